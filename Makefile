@@ -16,14 +16,14 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev .venv/.kernels
-	$(BIN)/python -m tools.benchmark
+	$(BIN)/python -m tools.benchmarks.frame
 
 # Slow checks, outside CI: ARM and systemd under emulation (as root), and a 200,000-frame soak.
 emulate: .venv/.dev
-	tools/emulate.sh
+	tools/checks/emulate.sh
 
 soak: .venv/.dev
-	$(BIN)/python -m tools.soak
+	$(BIN)/python -m tools.checks.soak
 
 .venv/.run: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tools.calibration_trials import reflector_errors
+from tools.trials.calibration import reflector_errors
 from twlive.calibration.reflector import check_places, fit_array
 from twlive.errors import UserError
 from twlive.sensor.antennas import ANTENNA_M

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tools.calibration_trials import CHAIR, is_refused, moved, random_site, vigil, watched
+from tools.trials.calibration import CHAIR, is_refused, moved, random_site, vigil, watched
 from twlive.calibration.stillness import newcomer_m, still_mean
 from twlive.calibration.watch import RoomWatch
 from twlive.errors import UserError

@@ -3,8 +3,8 @@
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.imaging.tones import ToneExtractor, describe
 from twlive.pipeline import Pipeline, Setup
+from twlive.ranging.tones import ToneExtractor, describe
 from twlive.sensor.frame import Frame
 
 C = 299_792_458.0

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, TONE_HZ, C, echoes
-from twlive.imaging.tones import to_signals
+from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import lattice_order, pair_positions_m
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.bodies import Build, Person, Reflector

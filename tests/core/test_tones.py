@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS
 from twlive.errors import BadFrameError, UserError
-from twlive.imaging.fft import fft_rows, fft_twiddles
-from twlive.imaging.profile import strongest_echo_m
-from twlive.imaging.tones import ToneExtractor, describe, to_signals
+from twlive.ranging.fft import fft_rows, fft_twiddles
+from twlive.ranging.profile import strongest_echo_m
+from twlive.ranging.tones import ToneExtractor, describe, to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"

@@ -9,7 +9,7 @@ import pytest
 
 from tests.hardware.daemon import TWLIVE
 from tests.hardware.standin.sdk import FAULTS, SHUFFLED
-from twlive.imaging.tones import exact_tones
+from twlive.ranging.tones import exact_tones
 from twlive.service.doctor.assumptions import check_assumptions
 from twlive.service.doctor.host import Host, check_holders, check_host
 from twlive.service.doctor.probe import Burst, probe

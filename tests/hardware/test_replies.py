@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hardware.waiting import PATIENCE_S
-from twlive.imaging.tones import to_signals
+from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame

@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twlive.simulation.doppler.echoes import Echoes
-from twlive.simulation.doppler.imaging import (
+from twlive.paper.doppler.echoes import Echoes
+from twlive.paper.doppler.imaging import (
     AZIMUTH_DEG,
     ELEVATION_DEG,
     doppler_peaks,
     frontal_images,
     render,
 )
-from twlive.simulation.doppler.walker import Stride, Walker, ellipsoid_reflectivity, random_walker
+from twlive.paper.doppler.walker import Stride, Walker, ellipsoid_reflectivity, random_walker
+from twlive.paper.plan import FULL, QUICK
 from twlive.simulation.fdtd.room import Room
-from twlive.training.paper.plan import FULL, QUICK
 
 WAVELENGTH_M = 0.03997
 GRID = Room().kept

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools import fdtd_accuracy as accuracy
-from tools.fdtd_benchmark import numba_run, numpy_run
+from tools.benchmarks.fdtd import numba_run, numpy_run
+from tools.trials import fdtd_accuracy as accuracy
 from twlive.simulation.fdtd.cache import cache_dir, cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from twlive.paper import experiments
+from twlive.paper.journal import run_steps
+from twlive.paper.pairs import Pairs, Simulated
+from twlive.paper.plan import FULL, QUICK, Plan
+from twlive.paper.report import markdown
 from twlive.simulation.fdtd.room import Room
-from twlive.training.paper import experiments
-from twlive.training.paper.journal import run_steps
-from twlive.training.paper.pairs import Pairs, Simulated
-from twlive.training.paper.plan import FULL, QUICK, Plan
-from twlive.training.paper.report import markdown
 
 
 class ScreenRoom(Room):

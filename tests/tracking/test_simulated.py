@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tools.tracking_benchmark import crossing, error_m, follow, kept_ids, lone_walker
+from tools.trials.tracking import crossing, error_m, follow, kept_ids, lone_walker
 
 
 @pytest.mark.parametrize("seed", range(2))

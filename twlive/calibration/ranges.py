@@ -3,7 +3,7 @@
 import numpy as np
 
 from twlive.arrays import Complexes, Reals
-from twlive.calibration.background import BackgroundRemover
+from twlive.ranging.background import BackgroundRemover
 from twlive.sensor.antennas import INTERNAL_DELAY_S
 from twlive.sensor.description import SensorDescription
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError, UserError
-from twlive.imaging.tones import describe
+from twlive.ranging.tones import describe
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 

@@ -12,7 +12,7 @@ from twlive.errors import UserError
 from twlive.files.npz import StoredArray, array_names, write_array, write_pieces
 from twlive.files.signal_take import MAX_FRAME_VALUES, MAX_FRAMES, Signals, SignalTake
 from twlive.files.time_axis import exact_time_axis
-from twlive.imaging.tones import to_signals
+from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import ANTENNA_M, Pair
 from twlive.sensor.description import MAX_SAMPLES, SensorDescription, check_pairs
 

@@ -14,8 +14,8 @@ from twlive.errors import BadFrameError, UserError
 from twlive.files.band import NoBandError, find_sensor
 from twlive.files.base import ASSUMED_PERIOD_NS, WHOLE, Events, Part
 from twlive.files.dropped import Dropped
-from twlive.imaging.tones import ToneExtractor
 from twlive.pipeline import Setup
+from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.antennas import Pair
 from twlive.sensor.frame import Frame
 

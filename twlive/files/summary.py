@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from twlive.calibration.background import BackgroundRemover
 from twlive.errors import UserError
 from twlive.files.base import WHOLE, Part, Take
 from twlive.files.dropped import NoGoodFrameError
-from twlive.imaging.profile import strongest_echo_m
 from twlive.pipeline import Setup
+from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.profile import strongest_echo_m
 from twlive.sensor.antennas import lattice_order
 from twlive.sensor.frame import Frame
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.arrays import Bools, Complexes, Reals
-from twlive.imaging.gates import RangeGates
 from twlive.imaging.settings import ImagingSettings
 from twlive.jit import kernel
+from twlive.ranging.gates import RangeGates
 from twlive.sensor.antennas import PITCH_M
 from twlive.sensor.mounting import Mounting
 

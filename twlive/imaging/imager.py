@@ -3,13 +3,13 @@
 import numpy as np
 
 from twlive.arrays import Complexes
-from twlive.calibration.background import MISMATCH, BackgroundRemover
-from twlive.calibration.motion import MotionFilter, has_coupling
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
 from twlive.imaging.cube import Cube, GateSelector
-from twlive.imaging.gates import RangeGates
 from twlive.imaging.settings import ImagingSettings
+from twlive.ranging.background import MISMATCH, BackgroundRemover
+from twlive.ranging.gates import RangeGates
+from twlive.ranging.motion import MotionFilter, has_coupling
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting

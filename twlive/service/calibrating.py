@@ -7,11 +7,11 @@ import numpy as np
 
 from twlive.arrays import Complexes
 from twlive.calibration import file
-from twlive.calibration.background import BackgroundRemover
 from twlive.calibration.file import SavedCalibration
 from twlive.calibration.stillness import MIN_FRAMES, newcomer_m, still_mean
 from twlive.errors import UserError
 from twlive.pipeline import Setup
+from twlive.ranging.background import BackgroundRemover
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask

@@ -14,7 +14,7 @@ import numpy as np
 
 from twlive.arrays import Complexes
 from twlive.atomic import replacing
-from twlive.imaging.tones import to_signals
+from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.simulation.bodies import Reflector
 from twlive.simulation.radar import Hardware, Radar

@@ -22,9 +22,9 @@ def command(
     It also draws the field maps, images before and after denoising, and sweeps of the network's
     size. An interrupted run resumes when the same command is given again.
     """
-    from twlive.training.paper.experiments import reproduce
-    from twlive.training.paper.plan import FULL, QUICK
-    from twlive.training.paper.report import markdown
+    from twlive.paper.experiments import reproduce
+    from twlive.paper.plan import FULL, QUICK
+    from twlive.paper.report import markdown
 
     results = reproduce(output, QUICK if quick else FULL)
     print(json.dumps(results) if as_json else markdown(results))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from twlive.arrays import Complexes
-from twlive.calibration.background import BackgroundRemover
+from twlive.ranging.background import BackgroundRemover
 from twlive.sensor.antennas import INTERNAL_DELAY_S, PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
 from twlive.service.doctor.finding import Finding, judge

@@ -4,7 +4,7 @@ import numpy as np
 
 from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError, UserError
-from twlive.imaging.tones import ToneExtractor, describe, exact_tones, to_signals
+from twlive.ranging.tones import ToneExtractor, describe, exact_tones, to_signals
 from twlive.sensor.antennas import Pair, lattice_order
 from twlive.sensor.description import WALABOT_PRO, SensorDescription, check_pairs
 from twlive.sources.walabot.replies import SensorError

@@ -1,0 +1,40 @@
+"""The steps of a run that are done, on disk, so that an interrupted run resumes."""
+
+import contextlib
+import json
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import twlive
+from twlive.atomic import replacing
+from twlive.paper.plan import Plan
+from twlive.simulation.fdtd.cache import fingerprint
+
+log = logging.getLogger(__name__)
+
+_CODE = fingerprint(*map(Path.read_bytes, sorted(Path(twlive.__file__).parent.rglob("*.py"))))
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path, mode=0o644) as file:
+        file.write(text.encode())
+
+
+def run_steps(path: Path, plan: Plan, steps: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
+    """Each step's JSON-able result. Those from another plan, or other code, are not reused."""
+    key = fingerprint(plan, _CODE)
+    done: dict[str, Any] = {}
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        done = json.loads(path.read_bytes())[key]
+    if done:
+        log.info("resuming: %d of %d steps are done", len(done), len(steps))
+    for number, (name, step) in enumerate(steps.items(), start=1):
+        if name not in done:
+            # Saved before the first step too, so that a folder we cannot write to is found at once.
+            write_text(path, json.dumps({key: done}))
+            log.info("[%d/%d] %s", number, len(steps), name)
+            done[name] = step()
+    write_text(path, json.dumps({key: done}))
+    return done

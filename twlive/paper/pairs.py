@@ -1,0 +1,141 @@
+"""The paper's two data sets, simulated: images through a wall, and the same scenes with none."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from twlive.arrays import Bools, Complexes, Ints, Reals
+from twlive.calibration.state import Calibration
+from twlive.paper.doppler.echoes import Echoes
+from twlive.paper.doppler.imaging import FRAMES, frontal_images
+from twlive.paper.doppler.walker import random_walker
+from twlive.paper.plan import Plan
+from twlive.paper.published import ASPECTS
+from twlive.pipeline import Pipeline, Setup
+from twlive.sensor.frame import Frame
+from twlive.simulation.bodies import Build, Person
+from twlive.simulation.fdtd.room import WALLS
+from twlive.simulation.radar import Radar
+from twlive.simulation.scenes import REFLECTOR_POSE, Scene
+from twlive.simulation.wall_families import GLASS, WOOD
+from twlive.simulation.walls import Layer, Slab
+
+log = logging.getLogger(__name__)
+
+PANELS = {"glass": Slab(0.3, (Layer(0.02, GLASS),)), "wood": Slab(0.3, (Layer(0.03, WOOD),))}
+_SUBJECTS = (
+    Build(1.58, 0.9, seed=1),
+    Build(1.68, 1.2, seed=2),
+    Build(1.86, 1.0, seed=3),
+    Build(1.76, 1.1, seed=4),
+)
+
+
+class Pairs(NamedTuple):
+    wall: Reals
+    """(n, rows, columns)"""
+    clear: Reals
+    again: Reals
+    """A second clear capture, whose difference from the first is the floor."""
+    person: Ints
+    """(n,)"""
+    take: Ints
+    """(n,): counted for each person. Takes are alike in distribution, so their order is random."""
+    frame: Ints
+    """(n,): within the take."""
+
+    def where(self, chosen: Bools) -> "Pairs":
+        return Pairs._make(column[chosen] for column in self)
+
+    def split(self, percent: int, held_out: bool) -> tuple["Pairs", "Pairs"]:
+        """Training and test pairs. A take's frames, through any wall, stay on one side.
+
+        The paper trains on `percent` of everyone's takes and tests on the rest. With people
+        `held_out`, the last fifth of them (at least one) are the test, and never trained on.
+        """
+        training = self.take < round((self.take.max() + 1) * percent / 100)
+        if not held_out:
+            return self.where(training), self.where(~training)
+        people = self.person.max() + 1
+        strangers = self.person >= people - max(1, people // 5)
+        return self.where(training & ~strangers), self.where(strangers)
+
+
+def joined(parts: Iterable[Pairs]) -> Pairs:
+    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Simulated:
+    """Makes each set when it is first asked for. A wall or an aspect of "mixed" is all of them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.fields = cache(self._fields)
+        self._strides = cache(self._simulate_strides)
+        self._takes = cache(self._simulate_takes)
+
+    def walking(self, wall: str, aspect: str, frames: int) -> Pairs:
+        """Section III: the first `frames` Doppler-enhanced images of each stride."""
+        sets = [
+            self._strides(name, int(degrees))
+            for name in (WALLS if wall == "mixed" else [wall])
+            for degrees in (ASPECTS[:-1] if aspect == "mixed" else [aspect])
+        ]
+        return joined(pairs.where(pairs.frame < frames) for pairs in sets)
+
+    def standing(self, wall: str) -> Pairs:
+        """Section IV: the live pipeline's raw images of four people at 2 m, holding reflectors."""
+        clear, again = self._takes("clear"), self._takes("again")
+        person, take = np.indices((len(_SUBJECTS), self.plan.takes)).reshape(2, -1)
+        return joined(
+            Pairs(self._takes(name), clear, again, person, take, np.zeros_like(take))
+            for name in (PANELS if wall == "mixed" else [wall])
+        )
+
+    def _fields(self, wall: str | None) -> Complexes:
+        log.info("  FDTD: %s", wall or "free space")
+        return self.plan.room.fields(None if wall is None else WALLS[wall])
+
+    def _simulate_strides(self, wall: str, aspect_deg: int) -> Pairs:
+        ratio = self.fields(wall) / self.fields(None)
+        strides = []
+        for person in range(self.plan.walkers):
+            echoes = Echoes(random_walker(person).stride(aspect_deg))
+            clear = frontal_images(echoes.in_free_space())
+            rng = np.random.default_rng([person, aspect_deg, list(WALLS).index(wall)])
+            samples = islice(
+                echoes.through(ratio, self.plan.room.kept, rng), self.plan.wall_samples
+            )
+            for take, sample in enumerate(samples):
+                labels = np.full(FRAMES, person), np.full(FRAMES, take), np.arange(FRAMES)
+                strides.append(Pairs(frontal_images(sample), clear, clear, *labels))
+        pairs = joined(strides)
+        return pairs._replace(again=pairs.clear)
+
+    def _simulate_takes(self, capture: str) -> Reals:
+        """The same takes through a panel or, under any other name, with no wall and new noise."""
+        radar = Radar(
+            Scene(wall=PANELS.get(capture)), seed=["clear", "again", *PANELS].index(capture)
+        )
+        pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background())))
+        images = []
+        for person, build in enumerate(_SUBJECTS):
+            rng = np.random.default_rng(person)
+            for take in range(self.plan.takes):
+                tones = radar.tones(10.0 * take, (_stand(build, rng),))
+                images.append(pipeline.process(Frame(take, 0, 0, tones)).raw)
+        return np.array(images)
+
+
+def _stand(build: Build, rng: np.random.Generator) -> Person:
+    """Within a few centimetres of the mark, turned by up to 45°, with the arms roughly as told."""
+    x_m, z_m = rng.normal((0.0, 2.0), 0.03)
+    out_deg = rng.normal(REFLECTOR_POSE.arms_out_deg, 5)
+    forward_deg = rng.normal(REFLECTOR_POSE.arms_forward_deg, 5)
+    pose = replace(REFLECTOR_POSE, arms_out_deg=tuple(out_deg), arms_forward_deg=tuple(forward_deg))
+    return Person(((x_m, z_m),), build, pose, heading_deg=rng.uniform(-45, 45), reflectors=True)

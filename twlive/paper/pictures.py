@@ -1,0 +1,78 @@
+"""The paper's figures 4, 5, 7 and 8, redrawn."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from twlive.arrays import Reals
+from twlive.atomic import replacing
+from twlive.paper.pairs import Simulated
+from twlive.paper.report import Row
+from twlive.simulation.fdtd.room import WALLS
+
+_SWEPT = {
+    "nmse": "NMSE",
+    "ssim": "SSIM",
+    "training_s": "training time (s)",
+    "inference_ms": "inference time (ms)",
+}
+
+
+def save(figure: Figure, path: Path) -> None:
+    with replacing(path, mode=0o644) as file:
+        figure.savefig(file, format="png", dpi=80)
+
+
+def field_maps(data: Simulated) -> Figure:
+    """The mean field of the element nearest the middle, and its standard deviation."""
+    figure = Figure(figsize=(8, 7.5), layout="constrained")
+    axes = figure.subplots(2, 1 + len(WALLS), sharex=True, sharey=True)
+    grid = data.plan.room.kept
+    extent = grid.x_m[0], grid.x_m[-1], grid.z_m[0], grid.z_m[-1]
+    for column, wall in enumerate([None, *WALLS]):
+        axes[0, column].set_title((wall or "free space").replace("_", " "))
+        axes[1, column].set_xlabel("x (m)")
+        for layer, field in enumerate(data.fields(wall)[:, 4]):
+            level_db = 20 * np.log10(np.maximum(np.abs(field), 1e-9))
+            shown = axes[layer, column].imshow(
+                level_db, origin="lower", extent=extent, clim=(-65, -25)
+            )
+    axes[0, 0].set_ylabel("mean\nz (m)")
+    axes[1, 0].set_axis_off()
+    axes[1, 1].set_ylabel("standard deviation")
+    figure.colorbar(shown, ax=axes, label="transfer function at 7.5 GHz (dB)", shrink=0.6)
+    return figure
+
+
+def before_and_after(clear: Reals, before: Reals, after: Reals, walls: list[str]) -> Figure:
+    """Each image is scaled to its own peak, as it is when scored."""
+    figure = Figure(figsize=(2 * (1 + len(walls)), 4.4), layout="constrained")
+    axes = figure.subplots(2, 1 + len(walls))
+    shown = {(0, 0): ("free space", clear)}
+    for i, wall in enumerate(walls):
+        shown[0, i + 1] = wall.replace("_", " "), before[i]
+        shown[1, i + 1] = "denoised", after[i]
+    for place, (title, image) in shown.items():
+        axes[place].imshow(image, cmap="inferno", extent=(-1, 1, -1, 1))
+        axes[place].set_title(title)
+    for panel in axes.flat:
+        panel.set_axis_off()
+    return figure
+
+
+def sweeps(rows: list[Row]) -> Figure:
+    figure = Figure(figsize=(12, 5), layout="constrained")
+    axes = figure.subplots(2, len(_SWEPT), sharex=True)
+    for panels, images in zip(axes, ("walking", "standing"), strict=True):
+        for panel, (name, label) in zip(panels, _SWEPT.items(), strict=True):
+            lines: dict[str, list[tuple[int, float]]] = {}
+            for row in rows:
+                if row["images"] == images and row["dual"]:
+                    lines.setdefault(row["activation"], []).append((row["hidden"], row[name]))
+            for activation, points in lines.items():
+                panel.plot(*np.transpose(points), marker="o", label=activation)
+            panel.set_title(f"{images}: {label}")
+    axes[0, 0].legend()
+    figure.supxlabel("hidden nodes")
+    return figure

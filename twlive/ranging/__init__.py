@@ -1,0 +1,1 @@
+"""Fast time: from samples to tones, and from tones to complex range profiles."""
