@@ -76,7 +76,6 @@ def test_it_draws_what_was_sent_upright_on_one_scale(page, viewer, endpoint):
     page.on("request", lambda request: requests.append(request.url))
     with daemon(endpoint, flags=("no_model",)), viewer(endpoint) as url:
         page.goto(url)
-        expect(page.locator("#tracks")).to_contain_text("x +0.50 m, z 2.00 m")
         expect(page.locator("#source")).to_contain_text("Simulated")
         expect(page.locator("dl")).to_contain_text(
             re.compile(r"running.*19\.5 /s.*0\.4 ms.*m1.*no_model", re.DOTALL)

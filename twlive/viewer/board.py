@@ -3,41 +3,24 @@
 import base64
 import json
 import time
-from collections import deque
 from collections.abc import Sequence
 
 from twlive.arrays import Reals
 from twlive.stream import FrameMessage, StatusMessage
-from twlive.tracking.tracker import Track, Tracker
 from twlive.viewer.watch import Watch
 
 MAX_SENSORS = 64
 """Past this, the one that has been silent longest is forgotten."""
-TRAIL_POINTS = 80
-TRAIL_STEP_S = 0.1
 
 
 class _Panel:
     def __init__(self) -> None:
         self.watch = Watch()
         self.changes = 0
-        self._tracker = Tracker()
-        self._tracks: list[Track] = []
-        self._trails: dict[int, deque[Track]] = {}
 
     def add(self, message: FrameMessage | StatusMessage) -> None:
         self.changes += 1
         self.watch.add(message, time.monotonic())
-        if isinstance(message, StatusMessage):
-            return
-        self._tracks = self._tracker.update(message.targets, message.mono_ns, message.stream)
-        self._trails = {
-            track.id: self._trails.get(track.id) or deque([track], TRAIL_POINTS)
-            for track in self._tracks
-        }
-        for track in self._tracks:
-            if track.age_s - self._trails[track.id][-1].age_s >= TRAIL_STEP_S:
-                self._trails[track.id].append(track)
 
     def picture(self) -> dict[str, object] | None:
         if not (frame := self.watch.frame):
@@ -49,10 +32,7 @@ class _Panel:
             "raw": _base64(frame.raw),
             "clean": _base64(frame.clean),
             "targets": [target._asdict() for target in frame.targets],
-            "tracks": [
-                {**track._asdict(), "trail": [(t.x_m, t.z_m) for t in self._trails[track.id]]}
-                for track in self._tracks
-            ],
+            "tracks": [],
         }
 
 
