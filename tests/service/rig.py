@@ -120,7 +120,7 @@ def frames_of(messages):
 def serving(puppet, folder, **settings):
     handle, stop = Handle(folder), threading.Event()
     places = {"endpoint": handle.endpoint, "control": f"ipc://{handle.control}"}
-    config = Config(name="hall", state_dir=folder / "state", **places, **settings)
+    config = Config(state_dir=folder / "state", **places, **({"name": "hall"} | settings))
     with (
         mock.patch.object(daemon, "_open_source", return_value=puppet),
         ThreadPoolExecutor(1) as pool,

@@ -1,7 +1,11 @@
 """`twlive calibrate`, from the client's side: measure from the daemon's feed, and hand it back."""
 
+import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +20,7 @@ from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
+from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
 from twlive.sources.protocol import Outage
 
 _MAX_FRAMES = 256
@@ -40,6 +45,43 @@ class Measurement:
     def echo(self) -> Complexes:
         """What stood out from the background in force."""
         return BackgroundRemover(background_of(self.setup))(self.mean)[0]
+
+
+class Reporter:
+    """Keeps the daemon's status up with one calibration. An error in its block is the refusal."""
+
+    def __init__(self, control: Path, kind: Kind) -> None:
+        self._control, self._kind = control, kind
+        self._step: tuple[Phase, str, float | None] | None = None
+        self._turn = threading.Lock()
+        self._ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._repeat, name="reporter", daemon=True).start()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._ended.set()
+        if error:
+            self.say("refused", str(error) if isinstance(error, UserError) else ABANDONED)
+
+    def say(self, phase: Phase, message: str, lasts_s: float | None = None) -> None:
+        with self._turn:
+            self._step = phase, message, None if lasts_s is None else time.monotonic() + lasts_s
+            self._send(*self._step)
+
+    def _repeat(self) -> None:
+        while not self._ended.wait(REPEAT_S):
+            with self._turn:
+                if self._step and self._step[0] in ("countdown", "measuring"):
+                    self._send(*self._step)
+
+    def _send(self, phase: Phase, message: str, ends_s: float | None) -> None:
+        remaining_s = None if ends_s is None else max(ends_s - time.monotonic(), 0)
+        report = Report(kind=self._kind, phase=phase, remaining_s=remaining_s, message=message)
+        # If the daemon has gone, the measurement itself says so.
+        with suppress(UserError):
+            ask(self._control, {"command": "progress", **report.model_dump()}, timeout_s=5)
 
 
 def background_of(setup: Setup) -> Complexes:

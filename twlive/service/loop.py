@@ -52,6 +52,7 @@ class Loop:
         self._limits = ExitStack()
         self._source_figures: dict[str, float] = {}
         self._status_due_s = time.monotonic() + STATUS_PERIOD_S
+        self._has_news = threading.Event()
 
     def run(self, frames: int | None = None) -> int:
         if self._source.kind == "walabot":
@@ -67,6 +68,10 @@ class Loop:
     def status(self) -> dict[str, object]:
         """Safe from any thread, and it does not wait for the loop."""
         return {**self._source_figures, **self.processor.status()}
+
+    def hasten_status(self) -> None:
+        """From any thread: publish a status after the next frame, besides those of each second."""
+        self._has_news.set()
 
     def call(self, work: Callable[[], T]) -> T:
         """From another thread: have the loop do `work` between two frames, and wait for that."""
@@ -119,6 +124,9 @@ class Loop:
 
     def _keep_time(self) -> None:
         now_s = time.monotonic()
+        if self._has_news.is_set():
+            self._has_news.clear()
+            self._publisher.publish_status(self.status())
         if now_s < self._status_due_s:
             return
         late_s = (now_s - self._status_due_s) % STATUS_PERIOD_S

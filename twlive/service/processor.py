@@ -1,5 +1,6 @@
 """The pipeline in force: what it is built from, who gets a copy of its input, how it is doing."""
 
+import time
 from dataclasses import replace
 from typing import Protocol
 
@@ -11,6 +12,7 @@ from twlive.pipeline import Pipeline, Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.service.health import Health
+from twlive.service.progress import Progress, Report
 from twlive.service.site import Site
 from twlive.service.vocabulary import Purpose, State
 from twlive.sources.protocol import Outage
@@ -46,6 +48,7 @@ class Processor:
         self._taps: tuple[Tap, ...] = ()
         self._outage: Outage | None = None
         self._bad_run = 0
+        self._calibration: Progress | None = None
 
     def build(self, setup: Setup) -> Pipeline:
         """The pipeline for a source's setup. Only a model that the user named has to fit."""
@@ -93,17 +96,19 @@ class Processor:
 
     def attach(self, tap: Tap) -> None:
         self._taps += (tap,)
-        if self.pipeline and tap.purpose == "record":
-            # Without a background the pipeline has a memory, and a replay starts with none.
-            # The setup is a copy, so that takes already under way record the restart too.
-            self.restart(replace(self.pipeline.setup))
-        elif self.pipeline:
+        if self.pipeline:
             tap.write(self.pipeline.setup)
         if self._outage:
             tap.write(self._outage)
 
     def detach(self, tap: Tap) -> None:
         self._taps = tuple(other for other in self._taps if other is not tap)
+
+    def hear(self, report: Report) -> bool:
+        """Take in how a calibration is going, from any thread. Returns whether that is news."""
+        before = self._calibration
+        self._calibration = before.after(report) if before else Progress(report)
+        return before is None or self._calibration.began_s != before.began_s
 
     def interrupt(self, outage: Outage) -> None:
         self.health.remember(outage.cause)
@@ -148,6 +153,7 @@ class Processor:
             "cause": cause,
             "model": self.pipeline.model_id if self.pipeline else None,
             "recording": any(tap.purpose == "record" for tap in self._taps),
+            "calibration": self._calibration and self._calibration.describe(time.monotonic()),
             **self.health.figures(),
         }
 

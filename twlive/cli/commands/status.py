@@ -22,7 +22,7 @@ def command(
         return
     for label, text in _rows(status):
         if text:
-            print(f"{label:<12}{text}")
+            print(f"{label:<12}{_plain(text)}")
 
 
 def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
@@ -38,12 +38,28 @@ def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
         ("latency", latency_ms and f"{latency_ms:.2f} ms"),
         ("model", status["model"]),
         ("flags", ", ".join(status["flags"])),
+        ("calibration", _calibration(status.get("calibration"))),
         ("recording", "yes" if status["recording"] else None),
         (
             "last error",
             f"{_span(age_s)} ago: {error}" if error not in (None, status["cause"]) else "",
         ),
     ]
+
+
+def _calibration(entry: dict[str, Any] | None) -> str | None:
+    if entry is None:
+        return None
+    when = f"{_span(entry['age_s'])} ago"
+    if entry["phase"] in ("countdown", "measuring"):
+        left_s = entry["remaining_s"]
+        when = f"for {_span(entry['age_s'])}" if left_s is None else f"for {left_s:.0f} s more"
+    return f"{entry['kind']}, {entry['phase']} {when}: {entry['message']}"
+
+
+def _plain(text: str) -> str:
+    """A sensor's or a zone's name must not be able to steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _span(seconds: float) -> timedelta:

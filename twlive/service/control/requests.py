@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
+from pydantic import ValidationError
+
 from twlive.calibration import file
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
@@ -17,6 +19,7 @@ from twlive.service.control import wire
 from twlive.service.control.feed import Feed
 from twlive.service.control.server import Replies
 from twlive.service.loop import Loop
+from twlive.service.progress import Report
 from twlive.service.site import Site
 
 log = logging.getLogger(__name__)
@@ -44,6 +47,9 @@ class Requests:
             case {"command": "feed", "purpose": "record" | "calibrate" as purpose}:
                 with _seat(self._feeds, f"{MAX_FEEDS} takes or calibrations are"):
                     yield from self._feed(Feed(purpose))
+            case {"command": "progress"}:
+                self._hear(request)
+                yield {}, b""
             case {"command": "calibration"}:
                 with _seat(self._changing, "another change is"):
                     reply = self._calibrate(wire.read_body(stream, request, file.MAX_BYTES))
@@ -66,6 +72,16 @@ class Requests:
             yield from feed.replies()
         finally:
             self._loop.call(lambda: self._processor.detach(feed))
+
+    def _hear(self, request: wire.Header) -> None:
+        try:
+            report = Report.model_validate(request)
+        except ValidationError as error:
+            raise UserError(
+                "the daemon cannot read this report. If twlive was upgraded, restart it."
+            ) from error
+        if self._processor.hear(report):
+            self._loop.hasten_status()
 
     def _calibrate(self, content: bytes) -> wire.Header:
         measured = file.loads(content, "the calibration that was sent")

@@ -1,0 +1,93 @@
+import signal
+
+import pytest
+
+from tests.hardware.waiting import PATIENCE_S, wait_until
+from tests.service.rig import process, serving
+from twlive.cli import calibration_guide
+from twlive.cli.commands import status
+from twlive.errors import UserError
+from twlive.service import daemon as daemon_module
+from twlive.service.control.client import ask
+from twlive.service.control.feed import subscribe
+from twlive.service.progress import ABANDONED, SILENCE_S, Progress, Report
+from twlive.simulation.bodies import Person
+from twlive.stream import StatusMessage
+
+
+def phases_of(messages):
+    entries = [m.fields["calibration"] for m in list(messages) if isinstance(m, StatusMessage)]
+    return list(dict.fromkeys(entry["phase"] for entry in entries if entry))
+
+
+def test_subscribers_see_each_phase_of_a_calibration_however_short(daemon):
+    assert daemon.status()["calibration"] is None
+    with daemon.listening() as messages:
+        calibration_guide.empty_room(daemon.control, 1, 5)
+        wait_until(lambda: "done" in phases_of(messages), "the outcome")
+    assert phases_of(messages) == ["countdown", "measuring", "done"]
+    entry = daemon.status()["calibration"]
+    assert (entry["kind"], entry["remaining_s"]) == ("background", None)
+    assert entry["message"].startswith("The background is now")
+
+
+def test_a_refusal_is_in_the_status_with_its_reason(daemon, puppet, capsys):
+    puppet.bodies = (Person(((0.4, 2.0),)),)
+    with pytest.raises(UserError) as refusal:
+        calibration_guide.empty_room(daemon.control, 0, 5)
+    status.command(control=f"ipc://{daemon.control}")
+    (line,) = (line for line in capsys.readouterr().out.splitlines() if "calibration " in line)
+    assert line.startswith("calibration background, refused 0:00:0")
+    assert line.endswith(str(refusal.value))
+
+
+@pytest.mark.slow
+def test_a_countdown_runs_down_and_ctrl_c_ends_it(daemon):
+    def left_s():
+        return (daemon.status()["calibration"] or {}).get("remaining_s") or 600
+
+    with process("calibrate", "--countdown", 600, "--control", f"ipc://{daemon.control}") as child:
+        wait_until(lambda: 500 < left_s() < 599, "the countdown")
+        child.send_signal(signal.SIGINT)
+        child.communicate(timeout=PATIENCE_S)
+    entry = daemon.status()["calibration"]
+    assert (entry["phase"], entry["message"]) == ("refused", ABANDONED)
+
+
+def test_a_command_that_falls_silent_counts_as_stopped():
+    progress = Progress(Report(kind="walk", phase="measuring", remaining_s=60), 100, 90)
+    assert progress.describe(102) == {
+        "kind": "walk",
+        "phase": "measuring",
+        "remaining_s": 58,
+        "message": None,
+        "age_s": 12,
+    }
+    later = progress.describe(103 + SILENCE_S)
+    assert (later["phase"], later["remaining_s"], later["age_s"]) == ("refused", None, 3)
+
+
+@pytest.mark.parametrize("wrong", [{"phase": "napping"}, {"remaining_s": float("nan")}])
+def test_a_report_that_makes_no_sense_is_refused(daemon, wrong):
+    with pytest.raises(UserError, match="cannot read this report"):
+        ask(daemon.control, {"command": "progress", "kind": "walk", "phase": "done"} | wrong)
+    assert daemon.status()["calibration"] is None
+
+
+def test_a_sensors_name_cannot_steer_the_terminal(puppet, folder, capsys):
+    with serving(puppet, folder, name="Küche\x1b[2J\x9b\u202e\n") as daemon:
+        status.command(control=f"ipc://{daemon.control}")
+    assert r"Küche\x1b[2J\x9b\u202e\n (walabot)" in capsys.readouterr().out
+
+
+def test_recording_and_switching_the_model_keep_the_pipeline(puppet, folder, monkeypatch):
+    processors, build = [], daemon_module.Processor
+    monkeypatch.setattr(
+        daemon_module, "Processor", lambda *parts: processors.append(build(*parts)) or processors[0]
+    )
+    with serving(puppet, folder) as daemon:
+        pipeline = processors[0].pipeline
+        with subscribe(daemon.control, "record"):
+            daemon.wait_for(recording=True)
+        ask(daemon.control, {"command": "model", "name": "shipped"})
+        assert processors[0].pipeline is pipeline
