@@ -27,7 +27,7 @@ soak: .venv/.dev
 
 .venv/.run: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[train,mqtt]'
 	touch $@
 
 # numba renews a cached kernel when its own file changes, but not when something that it uses does.

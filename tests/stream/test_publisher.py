@@ -1,6 +1,7 @@
 import os
 import socket
 import stat
+import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.stream.rig import ANY_PORT, DEADLINE_S, hear, join, listener, publisher, result, until
+from tests.stream.rig import (
+    ANY_PORT,
+    DEADLINE_S,
+    SITTER,
+    SOFA,
+    hear,
+    join,
+    listener,
+    publisher,
+    result,
+    until,
+)
 from twlive.errors import UserError
 from twlive.stream.outlet import Outlet
 
@@ -21,18 +33,27 @@ def endpoint(request, tmp_path):
 
 
 def test_each_topic_has_exactly_its_fields():
-    sent = result(7, flags=("no_model",))
+    sent = result(
+        7, flags=("no_model",), tracks=(SITTER._replace(x_m=np.float32(0.5)),), zones=(SOFA,)
+    )
     with publisher(lossless=True) as source, listener(source.endpoint, b"") as sub:
         source.publish(replace(sent, raw=np.asfortranarray(sent.raw, float)))
         source.publish_status({"state": "running"})
-        heard = dict(hear(sub) for _ in range(5))
+        heard = dict(hear(sub) for _ in range(7))
     envelope = {"v": 1, "sensor": "hall", "source": "sim", "stream": source.origin.stream}
     envelope["mono_ns"] = sent.mono_ns
     head = {**envelope, "time_ns": sent.time_ns, "seq": 7, "flags": ["no_model"], "model": "m1"}
     layout = {"shape": [91, 37], "dtype": "<f4"}
     raw, clean = sent.raw.tobytes(), sent.clean.tobytes()
     targets = [{"x_m": 0.5, "y_m": -0.25, "z_m": 2.0, "snr_db": 30.0}]
+    track = {"id": 3, "x_m": 0.5, "y_m": -0.25, "z_m": 2.0, "vx_m_s": 0.0, "vz_m_s": 0.125}
+    track |= {"snr_db": 30.0, "age_s": 50.0, "unseen_s": 0.0, "range_m": 2.125, "zones": ["sofa"]}
+    track |= {"activity": "still", "breaths_per_minute": 14.5, "chest_mm": 1.5}
+    zone = {"name": "sofa", "count": 1, "occupied": True}
+    profile = {"shape": [3], "dtype": "<f4", "data": struct.pack("<3f", 1, 9, 2)}
     assert heard == {
+        "profile": {**head, **profile, "first_m": 0.25, "step_m": 0.125},
+        "tracks": {**head, "tracks": [track], "zones": [zone]},
         "raw": {**head, **layout, "data": raw},
         "clean": {**head, **layout, "data": clean},
         "targets": {**head, "targets": targets},

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.stream.rig import result
-from twlive.stream import FrameMessage, MessageError, Target, unpack
+from tests.stream.rig import SITTER, SOFA, result
+from twlive.stream import FrameMessage, MessageError, Target, Track, unpack
 from twlive.stream.messages import Origin, pack, pack_result
 from twlive.stream.reader import MAX_MESSAGE_BYTES
 
@@ -44,7 +44,7 @@ def read_within_caps(message):
     assert peak_bytes < 32e6
     if isinstance(read, FrameMessage):
         assert read.raw.shape == read.clean.shape == (91, 37)
-        assert all(abs(value) < 1e6 for target in read.targets for value in target)
+        assert all(abs(value) < 1e9 for target in read.targets for value in target)
         assert all(type(text) is str for text in (read.sensor, read.model, *read.flags))
         assert all(type(number) is int for number in (read.seq, read.mono_ns, read.time_ns))
     return read
@@ -102,3 +102,38 @@ def test_a_new_field_is_let_through_and_a_new_version_is_not():
     assert unpack(pack("frame", FIELDS | {"new": 1})).seq == 0
     with pytest.raises(MessageError, match="version 2"):
         unpack(pack("frame", FIELDS | {"v": 2}))
+
+
+PEOPLE = result(tracks=(SITTER,), zones=(SOFA,))
+TRACKS, PROFILE = (
+    msgpack.unpackb(message.partition(b" ")[2])
+    for message in pack_result(PEOPLE, ORIGIN, ["tracks", "profile"])
+)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(Track._fields), values)
+def test_a_tracks_field_of_any_value(name, value):
+    tracks = [TRACKS["tracks"][0] | {name: value}]
+    if read := read_within_caps(pack("tracks", TRACKS | {"tracks": tracks})):
+        (track,) = read.tracks
+        assert type(track.id) is int
+        assert track.activity in ("moving", "still")
+        assert all(type(zone) is str for zone in track.zones)
+        assert all(abs(value) < 1e9 for value in (track.range_m, track.x_m or 0, track.age_s))
+
+
+@settings(max_examples=100)
+@given(st.sampled_from(["shape", "dtype", "data", "first_m", "step_m"]), values)
+def test_a_profiles_field_of_any_value(name, value):
+    if read := read_within_caps(pack("profile", PROFILE | {name: value})):
+        assert read.profile.shape == read.range_m.shape == (3,)
+        assert abs(read.range_m).max() < 1e10
+
+
+@pytest.mark.parametrize(
+    ("topic", "fields", "name"),
+    [("tracks", TRACKS, name) for name in TRACKS] + [("profile", PROFILE, n) for n in PROFILE],
+)
+def test_tracks_or_a_profile_that_lacks_a_field_is_refused(topic, fields, name):
+    assert read_within_caps(pack(topic, {k: v for k, v in fields.items() if k != name})) is None

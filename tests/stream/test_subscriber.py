@@ -11,7 +11,10 @@ import pytest
 from tests.stream.rig import (
     ANY_PORT,
     DEADLINE_S,
+    SITTER,
+    SOFA,
     TARGET,
+    UNPLACED,
     meet,
     publisher,
     result,
@@ -19,7 +22,7 @@ from tests.stream.rig import (
     until,
 )
 from twlive.errors import UserError
-from twlive.stream import Subscriber
+from twlive.stream import ProfileMessage, Subscriber, TracksMessage
 from twlive.stream.messages import Origin, pack_result
 from twlive.stream.outlet import Outlet
 
@@ -126,3 +129,54 @@ def test_importing_it_loads_only_three_libraries():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert set(loaded) - {"twlive"} == {"numpy", "zmq", "msgpack"}
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_tracks_and_profiles_come_typed_and_a_gap_counts_once(newest):
+    people = {"tracks": (SITTER, UNPLACED), "zones": (SOFA,)}
+    with (
+        publisher(lossless=True) as source,
+        Subscriber(source.endpoint, topics=["tracks", "profile"], newest=newest) as subscriber,
+    ):
+        for seq in (1, 5):
+            source.publish(result(seq, **people))
+            heard = {type(message): message for message in islice(subscriber, 2)}
+    tracks, profile = heard[TracksMessage], heard[ProfileMessage]
+    assert (tracks.seq, tracks.tracks, tracks.zones) == (5, *people.values())
+    assert profile.profile.tolist() == [1, 9, 2]
+    assert profile.range_m.tolist() == [0.25, 0.375, 0.5]
+    assert subscriber.sensors[source.endpoint].missed == 3
+
+
+def test_a_topic_that_it_cannot_read_is_explained():
+    with pytest.raises(UserError, match="cannot read the topic 'raw'"):
+        Subscriber(ANY_PORT, topics="raw")
+
+
+def test_two_sensors_with_one_name_stay_apart(caplog):
+    with (
+        publisher(lossless=True) as one,
+        publisher(lossless=True) as two,
+        Subscriber(one.endpoint, two.endpoint) as subscriber,
+    ):
+        for source, last_seq, state in ((one, 2, "running"), (two, 9, "no_sensor")):
+            source.publish(result(1))
+            source.publish_status({"state": state})
+            source.publish(result(last_seq))
+        heard = {(frame.endpoint, frame.seq) for frame in islice(subscriber, 4)}
+    assert heard == {(one.endpoint, 1), (one.endpoint, 2), (two.endpoint, 1), (two.endpoint, 9)}
+    sensors = [(sensor.missed, sensor.status.state) for sensor in subscriber.sensors.values()]
+    assert sensors == [(0, "running"), (7, "no_sensor")]
+    assert subscriber.label(two.endpoint) == f"hall at {two.endpoint}"
+    assert caplog.text.count("both called 'hall'") == 1
+
+
+def test_a_silent_sensor_is_lost_and_one_that_we_have_not_read_is_not(monkeypatch):
+    monkeypatch.setattr("twlive.stream.subscriber.LOST_S", 0.05)
+    with (
+        publisher() as speaks,
+        publisher() as silent,
+        Subscriber(speaks.endpoint, silent.endpoint) as subscriber,
+    ):
+        until(lambda: len(subscriber.lost()) == 2)
+        until(lambda: speaks.publish(result()) or subscriber.lost() == {silent.endpoint})

@@ -1,10 +1,18 @@
 """The wire: messages, the publisher and a typed subscriber. Needs only numpy, pyzmq and msgpack."""
 
-from twlive.result import AZIMUTH_DEG, ELEVATION_DEG, Target
+from twlive.result import AZIMUTH_DEG, ELEVATION_DEG, Target, Track, ZoneCount
 from twlive.stream.endpoints import DEFAULT_ENDPOINT
 from twlive.stream.keys import ClientKeys, load_client_keys
-from twlive.stream.reader import FrameMessage, MessageError, StatusMessage, unpack
-from twlive.stream.subscriber import Subscriber
+from twlive.stream.reader import (
+    FrameMessage,
+    MessageError,
+    ProfileMessage,
+    ResultMessage,
+    StatusMessage,
+    TracksMessage,
+    unpack,
+)
+from twlive.stream.subscriber import Sensor, Subscriber
 
 __all__ = [
     "AZIMUTH_DEG",
@@ -13,9 +21,15 @@ __all__ = [
     "ClientKeys",
     "FrameMessage",
     "MessageError",
+    "ProfileMessage",
+    "ResultMessage",
+    "Sensor",
     "StatusMessage",
     "Subscriber",
     "Target",
+    "Track",
+    "TracksMessage",
+    "ZoneCount",
     "load_client_keys",
     "unpack",
 ]

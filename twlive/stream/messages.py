@@ -1,18 +1,18 @@
 """Writing messages. Each is one part: the topic, a space, then a msgpack map."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import msgpack
 import numpy as np
 
 from twlive.arrays import Reals
-from twlive.result import IMAGE_SHAPE, Result
+from twlive.result import IMAGE_SHAPE, Result, Target, Track, ZoneCount
 
 VERSION = 1
 DTYPE = "<f4"
-RESULT_TOPICS = ("raw", "clean", "targets", "frame")
+RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "tracks")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def tag(topic: str) -> bytes:
 
 
 def pack(topic: str, fields: Mapping[str, object]) -> bytes:
-    body: bytes = msgpack.packb(fields)
+    body: bytes = msgpack.packb(fields, default=np.generic.item)  # NumPy's scalars, as Python's
     return tag(topic) + body
 
 
@@ -51,21 +51,57 @@ def pack_result(
     """One frame's message for each of `topics`."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
-    layout = {"shape": IMAGE_SHAPE, "dtype": DTYPE}
-    raw, clean = _pixels(result.raw), _pixels(result.clean)
-    targets = [
-        {"x_m": float(x_m), "y_m": float(y_m), "z_m": float(z_m), "snr_db": float(snr_db)}
-        for x_m, y_m, z_m, snr_db in result.targets
-    ]
-    bodies: dict[str, dict[str, object]] = {
-        "raw": {**layout, "data": raw},
-        "clean": {**layout, "data": clean},
-        "targets": {"targets": targets},
-        "frame": {**layout, "raw": raw, "clean": clean, "targets": targets},
+    return [pack(topic, head | _BODIES[topic](result)) for topic in topics]
+
+
+def people(tracks: Iterable[Track], zones: Iterable[ZoneCount]) -> dict[str, object]:
+    """The body of a `tracks` message."""
+    return {
+        "tracks": [track._asdict() for track in tracks],
+        "zones": [
+            {"name": name, "count": count, "occupied": occupied} for name, count, occupied in zones
+        ],
     }
-    return [pack(topic, head | bodies[topic]) for topic in topics]
 
 
-def _pixels(image: Reals) -> memoryview:
+def _array(values: Reals) -> dict[str, object]:
+    return {"shape": values.shape, "dtype": DTYPE, "data": _bytes(values)}
+
+
+def _targets(targets: Iterable[Target]) -> list[dict[str, float]]:
+    return [
+        {"x_m": float(x_m), "y_m": float(y_m), "z_m": float(z_m), "snr_db": float(snr_db)}
+        for x_m, y_m, z_m, snr_db in targets
+    ]
+
+
+def _frame(result: Result) -> dict[str, object]:
+    return {
+        "shape": IMAGE_SHAPE,
+        "dtype": DTYPE,
+        "raw": _bytes(result.raw),
+        "clean": _bytes(result.clean),
+        "targets": _targets(result.targets),
+    }
+
+
+def _profile(result: Result) -> dict[str, object]:
+    gates = len(result.range_m)
+    first_m, last_m = (result.range_m.item(0), result.range_m.item(-1)) if gates else (0.0, 0.0)
+    step_m = (last_m - first_m) / max(gates - 1, 1)
+    return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
+
+
+def _bytes(values: Reals) -> memoryview:
     """A view, so that the packer makes the first copy."""
-    return np.ascontiguousarray(image, DTYPE).data
+    return np.ascontiguousarray(values, DTYPE).data
+
+
+_BODIES: dict[str, Callable[[Result], dict[str, object]]] = {
+    "raw": lambda result: _array(result.raw),
+    "clean": lambda result: _array(result.clean),
+    "targets": lambda result: {"targets": _targets(result.targets)},
+    "frame": _frame,
+    "profile": _profile,
+    "tracks": lambda result: people(result.tracks, result.zones),
+}

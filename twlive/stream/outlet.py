@@ -12,13 +12,13 @@ import zmq
 from twlive.errors import UserError
 from twlive.stream.endpoints import bind, ipc_path, is_local, keep_alive
 from twlive.stream.keys import ServerKeys
-from twlive.stream.messages import tag
+from twlive.stream.messages import RESULT_TOPICS, tag
 
 log = logging.getLogger(__name__)
 
-QUEUE_MESSAGES = 400
-"""Held for a subscriber that has stalled, 11 MB at most. It misses what comes after."""
-LOSSLESS_QUEUE_MESSAGES = 16
+QUEUE_MESSAGES = 100 * len(RESULT_TOPICS)
+"""Held for a subscriber that has stalled: 100 frames of every topic, and 16 MB at most."""
+LOSSLESS_QUEUE_MESSAGES = 4 * len(RESULT_TOPICS)
 LINGER_MS = 1000
 """How long closing waits for the last messages to leave, unless lossless."""
 SETTLE_MS = 500

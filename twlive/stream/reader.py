@@ -1,24 +1,27 @@
-"""Reading `frame` and `status` messages, whose sender may be anything."""
+"""Reading messages, whose sender may be anything."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgpack
 import numpy as np
 
 from twlive.arrays import Reals
 from twlive.errors import UserError
-from twlive.result import IMAGE_SHAPE, Target
+from twlive.result import IMAGE_SHAPE, Target, Track, ZoneCount
 from twlive.stream.messages import DTYPE, VERSION
 
 T = TypeVar("T")
+Fields = dict[str, Any]
 
 MAX_MESSAGE_BYTES = 262_144
 """About ten times a `frame` message."""
 MAX_ITEMS = 256
 """In any one array or map."""
+MAX_MEASURE = 1e9
+"""Beyond any place, speed or level, and beyond a track's age in seconds for thirty years."""
 
 
 class MessageError(UserError):
@@ -27,6 +30,8 @@ class MessageError(UserError):
 
 @dataclass(frozen=True, eq=False)
 class Message:
+    endpoint: str
+    """Where it came from. This tells sensors apart, even two that share a name."""
     sensor: str
     source: str
     """"walabot", "sim" or "replay"."""
@@ -39,15 +44,35 @@ class Message:
 
 
 @dataclass(frozen=True, eq=False)
-class FrameMessage(Message):
+class ResultMessage(Message):
+    """Something that the pipeline made of one trigger."""
+
     seq: int
     flags: tuple[str, ...]
     model: str
+
+
+@dataclass(frozen=True, eq=False)
+class FrameMessage(ResultMessage):
     raw: Reals
     """(91, 37) float32, read-only: amplitude in multiples of the noise floor."""
     clean: Reals
     targets: tuple[Target, ...]
     """Strongest first."""
+
+
+@dataclass(frozen=True, eq=False)
+class ProfileMessage(ResultMessage):
+    profile: Reals
+    """(gates,) float32, read-only: each range gate's amplitude in multiples of the noise floor."""
+    range_m: Reals
+    """(gates,): the axis of `profile`."""
+
+
+@dataclass(frozen=True, eq=False)
+class TracksMessage(ResultMessage):
+    tracks: tuple[Track, ...]
+    zones: tuple[ZoneCount, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,59 +82,150 @@ class StatusMessage(Message):
     """The whole map, as the protocol's page lists it."""
 
 
-def unpack(message: bytes) -> FrameMessage | StatusMessage:
-    """Raises `MessageError` for anything else. Fields that it does not know are let through."""
+def unpack(message: bytes, endpoint: str = "") -> ResultMessage | StatusMessage:
+    """Read a `frame`, `profile`, `tracks` or `status` message, or raise `MessageError`.
+
+    Fields that it does not know are let through.
+    """
     if len(message) > MAX_MESSAGE_BYTES:
         raise MessageError(f"a message has {len(message)} bytes, over {MAX_MESSAGE_BYTES}")
     topic, _, body = message.partition(b" ")
-    if topic not in (b"frame", b"status"):
-        raise MessageError("a message's topic is neither frame nor status")
+    if not (read := READERS.get(topic.decode("latin-1"))):
+        raise MessageError(f"a message's topic is none of {', '.join(READERS)}")
     try:
         fields = msgpack.unpackb(body, max_array_len=MAX_ITEMS, max_map_len=MAX_ITEMS)
     except (ValueError, OverflowError) as error:
         raise MessageError("a message is not valid msgpack within the limits") from error
     if (version := _field(fields, "v", int)) != VERSION:
         raise MessageError(f"a message has version {version}, not {VERSION}. Upgrade twlive")
-    head = (
+    return read(fields, endpoint)
+
+
+def _status(fields: Fields, endpoint: str) -> StatusMessage:
+    return StatusMessage(*_envelope(fields, endpoint), _field(fields, "state", str), fields)
+
+
+def _frame(fields: Fields, endpoint: str) -> FrameMessage:
+    return FrameMessage(
+        *_envelope(fields, endpoint),
+        *_trigger(fields),
+        raw=_array(fields, "raw", IMAGE_SHAPE),
+        clean=_array(fields, "clean", IMAGE_SHAPE),
+        targets=tuple(map(_target, _field(fields, "targets", list))),
+    )
+
+
+def _profile(fields: Fields, endpoint: str) -> ProfileMessage:
+    gates = len(_field(fields, "data", bytes)) // np.dtype(DTYPE).itemsize
+    return ProfileMessage(
+        *_envelope(fields, endpoint),
+        *_trigger(fields),
+        profile=_array(fields, "data", (gates,)),
+        range_m=_measure(fields, "first_m") + _measure(fields, "step_m") * np.arange(gates),
+    )
+
+
+def _tracks(fields: Fields, endpoint: str) -> TracksMessage:
+    return TracksMessage(
+        *_envelope(fields, endpoint),
+        *_trigger(fields),
+        tracks=tuple(map(_track, _field(fields, "tracks", list))),
+        zones=tuple(map(_zone, _field(fields, "zones", list))),
+    )
+
+
+READERS: dict[str, Callable[[Fields, str], ResultMessage | StatusMessage]] = {
+    "frame": _frame,
+    "profile": _profile,
+    "tracks": _tracks,
+    "status": _status,
+}
+
+
+def _envelope(fields: Fields, endpoint: str) -> tuple[str, str, str, str, int, int]:
+    return (
+        endpoint,
         _field(fields, "sensor", str),
         _field(fields, "source", str),
         _field(fields, "stream", str),
         _field(fields, "time_ns", int),
         _field(fields, "mono_ns", int),
     )
-    if topic == b"status":
-        return StatusMessage(*head, _field(fields, "state", str), fields)
-    flags = tuple(_field(fields, "flags", list))
-    if not all(isinstance(flag, str) for flag in flags):
-        raise MessageError("a message's flags are not all strings")
-    return FrameMessage(
-        *head,
-        seq=_field(fields, "seq", int),
-        flags=flags,
-        model=_field(fields, "model", str),
-        raw=_image(fields, "raw"),
-        clean=_image(fields, "clean"),
-        targets=tuple(map(_target, _field(fields, "targets", list))),
+
+
+def _trigger(fields: Fields) -> tuple[int, tuple[str, ...], str]:
+    return _field(fields, "seq", int), _strings(fields, "flags"), _field(fields, "model", str)
+
+
+def _target(fields: object) -> Target:
+    return Target(*(_measure(fields, name) for name in Target._fields))
+
+
+def _track(fields: object) -> Track:
+    return Track(
+        id=_field(fields, "id", int),
+        x_m=_measure_or_nil(fields, "x_m"),
+        y_m=_measure_or_nil(fields, "y_m"),
+        z_m=_measure_or_nil(fields, "z_m"),
+        vx_m_s=_measure_or_nil(fields, "vx_m_s"),
+        vz_m_s=_measure_or_nil(fields, "vz_m_s"),
+        snr_db=_measure(fields, "snr_db"),
+        age_s=_measure(fields, "age_s"),
+        unseen_s=_measure(fields, "unseen_s"),
+        range_m=_measure(fields, "range_m"),
+        activity=_activity(fields),
+        breaths_per_minute=_measure_or_nil(fields, "breaths_per_minute"),
+        zones=_strings(fields, "zones"),
+        chest_mm=_measure_or_nil(fields, "chest_mm"),
     )
 
 
+def _activity(fields: object) -> Literal["moving", "still"]:
+    match _field(fields, "activity", str):
+        case "moving":
+            return "moving"
+        case "still":
+            return "still"
+    raise MessageError("a message's activity is neither moving nor still")
+
+
+def _zone(fields: object) -> ZoneCount:
+    return ZoneCount(
+        _field(fields, "name", str), _field(fields, "count", int), _field(fields, "occupied", bool)
+    )
+
+
+def _value(fields: object, name: str) -> object:
+    return fields.get(name) if isinstance(fields, dict) else None
+
+
 def _field(fields: object, name: str, kind: type[T]) -> T:
-    value = fields.get(name) if isinstance(fields, dict) else None
-    if type(value) is not kind:
+    if type(value := _value(fields, name)) is not kind:
         raise MessageError(f"a message has no {name} of type {kind.__name__}")
     return value
 
 
-def _image(fields: dict[str, object], name: str) -> Reals:
+def _measure(fields: object, name: str) -> float:
+    value = _value(fields, name)
+    if not isinstance(value, int | float) or not abs(value) < MAX_MEASURE:
+        raise MessageError(f"a message has no {name} that is a possible number")
+    return float(value)
+
+
+def _measure_or_nil(fields: object, name: str) -> float | None:
+    return None if _value(fields, name) is None else _measure(fields, name)
+
+
+def _strings(fields: object, name: str) -> tuple[str, ...]:
+    strings = tuple(_field(fields, name, list))
+    if not all(isinstance(string, str) for string in strings):
+        raise MessageError(f"a message's {name} are not all strings")
+    return strings
+
+
+def _array(fields: Fields, name: str, shape: tuple[int, ...]) -> Reals:
     data = _field(fields, name, bytes)
     layout = fields.get("shape"), fields.get("dtype"), len(data)
-    if layout != (list(IMAGE_SHAPE), DTYPE, 4 * math.prod(IMAGE_SHAPE)):
-        raise MessageError(f"a message's {name} is not a {IMAGE_SHAPE} image of {DTYPE}")
-    return np.frombuffer(data, DTYPE).reshape(IMAGE_SHAPE)
-
-
-def _target(fields: object) -> Target:
-    target = Target(*(_field(fields, name, float) for name in Target._fields))
-    if not all(abs(value) < 1e6 for value in target):
-        raise MessageError("a message's target is at no possible place")
-    return target
+    if layout != (list(shape), DTYPE, np.dtype(DTYPE).itemsize * math.prod(shape)):
+        raise MessageError(f"a message's {name} is not a {shape} array of {DTYPE}")
+    return np.frombuffer(data, DTYPE).reshape(shape)

@@ -4,9 +4,10 @@ import logging
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 import zmq
 
@@ -16,41 +17,72 @@ from twlive.stream.keys import ClientKeys
 from twlive.stream.messages import tag
 from twlive.stream.reader import (
     MAX_MESSAGE_BYTES,
+    READERS,
     FrameMessage,
     MessageError,
+    ResultMessage,
     StatusMessage,
     unpack,
 )
 
+if TYPE_CHECKING:
+    import typing_extensions  # a default for a type variable needs Python 3.13
+
+    M = typing_extensions.TypeVar("M", bound=ResultMessage, default=FrameMessage)
+else:
+    M = TypeVar("M")
+
 log = logging.getLogger(__name__)
 
 QUEUE_MESSAGES = 200
-"""Held for each sensor while the caller is busy, unless it wants only the newest."""
+"""Held for each sensor and topic while the caller is busy, unless it wants only the newest."""
+LOST_S = 4.0
+"""A daemon sends a status each second, so one that is silent for this long is gone."""
 _POLL_S = 0.25
 _STALL_S = 1.0
 _CATCH_UP_S = 0.1
 
 
-class Subscriber:
+@dataclass
+class Sensor:
+    """What has been heard from one endpoint."""
+
+    endpoint: str
+    name: str | None = None
+    """As its config gives it, and so perhaps shared. None until its first message."""
+    status: StatusMessage | None = None
+    """The latest, of its present stream."""
+    missed: int = 0
+    """The triggers that fell between two messages of one topic and stream."""
+    heard_s: float = field(default_factory=time.monotonic)
+    """When it last spoke, or else when we began to listen, by `time.monotonic`."""
+
+
+class Subscriber(Generic[M]):
     """Iterate over it for frames. It connects, and reconnects after a restart, by itself.
 
-    With `newest`, each frame is its sensor's latest, however long the caller took over the last.
-    With `timeout_s`, iterating raises `TimeoutError` after that long without a frame. `keys` are
-    for all the endpoints, or a mapping from endpoint to keys. It belongs to one thread.
+    `topics` are any of "frame", "tracks" and "profile". The status always comes too. With
+    `newest`, each message is the latest of its sensor and topic, however long the caller took over
+    the last. With `timeout_s`, iterating raises `TimeoutError` after that long without a frame.
+    `keys` are for all the endpoints, or a mapping from endpoint to keys. It belongs to one thread.
     """
 
     def __init__(
         self,
         *endpoints: str,
+        topics: str | Iterable[str] = "frame",
         newest: bool = False,
         timeout_s: float | None = None,
         keys: ClientKeys | Mapping[str, ClientKeys] | None = None,
     ) -> None:
+        wanted = _with_status(topics)
         self.endpoints = tuple(dict.fromkeys(endpoints)) or (DEFAULT_ENDPOINT,)
+        self.sensors = {endpoint: Sensor(endpoint) for endpoint in self.endpoints}
+        """By endpoint, which tells them apart even if they share a name."""
         self.status: dict[str, StatusMessage] = {}
-        """Each sensor's latest status, by its name."""
+        """For each name, the latest status of a sensor that has it."""
         self.missed: Counter[str] = Counter()
-        """For each sensor's name, the triggers that fell between two frames of one stream."""
+        """For each name, the triggers that the sensors which have it missed."""
         self.unreadable: Counter[str] = Counter()
         """For each endpoint, the messages that were skipped as malformed."""
         self._newest = newest
@@ -59,30 +91,46 @@ class Subscriber:
         self._poller = zmq.Poller()
         self._endpoint_of: dict[zmq.Socket[bytes], str] = {}
         self._ready: deque[zmq.Socket[bytes]] = deque()
-        self._last_frame: dict[str, FrameMessage] = {}
+        self._last: dict[str, ResultMessage] = {}
         self._awake_s = time.monotonic()
         # CONFLATE keeps one message a socket, so each sensor and topic then needs its own.
-        groups = [("status",), ("frame",)] if newest else [("status", "frame")]
+        groups = [(topic,) for topic in wanted] if newest else [wanted]
         try:
             for endpoint in self.endpoints:
                 own_keys = keys.get(endpoint) if isinstance(keys, Mapping) else keys
-                for topics in groups:
-                    self._connect(endpoint, topics, own_keys)
+                for group in groups:
+                    self._connect(endpoint, group, own_keys)
         except UserError:
             self.close()
             raise
 
-    def __iter__(self) -> Iterator[FrameMessage]:
+    def __iter__(self) -> Iterator[M]:
         while True:
             deadline_s = _deadline_s(self._timeout_s)
-            while not isinstance(message := self._receive_by(deadline_s), FrameMessage):
+            while not isinstance(message := self._receive_by(deadline_s), ResultMessage):
                 if time.monotonic() >= deadline_s:
                     raise TimeoutError(self._silence())
             yield message
 
-    def receive(self, timeout_s: float | None = None) -> FrameMessage | StatusMessage | None:
-        """The next frame or status, or None after `timeout_s`. Sensors take turns."""
+    def receive(self, timeout_s: float | None = None) -> M | StatusMessage | None:
+        """The next message or status, or None after `timeout_s`. Sensors take turns."""
         return self._receive_by(_deadline_s(timeout_s))
+
+    def lost(self) -> set[str]:
+        """The endpoints from which nothing, not even a status, has come for `LOST_S`."""
+        since_s = time.monotonic() - LOST_S
+        silent = {sensor.endpoint for sensor in self.sensors.values() if sensor.heard_s < since_s}
+        if silent:  # unless it is only we who have not been reading
+            silent -= {self._endpoint_of[sock] for sock, _ in self._poller.poll(0)}
+        return silent
+
+    def label(self, endpoint: str) -> str:
+        """What to call a sensor: its name, and its endpoint too if the name is not enough."""
+        name = self.sensors[endpoint].name
+        if name is None:
+            return endpoint
+        shared = sum(sensor.name == name for sensor in self.sensors.values()) > 1
+        return f"{name} at {endpoint}" if shared else name
 
     def close(self) -> None:
         self._context.destroy(linger=0)
@@ -98,7 +146,7 @@ class Subscriber:
         self._endpoint_of[sock] = endpoint
         sock.linger = 0
         sock.conflate = self._newest
-        sock.rcvhwm = QUEUE_MESSAGES
+        sock.rcvhwm = QUEUE_MESSAGES * max(len(topics) - 1, 1)  # a status is rare
         sock.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # past this ZeroMQ hangs up, without reading it
         sock.ipv6 = not ipc_path(endpoint) and host_and_port(endpoint)[0].startswith("[")
         # A probe to a publisher that has finished draws a reset, which discards what is unread.
@@ -119,7 +167,7 @@ class Subscriber:
             ) from error
         self._poller.register(sock, zmq.POLLIN)
 
-    def _receive_by(self, deadline_s: float) -> FrameMessage | StatusMessage | None:
+    def _receive_by(self, deadline_s: float) -> M | StatusMessage | None:
         while True:
             if not self._ready:
                 wait_s = min(max(deadline_s - time.monotonic(), 0), _POLL_S)
@@ -137,7 +185,7 @@ class Subscriber:
             time.sleep(_CATCH_UP_S)
         self._awake_s = time.monotonic()
 
-    def _read(self, sock: zmq.Socket[bytes]) -> FrameMessage | StatusMessage | None:
+    def _read(self, sock: zmq.Socket[bytes]) -> M | StatusMessage | None:
         endpoint = self._endpoint_of[sock]
         data = sock.recv()
         if self._newest:
@@ -145,25 +193,64 @@ class Subscriber:
             with suppress(zmq.Again):
                 data = sock.recv(zmq.NOBLOCK)
         try:
-            message = unpack(data)
+            message = unpack(data, endpoint)
         except MessageError as error:
             if not self.unreadable[endpoint]:
                 log.warning("skipping what cannot be read from %s: %s.", endpoint, error)
             self.unreadable[endpoint] += 1
             return None
+        sensor = self.sensors[endpoint]
+        sensor.heard_s = time.monotonic()
+        self._note_name(sensor, message.sensor)
         if isinstance(message, StatusMessage):
-            self.status[message.sensor] = message
+            sensor.status = self.status[message.sensor] = message
             return message
-        last = self._last_frame.get(endpoint)
-        if last and last.stream == message.stream and message.seq > last.seq + 1:
-            self.missed[message.sensor] += message.seq - last.seq - 1
-        self._last_frame[endpoint] = message
-        return message
+        if sensor.status and sensor.status.stream != message.stream:
+            sensor.status = None
+        self._note_gap(sensor, message)
+        return cast(M, message)
+
+    def _note_name(self, sensor: Sensor, name: str) -> None:
+        if name == sensor.name:
+            return
+        if twin := next((other for other in self.sensors.values() if other.name == name), None):
+            log.warning(
+                "the sensors at %s and %s are both called %r. Give each a `name` in its config.",
+                twin.endpoint,
+                sensor.endpoint,
+                name,
+            )
+        sensor.name = name
+
+    def _note_gap(self, sensor: Sensor, message: ResultMessage) -> None:
+        """Count along the first topic heard, so that a missed trigger counts once."""
+        last = self._last.get(sensor.endpoint)
+        if last and last.stream == message.stream:
+            if type(last) is not type(message):
+                return
+            if (gap := message.seq - last.seq - 1) > 0:
+                sensor.missed += gap
+                self.missed[message.sensor] += gap
+        self._last[sensor.endpoint] = message
 
     def _silence(self) -> str:
-        states = "; ".join(f"{name} last said {s.state}" for name, s in self.status.items())
+        states = "; ".join(
+            f"{self.label(endpoint)} last said {sensor.status.state}"
+            for endpoint, sensor in self.sensors.items()
+            if sensor.status
+        )
         hint = states or "check that twlive runs there, and any CURVE keys"
         return f"no frame from {', '.join(self.endpoints)} in {self._timeout_s:g} s: {hint}"
+
+
+def _with_status(topics: str | Iterable[str]) -> tuple[str, ...]:
+    wanted = ("status", topics) if isinstance(topics, str) else ("status", *topics)
+    if unknown := set(wanted) - READERS.keys():
+        raise UserError(
+            f"a Subscriber cannot read the topic {min(unknown)!r}. Choose from frame, tracks and "
+            "profile: a frame holds `raw`, `clean` and `targets`."
+        )
+    return tuple(dict.fromkeys(wanted))
 
 
 def _deadline_s(timeout_s: float | None) -> float:
