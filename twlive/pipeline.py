@@ -16,6 +16,7 @@ from twlive.imaging.imager import BACKGROUND_MISMATCH, MOTION_ONLY, NO_BACKGROUN
 from twlive.imaging.picture import form_picture
 from twlive.imaging.settings import ImagingSettings
 from twlive.result import Result, Target
+from twlive.scene.room import Room
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -34,6 +35,7 @@ class Setup:
     calibration: Calibration = field(default_factory=Calibration)
     mounting: Mounting = field(default_factory=Mounting)
     imaging: ImagingSettings = field(default_factory=ImagingSettings)
+    room: Room | None = None
 
     def imager(self) -> Imager:
         """The pipeline's first half, whose cubes the trainer keeps in place of frames."""

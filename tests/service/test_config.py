@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,18 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
         ("rate_hz = 0", "rate_hz is 0"),
         ("rate_hz = true", "rate_hz is True"),
         ("[imaging]\nmin_range_m = 9", "max_range_m should be above"),
+        ("[imaging]\nmin_range_m = 30", "both are in metres"),
+        ("[imaging]\nmin_range_m = 30\nmax_range_m = 500", "sees to 12 m"),
+        ("[imaging]\nmin_range_m = 2\nmax_range_m = 2.02", "at least that far apart"),
+        ("[room]\nwalls_m = [[0, 0], [400, 500]]", "in metres, and under 100"),
+        ("[room]\nwalls_m = [[0, 0], [4, 0]]", "encloses nothing"),
+        ("[room]\nwalls_m = [[0, 0], [4, 0], [0, 5], [3, 5]]", "sides cross"),
+        ("[room]\nwalls_m = [0, 0, 4, 5]", r"a point is \[x, z\]"),
+        ("[room]\nsensor_m = [1, 2, 3]", r"a point is \[x, z\]"),
+        ("[room]\nheading_deg = 180\nwalls_m = [[-2, 1], [2, 5]]", "room is behind the sensor"),
+        ("[room]\nheight_m = 110", "room.height_m is 110"),
+        ("[room.zones]\nbed = [[20, 30], [60, 90]]", "zone 'bed' is over 12 m"),
+        ("[room.zones]\nbed = [[1, 1]]", "two opposite corners"),
         ('state_dir = "a\\u0000"', "state_dir"),
         ("name = hall", "line 1"),
         (b"name = '\xe9'", "UTF-8"),
@@ -66,6 +79,15 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
 def test_a_mistake_is_named(load, text, words):
     with pytest.raises(UserError, match=words):
         load(text)
+
+
+def test_the_room_in_the_sample_config_is_as_a_tape_measure_gives_it(load):
+    sample = (Path(__file__).parents[2] / "systemd/config.toml").read_text()
+    room = load(re.sub(r"(?m)^#(?=\S)", "", sample)).room.room()
+    assert room.describe()["zones"] == [
+        {"name": "sofa", "outline": [[-2, 3.2], [0, 3.2], [0, 4.2], [-2, 4.2]]}
+    ]
+    assert room.describe()["walls"][0] == [[-2, 0.2], [2, 0.2]]
 
 
 def test_a_bad_flag_is_not_blamed_on_the_file(load):
@@ -88,5 +110,6 @@ def test_any_value_is_taken_or_refused_in_one_line(tmp_path_factory, values):
 
 
 def test_the_manual_lists_every_key():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "commands.md").read_text() + (docs / "people.md").read_text()
     assert [key for key in KEYS if f"`{key}`" not in manual] == []

@@ -21,12 +21,29 @@ from pydantic_core import ErrorDetails
 
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
+from twlive.scene.room import (
+    Outline,
+    Room,
+    SensorPose,
+    Zone,
+    area_m2,
+    crosses_itself,
+    outside_m,
+    rectangle,
+)
+from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.mounting import Mounting, UsbSide
 
 DEFAULT_FILE = Path("/etc/twlive/config.toml")
 MAX_FILE_BYTES = 65_536
 SOURCES = ("walabot", "sim")
 MODELS = ("shipped", "paper")  # the store's BUILT_IN, which `twlive status` must not import
+FARTHEST_M = round(WALABOT_PRO.unambiguous_range_m)
+"""A Walabot's record ends here."""
+MIN_SPAN_M = 0.1
+"""One range gate. A narrower span of ranges may fall between two."""
+MIN_AREA_M2 = 0.01
+MAX_CORNERS = MAX_ZONES = 32
 
 
 def _expanded(path: Path | str) -> Path:
@@ -74,7 +91,74 @@ class ImagingConfig(_Table):
     @model_validator(mode="after")
     def _ranges_in_order(self) -> Self:
         if self.max_range_m <= self.min_range_m:
-            raise ValueError("max_range_m should be above min_range_m")
+            raise ValueError("max_range_m should be above min_range_m, and both are in metres")
+        if self.min_range_m > FARTHEST_M - 1:
+            raise ValueError(
+                f"the sensor sees to {FARTHEST_M} m, so nothing would show. "
+                f"Give min_range_m in metres, at most {FARTHEST_M - 1}"
+            )
+        if round(self.max_range_m - self.min_range_m, 6) < MIN_SPAN_M:
+            raise ValueError(
+                f"ranges are measured in steps of about {MIN_SPAN_M} m, so nothing might show. "
+                "Set min_range_m and max_range_m at least that far apart"
+            )
+        return self
+
+
+def _outline(corners_m: Outline) -> Outline:
+    if not 2 <= len(corners_m) <= MAX_CORNERS:
+        raise ValueError(
+            f"it should be two opposite corners of a rectangle, or 3 to {MAX_CORNERS} corners "
+            "in order, each as [x, z]"
+        )
+    outline_m = rectangle(*corners_m) if len(corners_m) == 2 else corners_m
+    if crosses_itself(outline_m):
+        raise ValueError("its sides cross. List the corners in order round the edge")
+    if area_m2(outline_m) < MIN_AREA_M2:
+        raise ValueError("it encloses nothing. Give corners that differ in both x and z")
+    return outline_m
+
+
+def _metres(value: float) -> float:
+    if abs(value) >= 100:
+        raise ValueError("it should be in metres, and under 100")
+    return value
+
+
+Metres = Annotated[StrictFloat, AfterValidator(_metres)]
+Corners = Annotated[tuple[tuple[Metres, Metres], ...], AfterValidator(_outline)]
+ZoneName = Annotated[str, Field(min_length=1, max_length=64)]
+
+
+class RoomConfig(_Table):
+    sensor_m: tuple[Metres, Metres] = SensorPose.place_m
+    height_m: StrictFloat | None = Field(default=None, ge=0, le=FARTHEST_M)
+    heading_deg: StrictFloat = Field(default=SensorPose.heading_deg, ge=-360, le=360)
+    tilt_deg: StrictFloat = Field(default=SensorPose.tilt_deg, ge=-90, le=90)
+    walls_m: Corners = ()
+    zones: dict[ZoneName, Corners] = Field(default_factory=dict, max_length=MAX_ZONES)
+    hold_s: StrictFloat = Field(default=Room.hold_s, ge=0, le=86_400)
+
+    def room(self) -> Room:
+        pose = SensorPose(self.sensor_m, self.height_m, self.heading_deg, self.tilt_deg)
+        zones = tuple(Zone(name, outline_m) for name, outline_m in self.zones.items())
+        return Room(pose, self.walls_m, zones, self.hold_s)
+
+    @model_validator(mode="after")
+    def _within_sight(self) -> Self:
+        pose = self.room().sensor
+        outlines = {f"the zone {name!r}": outline_m for name, outline_m in self.zones.items()}
+        for what, outline_m in ({"the room": self.walls_m} | outlines).items():
+            if outline_m and outside_m(outline_m, self.sensor_m) > FARTHEST_M:
+                raise ValueError(
+                    f"{what} is over {FARTHEST_M} m from the sensor, which cannot see so far. "
+                    "Give its corners and sensor_m in metres"
+                )
+            if outline_m and all(pose.to_sensor(corner_m)[2] <= 0 for corner_m in outline_m):
+                raise ValueError(
+                    f"{what} is behind the sensor, so no one would be found there. "
+                    "Check sensor_m and heading_deg"
+                )
         return self
 
 
@@ -103,6 +187,7 @@ class Config(_Table):
     mounting: MountingConfig | None = None
     """None leaves it to the reflector calibration."""
     imaging: ImagingConfig | None = None
+    room: RoomConfig | None = None
     curve: CurveConfig | None = None
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
 
@@ -111,9 +196,11 @@ _TABLES: dict[str, type[_Table]] = {
     "walabot": WalabotConfig,
     "mounting": MountingConfig,
     "imaging": ImagingConfig,
+    "room": RoomConfig,
     "curve": CurveConfig,
     "recording": RecordingConfig,
 }
+_POINTS = ("room.sensor_m", "room.walls_m", "room.zones.")
 KEYS = (
     *(key for key in Config.model_fields if key not in _TABLES),
     *(f"{name}.{key}" for name, table in _TABLES.items() for key in table.model_fields),
@@ -166,11 +253,15 @@ def _explain(error: ErrorDetails) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         return f"unknown key {key!r}. The nearest is {_nearest(key)!r}."
+    if error["type"] in ("missing", "too_long", "tuple_type") and key.startswith(_POINTS):
+        return f"{key} is not as it should be: a point is [x, z], and an outline a list of points."
     if error["type"] == "missing":
         return f"{key} is missing. Add it."
     if error["type"] == "model_type":
         return f"{key} is a table. Write [{key}], with its keys on the lines below."
     demand = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if key in _TABLES:
+        return f"in [{key}], {demand}."
     return f"{key} is {error['input']!r:.80}, but {demand}."
 
 

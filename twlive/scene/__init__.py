@@ -1,0 +1,1 @@
+"""People: signs of life, tracks, breathing, and the room that they are in."""
