@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench emulate soak
+.PHONY: demo test quick lint bench emulate soak
 
-demo: .venv/.run .venv/.kernels
+demo: .venv/.run
 	$(BIN)/twlive demo
 
-test: .venv/.dev .venv/.kernels
-	$(BIN)/pytest
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal
+
+quick: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -15,7 +18,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev .venv/.kernels
+bench: .venv/.dev
 	$(BIN)/python -m tools.benchmarks.frame
 
 # Slow checks, outside CI: ARM and systemd under emulation (as root), and a 200,000-frame soak.
@@ -28,11 +31,6 @@ soak: .venv/.dev
 .venv/.run: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[train,mqtt]'
-	touch $@
-
-# numba renews a cached kernel when its own file changes, but not when something that it uses does.
-.venv/.kernels: $(shell grep -rl --include='*.py' '^@.*kernel' twlive) | .venv/.run
-	find twlive -name '*.nb[ic]' -delete
 	touch $@
 
 .venv/.dev: .venv/.run
