@@ -9,44 +9,49 @@ from tests.files.samples import PRO, moving_reflector
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.files.export import pictures
-from twlive.files.export.batch import process_all
-from twlive.files.export.outputs import check_outputs, write_outputs
+from twlive.files.export.outputs import check_outputs, process_all, write_outputs
 from twlive.pipeline import Pipeline, Setup
-from twlive.result import Result, Target
+from twlive.result import Result, Target, Track
 from twlive.sensor.mounting import Mounting
 
 
-def spot(seq, mono_ms, row, column, peak, targets=()):
+def spot(seq, mono_ms, row, column, peak, targets=(), **more):
     raw = np.zeros((91, 37), np.float32)
     raw[row, column] = peak
-    return Result(seq, 10**18 + seq, mono_ms * 10**6, raw, raw / 2, targets, ("no_model",), "none")
+    stamps = seq, 10**18 + seq, mono_ms * 10**6
+    more = {"profile": np.float32([peak, 1, 2]), "range_m": np.arange(3.0)} | more
+    return Result(*stamps, raw, raw / 2, targets, ("no_model",), "none", **more)
+
+
+PLACED = Track(7, 1, 2, 3, 0, 0, 30, 9, 0, 3.75, "still", 14.5)
+RANGE_ONLY = Track(8, None, None, None, None, None, 30, 9, 0, 2, "moving")
 
 
 RESULTS = [
-    spot(4, 1000, 15, 6, 100, (Target(1, 2, 3, 30), Target(-1, 0, 2, 20))),
+    spot(4, 1000, 15, 6, 100, (Target(1, 2, 3, 30), Target(-1, 0, 2, 20)), tracks=(PLACED,)),
     spot(5, 1100, 45, 18, 0),
-    spot(8, 1400, 75, 30, 50, (Target(0.5, 0.25, 4, 10),)),
+    spot(
+        8,
+        1400,
+        75,
+        30,
+        50,
+        (Target(0.5, 0.25, 4, 10),),
+        tracks=(RANGE_ONLY,),
+        range_m=np.arange(3) / 1.5,
+    ),
 ]
 
 
-def test_threads_give_what_one_pipeline_for_each_setup_gives():
-    setup, frames = moving_reflector(40)
+def test_each_setup_starts_a_pipeline():
+    setup, frames = moving_reflector(6)
     zeros = Setup(PRO, Calibration(0 * frames[0].tones))
     setups = [setup, Setup(PRO), replace(setup, mounting=Mounting("up")), zeros]
     expected = [result for each in setups for result in map(Pipeline(each).process, frames)]
     events = [event for each in setups for event in (each, *frames)]
-    for got, wanted in zip(process_all(events, threads=3), expected, strict=True):
+    for got, wanted in zip(process_all(events), expected, strict=True):
         assert (got.seq, got.targets, got.flags) == (wanted.seq, wanted.targets, wanted.flags)
         np.testing.assert_array_equal(got.clean, wanted.clean)
-
-
-def test_only_a_few_frames_are_read_ahead():
-    setup, frames = moving_reflector(1)
-    events = iter([setup, *frames * 1000])
-    results = process_all(events, threads=2)
-    next(results)
-    results.close()
-    assert len(list(events)) > 900
 
 
 def test_npz_holds_exactly_the_documented_arrays(tmp_path):
@@ -62,6 +67,9 @@ def test_npz_holds_exactly_the_documented_arrays(tmp_path):
         "seq": [4, 5, 8],
         "time_ns": [10**18 + 4, 10**18 + 5, 10**18 + 8],
         "targets": [[0, 1, 2, 3, 30], [0, -1, 0, 2, 20], [2, 0.5, 0.25, 4, 10]],
+        "range_m": [0, 1, 2],
+        "profile": [[100, 1, 2], [0, 1, 2], [50, 1.5, 0]],
+        "tracks": [[0, 7, 1, 2, 3, 3.75, 14.5], [2, 8, np.nan, np.nan, np.nan, 2, np.nan]],
     }
     np.testing.assert_equal(arrays, {name: np.array(value) for name, value in expected.items()})
 
@@ -70,6 +78,7 @@ def test_no_targets_keep_their_shape(tmp_path):
     write_outputs(RESULTS[1:2], [tmp_path / "a.npz"])
     with np.load(tmp_path / "a.npz") as archive:
         assert archive["targets"].shape == (0, 5)
+        assert archive["tracks"].shape == (0, 7)
 
 
 def test_csv_has_a_row_a_target(tmp_path):
@@ -109,10 +118,11 @@ def test_a_failure_leaves_the_earlier_export_whole(tmp_path):
         yield RESULTS[0]
         raise UserError("cut")
 
-    (tmp_path / "a.npz").write_text("earlier")
+    write_outputs(RESULTS, [tmp_path / "a.npz"])
+    earlier = (tmp_path / "a.npz").read_bytes()
     with pytest.raises(UserError, match="cut"):
         write_outputs(failing(), [tmp_path / "a.npz"])
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
 
 
 @pytest.mark.parametrize(

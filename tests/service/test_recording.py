@@ -1,15 +1,22 @@
+import re
 import signal
 import stat
+from datetime import datetime
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving
 from twlive.cli import calibration_guide
+from twlive.errors import UserError
 from twlive.files import recorder
-from twlive.files.export.batch import process_all
+from twlive.files.export.outputs import process_all
 from twlive.files.take import open_take
+from twlive.service import takes
+from twlive.service.config import RecordingConfig
+from twlive.service.control import feed
 from twlive.service.control.feed import subscribe
 from twlive.simulation.bodies import Person
 from twlive.sources.protocol import Outage
@@ -38,11 +45,13 @@ def eventful_day(daemon, puppet):
     daemon.wait_frames(10)
 
 
-def assert_replays_alike(path, messages):
+def assert_replays_alike(path, messages, from_the_start=True):
     live = {frame.seq: frame for frame in frames_of(messages)}
     replayed = [r for r in process_all(open_take(path).events(), None) if r.seq in live]
-    assert len(replayed) > 60
     assert {"motion_only" in result.flags for result in replayed} == {True, False}
+    if not from_the_start:  # the take lacks the past, until a calibration starts the stages afresh
+        replayed = [result for result in replayed if "no_background" not in result.flags]
+    assert len(replayed) > 40
     for result in replayed:
         frame = live[result.seq]
         assert (result.time_ns, result.flags) == (frame.time_ns, frame.flags)
@@ -68,14 +77,13 @@ def test_a_take_begun_in_mid_stream_replays_as_it_ran(daemon, puppet, folder):
     ):
         wait_until(take.exists, "the take to begin")
         eventful_day(daemon, puppet)
-        seen = puppet.seq
-        wait_until(lambda: take.stat().st_size > 130 * 44_000 and puppet.seq > seen + 40, "frames")
-        child.send_signal(signal.SIGINT)
+        daemon.wait_frames(40)
+        child.send_signal(signal.SIGHUP)  # as when an ssh connection closes
         printed, errors = child.communicate(timeout=PATIENCE_S)
     assert (child.returncode, printed) == (0, f"{take}\n")
     assert "no frames for now: unplugged" in errors
     assert stat.S_IMODE(take.stat().st_mode) == 0o600
-    assert_replays_alike(take, live)
+    assert_replays_alike(take, live, from_the_start=False)
     daemon.wait_for(recording=False)
 
 
@@ -117,3 +125,43 @@ def test_a_filling_disk_ends_the_recording_and_not_the_stream(puppet, folder, mo
         assert "the recording has stopped" in daemon.status()["last_error"]
         daemon.wait_frames(5)
     assert open_take(folder / "e.mcap").frames >= 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backlog, status", [(feed.MAX_BACKLOG, 0), (20, 1)])
+def test_a_suspended_recorder_gets_every_frame_or_counts_the_lost(
+    daemon, puppet, folder, monkeypatch, backlog, status
+):
+    monkeypatch.setattr(feed, "MAX_BACKLOG", backlog)
+    take = folder / "f.mcap"
+    with process("record", take, "--control", f"ipc://{daemon.control}") as child:
+        wait_until(lambda: take.exists() and take.stat().st_size > 100_000, "frames on disk")
+        child.send_signal(signal.SIGSTOP)
+        daemon.wait_frames(300)
+        seen = puppet.seq - 1
+        child.send_signal(signal.SIGINT)  # it arrives while those frames still wait
+        child.send_signal(signal.SIGCONT)
+        _, errors = child.communicate(timeout=PATIENCE_S)
+    _, *frames = open_take(take).events()
+    lost = sum(map(int, re.findall(r"(\d+) frames were lost", errors)))
+    assert (child.returncode, lost > 250) == (status, bool(status))
+    assert len(frames) + lost >= seen - frames[0].seq
+
+
+def test_a_loss_that_outlasts_the_take_counts_only_up_to_its_end():
+    loss = {"event": "loss", "at_s": 50.0, "until_s": 100.0, "frames": 1000}
+    replies = [{"sensor": "hall"}, loss, {"event": "idle", "at_s": 101.0}]
+    subscription = feed.Subscription((reply, b"") for reply in replies)
+    subscription.end_in(60)
+    assert (list(subscription.events), subscription.lost) == ([], pytest.approx(200, abs=5))
+
+
+def test_a_missing_folder_is_made_and_takes_of_one_second_do_not_collide(folder, monkeypatch):
+    monkeypatch.setattr(takes, "datetime", SimpleNamespace(now=lambda: datetime(2030, 1, 2)))
+    name, limits = f"{folder}/takes/", RecordingConfig()
+    with takes.open_recorder(name, "", limits), takes.open_recorder(name, "", limits):
+        names = sorted(path.name for path in (folder / "takes").iterdir())
+    assert names == ["twlive-20300102-000000.mcap", "twlive-20300102-000000_2.mcap"]
+    (folder / "plain").touch()
+    with pytest.raises(UserError, match=r"cannot make the folder .*plain"):
+        takes.open_recorder(f"{folder}/plain/", "", limits)

@@ -18,7 +18,6 @@ import numpy as np
 from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
 from twlive.files.capture import write_capture
-from twlive.files.export.batch import process_all
 from twlive.files.importing import write_recording
 from twlive.files.take import open_take
 from twlive.pipeline import Pipeline, Setup
@@ -71,24 +70,6 @@ def export_memory(folder: Path, setup: Setup, tones: Complexes) -> None:
         )
 
 
-def export_threads(path: Path) -> None:
-    print("Reading and processing a recording")
-    take = open_take(path)
-
-    def in_one_thread() -> None:
-        for event in islice(take.events(), 3001):
-            if isinstance(event, Setup):
-                pipeline = Pipeline(event)
-            else:
-                pipeline.process(event)
-
-    def as_export_does() -> None:
-        deque(islice(process_all(take.events()), 3000), maxlen=0)
-
-    for work in (in_one_thread, as_export_does):
-        print(f"  {work.__name__.replace('_', ' ')}: {3000 / best_s(work, 5):.0f} frames/s")
-
-
 def reading(folder: Path, setup: Setup, tones: Complexes) -> None:
     sensor, background = setup.sensor, setup.calibration.background
     write_capture(folder / "short.npz", sensor, tones, background=background)
@@ -136,7 +117,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         export_memory(folder, setup, tones)
-        export_threads(folder / "10.mcap")
         reading(folder, setup, tones)
         looping(folder / "short.npz", setup)
 

@@ -1,8 +1,9 @@
-"""What the three commands share: logging, and how a failure is shown."""
+"""What the three commands share: logging, signals, and how a failure is shown."""
 
 import importlib
 import logging
 import pkgutil
+import signal
 import sys
 from typing import Any
 
@@ -10,6 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 from twlive.errors import UserError
+from twlive.service.signals import ending_signals
 
 
 class _Command(TyperCommand):
@@ -36,6 +38,8 @@ def launch(app: typer.Typer) -> None:
     """Run `app`. A user's mistake is one line on stderr and exit status 1."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("twlive").setLevel(logging.INFO)
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)  # unwind as on Ctrl-C, and so clean up
     try:
         app()
     except UserError as error:

@@ -1,17 +1,10 @@
-"""What the commands that read a file share: its arguments, and progress through its frames."""
+"""What the commands that read a file share: its arguments."""
 
-import logging
 import signal
-import time
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 File = Annotated[
     Path,
@@ -26,25 +19,6 @@ Background = Annotated[
         "By default, the folder's own `background` folder."
     ),
 ]
-
-_LOG_PERIOD_S = 2.0
-
-
-def with_progress(frames: Iterable[T], verb: str, total: int | None) -> Iterator[T]:
-    """Pass `frames` on, with a bar on a terminal, or a log line every few seconds elsewhere."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    if console.is_terminal:
-        yield from track(frames, verb, total, console=console, transient=True)
-        return
-    logged_s = time.monotonic()
-    for done, frame in enumerate(frames, start=1):
-        yield frame
-        if time.monotonic() - logged_s >= _LOG_PERIOD_S:
-            logged_s = time.monotonic()
-            log.info("%s: %d%s frames", verb, done, f" of {total}" if total else "")
 
 
 def unwind_on_sigterm() -> None:

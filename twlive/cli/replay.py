@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twlive.cli.app import launch, new_app
-from twlive.cli.file_options import Background, File, unwind_on_sigterm, with_progress
+from twlive.cli.file_options import Background, File
 from twlive.errors import UserError
+from twlive.progress import with_progress
 from twlive.service.signals import stop_on_signals, unless_stopped
 
 if TYPE_CHECKING:
@@ -73,8 +74,6 @@ def command(
     if export and (loop or lossless or endpoint):
         raise UserError("--export publishes nothing. Leave out --loop, --lossless and --endpoint.")
 
-    if export:
-        unwind_on_sigterm()
     stop = None if export else stop_on_signals()
 
     from twlive.denoise.store import load_model
@@ -116,16 +115,19 @@ def _export(
     model: "Model | None",
     frames: int | None,
 ) -> None:
+    from threadpoolctl import threadpool_limits
+
     from twlive.files.adjust import first_frames
-    from twlive.files.export.batch import process_all
-    from twlive.files.export.outputs import check_outputs, write_outputs
+    from twlive.files.export.outputs import check_outputs, process_all, write_outputs
 
     check_outputs(outputs, inputs)
     source = open_source()
     total = min(source.take.frames, frames or source.take.frames) if source.is_whole else frames
     events = source.events if frames is None else first_frames(source.events, frames)
-    with closing(source), closing(process_all(events, model)) as results:
-        count = write_outputs(with_progress(results, "exporting", total), outputs)
+    # As in the daemon: a frame's matrices are too small to gain from a second core.
+    with closing(source), threadpool_limits(1):
+        results = with_progress(process_all(events, model), "exporting frames", total)
+        count = write_outputs(results, outputs)
     log.info("frames exported: %d", count)
 
 

@@ -12,6 +12,7 @@ from twlive.errors import UserError
 from twlive.files.npz import StoredArray, array_names, write_array, write_pieces
 from twlive.files.signal_take import MAX_FRAME_VALUES, MAX_FRAMES, Signals, SignalTake
 from twlive.files.time_axis import exact_time_axis
+from twlive.kinds import NEW
 from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import ANTENNA_M, Pair
 from twlive.sensor.description import MAX_SAMPLES, SensorDescription, check_pairs
@@ -31,7 +32,7 @@ def write_capture(
 
     `background` is (frames, pairs, tones) too, or one frame as (pairs, tones).
     """
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, NEW) as file, zipfile.ZipFile(file, "w") as archive:
         write_array(archive, "pairs", np.array(sensor.pairs))
         write_array(archive, "time_s", sensor.time_s)
         if timestamps_s is not None:

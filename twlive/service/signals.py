@@ -1,4 +1,4 @@
-"""Ending promptly, with status 0, on SIGTERM and Ctrl-C."""
+"""Ending promptly, with status 0, on SIGTERM, Ctrl-C and a closed terminal."""
 
 import _thread
 import atexit
@@ -17,8 +17,14 @@ PATIENCE_S = 0.05
 _ABANDONABLE = "twlive-abandonable"
 
 
+def ending_signals() -> list[signal.Signals]:
+    """SIGHUP is among them unless it is ignored, as under `nohup`."""
+    hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGTERM, signal.SIGINT, *hang_up]
+
+
 def stop_on_signals() -> threading.Event:
-    """An event that SIGTERM and SIGINT set. Call it first, from the main thread."""
+    """An event that the ending signals set. Call it first, from the main thread."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:
@@ -30,10 +36,10 @@ def stop_on_signals() -> threading.Event:
         if stop.is_set() and any(thread.name == _ABANDONABLE for thread in threading.enumerate()):
             os._exit(0)
         # Python restores the default handlers as it ends, and a second signal would then kill it.
-        for number in (signal.SIGTERM, signal.SIGINT):
+        for number in ending_signals():
             signal.signal(number, signal.SIG_IGN)
 
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in ending_signals():
         signal.signal(number, handle)
     atexit.register(leave)
     return stop

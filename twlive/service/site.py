@@ -12,6 +12,7 @@ from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
+from twlive.kinds import OWN
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
@@ -103,7 +104,7 @@ def _calibration_name(sensor: SensorDescription) -> str:
 def _store(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as draft:
+        with replacing(path, OWN) as draft:
             draft.write(content)
     except OSError as error:
         raise UserError(

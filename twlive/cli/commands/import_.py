@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import Background, File, unwind_on_sigterm, with_progress
+from twlive.cli.file_options import Background, File
+from twlive.progress import with_progress
 
 
 def command(
@@ -28,7 +29,6 @@ def command(
     """Turn wide CSVs or a capture file into a recording, which is smaller and quicker to read."""
     if rate is not None and not 0.001 <= rate <= 1e6:
         raise typer.BadParameter("give 0.001 to 1000000 frames a second", param_hint="--rate")
-    unwind_on_sigterm()
     from twlive.files.adjust import at_rate
     from twlive.files.importing import write_recording
     from twlive.files.take import open_take

@@ -1,5 +1,6 @@
 """Results as pictures for a report: raw beside clean, on one scale for the whole take."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ from twlive.arrays import Reals
 from twlive.atomic import replacing
 from twlive.files.base import ASSUMED_PERIOD_NS
 from twlive.files.export.spool import Spool
+from twlive.kinds import Kind
 
 # One palette of 256 serves every picture: the colour map, then greys for the lettering.
 _COLOURS = 224
@@ -35,6 +37,9 @@ _LEAST_PEAK = 20.0
 _GIF_DELAY_MS = (20, 2000)
 """Browsers ignore a shorter delay, and a longer one looks like the end."""
 
+PICTURE = Kind.starting("an exported picture", rb"(\x89PNG|GIF).{,64}" + re.escape(_PALETTE))
+"""No other picture has this palette."""
+
 
 def write_gif(spool: Spool, path: Path) -> None:
     """At the recorded pace, and a picture at a time: Pillow's `save_all` holds them all."""
@@ -47,7 +52,7 @@ def write_gif(spool: Spool, path: Path) -> None:
         ),
         np.uint16,
     )
-    with replacing(path) as file:
+    with replacing(path, PICTURE) as file:
         for index, picture in enumerate(_pictures(spool)):
             if index == 0:
                 file.writelines(GifImagePlugin.getheader(picture, info={"loop": 0})[0])
@@ -56,11 +61,25 @@ def write_gif(spool: Spool, path: Path) -> None:
 
 
 def write_pngs(spool: Spool, path: Path) -> None:
-    """`path` itself for a single frame, and otherwise `NAME-000000.png` and so on."""
+    """`path` itself for a single frame, and otherwise `NAME-000000.png` and so on.
+
+    What is left of an earlier export of this name is removed, or it would pass for part of this.
+    """
+    stale = {path, *numbered_pngs(path)}
     for index, picture in enumerate(_pictures(spool)):
-        numbered = path.with_stem(f"{path.stem}-{index:06d}")
-        with replacing(path if spool.frames == 1 else numbered) as file:
+        name = path if spool.frames == 1 else path.with_stem(f"{path.stem}-{index:06d}")
+        with replacing(name, PICTURE) as file:
             picture.save(file, "PNG")
+        stale.discard(name)
+    for name in filter(Path.exists, stale):
+        if PICTURE.describes(name):
+            name.unlink()
+
+
+def numbered_pngs(path: Path) -> list[Path]:
+    """The existing files that have the name of one of this export's frames."""
+    pattern = re.compile(rf"{re.escape(path.stem)}-\d{{6,}}{re.escape(path.suffix)}")
+    return [file for file in path.parent.iterdir() if pattern.fullmatch(file.name)]
 
 
 def _pictures(spool: Spool) -> Iterator[Image.Image]:

@@ -8,12 +8,14 @@ import math
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from twlive.arrays import Reals
 from twlive.result import IMAGE_SHAPE, Result
 
 _BLOCK_BYTES = 2**20
@@ -22,18 +24,18 @@ _BLOCK_BYTES = 2**20
 class Column:
     """A growing array in a nameless file, which vanishes however the process ends."""
 
-    def __init__(self, folder: Path, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> None:
+    def __init__(self, file: IO[bytes], dtype: DTypeLike, row_shape: tuple[int, ...]) -> None:
         self.dtype = np.dtype(dtype)
         self._row_shape = row_shape
         self._row_bytes = math.prod(row_shape) * self.dtype.itemsize
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._file = file
         self._bytes = 0
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self._bytes // self._row_bytes, *self._row_shape
 
-    def add(self, rows: ArrayLike) -> None:
+    def add(self, rows: object) -> None:
         self._bytes += self._file.write(np.asarray(rows, self.dtype).tobytes())
 
     def blocks(self) -> Iterator[NDArray[Any]]:
@@ -45,9 +47,6 @@ class Column:
         for block in self.blocks():
             yield from block
 
-    def close(self) -> None:
-        self._file.close()
-
 
 class Spool:
     """`folder` is the output's, because the system's temporary folder may be held in memory."""
@@ -56,23 +55,46 @@ class Spool:
         self.frames = 0
         self.flags: Counter[str] = Counter()
         """How many frames carry each flag."""
-        self.raw, self.clean = (Column(folder, "<f4", IMAGE_SHAPE) for _ in range(2))
-        self.seq, self.time_ns, self.mono_ns = (Column(folder, "<i8") for _ in range(3))
-        self.targets = Column(folder, "<f8", (5,))
-        """Frame index, x, y and z in metres, and SNR in dB."""
+        self._files = ExitStack()
         self._images = images
+
+        def column(dtype: str, *row_shape: int) -> Column:
+            file = self._files.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
+            return Column(file, dtype, row_shape)
+
+        self.raw, self.clean = column("<f4", *IMAGE_SHAPE), column("<f4", *IMAGE_SHAPE)
+        self.seq, self.time_ns, self.mono_ns = column("<i8"), column("<i8"), column("<i8")
+        self.targets = column("<f8", 5)
+        """Frame index, x, y and z in metres, and SNR in dB."""
+        self.tracks = column("<f8", 7)
+        """Frame index, id, x, y, z and range in metres, and breaths a minute. None is NaN."""
+        self.range_m: Reals = np.zeros(0)
+        """The first frame's range axis, which serves for all."""
+        self.profile = column("<f4")
+        """Each frame's gates, one frame after another."""
 
     def add(self, result: Result) -> None:
         if self._images:
             self.raw.add(result.raw)
             self.clean.add(result.clean)
+            self.profile.add(self._on_one_axis(result))
         self.seq.add(result.seq)
         self.time_ns.add(result.time_ns)
         self.mono_ns.add(result.mono_ns)
         self.targets.add([(self.frames, *target) for target in result.targets])
+        for track in result.tracks:
+            place_m = track.x_m, track.y_m, track.z_m, track.range_m
+            self.tracks.add([self.frames, track.id, *place_m, track.breaths_per_minute])
         self.flags.update(result.flags)
         self.frames += 1
 
+    def _on_one_axis(self, result: Result) -> Reals:
+        """The gates move if the sensor or its settings change within a take."""
+        if not self.frames:
+            self.range_m = result.range_m
+        if np.array_equal(result.range_m, self.range_m):
+            return result.profile
+        return np.asarray(np.interp(self.range_m, result.range_m, result.profile, 0, 0))
+
     def close(self) -> None:
-        for column in (self.raw, self.clean, self.seq, self.time_ns, self.mono_ns, self.targets):
-            column.close()
+        self._files.close()

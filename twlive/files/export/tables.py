@@ -4,23 +4,37 @@ import zipfile
 from pathlib import Path
 
 from twlive.atomic import replacing
+from twlive.errors import UserError
 from twlive.files.export.spool import Spool
-from twlive.files.npz import write_array, write_pieces
+from twlive.files.npz import array_names, write_array, write_pieces
+from twlive.kinds import Kind
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
+
+_ALWAYS = {"raw", "clean", "elevation_deg", "azimuth_deg", "seq", "time_ns", "targets"}
+_CSV_HEADER = b"frame,seq,time_ns,elapsed_s,x_m,y_m,z_m,snr_db\n"
+
+
+def _is_export(path: Path) -> bool:
+    """One to which the user has added an array is the user's."""
+    try:
+        return _ALWAYS <= set(array_names(path)) <= _ALWAYS | {"profile", "range_m", "tracks"}
+    except UserError:
+        return False
+
+
+ARRAYS = Kind("an export", _is_export)
+TARGETS = Kind.starting("an export", _CSV_HEADER)
 
 
 def write_npz(spool: Spool, path: Path) -> None:
-    columns = {
-        "raw": spool.raw,
-        "clean": spool.clean,
-        "seq": spool.seq,
-        "time_ns": spool.time_ns,
-        "targets": spool.targets,
-    }
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, ARRAYS) as file, zipfile.ZipFile(file, "w") as archive:
         write_array(archive, "elevation_deg", ELEVATION_DEG)
         write_array(archive, "azimuth_deg", AZIMUTH_DEG)
-        for name, column in columns.items():
+        write_array(archive, "range_m", spool.range_m)
+        gates = spool.frames, len(spool.range_m)
+        write_pieces(archive, "profile", gates, spool.profile.dtype, spool.profile.blocks())
+        for name in ("raw", "clean", "seq", "time_ns", "targets", "tracks"):
+            column = getattr(spool, name)
             write_pieces(archive, name, column.shape, column.dtype, column.blocks())
 
 
@@ -29,8 +43,8 @@ def write_csv(spool: Spool, path: Path) -> None:
     frames = enumerate(zip(spool.seq, spool.time_ns, spool.mono_ns, strict=True))
     index, (seq, time_ns, first_ns) = next(frames)
     mono_ns = first_ns
-    with replacing(path) as file:
-        file.write(b"frame,seq,time_ns,elapsed_s,x_m,y_m,z_m,snr_db\n")
+    with replacing(path, TARGETS) as file:
+        file.write(_CSV_HEADER)
         for frame, x_m, y_m, z_m, snr_db in spool.targets:
             while index < frame:
                 index, (seq, time_ns, mono_ns) = next(frames)
