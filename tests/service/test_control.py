@@ -97,7 +97,8 @@ def test_a_socket_folder_that_others_can_write_to_is_not_used(folder):
         address.default_socket()
 
 
-def test_stuck_clients_stall_neither_the_stream_nor_other_clients(daemon):
+def test_stuck_clients_stall_neither_the_stream_nor_other_clients(daemon, monkeypatch):
+    monkeypatch.setattr(feed, "MAX_BACKLOG", 20)
     with contextlib.ExitStack() as clients:
         for words in (b"", b'{"command": "sta', b'{"command": "model", "size": 1000}\n'):
             clients.enter_context(connect(daemon.control)).sendall(words)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol, Self, TypeAlias
 
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
@@ -14,6 +14,16 @@ Events: TypeAlias = Generator[Setup | Frame, None, None]
 
 ASSUMED_PERIOD_NS = 50_000_000
 """The time between triggers where a file does not give it: 20 frames a second."""
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedFrame(Frame):
+    model: str = ""
+    """The id of the model that the live run processed it with."""
+
+    @classmethod
+    def of(cls, frame: Frame, model: str) -> Self:
+        return cls(frame.seq, frame.time_ns, frame.mono_ns, frame.tones, frame.flags, model)
 
 
 @dataclass(frozen=True)

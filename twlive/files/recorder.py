@@ -12,6 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO, Self
 
+from twlive.atomic import NameTakenError
 from twlive.errors import UserError
 from twlive.files.recording_writer import RecordingWriter
 from twlive.pipeline import Setup
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 MIN_FREE_BYTES = 200_000_000
 MAX_BACKLOG = 1000
-"""Frames that may wait for the disk: 44 MB, and nearly a minute at 20 frames a second."""
+"""Frames that may wait to be recorded: 44 MB, and nearly a minute at 20 frames a second."""
 
 _SYNC_PERIOD_S = 1.0
 _OVERHEAD_BYTES = 1000
@@ -45,11 +46,14 @@ class Recorder:
         min_free_bytes: int = MIN_FREE_BYTES,
     ) -> None:
         self.error: str | None = None
-        """Why the recording stopped by itself. Frames that come later are ignored."""
+        """Why the recording stopped by itself, or after `close`, why it is incomplete."""
         self.frames = 0
         """Frames written so far."""
         self.dropped = 0
         """Frames left out because the disk was too slow. They show as gaps in `seq`."""
+        self.missing = 0
+        """Triggers between the first frame and the last that were not written, for any reason."""
+        self._last_seq: int | None = None
         self.paths: list[Path] = []
         self._path = path
         self._sensor_name = sensor_name
@@ -62,9 +66,7 @@ class Recorder:
             self._check_space()
             self._open(path)
         except FileExistsError as error:
-            raise UserError(
-                f"{path} exists, and a recording never overwrites a file. Choose another name."
-            ) from error
+            raise NameTakenError(path) from error
         except OSError as error:
             raise UserError(self._explain(error)) from error
         # fsync can take seconds on an SD card, and frames that waited for it would die with us.
@@ -102,6 +104,7 @@ class Recorder:
         self._thread.join()
         if self.dropped:
             log.error("%d frames were left out of %s in all", self.dropped, self._path)
+            self.error = self.error or "the disk was too slow. Record to a faster one."
 
     def _run(self) -> None:
         try:
@@ -127,6 +130,9 @@ class Recorder:
             self._open(self._next_path())
         self._writer.write(setup, frame)
         self.frames += 1
+        if self._last_seq is not None:
+            self.missing += max(frame.seq - self._last_seq - 1, 0)
+        self._last_seq = frame.seq
         if time.monotonic() - self._synced_s >= _SYNC_PERIOD_S and (
             self._sync is None or self._sync.done()
         ):

@@ -2,33 +2,53 @@
 
 import logging
 import threading
-import time
-from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
+from itertools import count
 from pathlib import Path
 
+from twlive.atomic import NameTakenError
+from twlive.errors import UserError
 from twlive.files.recorder import MIN_FREE_BYTES, Recorder
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service.config import RecordingConfig
+from twlive.service.control.feed import Subscription
 from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage
 
 log = logging.getLogger(__name__)
 
 
-def open_recorder(path: Path, sensor_name: str, limits: RecordingConfig) -> Recorder:
-    """In a folder, the take is named after the time, so that each restart gets a new one."""
-    if path.is_dir():
-        path /= f"twlive-{datetime.now():%Y%m%d-%H%M%S}.mcap"
+def open_recorder(name: Path | str, sensor_name: str, limits: RecordingConfig) -> Recorder:
+    """In a folder, the take is named after the time, so that each restart gets a new one.
+
+    A name that ends in a slash is a folder, and is made if it is missing. `Path` drops the slash.
+    """
     floor_mb = limits.min_free_mb
-    return Recorder(
-        path,
+    record_to = partial(
+        Recorder,
         sensor_name=sensor_name,
         rotate_bytes=None if limits.rotate_mb is None else round(1e6 * limits.rotate_mb),
         rotate_s=limits.rotate_s,
         min_free_bytes=MIN_FREE_BYTES if floor_mb is None else round(1e6 * floor_mb),
     )
+    path = Path(name)
+    if not (path.is_dir() or str(name).endswith("/")):
+        return record_to(path)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"cannot make the folder {path}: {error.strerror}. Record to another folder."
+        ) from error
+    stem, takes = f"twlive-{datetime.now():%Y%m%d-%H%M%S}", count(2)
+    take = stem
+    while True:
+        with suppress(NameTakenError):  # begun in the same second, or the clock has gone back
+            return record_to(path / f"{take}.mcap")
+        take = f"{stem}_{next(takes)}"
 
 
 class RecorderTap:
@@ -41,22 +61,22 @@ class RecorderTap:
     def error(self) -> str | None:
         return self._recorder.error
 
+    @property
+    def lost(self) -> int:
+        return self._recorder.dropped
+
     def write(self, event: Setup | Frame | Outage) -> None:
         if not isinstance(event, Outage):
             self._recorder.write(event)
 
 
-def copy_take(
-    events: Iterator[Setup | Frame | Outage | None],
-    recorder: Recorder,
-    duration_s: float,
-    stop: threading.Event,
-) -> None:
-    """Record a daemon's feed for `duration_s`, or until `stop` or the recorder's own end."""
-    end_s = time.monotonic() + duration_s
-    for event in events:
-        if stop.is_set() or recorder.error or time.monotonic() >= end_s:
+def copy_take(daemon: Subscription, recorder: Recorder, stop: threading.Event) -> None:
+    """Record a daemon's feed until its end, `stop`, or the recorder's own end."""
+    for event in daemon.events:
+        if recorder.error:
             return
+        if stop.is_set():
+            daemon.end_in(0)  # frames that still wait in the daemon belong to the take
         if isinstance(event, Outage):
             log.warning("no frames for now: %s", event.cause)
         elif event is not None:

@@ -1,8 +1,6 @@
 """`twlive record`"""
 
 import logging
-import math
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -16,9 +14,9 @@ log = logging.getLogger(__name__)
 
 def command(
     file: Annotated[
-        Path,
-        Argument(metavar="[FILE]", help="A new file, or a folder for one named after the time."),
-    ] = Path(),
+        str,
+        Argument(metavar="[FILE]", help="A new file, or a FOLDER/ for one named after the time."),
+    ] = ".",
     duration: Annotated[
         float | None,
         Option(metavar="S", min=0, callback=finite, help="Seconds. [default: until Ctrl-C]"),
@@ -50,14 +48,25 @@ def command(
     with subscribe(socket, "record") as daemon:
         recorder = open_recorder(file, daemon.sensor_name, limits)
         log.info("recording to %s; Ctrl-C stops", recorder.paths[0])
+        if duration is not None:
+            daemon.end_in(duration)
         try:
-            copy_take(daemon.events, recorder, math.inf if duration is None else duration, stop)
+            copy_take(daemon, recorder, stop)
         finally:
             recorder.close()
             log.info("recorded %d frames", recorder.frames)
+            if daemon.lost:
+                log.error("%d frames were lost while this command was held up", daemon.lost)
+            if recorder.missing:
+                log.warning("%d frames are missing between its first and last", recorder.missing)
             for path in recorder.paths:
                 print(path)
     if recorder.error:
         raise UserError(f"the take is incomplete: {recorder.error}")
+    if daemon.lost:
+        raise UserError(
+            "the take is incomplete, and `twlive info` shows its gaps. "
+            "Do not suspend this command, or record with `twlive run --record`."
+        )
     if not recorder.frames and not stop.is_set():
         raise UserError("no frames came, so no file was written. `twlive status` says why.")

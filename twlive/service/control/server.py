@@ -59,9 +59,12 @@ class ControlServer:
             with link, link.makefile("rb") as stream, contextlib.suppress(OSError, EOFError):
                 link.settimeout(REQUEST_TIMEOUT_S)
                 try:
-                    with contextlib.closing(answer(wire.read_header(stream), stream)) as replies:
+                    request = wire.read_header(stream)
+                    # Hanging up on a suspended recorder would lose the frames that wait for it.
+                    patience_s = None if request.get("purpose") == "record" else REPLY_TIMEOUT_S
+                    with contextlib.closing(answer(request, stream)) as replies:
                         for header, body in replies:
-                            link.settimeout(REPLY_TIMEOUT_S)
+                            link.settimeout(patience_s)
                             link.sendall(wire.encode(header, len(body)) + body)
                 except UserError as error:
                     link.sendall(wire.encode({"error": str(error)}))
