@@ -20,7 +20,11 @@ def fan_m(range_m, height_m):
 
 def test_a_wall_of_air_changes_nothing():
     points_m = np.vstack([fan_m(0.7, 0.0), fan_m(5.0, -1.0)])
-    ratio = FullWaveWall(Masonry(0.05, 0.05, 1.0, 0.0)).transmission(ANTENNAS_M, points_m, TONE_HZ)
+    ratio = (
+        FullWaveWall(Masonry(0.05, 0.05, 1.0, 0.0))
+        .passage(ANTENNAS_M, points_m, TONE_HZ)
+        .field(TONE_HZ)
+    )
     assert ratio.shape == (18, 26, 137)
     assert np.abs(ratio - 1).max() < 0.12
     assert np.abs(ratio - 1).mean() < 0.04
@@ -33,7 +37,7 @@ def test_an_even_wall_matches_the_plane_wave_slab_above_and_below_the_level():
         FullWaveWall(Masonry(0.05, 0.05, 2.0, 0.03)),
         Slab(0.05, (Layer(0.05, 2 - 1j * loss),)),
     )
-    got, expected = (w.transmission(ANTENNAS_M, points_m, TONE_HZ) for w in (wall, slab))
+    got, expected = (w.passage(ANTENNAS_M, points_m, TONE_HZ).field(TONE_HZ) for w in (wall, slab))
     assert np.abs(got / expected - 1).mean() < 0.1
     np.testing.assert_allclose(wall.reflection(TONE_HZ), slab.reflection(TONE_HZ), atol=0.01)
 
@@ -48,7 +52,9 @@ def test_the_carried_field_matches_an_fdtd_that_reaches_the_points():
     seen = np.flatnonzero(np.abs(grid.x_m) < 0.4)[::10]
     expected = behind[seen] / free[seen]
     points_m = np.c_[grid.x_m[seen], np.zeros(len(seen)), np.full(len(seen), 0.45)]
-    (got,) = FullWaveWall(masonry).transmission(np.array([[0.03, 0, 0]]), points_m, TONE_HZ)
+    (got,) = (
+        FullWaveWall(masonry).passage(np.array([[0.03, 0, 0]]), points_m, TONE_HZ).field(TONE_HZ)
+    )
     assert np.abs(expected).std() > 0.1
     assert np.linalg.norm(got - expected) < 0.1 * np.linalg.norm(expected)
 
@@ -61,6 +67,6 @@ def test_seeds_give_both_kinds_and_repeat():
 def test_any_point_gives_a_passive_answer_and_another_band_is_refused():
     wall = full_wave_wall(2)
     points_m = np.array([[0, 0, 0.01], [9, 0, 0.5], [0, -3, 0.4], [0, 0, 30.0]])
-    assert np.abs(wall.transmission(ANTENNAS_M, points_m, TONE_HZ)).max() < 1.5
+    assert np.abs(wall.passage(ANTENNAS_M, points_m, TONE_HZ).field(TONE_HZ)).max() < 1.5
     with pytest.raises(ValueError, match="full-wave walls span"):
-        wall.transmission(ANTENNAS_M, points_m, np.linspace(3.3e9, 10e9, 271))
+        wall.passage(ANTENNAS_M, points_m, np.linspace(3.3e9, 10e9, 271))

@@ -7,17 +7,27 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from twlive.arrays import Complexes, Reals
+from twlive.simulation.motion import (
+    Breathing,
+    Course,
+    Spot,
+    Stance,
+    Step,
+    Times,
+    Wander,
+    turn_about_y,
+)
 
 
 class Scatterers(NamedTuple):
     points_m: Reals
-    """(n, 3)"""
+    """(..., n, 3), for the times that were asked for."""
     reflectivity: Complexes
-    """(n,): the square root of the radar cross-section, in metres, with its phase."""
+    """(n,) or (..., n): the square root of the radar cross-section, in metres, with its phase."""
 
 
 class Body(Protocol):
-    def scatterers(self, time_s: float) -> Scatterers: ...
+    def scatterers(self, time_s: Times) -> Scatterers: ...
 
 
 @dataclass(frozen=True)
@@ -25,8 +35,9 @@ class Reflector:
     position_m: tuple[float, float, float]
     reflectivity: complex = 1.0
 
-    def scatterers(self, time_s: float) -> Scatterers:
-        return Scatterers(np.array([self.position_m]), np.array([complex(self.reflectivity)]))
+    def scatterers(self, time_s: Times) -> Scatterers:
+        points_m = np.broadcast_to(np.array(self.position_m, float), (*np.shape(time_s), 1, 3))
+        return Scatterers(points_m, np.array([complex(self.reflectivity)]))
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,29 @@ class Pose:
     legs_out_deg: float = 3.0
     crouch: float = 0.0
     """0 is standing and 1 is sitting."""
+    recline: float = 0.0
+    """0 is upright and 1 is lying on the back, on a bed, with the feet toward the heading."""
+
+
+SITTING = Pose(arms_forward_deg=(15.0, 15.0), elbows_deg=(60.0, 60.0), crouch=1.0)
+LYING = Pose(recline=1.0)
+
+
+class Truth(NamedTuple):
+    """Where a simulated person's chest really is, and what they are doing."""
+
+    person: int
+    """Their place among the scene's people."""
+    x_m: float
+    y_m: float
+    z_m: float
+    moving: bool
+    """Walking, turning, sitting down or getting up."""
+    breaths_per_minute: float
+
+    @property
+    def range_m(self) -> float:
+        return float(np.linalg.norm((self.x_m, self.y_m, self.z_m)))
 
 
 # Joints: 0 head, 1 neck, 2 chest, 3 belly, 4 pelvis, then for each side in turn the shoulder,
@@ -60,42 +94,66 @@ _TRUNK += [(3, 4, 0.11, 0.3)]
 _SIDE = [(0, 0, 0.04, 0.12), (0, 1, 0.04, 0.12), (1, 2, 0.03, 0.1), (2, 2, 0.02, 0.06)]
 _SIDE += [(3, 4, 0.06, 0.22), (4, 5, 0.04, 0.18), (5, 5, 0.04, 0.08)]
 _PARTS = np.array(_TRUNK + [(a + o, b + o, r, s) for o in (5, 11) for a, b, r, s in _SIDE])
-_HANDS = [7, 13]
+_CHEST, _PELVIS, _HANDS, _FEET = 2, 4, [7, 13], [10, 16]
+_SPINE_HEIGHTS = np.array([0.93, 0.84, 0.73, 0.62, 0.53])
+"""Of joints 0 to 4, as shares of the person's height."""
+_SIDES = np.array([-1.0, 1.0])
 _HAND_REFLECTOR = 0.6
 _STRIDE_M = 1.3
+_BED_M = 0.6
+"""The height of a lying person's spine."""
+
+# How far each joint moves, against the front of the chest: it and the belly swell forward, and
+# the neck and shoulders rise a little. The flanks swell sideways.
+_BREATH = np.zeros((17, 3))
+_BREATH[[2, 3], 2], _BREATH[[1, 5, 11], 1] = -1.0, 0.2
+_FLANKS = 0.3
+
+_SWAY_HZ = 0.1
+"""Half of the power of a standing person's sway lies below this."""
+_SWAY_AXES = np.array([[0.6, 0, 0], [0, 0, 1.0]])
+"""People sway less from side to side than to and fro."""
+_FIDGET_M = 0.001
+"""The amplitude by which each joint of a standing person wanders on its own."""
 
 
-def _limb(out_deg: float, forward_deg: float, side: int) -> Reals:
+def _limb(out_deg: Times, forward_deg: Reals) -> Reals:
+    """(..., 2, 3): unit vectors along a limb of each side, from (..., 2) angles."""
     out, forward = np.radians(out_deg), np.radians(forward_deg)
-    return np.array(
-        [side * np.sin(out), -np.cos(out) * np.cos(forward), -np.cos(out) * np.sin(forward)]
-    )
+    limb = np.empty((*forward.shape, 3))
+    limb[..., 0] = _SIDES * np.sin(out)
+    limb[..., 1], limb[..., 2] = -np.cos(out) * np.cos(forward), -np.cos(out) * np.sin(forward)
+    return limb
 
 
-def skeleton_m(build: Build, pose: Pose, swing: float = 0.0) -> Reals:
-    """(17, 3) joints of someone on the floor at the origin, facing -z. `swing` is -1 to 1."""
-    height_m = build.height_m
-    joints = [np.array([0.0, level * height_m, 0.0]) for level in (0.93, 0.84, 0.73, 0.62, 0.53)]
-    for i, side in enumerate((-1, 1)):
-        arm_deg = pose.arms_forward_deg[i] - 20 * side * swing
-        shoulder = np.array([side * 0.19 * build.girth, 0.82 * height_m, 0.0])
-        elbow = shoulder + 0.19 * height_m * _limb(pose.arms_out_deg[i], arm_deg, side)
-        forearm = _limb(pose.arms_out_deg[i], arm_deg + pose.elbows_deg[i], side)
-        thigh_deg = 85 * pose.crouch + 22 * side * swing
-        hip = np.array([side * 0.09 * build.girth, 0.52 * height_m, 0.0])
-        knee = hip + 0.245 * height_m * _limb(pose.legs_out_deg, thigh_deg, side)
-        shin = _limb(pose.legs_out_deg, 22 * side * swing - 12 * abs(swing), side)
-        joints += [shoulder, elbow, elbow + 0.2 * height_m * forearm]
-        joints += [hip, knee, knee + 0.25 * height_m * shin]
-    skeleton = np.array(joints)
-    skeleton[:, 1] -= skeleton[[10, 16], 1].min() - 0.025 * height_m
-    return skeleton
+def skeleton_m(build: Build, pose: Pose, swing: Times = 0.0, crouch: Times | None = None) -> Reals:
+    """(..., 17, 3) joints of someone upright at the origin, facing -z.
+
+    `swing` is the stride's phase, from -1 to 1. `crouch` replaces the pose's.
+    """
+    height_m, arms_out_deg = build.height_m, np.array(pose.arms_out_deg)
+    stride = np.multiply.outer(swing, _SIDES)
+    arm_deg = np.array(pose.arms_forward_deg) - 20 * stride
+    thigh_deg = 85 * np.asarray(pose.crouch if crouch is None else crouch)[..., None] + 22 * stride
+    shin_deg = 22 * stride - 12 * np.abs(stride)
+
+    joints = np.zeros((*np.shape(swing), 17, 3))
+    joints[..., :5, 1] = _SPINE_HEIGHTS * height_m
+    shoulder, elbow, hand, hip, knee, foot = (joints[..., first::6, :] for first in range(5, 11))
+    shoulder[..., 0], shoulder[..., 1] = 0.19 * build.girth * _SIDES, 0.82 * height_m
+    elbow[:] = shoulder + 0.19 * height_m * _limb(arms_out_deg, arm_deg)
+    hand[:] = elbow + 0.2 * height_m * _limb(arms_out_deg, arm_deg + pose.elbows_deg)
+    hip[..., 0], hip[..., 1] = 0.09 * build.girth * _SIDES, 0.52 * height_m
+    knee[:] = hip + 0.245 * height_m * _limb(pose.legs_out_deg, thigh_deg)
+    foot[:] = knee + 0.25 * height_m * _limb(pose.legs_out_deg, shin_deg)
+    joints[..., 1] -= joints[..., _FEET, 1].min(axis=-1, keepdims=True) - 0.025 * height_m
+    return joints
 
 
 @dataclass(frozen=True)
 class Person:
-    route_m: tuple[tuple[float, float], ...] = ((0.0, 2.0),)
-    """(x, z) in plan. One place is standing still; more are walked round and round."""
+    route_m: tuple[Spot, ...] = ((0.0, 2.0),)
+    """(x, z) in plan. One place is where they stay, or begin a plan; more are walked in a loop."""
     build: Build = field(default_factory=Build)
     pose: Pose = field(default_factory=Pose)
     heading_deg: float = 0.0
@@ -106,39 +164,80 @@ class Person:
     floor_y_m: float = -1.1
     reflectors: bool = False
     """The paper's corner reflector in each hand."""
+    breathing: Breathing = field(default_factory=Breathing)
+    sway_m: float = 0.003
+    """RMS of the chest's sway to and fro when standing. It is 30 % seated and 10 % lying."""
+    plan: tuple[Step, ...] = ()
+    """What they do from time 0, step by step. They then stay as the last step left them."""
+    repeats: bool = False
+    """Whether the plan starts again. It should then end as it began, or with `Away`."""
 
     def place(self, time_s: float) -> tuple[Reals, float]:
         """The (x, z) under the pelvis, and the heading in radians."""
-        corners_m = np.array(self.route_m)
-        if len(corners_m) == 1:
-            return corners_m[0], float(np.radians(self.heading_deg))
-        legs_m = np.roll(corners_m, -1, axis=0) - corners_m
-        lengths_m = np.hypot(*legs_m.T)
-        ends_m = np.cumsum(lengths_m)
-        walked_m = time_s * self.speed_m_s % ends_m[-1]
-        leg = min(int(np.searchsorted(ends_m, walked_m, side="right")), len(legs_m) - 1)
-        share = 1 - (ends_m[leg] - walked_m) / lengths_m[leg]
-        heading = np.arctan2(legs_m[leg, 0], -legs_m[leg, 1])
-        if self.sidesteps:
-            heading = np.radians(self.heading_deg)
-        return corners_m[leg] + share * legs_m[leg], float(heading)
+        stance = self._course(time_s)
+        return np.array([stance.x_m, stance.z_m]), float(stance.heading_rad)
 
-    def scatterers(self, time_s: float) -> Scatterers:
-        walking = len(self.route_m) > 1
-        swing = np.sin(2 * np.pi * time_s * self.speed_m_s / _STRIDE_M) if walking else 0.0
+    def truths(self, times_s: Reals, person: int = 0) -> list[Truth | None]:
+        """One for each time, or None while they are away."""
+        stance, later = self._course(times_s), self._course(times_s + 1e-3)
+        joints_m = self._joints_m(times_s, stance)
+        chest_m = self._into_room(joints_m[:, [_CHEST]], joints_m, stance)[:, 0]
+        moving = (np.array(stance[:-1]) != np.array(later[:-1])).any(axis=0)
+        rates = self.breathing.rate(times_s, self.build.seed)
+        rows = zip(*chest_m.T.tolist(), moving.tolist(), rates.tolist(), strict=True)
+        here = stance.present > 0.5
+        return [Truth(person, *row) if seen else None for row, seen in zip(rows, here, strict=True)]
+
+    def scatterers(self, time_s: Times) -> Scatterers:
         blend, offsets_m, reflectivity = self._skin
-        joints_m = skeleton_m(self.build, self.pose, swing)
-        # Nobody stands quite still: the chest breathes, and each joint wanders by a millimetre.
-        joints_m[2:4, 2] += 0.002 * np.sin(2 * np.pi * 0.25 * time_s + self.build.seed)
-        joints_m += 0.001 * np.sin(self._wander[0] * time_s + self._wander[1])
-        (x_m, z_m), heading = self.place(time_s)
-        cos, sin = np.cos(heading), np.sin(heading)
-        turn = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
-        points_m = (blend @ joints_m + offsets_m) @ turn + (x_m, self.floor_y_m, z_m)
+        stance = self._course(time_s)
+        joints_m = self._joints_m(time_s, stance)
+        chest_m = self.breathing.chest_m(time_s, self.build.seed)[..., None, None]
+        # Nobody is quite still. The body leans about the feet, and less so the more it is held up.
+        unsteady = ((1 - 0.7 * stance.crouch) * (1 - 0.9 * stance.recline))[..., None, None]
+        lean = joints_m[..., 1:2] / joints_m[..., [_CHEST], 1:2]
+        sway_m = self.sway_m * (self._sway(time_s) @ _SWAY_AXES)[..., None, :] * lean
+        speeds, starts = self._fidgets
+        fidget_m = _FIDGET_M * np.sin(np.multiply.outer(time_s, speeds) + starts)
+        points_m = blend @ (joints_m + chest_m * _BREATH + unsteady * (sway_m + fidget_m))
+        flank = _FLANKS * (blend @ -_BREATH[:, 2]) * np.sign(offsets_m[:, 0])
+        points_m[..., 0] += chest_m[..., 0] * flank
+        points_m = self._into_room(points_m + offsets_m, joints_m, stance)
+        if self.plan:
+            reflectivity = reflectivity * stance.present[..., None]
         return Scatterers(points_m, reflectivity)
 
+    def _joints_m(self, time_s: Times, stance: Stance) -> Reals:
+        swing = stance.gait * np.sin(2 * np.pi * time_s * self.speed_m_s / _STRIDE_M)
+        return skeleton_m(self.build, self.pose, swing, stance.crouch)
+
+    def _into_room(self, points_m: Reals, joints_m: Reals, stance: Stance) -> Reals:
+        """Tip (..., n, 3) points of the upright body back about its pelvis, turn and place them."""
+        if stance.recline.any():
+            recline, pelvis_m = stance.recline[..., None], joints_m[..., [_PELVIS], 1]
+            cos, sin = np.cos(np.pi / 2 * recline), np.sin(np.pi / 2 * recline)
+            up_m, back_m = points_m[..., 1] - pelvis_m, points_m[..., 2]
+            height_m = pelvis_m + recline * (_BED_M - pelvis_m) + cos * up_m - sin * back_m
+            points_m = np.stack([points_m[..., 0], height_m, sin * up_m + cos * back_m], axis=-1)
+        points_m = turn_about_y(points_m, stance.heading_rad)
+        points_m[..., 0] += stance.x_m[..., None]
+        points_m[..., 1] += self.floor_y_m
+        points_m[..., 2] += stance.z_m[..., None]
+        return points_m
+
     @cached_property
-    def _wander(self) -> Reals:
+    def _course(self) -> Course:
+        posture = np.radians(self.heading_deg), self.pose.crouch, self.pose.recline
+        turns = not self.sidesteps
+        return Course(self.route_m, self.plan, self.speed_m_s, self.repeats, turns, posture)
+
+    @cached_property
+    def _sway(self) -> Wander:
+        return Wander([self.build.seed, 2], 2, _SWAY_HZ)
+
+    @cached_property
+    def _fidgets(self) -> Reals:
+        """(2, 17, 3): each joint's radians a second along each axis, and where it starts."""
         return np.random.default_rng([self.build.seed, 1]).uniform(0.5, 6.5, (2, 17, 3))
 
     @cached_property

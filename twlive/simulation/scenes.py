@@ -6,16 +6,25 @@ import numpy as np
 from numpy.random import Generator
 
 from twlive.simulation.bodies import Body, Build, Person, Pose, Reflector
+from twlive.simulation.motion import Breathing, Sit, Walk
+from twlive.simulation.things import Fan
 from twlive.simulation.wall_families import WOOD, rough_screen
 from twlive.simulation.walls import Layer, Slab, Wall
 
 
 @dataclass(frozen=True)
 class Room:
-    furniture: tuple[Reflector, ...] = ()
+    furniture: tuple[Body, ...] = ()
+    """What is there when the background is taken too: reflectors, fans, doors and the like."""
     side_walls_x_m: tuple[float, ...] = ()
     """Each mirrors the people, which gives ghosts."""
     side_reflection: float = 0.3
+    multipath_db: float | None = None
+    """The level of the tail of echoes behind each body, against its own. A real room gave -10."""
+    wall_vibration_m: float = 0.0
+    """The amplitude by which the wall shakes."""
+    wall_vibration_hz: float = 24.3
+    """A four-pole motor on 50 Hz mains, as in a pump or a fridge."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +39,39 @@ REFLECTOR_POSE = Pose(arms_out_deg=(28.0, 28.0), arms_forward_deg=(45.0, 45.0), 
 """The paper's subjects hold a reflector out in each hand."""
 
 
-def demo_scene() -> Scene:
-    """Someone with the paper's hand reflectors strolls round a loop behind uneven planks."""
+def _planks() -> Slab:
     screen = rough_screen(np.random.default_rng(3), rms_m=0.004, scale_m=0.05)
+    return Slab(0.05, (Layer(0.03, WOOD),), screen)
+
+
+_CUPBOARDS = (Reflector((-1.5, -0.6, 3.4), 0.8), Reflector((1.3, -0.3, 3.9), 0.6))
+
+
+def demo_scene() -> Scene:
+    """Behind uneven planks, someone walks in, sits beside a fan for 70 s, and goes back.
+
+    They are in sight from the first frame, and it all repeats about every 85 s.
+    """
+    door_m = (-0.9, 2.9)
+    coming = Walk((0.4, 2.4)), Walk((0.2, 1.6)), Walk((-0.4, 2.0))
+    going = Walk((0.3, 2.2)), Walk(door_m)
+    visitor = Person(
+        (door_m,),
+        heading_deg=-120.0,
+        speed_m_s=0.6,
+        breathing=Breathing(14.0, 0.006),
+        plan=(*coming, Sit(70.0, heading_deg=10.0), *going),
+        repeats=True,
+    )
+    return Scene((visitor,), _planks(), Room((*_CUPBOARDS, Fan((1.3, -0.2, 2.8), -40.0))))
+
+
+def stroll_scene() -> Scene:
+    """Behind the same planks, someone with the paper's hand reflectors strolls round a loop."""
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     route_m = tuple(zip(0.8 * np.sin(angles), 2.5 - 0.5 * np.cos(angles), strict=True))
     walker = Person(route_m, pose=REFLECTOR_POSE, speed_m_s=0.4, sidesteps=True, reflectors=True)
-    furniture = (Reflector((-1.5, -0.6, 3.4), 0.8), Reflector((1.3, -0.3, 3.9), 0.6))
-    return Scene((walker,), Slab(0.05, (Layer(0.03, WOOD),), screen), Room(furniture))
+    return Scene((walker,), _planks(), Room(_CUPBOARDS))
 
 
 def random_room(rng: Generator) -> Room:
@@ -73,6 +107,14 @@ def random_pose(rng: Generator) -> Pose:
     )
 
 
+def random_breathing(rng: Generator) -> Breathing:
+    """From 6 to 40 a minute, mostly 10 to 22. Quick breaths are shallower."""
+    per_minute = rng.uniform(10, 22) if rng.random() < 0.6 else rng.uniform(6.5, 38)
+    depth_m = rng.uniform(0.003, 0.009) * np.sqrt(15 / per_minute)
+    shape = rng.uniform(0.3, 0.5), rng.uniform(0, 0.25)
+    return Breathing(per_minute, depth_m, *shape, variation=rng.uniform(0.01, 0.05))
+
+
 def random_people(
     rng: Generator,
     count: int,
@@ -98,6 +140,7 @@ def random_people(
             ):
                 return x_m, z_m
 
+    (life,) = rng.spawn(1)
     places: list[tuple[float, float]] = []
     for _ in range(count):
         places.append(free_place(places))
@@ -110,6 +153,8 @@ def random_people(
             speed_m_s=rng.uniform(0.5, 1.2),
             floor_y_m=floor_y_m,
             reflectors=bool(rng.random() < 0.4),
+            breathing=random_breathing(life),
+            sway_m=life.uniform(0.001, 0.005),
         )
         for place in places
     )

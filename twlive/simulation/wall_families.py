@@ -45,11 +45,13 @@ def rough_screen(rng: Generator, rms_m: float, scale_m: float) -> Screen:
     phases = rng.uniform(0, 2 * np.pi, waves)
     path_weights = np.full(waves, rms_m * np.sqrt(2 / waves))
     loss_weights = rng.normal(size=waves) * rng.uniform(0, 0.25) * np.sqrt(2 / waves)
+    to_angles = np.vstack([wavenumbers, phases]).astype(np.float32)
+    weights = np.stack([loss_weights, path_weights], axis=1).astype(np.float32)
 
     def screen(x_m: Reals, y_m: Reals) -> tuple[Reals, Reals]:
-        angles = np.stack([x_m, y_m], axis=-1) @ wavenumbers + phases
-        ripples = np.cos(angles.astype(np.float32))
-        return np.exp(ripples @ loss_weights), ripples @ path_weights
+        places = np.stack([x_m, y_m, np.ones_like(x_m)], axis=-1, dtype=np.float32)
+        sums = np.cos(places @ to_angles) @ weights
+        return np.exp(sums[..., 0]), sums[..., 1]
 
     return screen
 
@@ -117,3 +119,10 @@ WALL_FAMILIES: dict[str, Callable[[Generator], Wall | None]] = {
     "rebar": _rebar,
     "hollow-block": _hollow_block,
 }
+
+
+def random_wall(family: str, seed: int = 0) -> Wall | None:
+    """One wall of a family. The seed fixes its distance, thickness and make."""
+    if family not in WALL_FAMILIES:
+        raise ValueError(f"there is no wall {family!r}. Choose from {', '.join(WALL_FAMILIES)}.")
+    return WALL_FAMILIES[family](np.random.default_rng(seed))

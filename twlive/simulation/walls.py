@@ -7,9 +7,30 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
+from twlive.arrays import Complexes, Ints, Reals
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.waves import phasors
+
+
+class Passage(NamedTuple):
+    """The one-way field beyond a wall over that in free space, from each antenna to each point.
+
+    It is `gain * exp(-j 2π f excess / c) * ripple[ripple_of]`. Kept in these factors, it costs
+    little more than free space does.
+    """
+
+    gain: Reals
+    """(antennas, points)"""
+    excess_m: Reals
+    """(antennas, points): how much longer the path is."""
+    ripple: Complexes
+    """(kinds, points, tones) complex64: loss, and echoes inside the wall."""
+    ripple_of: Ints
+    """(antennas,): which kind each antenna sees."""
+
+    def field(self, tone_hz: Reals) -> Complexes:
+        """(antennas, points, tones): the product."""
+        return phasors(self.gain, self.excess_m, tone_hz) * self.ripple[self.ripple_of]
 
 
 class Wall(Protocol):
@@ -20,11 +41,7 @@ class Wall(Protocol):
     @property
     def thickness_m(self) -> float: ...
 
-    def transmission(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Complexes:
-        """(antennas, points, tones): the one-way field beyond the wall over that in free space.
-
-        A delay has negative phase, as in `exp(-j 2π f τ)`.
-        """
+    def passage(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Passage: ...
 
     def reflection(self, tone_hz: Reals) -> Complexes:
         """(tones,): the reflection coefficient at the near face, at normal incidence."""
@@ -99,23 +116,22 @@ class Slab:
     def thickness_m(self) -> float:
         return sum(layer.thickness_m for layer in self.layers)
 
-    def transmission(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Complexes:
-        rays_m = points_m - antennas_m[:, None]
-        cos_incidence = rays_m[..., 2] / np.linalg.norm(rays_m, axis=-1)
-        amplitude: Reals = np.ones(1)
-        path_m = excess_path_m(self.layers, cos_incidence)
+    def passage(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Passage:
+        x_m, y_m, z_m = points_m.T[:, None] - antennas_m.T[..., None]
+        cos_incidence = z_m / np.sqrt(x_m**2 + y_m**2 + z_m**2)
+        gain, path_m = np.ones_like(z_m), excess_path_m(self.layers, cos_incidence)
         if self.screen:
-            share = (self.standoff_m + self.thickness_m / 2) / rays_m[..., 2:]
-            crossing_m = antennas_m[:, None] + share * rays_m
-            amplitude, extra_m = self.screen(crossing_m[..., 0], crossing_m[..., 1])
+            share = (self.standoff_m + self.thickness_m / 2) / z_m
+            crossing_m = antennas_m[:, :1] + share * x_m, antennas_m[:, 1:2] + share * y_m
+            gain[:], extra_m = self.screen(*crossing_m)
             path_m += extra_m
         table = _ripple_table(self.layers, tone_hz[0], tone_hz[-1], len(tone_hz))
         place = np.interp(cos_incidence.mean(axis=0), _TABLE_COSINES, np.arange(len(table)))
         below = np.minimum(place.astype(int), len(table) - 2)
-        above = (place - below).astype(np.float32)[:, None]
-        field = phasors(amplitude, path_m, tone_hz)
-        field *= table[below] * (1 - above) + table[below + 1] * above
-        return field
+        ripple = np.diff(table, axis=0)[below]
+        ripple *= (place - below).astype(np.float32)[:, None]
+        ripple += table[below]
+        return Passage(gain, path_m, ripple[None], np.zeros(len(antennas_m), np.intp))
 
     def reflection(self, tone_hz: Reals) -> Complexes:
         return np.asarray(slab_response(self.layers, np.ones(1), tone_hz)[1][0])

@@ -5,6 +5,7 @@ import time
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 from twlive.sources.protocol import Event, SourceKind
@@ -15,12 +16,12 @@ SIMULATED = "simulated"
 
 
 class SimSource:
-    """Someone walks behind a wall. The setup brings the empty room's background with it."""
+    """`demo_scene`, with a 40 ms sweep. The setup brings the room's background with it."""
 
     kind: SourceKind = "sim"
 
     def __init__(self, rate_hz: float | None = None) -> None:
-        self._radar = Radar(demo_scene())
+        self._radar = Radar(demo_scene(), hardware=Hardware(sweep_s=SWEEP_S))
         self._radar.tones()  # compiles now, so that `read` keeps to its timeout
         self._setup: Setup | None = Setup(self._radar.sensor, Calibration(self._radar.background()))
         self._period_ns = round(1e9 / (rate_hz or RATE_HZ))

@@ -19,8 +19,7 @@ from twlive.simulation.fdtd.kirchhoff import over_free_space
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
 from twlive.simulation.fdtd.solver import Place, in_threads, pulse_response
-from twlive.simulation.walls import Layer, Wall, excess_path_m, slab_response
-from twlive.simulation.waves import phasors
+from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
 
 COLUMNS_X_M = np.unique([x_m for x_m, _, _ in ANTENNA_M.values()])
 TONE_HZ = np.linspace(6.25e9, 8.05e9, 46)
@@ -89,8 +88,8 @@ class FullWaveWall:
         inside = (medium.grid.z_m > masonry.front_m) & (medium.grid.z_m < masonry.back_m)
         self._mean_permittivity = np.sqrt(medium.permittivity[inside]).mean() ** 2
 
-    def transmission(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Complexes:
-        """(antennas, points, tones), for evenly spaced tones within `TONE_HZ`."""
+    def passage(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Passage:
+        """For evenly spaced tones within `TONE_HZ`."""
         z_m = np.maximum(points_m[:, 2], self._line_m[0, 1] + _CLEARANCE_M)
         slope = np.clip(points_m[:, 0] / np.maximum(points_m[:, 2], 1e-3), -_MAX_SLOPE, _MAX_SLOPE)
         level_m = np.stack([slope * z_m, z_m], axis=1)
@@ -105,10 +104,7 @@ class FullWaveWall:
         level = z_m / np.hypot(level_m[:, 0] - COLUMNS_X_M[column, None], z_m)
         even = (Layer(self.thickness_m, complex(self._mean_permittivity)),)
         delay_m = excess_path_m(even, slant) - excess_path_m(even, level)
-        field = phasors(np.ones(1), delay_m, tone_hz)
-        for antenna, run in enumerate(column):
-            field[antenna] *= ratio[run]
-        return field
+        return Passage(np.ones_like(delay_m), delay_m, np.asarray(ratio, np.complex64), column)
 
     def reflection(self, tone_hz: Reals) -> Complexes:
         """That of the wall without its inserts. It is static, so it only feeds the background."""

@@ -1,0 +1,244 @@
+"""How the living move: breathing, idle wandering, and a plan of where to go and what to do."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from twlive.arrays import Reals
+
+Spot: TypeAlias = tuple[float, float]
+"""(x, z) in plan, in metres."""
+Times: TypeAlias = float | Reals
+"""One time in seconds, or an array of any shape, which the result then begins with."""
+
+
+class Wander:
+    """Smooth random motion of unit RMS, whose power falls as 1/f² above `corner_hz`."""
+
+    _WAVES = 24
+
+    def __init__(self, seed: list[int], axes: int, corner_hz: float) -> None:
+        rng = np.random.default_rng(seed)
+        steps = (np.arange(self._WAVES) + rng.random((axes, self._WAVES))) / self._WAVES
+        ratio = 0.1 * 100**steps  # from a tenth of the corner to ten times it
+        weight = np.sqrt(ratio / (1 + ratio**2))
+        self._weight = weight * np.sqrt(2 / (weight**2).sum(axis=1, keepdims=True))
+        self._rate_hz, self._start = corner_hz * ratio, rng.random(ratio.shape)
+
+    def __call__(self, time_s: Times) -> Reals:
+        """(..., axes)"""
+        turns = np.multiply.outer(time_s, self._rate_hz) + self._start
+        waves = np.sin((2 * np.pi * (turns - np.rint(turns))).astype(np.float32))
+        return np.asarray((waves * self._weight).sum(axis=-1))
+
+
+@dataclass(frozen=True)
+class Breathing:
+    per_minute: float = 15.0
+    """The long-run mean. `rate` gives it at an instant."""
+    depth_m: float = 0.005
+    """How far the front of the chest travels in one breath."""
+    inhale: float = 0.4
+    """The share of a breath spent breathing in. With 0.5 and no pause it is a sinusoid."""
+    pause: float = 0.15
+    """The share spent at rest after breathing out."""
+    variation: float = 0.04
+    """RMS of the rate's slow changes, as a share of it. The depth changes three times as much."""
+
+    def chest_m(self, time_s: Times, seed: int = 0) -> Reals:
+        """How far the chest stands out from its place at rest."""
+        speeds, angles = self._changes(time_s, seed)
+        ahead_s = (self.variation * np.sin(angles) / speeds).sum(axis=-1)
+        share = (self.per_minute / 60 * (time_s + ahead_s) + seed / np.pi) % 1
+        angle = np.interp(share, (0, self.inhale, 1 - self.pause), (0, np.pi, 2 * np.pi))
+        depth_m = self.depth_m * (1 + 3 * self.variation * np.sin(angles).sum(axis=-1))
+        return np.asarray(depth_m * (1 - np.cos(angle)) / 2)
+
+    def rate(self, time_s: Times, seed: int = 0) -> Reals:
+        """The true breaths a minute."""
+        _, angles = self._changes(time_s, seed)
+        return np.asarray(self.per_minute * (1 + self.variation * np.cos(angles).sum(axis=-1)))
+
+    @staticmethod
+    def _changes(time_s: Times, seed: int) -> tuple[Reals, Reals]:
+        """Two slow cycles, of about 23 and 71 s: their radians a second, and their angles now."""
+        speeds = 2 * np.pi / np.array([23.0, 71.0])
+        return speeds, np.multiply.outer(time_s, speeds) + seed * np.array([1.0, 2.0])
+
+
+class Walk(NamedTuple):
+    """Get up if need be, and walk straight to a spot."""
+
+    to_m: Spot
+
+
+class Stand(NamedTuple):
+    seconds: float
+    heading_deg: float | None = None
+    """0 faces the sensor's plane, and 90 faces +x. None is the way that they faced already."""
+
+
+class Sit(Stand):
+    """Sitting down takes another 1.5 s."""
+
+
+class Lie(Stand):
+    """On the back, on a bed, with the feet toward the heading. Lying down takes another 3 s."""
+
+
+class Away(NamedTuple):
+    """Out of the radar's sight altogether. They come back at the spot where they left."""
+
+    seconds: float
+
+
+Step: TypeAlias = Walk | Stand | Away
+
+
+class Stance(NamedTuple):
+    """Where someone is and how they hold themselves. Each field is a number, or one per time."""
+
+    x_m: Reals
+    z_m: Reals
+    heading_rad: Reals
+    crouch: Reals
+    recline: Reals
+    gait: Reals
+    """From 0, at rest, to 1, in full stride."""
+    present: Reals
+
+
+_TURN_S, _SIT_S, _LIE_S = 0.6, 1.5, 3.0
+_SPEED_UP_S = 0.5
+_KEY_S = 0.01
+"""Keys this close make a curve of straight pieces that strays by under 0.05 mm."""
+_AT_ONCE_S = 1e-9
+
+
+class Course:
+    """Stances at key times, with straight lines between them."""
+
+    def __init__(
+        self,
+        route_m: tuple[Spot, ...],
+        plan: tuple[Step, ...],
+        speed_m_s: float,
+        repeats: bool,
+        turns: bool = True,
+        posture: tuple[float, float, float] = (0.0, 0.0, 0.0),
+    ) -> None:
+        """`posture` is the first heading in radians, crouch and recline. See `Person`."""
+        if plan and len(route_m) > 1:
+            raise ValueError("give a route of several places or a plan, not both")
+        self._speed_m_s, self._turns = speed_m_s, turns
+        self._repeats = repeats or len(route_m) > 1
+        self._times_s = np.zeros(1)
+        self._keys = np.array([[*route_m[0], *posture, len(route_m) > 1, 1]], float)
+        if len(route_m) > 1:
+            self._circle(route_m)
+        for step in plan:
+            self._follow(step)
+
+    def __call__(self, time_s: Times) -> Stance:
+        if self._repeats and self._times_s[-1] > 0:
+            time_s = time_s % self._times_s[-1]
+        return Stance(*(np.asarray(np.interp(time_s, self._times_s, k)) for k in self._keys.T))
+
+    def _circle(self, route_m: tuple[Spot, ...]) -> None:
+        """Go round and round at an even pace, turning on the spot at each corner."""
+        for to_m in (*route_m[1:], route_m[0]):
+            length_m, heading = self._way(to_m)
+            if self._turns:
+                self._add(np.array([_AT_ONCE_S]), heading_rad=heading)
+            self._add(np.array([length_m / self._speed_m_s]), x_m=to_m[0], z_m=to_m[1])
+        if self._turns:
+            self._keys[0] = self._keys[1]
+
+    def _follow(self, step: Step) -> None:
+        if isinstance(step, Away):
+            self._add(np.array([_AT_ONCE_S, step.seconds]), present=0)
+            if len(self._keys) == 3:  # whoever begins by being away was never there before
+                self._keys[0] = self._keys[1]
+            return
+        self._add(np.array([_AT_ONCE_S]), present=1)
+        if isinstance(step, Walk):
+            self._settle(0, 0, None)
+            self._walk(step.to_m)
+        else:
+            self._settle(isinstance(step, Sit), isinstance(step, Lie), step.heading_deg)
+            self._add(np.array([step.seconds]))
+
+    @property
+    def _last(self) -> Stance:
+        return Stance(*self._keys[-1])
+
+    def _way(self, to_m: Spot) -> tuple[float, float]:
+        """The distance and heading to a spot."""
+        across_m, ahead_m = to_m[0] - self._last.x_m, to_m[1] - self._last.z_m
+        return float(np.hypot(across_m, ahead_m)), float(np.arctan2(across_m, -ahead_m))
+
+    def _settle(self, crouch: float, recline: float, heading_deg: float | None) -> None:
+        last = self._last
+        turn = 0.0 if heading_deg is None else self._turn_to(np.radians(heading_deg))
+        seconds = max(
+            _SIT_S * abs(crouch - float(last.crouch)),
+            _LIE_S * abs(recline - float(last.recline)),
+            _TURN_S * abs(turn),
+        )
+        if seconds:
+            after_s = _key_times_s(seconds)
+            share = _ease(after_s / seconds)
+            self._add(
+                after_s,
+                crouch=last.crouch + share * (crouch - last.crouch),
+                recline=last.recline + share * (recline - last.recline),
+                heading_rad=last.heading_rad + share * turn,
+            )
+
+    def _walk(self, to_m: Spot) -> None:
+        last, (length_m, heading) = self._last, self._way(to_m)
+        seconds = length_m / self._speed_m_s + _SPEED_UP_S
+        after_s = _key_times_s(seconds)
+        gait = _ease(after_s / _SPEED_UP_S) * _ease((seconds - after_s) / _SPEED_UP_S)
+        share = np.cumsum(gait) / gait.sum()
+        turn = self._turn_to(heading) if self._turns else 0.0
+        self._add(
+            after_s,
+            x_m=last.x_m + share * (to_m[0] - last.x_m),
+            z_m=last.z_m + share * (to_m[1] - last.z_m),
+            heading_rad=last.heading_rad + _ease(after_s / _TURN_S) * turn,
+            gait=gait,
+        )
+
+    def _turn_to(self, heading_rad: float) -> float:
+        return float((heading_rad - self._last.heading_rad + np.pi) % (2 * np.pi) - np.pi)
+
+    def _add(self, after_s: Reals, **changes: Times) -> None:
+        keys = np.tile(self._keys[-1], (len(after_s), 1))
+        for name, values in changes.items():
+            keys[:, Stance._fields.index(name)] = values
+        self._times_s = np.append(self._times_s, self._times_s[-1] + after_s)
+        self._keys = np.asfortranarray(np.vstack([self._keys, keys]))
+
+
+def _key_times_s(seconds: float) -> Reals:
+    return np.linspace(0, seconds, int(seconds / _KEY_S) + 2)[1:]
+
+
+def _ease(share: Reals) -> Reals:
+    """From 0 to 1 as `share` is, but with no jolt at either end."""
+    return np.asarray((1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2)
+
+
+def ease(time_s: Times, start_s: float, seconds: float) -> Reals:
+    """How much is done, from 0 to 1, of a smooth move."""
+    return _ease((np.asarray(time_s) - start_s) / seconds)
+
+
+def turn_about_y(points_m: Reals, heading_rad: Times) -> Reals:
+    """(..., n, 3) points of something that faced -z, once it faces the heading."""
+    cos, sin = np.cos(heading_rad)[..., None], np.sin(heading_rad)[..., None]
+    x_m, y_m, z_m = np.moveaxis(points_m, -1, 0)
+    turned_m = np.broadcast_arrays(cos * x_m - sin * z_m, y_m, sin * x_m + cos * z_m)
+    return np.stack(turned_m, axis=-1)
