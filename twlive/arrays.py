@@ -1,4 +1,4 @@
-"""Array types. Docstrings give the shapes."""
+"""Array types. An alias names the common shapes, and docstrings give the others."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,10 @@ Reals: TypeAlias = NDArray[np.floating[Any]]
 Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+PairsByTones: TypeAlias = Complexes
+"""(pairs, tones) complex64, in the order of the stream's description."""
+GatesByElements: TypeAlias = Complexes
+"""(range gates, array elements) complex64."""
+GateReals: TypeAlias = Reals
+"""(range gates,)"""

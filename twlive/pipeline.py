@@ -1,7 +1,13 @@
-"""A frame in, a result out. The daemon, replay, export and the trainer all come through here."""
+"""The chain of stages: a frame in, a result out.
 
+The daemon, replay, export, the Python API and the trainer all come through here. `Imager.process`
+is the method's first half, and `Pipeline.process` its second.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,18 +18,35 @@ from twlive.denoise.model import Model
 from twlive.denoise.patches import paste, patches, restore_peak
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
-from twlive.imaging.imager import BACKGROUND_MISMATCH, MOTION_ONLY, NO_BACKGROUND, Imager
-from twlive.imaging.picture import form_picture
+from twlive.imaging.cube import GateSelector
+from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
+from twlive.outputs import Outputs
+from twlive.ranging import faults
+from twlive.ranging.profiles import Profiles
+from twlive.ranging.ranger import (
+    BACKGROUND_MISMATCH,
+    MOTION_ONLY,
+    NO_BACKGROUND,
+    RANGE_ONLY,
+    Ranger,
+)
 from twlive.result import Result, Target
 from twlive.scene.room import Room
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+from twlive.slowtime.integration import Integrator
+from twlive.slowtime.motion import MotionFilter
+from twlive.slowtime.sweep import SweepCorrector
+from twlive.stage import MAX_GAP_S, AddedStages, FaultLog, FrameClock, Stage
 
 NO_MODEL = "no_model"
 UNFAMILIAR = "unfamiliar"
-FLAGS = (NO_BACKGROUND, MOTION_ONLY, BACKGROUND_MISMATCH, NO_MODEL, UNFAMILIAR)
+FLAGS = (
+    *(NO_BACKGROUND, MOTION_ONLY, BACKGROUND_MISMATCH, RANGE_ONLY, NO_MODEL, UNFAMILIAR),
+    *faults.FLAGS,
+)
 """Every flag that the pipeline can add to a frame's own."""
 
 
@@ -37,19 +60,108 @@ class Setup:
     imaging: ImagingSettings = field(default_factory=ImagingSettings)
     room: Room | None = None
 
-    def imager(self) -> Imager:
-        """The pipeline's first half, whose cubes the trainer keeps in place of frames."""
-        return Imager(self.sensor, self.calibration, self.mounting, self.imaging)
+
+class Imager:
+    """From tones to pictures. It needs no model, so the trainer can use it by itself."""
+
+    def __init__(self, setup: Setup) -> None:
+        sensor, calibration = setup.sensor, setup.calibration
+        self._settings = setup.imaging
+        self._ranger = Ranger(sensor, calibration.background, calibration.correction)
+        self.transform = transform = self._ranger.transform
+        """It tells the gates' ranges and the pair behind each element."""
+        self.added_to_frames: AddedStages[Frame] = AddedStages()
+        self.added_to_profiles: AddedStages[Profiles] = AddedStages()
+        self._motion = MotionFilter()
+        self._sweep = SweepCorrector(transform.pairs)
+        self._integrator = Integrator()
+        self._select = GateSelector(sensor, transform.range_m, setup.mounting, setup.imaging)
+        self._clock = FrameClock()
+
+    def reset(self) -> None:
+        self._clock = FrameClock()
+
+    def process(self, frame: Frame) -> Outputs:
+        self._ranger.check(frame)  # A bad frame must leave no trace in any stage.
+        is_first = not self._clock.has_ticked
+        gap_s = self._clock.tick(frame.mono_ns)
+        if is_first := is_first or not 0 <= gap_s <= MAX_GAP_S:
+            self._start_scene()
+
+        tones, profiles, flags, found = self._ranger.process(self.added_to_frames.process(frame))
+        shown = profiles = self.added_to_profiles.process(profiles)
+        if MOTION_ONLY in flags:
+            shown = self._motion.process(shown, is_wild=BACKGROUND_MISMATCH in flags)
+            found += (faults.TOO_SLOW_FAULT,) if gap_s > MAX_GAP_S else ()
+        if RANGE_ONLY in flags:
+            integrated = shown
+            raw = steady = form_picture(self._select.nothing(), self._settings)
+        else:
+            shown = self._sweep.process(shown)
+            # What is left of a frame without whatever holds still averages to nothing.
+            integrated = shown if MOTION_ONLY in flags else self._integrator.process(shown)
+            raw = self._picture(shown)
+            steady = raw if integrated is shown else self._picture(integrated)
+        flags += tuple(fault.flag for fault in found)
+        return Outputs(tones, profiles, shown, integrated, raw, steady, flags, found, is_first)
+
+    def _picture(self, profiles: Profiles) -> Picture:
+        return form_picture(self._select(profiles), self._settings)
+
+    def _start_scene(self) -> None:
+        own = self._ranger, self._motion, self._sweep, self._integrator
+        for stage in (*own, self.added_to_frames, self.added_to_profiles):
+            stage.reset()
 
 
 class Pipeline:
-    """Free of I/O, and of state too once there is a background. One thread may use it at a time."""
+    """Free of I/O. One thread may use it at a time."""
 
     def __init__(self, setup: Setup, model: Model | None = None) -> None:
         self.setup = setup
-        self._imager = setup.imager()
+        self.outputs: Outputs | None = None
+        """Each stage's output for the latest frame."""
+        self._imager = Imager(setup)
+        transform = self._imager.transform
+        self._published = transform.usable & (transform.range_m <= setup.imaging.max_range_m)
+        self._range_m = transform.range_m[self._published]
+        self._fault_log = FaultLog()
+        self._added_to_results: AddedStages[Result] = AddedStages()
+        self._sinks: list[Callable[[Result], object]] = []
         self.use_model(model)
         _compile_kernels()
+
+    def process(self, frame: Frame) -> Result:
+        self.outputs = outputs = self._imager.process(frame)
+        if outputs.is_first:
+            self._added_to_results.reset()
+        self._fault_log.note(outputs.faults, frame.mono_ns)
+        clean, model_flags = self._denoise(outputs)
+        result = Result(
+            frame.seq,
+            frame.time_ns,
+            frame.mono_ns,
+            outputs.raw.image,
+            clean.image,
+            tuple(Target(*group[:4]) for group in clean.groups.tolist()),
+            frame.flags + outputs.flags + model_flags,
+            self.model_id,
+            outputs.shown.amplitude()[self._published],
+            self._range_m,
+        )
+        result = self._added_to_results.process(result)
+        for sink in self._sinks:
+            sink(result)
+        return result
+
+    def reset(self) -> None:
+        """Make the next frame the first of a new scene."""
+        self._imager.reset()
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """The flaws of the last few seconds' signals, each as a sentence with its mend."""
+        return self._fault_log.sentences()
 
     def use_model(self, model: Model | None) -> None:
         """None is the shipped model where it fits. A named one that does not fit is refused."""
@@ -63,31 +175,41 @@ class Pipeline:
         self._model = None if misfit else chosen
         self.model_id = "none" if misfit else chosen.id
 
-    def process(self, frame: Frame) -> Result:
-        cube, flags = self._imager(frame)
-        raw = form_picture(cube, self.setup.imaging)
-        if self._model and self._model.sideways == self.setup.mounting.sideways:
-            clean = denoise(self._model, raw)
-        else:
-            clean = Denoised(raw.image, raw.groups, familiar=False)
-        if not clean.familiar:
-            flags += (UNFAMILIAR if self._model else NO_MODEL,)
-        targets = tuple(Target(*group[:4]) for group in clean.groups.tolist())
-        stamps = frame.seq, frame.time_ns, frame.mono_ns
-        return Result(*stamps, raw.image, clean.image, targets, frame.flags + flags, self.model_id)
+    def add_stage(self, stage: Stage[Any, Any], on: Literal["frame", "profiles", "result"]) -> None:
+        """Pass each `Frame`, `Profiles` or `Result` through `stage`, which returns one like it."""
+        places: dict[str, AddedStages[Any]] = {
+            "frame": self._imager.added_to_frames,
+            "profiles": self._imager.added_to_profiles,
+            "result": self._added_to_results,
+        }
+        if on not in places:
+            raise UserError(f"a stage cannot go on {on!r}. Choose from {', '.join(places)}.")
+        places[on].add(stage)
+
+    def add_sink(self, sink: Callable[[Result], object]) -> None:
+        """Call `sink` with each finished result."""
+        self._sinks.append(sink)
+
+    def _denoise(self, outputs: Outputs) -> tuple[Denoised, tuple[str, ...]]:
+        if self._model is None:
+            return Denoised(outputs.raw.image, outputs.steady.groups), (NO_MODEL,)
+        if self._model.sideways == self.setup.mounting.sideways:
+            clean = denoise(self._model, outputs.steady)
+            if clean.familiar:
+                return clean, ()
+        return Denoised(outputs.raw.image, outputs.steady.groups), (UNFAMILIAR,)
 
 
 @cache
 def _compile_kernels() -> None:
-    """Run each kernel once on a made-up frame, so that no real one waits for the compiler."""
-    blank = np.ones((len(WALABOT_PRO.pairs), WALABOT_PRO.tones), np.complex64)
-    setup = Setup(WALABOT_PRO, Calibration(blank))
-    cube = setup.imager()(Frame(0, 0, 0, blank))[0]._replace(
-        gates=np.full((1, 2, 40), 10, np.float32),
-        range_m=np.ones(1),
-        thresholds=np.ones(1, np.float32),
-    )
-    picture = form_picture(cube, setup.imaging)
+    """Run each kernel once on made-up frames, so that no real one waits for the compiler."""
+    rng, shape = np.random.default_rng(0), (len(WALABOT_PRO.pairs), WALABOT_PRO.tones)
+    setup = Setup(WALABOT_PRO, Calibration(np.ones(shape, np.complex64)))
+    imager = Imager(setup)
+    for step in range(2):
+        walker = 0.1 * np.exp(-1j * (np.arange(WALABOT_PRO.tones) + 2 * step))
+        tones = 1 + walker + rng.normal(0, 0.01, shape)
+        picture = imager.process(Frame(step, 0, step * 50_000_000, tones)).raw
     for patch in patches(picture, evidence(picture), setup.imaging):
         restore_peak(patch.pixels)
         paste(picture.image, patch, patch.pixels, 1.0)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, Board, at, back_projection, echoes, stick_figure
 from twlive.calibration.state import Calibration
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import BadFrameError
 from twlive.imaging.kernels import _form_beams, find_peaks, plan_axis
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
@@ -166,11 +166,6 @@ def test_without_a_background_only_what_moves_shows_and_a_bad_frame_spoils_nothi
     result = process(21, still + echoes(at(2, 20, 0)))
     assert {"no_background", "motion_only"} <= set(result.flags)
     np.testing.assert_allclose([target[:3] for target in result.targets], [at(2, 20, 0)], atol=0.1)
-
-
-def test_imaging_says_that_one_pair_is_too_few():
-    with pytest.raises(UserError, match="needs the 40 antenna pairs"):
-        Pipeline(Setup(replace(SENSOR, pairs=((1, 8),))))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.fft
+from twlive.ranging.gates import RangeGates
 
 from twlive.arrays import Complexes, Ints, Reals
 from twlive.denoise import evidence
@@ -11,7 +12,6 @@ from twlive.denoise.patches import PATCH_SHAPE
 from twlive.imaging import render
 from twlive.imaging.kernels import FINE
 from twlive.imaging.scatterers import ACROSS_AXIS, DEPTH, STEPS, UP_AXIS
-from twlive.ranging.gates import RangeGates
 from twlive.sensor.antennas import ARRAY_CENTRE_M, PITCH_M, lattice_order
 from twlive.sensor.description import WALABOT_PRO
 

@@ -8,13 +8,12 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from twlive.errors import UserError
 from twlive.files.base import WHOLE, Part, Take
 from twlive.files.dropped import NoGoodFrameError
 from twlive.pipeline import Setup
 from twlive.ranging.background import BackgroundRemover
-from twlive.ranging.profile import strongest_echo_m
-from twlive.sensor.antennas import lattice_order
+from twlive.ranging.strongest import strongest_echo_m
+from twlive.sensor.antennas import MISSING, gives_directions, lattice_order
 from twlive.sensor.frame import Frame
 
 _SAMPLED_FRAMES = 16
@@ -41,11 +40,9 @@ class Summary:
 
 def summarise(take: Take) -> Summary:
     sensor = take.sensor
-    try:
-        lattice_order(sensor.pairs)
-        cannot_image = None
-    except UserError as error:
-        cannot_image = str(error)
+    cannot_image = None
+    if not gives_directions(lattice_order(sensor.pairs) != MISSING):
+        cannot_image = "these antenna pairs give range, people and breathing, but no direction."
     # Of the three fullest frames the middle range is taken, so that one wild frame does not count.
     fullest = _fullest(take)
     echo_m = round(statistics.median_low(range_m for _, range_m in fullest), 3) if fullest else None

@@ -1,28 +1,34 @@
-"""One frame resolved in range: the gates that hold something, in multiples of the noise floor."""
+"""The gates that hold something, each with its CFAR threshold (method.md, equation 7)."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Reals
+from twlive.arrays import Bools, GateReals, GatesByElements, Reals
 from twlive.imaging.settings import ImagingSettings
 from twlive.jit import kernel
-from twlive.ranging.gates import RangeGates
-from twlive.sensor.antennas import PITCH_M
+from twlive.ranging.profiles import Profiles, gate_energy
+from twlive.sensor.antennas import ELEMENTS, PITCH_M
+from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
 
-DETECTION = 4.0
-"""In noise floors. Noise passes it in about one frame of 300."""
 
-_ELEMENTS = 40
-_NOISE_QUARTILE = 35.57
-"""The lower quartile of a sum of 40 unit exponentials, which a noise gate's energy is."""
-_MAX_DRIFT = 0.1
+@dataclass(frozen=True)
+class DetectionSettings:
+    threshold: float = 4.0
+    """Times the RMS of noise in one beam of one gate. Noise passes it in one frame of 300."""
+    main_lobe_gates: int = 2
+    """An echo fills this many gates to each side of its own."""
+    first_sidelobe: float = 0.042
+    """A bound on the window's sidelobes just past that, as an amplitude. It is generous, since the
+    sensor's taper is only estimated, and falls with the square of the distance."""
 
 
 class Cube(NamedTuple):
     gates: Reals
-    """(n, 2, 40) real and imaginary planes. The floor is the RMS of noise in one beam of a gate."""
+    """(n, 2, 40) real and imaginary planes, in noise floors: the RMS of one frame's noise in one
+    beam of a gate."""
     range_m: Reals
     """(n,), from the array's centre."""
     thresholds: Reals
@@ -30,84 +36,85 @@ class Cube(NamedTuple):
     sine_per_cycle: float
     """From a phase step between elements to a direction cosine."""
     board_to_room: Reals
+    live: Bools = np.ones(ELEMENTS, bool)
+    """(40,): the elements that are not missing."""
 
 
 class GateSelector:
-    def __init__(
-        self, gates: RangeGates, room: Complexes, mounting: Mounting, settings: ImagingSettings
-    ) -> None:
-        """`room` is the (pairs, tones) background that will have been taken out of each frame."""
-        self._gates = gates
-        self._clutter = np.sqrt(gates(room)[1] / _ELEMENTS)
-        range_m, count = gates.range_m, len(gates.range_m)
-        self._searched = (settings.min_range_m <= range_m) & (range_m <= settings.max_range_m)
-        # A bound on the window's range sidelobes, by distance in gates, laid out twice over.
-        apart = np.minimum(np.arange(2 * count) % count, -np.arange(2 * count) % count)
-        sidelobes = np.where(apart > 2, 0.06 * (3 / np.maximum(apart, 1)) ** 2, 0)
-        self._sidelobes = sidelobes.astype(np.float32)
-        self._geometry = gates.wavelength_m / PITCH_M, mounting.board_to_room
+    """Keeps no state, so one serves for both single and integrated frames."""
 
-    def __call__(self, residual: Complexes, drift: float) -> Cube:
-        gates, energy = self._gates(residual)
-        kept = _select(
-            gates,
-            energy,
-            self._gates.range_m,
+    def __init__(
+        self,
+        sensor: SensorDescription,
+        range_m: GateReals,
+        mounting: Mounting,
+        imaging: ImagingSettings,
+        settings: DetectionSettings | None = None,
+    ) -> None:
+        settings = settings or DetectionSettings()
+        self._threshold = settings.threshold
+        self._searched = (imaging.min_range_m <= range_m) & (range_m <= imaging.max_range_m)
+        self._geometry = sensor.wavelength_m / PITCH_M, mounting.board_to_room
+        # The record wraps round. Laying the distances out twice gives every gate one run of them.
+        count, first = len(range_m), settings.main_lobe_gates + 1
+        apart = np.minimum(np.arange(2 * count) % count, -np.arange(2 * count) % count)
+        sidelobes = settings.first_sidelobe * (first / np.maximum(apart, 1)) ** 2
+        self._sidelobe_power = np.where(apart >= first, sidelobes**2, 0).astype(np.float32)
+
+    def __call__(self, profiles: Profiles) -> Cube:
+        gates, kept, thresholds = _select(
+            profiles.echoes,
+            profiles.noise,
+            profiles.leftover,
             self._searched,
-            self._clutter,
-            drift,
-            self._sidelobes,
+            self._sidelobe_power,
+            max(np.count_nonzero(profiles.live), 1),
+            profiles.floor,
+            self._threshold,
         )
-        return Cube(*kept, *self._geometry)
+        return Cube(gates, profiles.range_m[kept], thresholds, *self._geometry, profiles.live)
+
+    def nothing(self) -> Cube:
+        """For pairs that give no direction."""
+        gates = np.empty((0, 2, ELEMENTS), np.float32)
+        return Cube(gates, np.empty(0), np.empty(0, np.float32), *self._geometry)
 
 
 @kernel
 def _select(
-    gates: Reals,
-    energy: Reals,
-    range_m: Reals,
+    echoes: GatesByElements,
+    noise: GateReals,
+    leftover: GateReals,
     searched: Bools,
-    clutter: Reals,
-    drift: float,
-    sidelobes: Reals,
-) -> tuple[Reals, Reals, Reals]:
-    """An echo must stand above noise, other gates' sidelobes and what drift may have left."""
-    count = len(energy)
-    amplitude = np.sqrt(energy / np.float32(_ELEMENTS))
-    rounding = 1e-6 * max(clutter.max(), amplitude.max())
-    noise = max(np.sqrt(_lower_quartile(energy) / _NOISE_QUARTILE), rounding)
-    floor = noise / np.sqrt(_ELEMENTS)
-    # A gate with less energy than this holds nothing that reaches the threshold, save by luck.
-    quiet = noise**2 * (_ELEMENTS + np.sqrt(_ELEMENTS))
-    kept, thresholds = np.empty(count, np.int64), np.empty(count, np.float32)
+    sidelobe_power: Reals,
+    live: int,
+    floor: float,
+    factor: float,
+) -> tuple[Reals, Bools, Reals]:
+    """An echo must stand above noise, other gates' sidelobes and what the clutter may have left."""
+    count = len(echoes)
+    power = gate_energy(echoes) / np.float32(live)
+    beam_floor = floor / np.sqrt(live)
+    # A gate within one deviation of noise holds nothing that reaches the threshold, save by luck.
+    quiet = 1 + 1 / np.sqrt(live)
+    kept, thresholds = np.zeros(count, np.bool_), np.empty(count, np.float32)
     found = 0
     for gate in range(count):
-        if searched[gate] and energy[gate] > quiet:
-            lobes = sidelobes[count - gate : 2 * count - gate]
-            leak = np.float32(0)
+        if searched[gate] and power[gate] > quiet * noise[gate] ** 2:
+            lobes = sidelobe_power[count - gate : 2 * count - gate]
+            leaked = np.float32(0)
             for other in range(count):
-                leak += (amplitude[other] * lobes[other]) ** 2
-            left_over = 1.2 * min(drift, _MAX_DRIFT) * clutter[gate]
-            threshold = np.sqrt((DETECTION * floor) ** 2 + leak / 2 + left_over**2)
-            if threshold < amplitude[gate]:
-                kept[found], thresholds[found] = gate, threshold / floor
+                leaked += power[other] * lobes[other]
+            limit = (factor * noise[gate]) ** 2 / live + leaked + leftover[gate] ** 2
+            if limit < power[gate]:
+                kept[gate], thresholds[found] = True, np.sqrt(limit) / beam_floor
                 found += 1
-    scaled = np.empty((found, 2, _ELEMENTS), np.float32)
-    for i in range(found):
-        for plane in range(2):
-            for element in range(_ELEMENTS):
-                scaled[i, plane, element] = gates[plane, kept[i], element] * np.float32(1 / floor)
-    return scaled, range_m[kept[:found]], thresholds[:found]
-
-
-@kernel
-def _lower_quartile(values: Reals) -> float:
-    """By counting, which vectorises, and which compiles in a tenth of `np.partition`'s time."""
-    quartile = 0.0
-    for value in values:
-        below = 0
-        for i in range(len(values)):
-            below += values[i] < value
-        if below <= len(values) // 4 and value > quartile:
-            quartile = value
-    return quartile
+    planes = np.empty((found, 2, echoes.shape[1]), np.float32)
+    scale, row = np.float32(1 / beam_floor), 0
+    for gate in range(count):
+        if kept[gate]:
+            for element in range(echoes.shape[1]):
+                planes[row, 0, element] = echoes[gate, element].real * scale
+                planes[row, 1, element] = echoes[gate, element].imag * scale
+            row += 1
+    return planes, kept, thresholds[:found]

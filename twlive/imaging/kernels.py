@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
+from twlive.arrays import Bools, Complexes, Reals
 from twlive.jit import kernel
 
 FINE = 16
@@ -43,19 +43,30 @@ def plan_axis(elements: int, bins: int) -> Axis:
 
 @kernel
 def find_peaks(
-    gates: Reals, thresholds: Reals, up: Axis, across: Axis, steps: int, depth: float
+    gates: Reals,
+    thresholds: Reals,
+    up: Axis,
+    across: Axis,
+    steps: int,
+    depth: float,
+    live: Bools | None = None,
 ) -> Reals:
     """(n, 5) peaks of (gates, 2, rows × columns) real and imaginary planes.
 
     A peak's amplitude is per element. Each gate gives at most `steps` of them, none under its
     threshold (an infinite one skips the gate) nor under `depth` times the gate's strongest.
+    Elements that are not `live` must be zero.
     """
     rows, columns = up.steering.shape[1], across.steering.shape[1]
     peaks = np.empty((len(gates) * steps, 5), np.float32)
     elements = np.empty((rows, columns), np.complex64)
     partial = np.empty((2, columns, up.pattern.shape[1]), np.float32)
     beams = np.empty((3, across.pattern.shape[1], up.pattern.shape[1]), np.float32)
-    count = 0
+    filled = np.ones((rows, columns), np.float32)
+    if live is not None:
+        for i in range(rows * columns):
+            filled[i // columns, i % columns] = live[i]
+    has_gaps, count = filled.sum() < filled.size, 0
     for gate in range(len(gates)):
         threshold = thresholds[gate]
         if threshold == np.inf:
@@ -65,7 +76,9 @@ def find_peaks(
         _form_beams(elements, up.dft, across.dft, partial, beams)
         for _ in range(steps):
             fine_across, fine_up = _strongest(beams)
-            amplitude = _take_out(elements, up.steering[fine_up], across.steering[fine_across])
+            amplitude = _take_out(
+                elements, filled, up.steering[fine_up], across.steering[fine_across]
+            )
             if not abs(amplitude) > threshold:
                 break
             threshold = max(threshold, np.float32(depth) * abs(amplitude))
@@ -74,6 +87,9 @@ def find_peaks(
             peaks[count, UP] = fine_up / len(up.steering) - 0.5
             peaks[count, REAL], peaks[count, IMAG] = amplitude.real, amplitude.imag
             count += 1
+            if has_gaps:  # The beam's pattern is then no product of its two axes'.
+                _form_beams(elements, up.dft, across.dft, partial, beams)
+                continue
             for u in range(beams.shape[1]):
                 part = amplitude * across.pattern[fine_across, u]
                 for v in range(beams.shape[2]):
@@ -132,14 +148,14 @@ def _vertex(before: float, peak: float, after: float) -> int:
 
 
 @kernel
-def _take_out(elements: Complexes, up: Complexes, across: Complexes) -> np.complex64:
+def _take_out(elements: Complexes, filled: Reals, up: Complexes, across: Complexes) -> np.complex64:
     """Fit one scatterer of the given steering vectors, subtract it, and return its amplitude."""
     total = np.complex64(0)
     for row in range(len(up)):
         for column in range(len(across)):
             total += elements[row, column] * (up[row] * across[column]).conjugate()
-    amplitude = np.complex64(total * np.float32(1 / elements.size))
+    amplitude = np.complex64(total * np.float32(1 / filled.sum()))
     for row in range(len(up)):
         for column in range(len(across)):
-            elements[row, column] -= amplitude * up[row] * across[column]
+            elements[row, column] -= amplitude * up[row] * across[column] * filled[row, column]
     return amplitude

@@ -8,8 +8,9 @@ from twlive.imaging.kernels import ACROSS, GATE, IMAG, REAL, UP, find_peaks, pla
 from twlive.jit import kernel
 from twlive.sensor.antennas import ARRAY_CENTRE_M, LATTICE_SHAPE
 
-X, Y, Z, RANGE, AMPLITUDE, PHASE = range(6)
-"""The columns of a table of scatterers: metres from the board's centre, noise floors, radians."""
+X, Y, Z, RANGE, AMPLITUDE, PHASE, MARGIN = range(7)
+"""The columns of a table of scatterers: metres from the board's centre, noise floors, radians, and
+the amplitude over its gate's threshold."""
 
 STEPS, DEPTH = 4, 0.1
 """A gate gives up to four scatterers, down to 20 dB under its strongest."""
@@ -17,14 +18,16 @@ UP_AXIS, ACROSS_AXIS = plan_axis(LATTICE_SHAPE[0], 32), plan_axis(LATTICE_SHAPE[
 
 
 def find_scatterers(cube: Cube) -> Reals:
-    """(n, 6) float32, in order of range."""
-    peaks = find_peaks(cube.gates, cube.thresholds, UP_AXIS, ACROSS_AXIS, STEPS, DEPTH)
-    return _locate(peaks, cube.range_m, cube.sine_per_cycle, cube.board_to_room)
+    """(n, 7) float32, in order of range."""
+    peaks = find_peaks(cube.gates, cube.thresholds, UP_AXIS, ACROSS_AXIS, STEPS, DEPTH, cube.live)
+    return _locate(peaks, cube.range_m, cube.thresholds, cube.sine_per_cycle, cube.board_to_room)
 
 
 @kernel
-def _locate(peaks: Reals, range_m: Reals, sine_per_cycle: float, board_to_room: Reals) -> Reals:
-    out = np.empty((len(peaks), 6), np.float32)
+def _locate(
+    peaks: Reals, range_m: Reals, thresholds: Reals, sine_per_cycle: float, board_to_room: Reals
+) -> Reals:
+    out = np.empty((len(peaks), 7), np.float32)
     count = 0
     for peak in peaks:
         u, v = peak[ACROSS] * sine_per_cycle, peak[UP] * sine_per_cycle
@@ -39,5 +42,6 @@ def _locate(peaks: Reals, range_m: Reals, sine_per_cycle: float, board_to_room: 
         out[count, RANGE] = np.sqrt(x_m**2 + y_m**2 + z_m**2)
         out[count, AMPLITUDE] = np.sqrt(peak[REAL] ** 2 + peak[IMAG] ** 2)
         out[count, PHASE] = np.arctan2(peak[IMAG], peak[REAL])
+        out[count, MARGIN] = out[count, AMPLITUDE] / thresholds[int(peak[GATE])]
         count += 1
     return out[:count]

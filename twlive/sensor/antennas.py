@@ -9,8 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
-from twlive.errors import UserError
+from twlive.arrays import Bools, Ints, Reals
 
 Pair: TypeAlias = tuple[int, int]
 """Transmit and receive antenna ids, from 1."""
@@ -21,8 +20,16 @@ INTERNAL_DELAY_S = 0.5e-9
 
 PITCH_M = 0.02
 LATTICE_SHAPE = (8, 5)
+ELEMENTS = LATTICE_SHAPE[0] * LATTICE_SHAPE[1]
+MISSING = -1
 ARRAY_CENTRE_M = np.array([0.0, 0.021, 0.0])
 """The virtual array's phase centre, which lies above the board's centre."""
+
+_FEWEST_ELEMENTS = 6
+_FAR_OFF_CYCLES = 0.25
+"""A phase step between elements that turns the beam by 32°, which must be outside its main lobe."""
+_GRATING_LOBE = 0.75
+"""A second lobe this high, against the main one, would often be taken for it."""
 
 ANTENNA_M: dict[int, tuple[float, float, float]] = {
     **{
@@ -59,16 +66,30 @@ def lattice_order(pairs: Sequence[Pair]) -> Ints:
     """(40,): the index in `pairs` of each virtual element, in rows from the bottom left.
 
     A pair acts as one element at tx + rx. Where several share a place, as in the 153-pair
-    profile, PROF_SENSOR's own is taken.
+    profile, PROF_SENSOR's own is taken. A place that no pair fills has `MISSING`.
     """
-    index = {pair: i for i, pair in enumerate(pairs)}
-    missing = [pair for pair in PRO_PAIRS if pair not in index and pair[::-1] not in index]
-    if missing:
-        raise UserError(
-            f"imaging needs the 40 antenna pairs of PROF_SENSOR, and these signals have "
-            f"{40 - len(missing)} of them (tx={missing[0][0]} rx={missing[0][1]} is missing). "
-            "Capture every pair that GetAntennaPairs lists; `twlive info` works with any number."
-        )
-    sums_m = pair_positions_m(PRO_PAIRS).sum(axis=1).round(6)
-    placed = [PRO_PAIRS[i] for i in np.lexsort((sums_m[:, 0], sums_m[:, 1]))]
-    return np.array([index[pair] if pair in index else index[pair[::-1]] for pair in placed])
+    corner_m = pair_positions_m(PRO_PAIRS).sum(axis=1).min(axis=0)
+    steps = np.rint((pair_positions_m(pairs).sum(axis=1) - corner_m) / PITCH_M).astype(int)
+    own_first = sorted(
+        range(len(pairs)),
+        key=lambda i: (pairs[i] not in PRO_PAIRS, pairs[i][::-1] not in PRO_PAIRS, pairs[i]),
+    )
+    order = np.full(LATTICE_SHAPE, MISSING)
+    for i in reversed(own_first):
+        column, row, _ = steps[i]
+        if 0 <= row < LATTICE_SHAPE[0] and 0 <= column < LATTICE_SHAPE[1]:
+            order[row, column] = i
+    return order.ravel()
+
+
+def gives_directions(filled: Bools) -> bool:
+    """Whether these of the (40,) virtual elements tell every direction from every other.
+
+    A line of elements cannot, and nor can a sparse set whose beam has a twin: a grating lobe.
+    """
+    if filled.sum() < _FEWEST_ELEMENTS:
+        return False
+    beam = np.abs(np.fft.fft2(filled.reshape(LATTICE_SHAPE), (32, 32))) / filled.sum()
+    cycles = np.abs(np.fft.fftfreq(32))
+    far_off = np.maximum(cycles[:, None], cycles) >= _FAR_OFF_CYCLES
+    return bool(beam[far_off].max() < _GRATING_LOBE)

@@ -59,6 +59,11 @@ class SensorDescription:
         return self.bins.start * self.step_hz, (self.bins.stop - 1) * self.step_hz
 
     @property
+    def wavelength_m(self) -> float:
+        """At the band's centre."""
+        return 2 * LIGHT_M_S / sum(self.band_hz)
+
+    @property
     def time_s(self) -> Reals:
         return np.arange(self.samples) / self.rate_hz
 

@@ -7,8 +7,8 @@ from typing import Protocol
 from twlive.calibration.watch import RoomWatch
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
-from twlive.imaging.imager import BACKGROUND_MISMATCH
 from twlive.pipeline import Pipeline, Setup
+from twlive.ranging.ranger import BACKGROUND_MISMATCH
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.service.health import Health

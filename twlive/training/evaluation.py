@@ -12,7 +12,7 @@ from twlive.calibration.state import Calibration
 from twlive.denoise.model import Model
 from twlive.errors import UserError
 from twlive.imaging.picture import form_picture
-from twlive.pipeline import Setup
+from twlive.pipeline import Imager, Setup
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import Person
@@ -116,8 +116,10 @@ def _suite_run(model: Model, rivals: Rivals, scenes: int, job: tuple[str, int]) 
     if job[0] != EMPTY:
         return _run(job[0], model, rivals, with_target(examples, model.imaging))
     radar = Radar(Scene((Person(),)))
-    cube, _ = Setup(radar.sensor, Calibration(radar.background())).imager()(
-        Frame(0, 0, 0, radar.tones())
+    cube = (
+        Imager(Setup(radar.sensor, Calibration(radar.background())))
+        .process(Frame(0, 0, 0, radar.tones()))
+        .raw.cube
     )
     person = float(form_picture(cube, model.imaging).image.max())
     return Run({"false_frames": false_frames(model, rivals, examples, person)}, len(examples))

@@ -8,7 +8,7 @@ from twlive.arrays import Complexes
 from twlive.denoise.lens import Lens
 from twlive.denoise.model import Model
 from twlive.imaging.cube import Cube
-from twlive.ranging.gates import gate_spacing_m
+from twlive.ranging.transform import gate_spacing_m
 from twlive.training.examples import Example
 
 _MAX_EXAMPLES = 3000

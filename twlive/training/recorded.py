@@ -1,6 +1,6 @@
 """Examples from a user's files."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,8 +10,8 @@ from twlive.files.base import Part, Take
 from twlive.files.recording import Recording
 from twlive.files.take import open_take
 from twlive.imaging.cube import Cube
-from twlive.imaging.imager import MOTION_ONLY
-from twlive.pipeline import Setup
+from twlive.pipeline import Imager, Setup
+from twlive.ranging.ranger import MOTION_ONLY
 from twlive.sensor.frame import Frame
 from twlive.training.examples import Example
 from twlive.training.progress import track
@@ -68,13 +68,14 @@ class _Reader:
         """Each frame's cube and `mono_ns`, by its place in the file."""
         cubes: dict[int, tuple[Cube, int]] = {}
         events: Iterable[Setup | Frame] = take.events(Part(stride=stride))
-        imager: Callable[[Frame], tuple[Cube, tuple[str, ...]]]
+        imager: Imager
         for event in track(events, f"Reading {take.path.name}", take.frames // stride + 1):
             if isinstance(event, Setup):
                 self._check(event, take.path)
-                imager = event.imager()
+                imager = Imager(event)
                 continue
-            cube, flags = imager(event)
+            outputs = imager.process(event)
+            cube, flags = outputs.raw.cube, outputs.flags
             if MOTION_ONLY in flags:
                 raise UserError(
                     f"{take.path} has no background, so someone still would not show. Run "

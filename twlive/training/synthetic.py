@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from twlive.calibration.state import Calibration
 from twlive.imaging.cube import Cube
-from twlive.pipeline import Setup
+from twlive.pipeline import Imager, Setup
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import Person
 from twlive.simulation.fdtd.walabot import full_wave_wall
@@ -70,11 +70,11 @@ def site_examples(
 ) -> Iterator[Example]:
     """One example for each of `counts`, with that many new people in new places."""
     radars = site.radars if site.held_out else site.radars[:2]
-    imagers = [Setup(radar.sensor, Calibration(radar.background())).imager() for radar in radars]
+    imagers = [Imager(Setup(radar.sensor, Calibration(radar.background()))) for radar in radars]
     for count in counts:
         people, time_s = site.people(rng, count), rng.uniform(0, 3600)
         cubes: list[Cube] = [
-            imager(Frame(0, 0, 0, radar.tones(time_s, people)))[0]
+            imager.process(Frame(0, 0, 0, radar.tones(time_s, people))).raw.cube
             for radar, imager in zip(radars, imagers, strict=True)
         ]
         places_m = np.array([person.route_m[0] for person in people]).reshape(-1, 2)

@@ -5,7 +5,7 @@ import numpy as np
 from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError, UserError
 from twlive.ranging.tones import ToneExtractor, describe, exact_tones, to_signals
-from twlive.sensor.antennas import Pair, lattice_order
+from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription, check_pairs
 from twlive.sources.walabot.replies import SensorError
 
@@ -29,11 +29,9 @@ def check_board(pairs: tuple[Pair, ...]) -> None:
         )
     try:
         check_pairs(pairs)
-        lattice_order(pairs)
     except UserError as error:
         raise SensorError(
-            f"the sensor's {len(pairs)} antenna pairs do not form the 8×5 array that imaging "
-            'needs. Use the 18-antenna Walabot Pro, with profile = "sensor" under [walabot].'
+            f"the sensor's {len(pairs)} antenna pairs are not a Walabot Pro's: {error}"
         ) from error
 
 

@@ -1,0 +1,74 @@
+"""The flaws of a real sensor that ranging notices, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twlive.arrays import Reals
+from twlive.sensor.antennas import Pair
+from twlive.stage import MAX_GAP_S, Fault
+
+FLAGS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "too_slow")
+INTERFERENCE, NOISY_PAIR, DEAD_PAIR, UNEVEN_NOISE, RIPPLE, JITTER, TOO_SLOW = FLAGS
+
+TOO_SLOW_FAULT = Fault(
+    TOO_SLOW,
+    f"Frames come over {MAX_GAP_S:g} s apart, and with no background nothing can show in them. "
+    "Run `twlive calibrate`, or take frames faster.",
+)
+
+_NAMED_PAIRS = 4
+
+
+def interference(hit_hz: Reals) -> Fault:
+    return Fault(
+        INTERFERENCE,
+        f"Bursts of interference near {np.median(hit_hz) / 1e9:.2f} GHz are set aside. "
+        "6 GHz Wi-Fi shares the band: move its router away, or change its channel.",
+    )
+
+
+def noisy_pairs(pairs: Sequence[Pair]) -> Fault:
+    return Fault(
+        NOISY_PAIR,
+        f"Far more noise than in the other pairs comes from {_named(pairs)}, which is set aside. "
+        "If that lasts after the sensor is plugged in again, the board may be damaged.",
+    )
+
+
+def dead_pairs(pairs: Sequence[Pair]) -> Fault:
+    return Fault(
+        DEAD_PAIR,
+        f"No signal comes from {_named(pairs)}, which is set aside as dead. "
+        "If that lasts after the sensor is plugged in again, the board may be damaged.",
+    )
+
+
+def uneven_noise(range_m: float, raised_db: float) -> Fault:
+    return Fault(
+        UNEVEN_NOISE,
+        f"Noise is up to {raised_db:.0f} dB higher as far as {range_m:.1f} m, so echoes there must "
+        "be stronger to show. Try a powered USB hub, and keep metal away from the board.",
+    )
+
+
+def ripple(range_m: float) -> Fault:
+    return Fault(
+        RIPPLE,
+        f"The sensor has gained a ripple since calibration, which would show at {range_m:.1f} m "
+        "and is cancelled. Run `twlive calibrate` when the room is next empty.",
+    )
+
+
+def jitter(jitter_s: float) -> Fault:
+    return Fault(
+        JITTER,
+        f"The trigger jitters by {jitter_s * 1e12:.0f} ps, which is corrected in each frame. "
+        "A powered USB hub may steady it.",
+    )
+
+
+def _named(pairs: Sequence[Pair]) -> str:
+    names = [f"tx={tx} rx={rx}" for tx, rx in pairs[:_NAMED_PAIRS]]
+    more = f" and {len(pairs) - _NAMED_PAIRS} more" if len(pairs) > _NAMED_PAIRS else ""
+    return ", ".join(names) + more

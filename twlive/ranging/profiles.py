@@ -1,0 +1,50 @@
+"""The dense, complex range profiles that every later stage works on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twlive.arrays import Bools, GateReals, GatesByElements
+from twlive.jit import kernel
+
+
+class Profiles(NamedTuple):
+    """One frame, resolved in range. Its units are fixed for the stream.
+
+    Where the pairs give directions, the elements are the 8×5 virtual array in rows from the bottom
+    left, each gate focused at its own range. Otherwise each pair is an element.
+    """
+
+    echoes: GatesByElements
+    """What is left once the clutter is removed. An element that is not `live` is zero."""
+    clutter: GatesByElements
+    """The static echoes that were removed: the background, or else a slow running mean."""
+    range_m: GateReals
+    """From the array's centre."""
+    noise: GateReals
+    """The RMS of noise in one element, which may be higher at some ranges than `floor`."""
+    live: Bools
+    """(elements,): false for a pair that is missing, dead or noisy."""
+    mono_ns: int
+    floor: float
+    """The RMS of noise in one element of the quietest gates, from this frame alone."""
+    leftover: GateReals
+    """The strongest false echo, as an amplitude per element, that the clutter may have left."""
+
+    def amplitude(self) -> GateReals:
+        """Each gate's RMS over the live elements, in multiples of `floor`."""
+        power = gate_energy(self.echoes) / np.float32(max(np.count_nonzero(self.live), 1))
+        return np.asarray(np.sqrt(power) / np.float32(self.floor))
+
+
+@kernel
+def gate_energy(echoes: GatesByElements) -> GateReals:
+    """Each gate's squared magnitudes, summed over the elements."""
+    parts = echoes.view(np.float32)
+    energy = np.empty(len(parts), np.float32)
+    for gate in range(len(parts)):
+        total = np.float32(0)
+        for i in range(parts.shape[1]):
+            total += parts[gate, i] * parts[gate, i]
+        energy[gate] = total
+    return energy

@@ -1,0 +1,132 @@
+"""Cancelling a ripple that the sensor has gained since its background was recorded.
+
+A reflection inside the receiver or its cable adds a late, faint copy of everything: each pair's
+tones are multiplied by the same ripple. The copy of the coupling looks like an echo at half a
+metre or so. But it has the coupling's own pattern across the pairs, which nothing in the room has,
+and that tells the two apart (method.md, equation 4).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twlive.arrays import Complexes, GateReals, GatesByElements, PairsByTones
+from twlive.jit import kernel
+from twlive.ranging.noise import noise_power
+from twlive.ranging.profiles import gate_energy
+from twlive.ranging.transform import RangeTransform
+
+_TRIED_GATES = np.arange(-1.5, 1.6, 0.5)
+"""The delays that are fitted, about the gate where the copy is strongest."""
+_WORTH_FITTING = 0.4
+"""The share of a gate's energy with the coupling's pattern. By chance it is one in 40."""
+_FEWEST_ELEMENTS = 20
+
+
+@dataclass(frozen=True)
+class RippleSettings:
+    max_range_m: float = 1.5
+    """10 ns, which is longer than any path on the board."""
+    significance: float = 25.0
+    """The copy's energy, in units of one element's noise. An image shows it from about there."""
+    unexplained: float = 0.08
+    """The share of its energy that the fit may leave, beside noise. A person leaves far more."""
+    period_s: float = 1.0
+    """A ripple too faint for one frame is looked for in the mean of this long."""
+
+
+class RippleCanceller:
+    """Keeps `background` up to date with the ripple."""
+
+    def __init__(
+        self, background: PairsByTones, transform: RangeTransform, settings: RippleSettings
+    ) -> None:
+        self._recorded, self._transform, self._settings = background, transform, settings
+        clutter = transform(background)
+        self._coupling_gate = int(gate_energy(clutter[:4]).argmax())
+        pattern = (clutter / transform.focus)[self._coupling_gate]
+        gates = np.count_nonzero(transform.range_m <= settings.max_range_m)
+        patterns = transform.focus[:gates] * pattern / (np.linalg.norm(pattern) or 1)
+        patterns[: self._coupling_gate + 3] = 0  # The drift's fit has taken these.
+        # With few elements, or a coupling as smooth as a plane wave, an echo could pass for it.
+        smoothness = np.abs(np.fft.fft(pattern, 512)).max() ** 2 / len(pattern)
+        is_distinct = smoothness < 0.8 * np.linalg.norm(pattern) ** 2
+        enough = np.count_nonzero(transform.filled) >= _FEWEST_ELEMENTS
+        self._patterns = (patterns * (is_distinct and enough)).astype(np.complex64)
+        self.reset()
+
+    def reset(self) -> None:
+        self.background = self._recorded
+        self.range_m: float | None = None
+        """Where the cancelled copy would have shown."""
+        self._ripple = np.ones(self._recorded.shape[1], complex)
+        self._sum, self._summed_s, self._may_fit = np.zeros_like(self._recorded), 0.0, True
+
+    def process(
+        self, residual: PairsByTones, echoes: GatesByElements, noise: GateReals, elapsed_s: float
+    ) -> bool:
+        """True if `background` has changed for what this frame holds, so that it must be redone."""
+        gate = _copy_gate(echoes, self._patterns, noise, self._settings.significance)
+        if gate and self._may_fit:
+            # Someone who only resembles a ripple is not tried again in every frame.
+            self._may_fit = self._cancel(residual, echoes, gate, noise[gate] ** 2)
+            if self._may_fit:
+                self._sum[:], self._summed_s = 0, 0.0
+                return True
+        self._look_at_the_mean(residual, elapsed_s)
+        return False
+
+    def _look_at_the_mean(self, residual: PairsByTones, elapsed_s: float) -> None:
+        if not self._summed_s:
+            self._frames = 0
+            self._sum[:] = 0
+        self._sum += residual
+        self._frames += 1
+        self._summed_s += elapsed_s
+        if self._summed_s < self._settings.period_s:
+            return
+        mean, self._summed_s, self._may_fit = self._sum / np.float32(self._frames), 0.0, True
+        echoes = self._transform(mean)
+        power = noise_power(gate_energy(echoes), np.count_nonzero(self._transform.filled))
+        noise = np.full(len(echoes), power**0.5, np.float32)
+        if gate := _copy_gate(echoes, self._patterns, noise, self._settings.significance / 2):
+            self._cancel(mean, echoes, gate, power)
+
+    def _cancel(
+        self, residual: PairsByTones, echoes: GatesByElements, gate: int, noise_power: float
+    ) -> bool:
+        """Fit a ripple to the gates round `gate`, and keep it if it explains them."""
+        tones = residual.shape[1]
+        delays = (gate - self._coupling_gate + _TRIED_GATES) / len(echoes)
+        waves = np.exp(-2j * np.pi * np.outer(delays, np.arange(tones)))
+        near, live = slice(gate - 2, gate + 3), echoes[gate] != 0
+        copies = [self._transform(self._recorded * wave)[near, live].ravel() for wave in waves]
+        seen = echoes[near, live].ravel()
+        weights = np.linalg.lstsq(np.transpose(copies), seen, rcond=1e-2)[0]
+        left = np.sum(np.abs(seen - weights @ copies) ** 2)
+        explained = np.sum(np.abs(seen) ** 2) - left
+        if left > 1.2 * len(seen) * noise_power + self._settings.unexplained * explained:
+            return False
+        self._ripple = self._ripple + weights @ waves
+        self.background = (self._recorded * self._ripple).astype(np.complex64)
+        self.range_m = float(self._transform.range_m[gate])
+        return True
+
+
+@kernel
+def _copy_gate(
+    echoes: GatesByElements, patterns: Complexes, noise: GateReals, significance: float
+) -> int:
+    """The gate with the most energy in the coupling's pattern, or 0 if none has enough."""
+    best, most = 0, 0.0
+    for gate in range(len(patterns)):
+        along, energy = np.complex64(0), np.float32(0)
+        for element in range(echoes.shape[1]):
+            echo = echoes[gate, element]
+            along += echo * patterns[gate, element].conjugate()
+            energy += echo.real**2 + echo.imag**2
+        copy = along.real**2 + along.imag**2
+        excess = energy - echoes.shape[1] * noise[gate] ** 2
+        if copy > max(most, _WORTH_FITTING * excess, significance * noise[gate] ** 2):
+            best, most = gate, copy
+    return best

@@ -1,0 +1,120 @@
+"""The first axis of the 3D FFT: each pair's tones to range gates (method.md, equation 2)."""
+
+import math
+
+import numpy as np
+
+from twlive.arrays import Complexes, GatesByElements, Ints, PairsByTones, Reals
+from twlive.jit import kernel
+from twlive.ranging.fft import fft_rows, fft_twiddles
+from twlive.sensor.antennas import (
+    ARRAY_CENTRE_M,
+    INTERNAL_DELAY_S,
+    LIGHT_M_S,
+    MISSING,
+    gives_directions,
+    lattice_order,
+    path_lengths_m,
+)
+from twlive.sensor.description import SensorDescription
+
+COUPLING_M = 0.15
+"""The direct path between the antennas fills the gates this near to either end of the record."""
+
+_FITTED_FROM = 0.15
+"""The taper is fitted where a Hann window is above this. Further out, noise may hide it."""
+_MILDEST_WINDOW = 0.2
+
+
+def range_window(reference: PairsByTones) -> Reals:
+    """(tones,): what turns the taper that the sensor has applied into about a Hann window.
+
+    The taper is read off tones that hold the coupling, as a power of the Hann window.
+    """
+    count = reference.shape[1]
+    hann = np.sin(np.pi * np.arange(1, count + 1) / (count + 1)) ** 2
+    level = np.sqrt((np.abs(reference.astype(complex)) ** 2).mean(axis=0))
+    fitted = (hann > _FITTED_FROM) & (level > 0)
+    taper = np.polyfit(np.log(hann[fitted]), np.log(level[fitted]), 1)[0] if fitted.sum() > 4 else 0
+    return np.asarray(hann ** np.clip(1 - taper, _MILDEST_WINDOW, 1.0))
+
+
+def gate_spacing_m(sensor: SensorDescription) -> float:
+    """One range resolution, or nearly: the FFT's size is a power of two."""
+    return sensor.unambiguous_range_m / (1 << round(math.log2(sensor.tones)))
+
+
+class RangeTransform:
+    """Tones to gates by elements, as `Profiles` lays them out.
+
+    `reference` is the empty room or any whole frame: it gives the taper and the units.
+    `correction` is a calibration's.
+    """
+
+    def __init__(
+        self,
+        sensor: SensorDescription,
+        reference: PairsByTones,
+        correction: PairsByTones | None = None,
+    ) -> None:
+        count = round(sensor.unambiguous_range_m / gate_spacing_m(sensor))
+        self.range_m = np.arange(count) * gate_spacing_m(sensor)
+        # The record wraps round, and the coupling comes just before the internal delay is over.
+        farthest_m = self.range_m[-1] - COUPLING_M - INTERNAL_DELAY_S * LIGHT_M_S / 2
+        self.usable = (self.range_m >= COUPLING_M) & (self.range_m <= farthest_m)
+        """(gates,): those that are clear of the coupling."""
+
+        order = lattice_order(sensor.pairs)
+        self.on_lattice = gives_directions(order != MISSING)
+        if not self.on_lattice:
+            order = np.array(sorted(range(len(sensor.pairs)), key=sensor.pairs.__getitem__))
+        self.filled = order != MISSING
+        """(elements,): those that have a pair."""
+        self.order = np.where(self.filled, order, 0)
+        """(elements,): the index of each one's pair."""
+        self.pairs = [sensor.pairs[i] for i in self.order]
+
+        weights: Complexes = np.exp(2j * np.pi * sensor.tone_hz * INTERNAL_DELAY_S)
+        weights *= range_window(reference)
+        weights = weights * (np.ones_like(reference) if correction is None else correction)
+        # Dividing by the reference's level keeps float32 powers in range at any gain.
+        weights /= np.abs(reference.astype(complex)).sum(axis=1).mean() or 1.0
+        self.weights = np.ascontiguousarray(weights[self.order].T * self.filled, np.complex64)
+        """(tones, elements): the window, the internal delay and each pair's correction."""
+
+        # Near the board a wavefront is curved. Each gate is focused on the axis at its own range.
+        foci_m = ARRAY_CENTRE_M + np.outer(self.range_m, (0, 0, 1))
+        extra_path_m = path_lengths_m(self.pairs, foci_m) - 2 * self.range_m[:, None]
+        to_band_centre = np.arange(count)[:, None] * (sensor.tones - 1) / (2 * count)
+        cycles = extra_path_m / sensor.wavelength_m - to_band_centre
+        self.focus: GatesByElements = np.exp(2j * np.pi * cycles).astype(np.complex64)
+
+        self._twiddles = fft_twiddles(count, +1)
+        self._blocks = np.empty((2, 2, count, len(order)), np.float32)
+
+    def __call__(self, tones: PairsByTones) -> GatesByElements:
+        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, self._blocks[0])
+        return _focus(fft_rows(self._blocks, self._twiddles), self.focus)
+
+
+@kernel
+def _weigh(tones: PairsByTones, order: Ints, weights: Complexes, block: Reals) -> None:
+    block[:] = 0
+    for f in range(len(weights)):
+        # Folding the tones past the FFT's size onto its start samples the same range profile.
+        row = np.uint64(f % block.shape[1])
+        for element in range(len(order)):
+            value = tones[np.uint64(order[element]), f] * weights[f, element]
+            block[0, row, element] += value.real
+            block[1, row, element] += value.imag
+
+
+@kernel
+def _focus(planes: Reals, focus: GatesByElements) -> GatesByElements:
+    echoes = np.empty_like(focus)
+    real, imag = planes[0].reshape(-1), planes[1].reshape(-1)
+    turns, out = focus.reshape(-1).view(np.float32), echoes.reshape(-1).view(np.float32)
+    for i in range(len(real)):
+        out[2 * i] = real[i] * turns[2 * i] - imag[i] * turns[2 * i + 1]
+        out[2 * i + 1] = real[i] * turns[2 * i + 1] + imag[i] * turns[2 * i]
+    return echoes

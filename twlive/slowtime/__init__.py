@@ -1,0 +1,1 @@
+"""Slow time, across frames: what moves, how it moved during the sweep, and integration."""

@@ -1,0 +1,174 @@
+"""Undoing a walker's motion during the sweep (method.md, equation 5).
+
+The transmitters take turns. At 7 GHz someone walking at 1 m/s turns their echo's phase by 17° in
+each millisecond, so each transmitter's pairs see it with a phase of their own, and the array reads
+those steps as a direction. The receivers of one transmitter do listen together. So in a gate that
+moves, the direction is taken from within each transmitter's elements, and each transmitter is then
+turned into step with it. That needs neither the sweep's length nor its order, and a gate that
+holds still keeps its whole aperture untouched.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
+from twlive.jit import kernel
+from twlive.ranging.profiles import Profiles, gate_energy
+from twlive.sensor.antennas import LATTICE_SHAPE, Pair
+from twlive.stage import FrameClock
+
+_ROWS, _COLUMNS = LATTICE_SHAPE
+_BEAMS = 64
+_STEPS_RAD = 2 * np.pi * (np.arange(_BEAMS) / _BEAMS - 0.5)
+_UNTURN = np.exp(-1j * np.outer(np.arange(_ROWS), _STEPS_RAD)).astype(np.complex64)
+"""(distance in elements, beams): what takes each beam's phase step out."""
+_UNTURN_PLANES = np.ascontiguousarray([_UNTURN.real, _UNTURN.imag])
+_BODY = np.array([1, 2, 3, 3, 3, 2, 1], np.float32) / 3
+"""A body is this many gates deep, and they are pooled with these weights."""
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    breathing_rad_s: float = 4.0
+    """An echo moves if its phase turns faster than this, which is a chest at 13 mm/s."""
+    least_turn_rad: float = 0.15
+    most_turn_rad: float = 1.0
+    """The limits of that turn over one frame, at high rates and at low ones."""
+    change_sigmas: float = 5.0
+    """The change must also be this many deviations above that of noise."""
+
+
+class _Layout(NamedTuple):
+    transmitter: Ints
+    """(elements,): each one's transmitter, counted from 0."""
+    transmitters: int
+
+
+class SweepCorrector:
+    def __init__(self, pairs: Sequence[Pair], settings: SweepSettings | None = None) -> None:
+        """`pairs` are those of the lattice's elements."""
+        self._settings = settings or SweepSettings()
+        names, transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)
+        self._layout = _Layout(transmitter, len(names))
+        self.reset()
+
+    def reset(self) -> None:
+        self._clock = FrameClock()
+
+    def process(self, profiles: Profiles) -> Profiles:
+        settings, elapsed_s = self._settings, self._clock.tick(profiles.mono_ns)
+        if elapsed_s <= 0:
+            self._previous = profiles.echoes
+            return profiles
+        turn_rad = settings.breathing_rad_s * elapsed_s
+        turn_rad = min(max(turn_rad, settings.least_turn_rad), settings.most_turn_rad)
+        moving = _moving_gates(
+            gate_energy(profiles.echoes),
+            gate_energy(profiles.echoes - self._previous),
+            profiles.noise,
+            np.count_nonzero(profiles.live),
+            turn_rad,
+            settings.change_sigmas,
+        )
+        self._previous = profiles.echoes
+        if not moving.any():
+            return profiles
+        return profiles._replace(echoes=_bring_into_step(profiles.echoes, moving, self._layout))
+
+
+@kernel
+def _moving_gates(
+    energy: GateReals,
+    change: GateReals,
+    noise: GateReals,
+    live: int,
+    turn_rad: float,
+    sigmas: float,
+) -> Bools:
+    """A turn of the phase by a small angle changes an echo by that angle times its amplitude."""
+    moving = np.zeros(len(energy), np.bool_)
+    reach = len(_BODY) // 2
+    deviation = 2 * np.sqrt(2 * live * (_BODY**2).sum())
+    for gate in range(reach, len(energy) - reach):
+        if energy[gate] < (live + 2 * np.sqrt(live)) * noise[gate] ** 2:
+            continue
+        signal = changed = 0.0
+        for i in range(len(_BODY)):
+            near = gate - reach + i
+            signal += _BODY[i] * (energy[near] - live * noise[near] ** 2)
+            changed += _BODY[i] * (change[near] - 2 * live * noise[near] ** 2)
+        moving[gate] = changed > max(turn_rad**2 * signal, sigmas * deviation * noise[gate] ** 2)
+    return moving
+
+
+@kernel
+def _bring_into_step(echoes: GatesByElements, moving: Bools, layout: _Layout) -> GatesByElements:
+    mended = echoes.copy()
+    reach = len(_BODY) // 2
+    lags = np.zeros((len(echoes), _COLUMNS), np.complex64)
+    for gate in range(len(echoes)):
+        if moving[gate]:
+            _across_lags(echoes[gate], layout.transmitter, lags[gate])
+    pooled = np.empty(_COLUMNS, np.complex64)
+    for gate in range(len(echoes)):
+        if moving[gate]:
+            pooled[:] = 0
+            for i in range(len(_BODY)):
+                for lag in range(_COLUMNS):
+                    pooled[lag] += _BODY[i] * lags[gate - reach + i, lag]
+            _align(mended[gate], _across_step(pooled), layout)
+    return mended
+
+
+@kernel
+def _across_lags(wave: Complexes, transmitter: Ints, lags: Complexes) -> None:
+    """Sum the products of elements in one row and of one transmitter, by their distance."""
+    for row in range(_ROWS):
+        for left in range(row * _COLUMNS, (row + 1) * _COLUMNS):
+            for right in range(left + 1, (row + 1) * _COLUMNS):
+                if transmitter[left] == transmitter[right]:
+                    lags[right - left] += wave[right] * wave[left].conjugate()
+
+
+@kernel
+def _across_step(lags: Complexes) -> float:
+    """The phase step across at which the transmitters' beams, added in power, are strongest."""
+    step = np.arctan2(lags[1].imag, lags[1].real)
+    slope = curve = 0.0
+    for lag in range(1, len(lags)):
+        turned = lags[lag] * np.exp(-1j * lag * step)
+        slope += lag * turned.imag
+        curve += lag * lag * abs(turned)
+    return float(step + slope / curve) if curve > 0 else 0.0
+
+
+@kernel
+def _align(wave: Complexes, across_rad: float, layout: _Layout) -> None:
+    """Give every transmitter's beam the same phase, at the elevation where they are strongest."""
+    rows = np.zeros((layout.transmitters, _ROWS), np.complex64)
+    for column in range(_COLUMNS):
+        unturn = np.complex64(np.exp(-1j * column * across_rad))
+        for row in range(_ROWS):
+            element = row * _COLUMNS + column
+            rows[layout.transmitter[element], row] += wave[element] * unturn
+    beams = np.zeros((layout.transmitters, 2, _BEAMS), np.float32)
+    strength: Reals = np.zeros(_BEAMS, np.float32)
+    cos, sin = _UNTURN_PLANES[0], _UNTURN_PLANES[1]
+    for tx in range(layout.transmitters):
+        for row in range(_ROWS):
+            re, im = rows[tx, row].real, rows[tx, row].imag
+            if re != 0 or im != 0:
+                for beam in range(_BEAMS):
+                    beams[tx, 0, beam] += re * cos[row, beam] - im * sin[row, beam]
+                    beams[tx, 1, beam] += re * sin[row, beam] + im * cos[row, beam]
+        for beam in range(_BEAMS):
+            strength[beam] += np.sqrt(beams[tx, 0, beam] ** 2 + beams[tx, 1, beam] ** 2)
+    best = strength.argmax()
+    for element in range(len(wave)):
+        tx = layout.transmitter[element]
+        own = np.complex64(complex(beams[tx, 0, best], beams[tx, 1, best]))
+        if own != 0:
+            wave[element] *= own.conjugate() / abs(own)
