@@ -28,7 +28,8 @@ def test_a_flag_overrides_the_file_and_an_absent_flag_does_not(load):
 def test_paths_start_at_the_file_and_a_flags_at_the_working_folder(load, tmp_path):
     loaded = load('model = "m.st"\nstate_dir = "s"\nsource = "sim"', record=Path("take.mcap"))
     assert (loaded.model, loaded.state_dir) == (str(tmp_path / "m.st"), tmp_path / "s")
-    assert (loaded.source, loaded.record) == ("sim", Path.cwd() / "take.mcap")
+    assert (loaded.source, loaded.record) == ("sim", str(Path.cwd() / "take.mcap"))
+    assert load('record = "takes/"').record == f"{tmp_path}/takes/"
 
 
 def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):

@@ -60,6 +60,11 @@ FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 """A relative path starts at the config file's folder: a service has no useful working folder."""
 
 
+def _keeping_the_slash(name: str | Path, info: ValidationInfo) -> str:
+    """A name that ends in a slash is a folder, and `Path` would drop the slash."""
+    return str(_beside_the_file(Path(name), info)) + "/" * str(name).endswith("/")
+
+
 def _default_state_dir() -> Path:
     if from_systemd := os.environ.get("STATE_DIRECTORY"):
         return Path(from_systemd)
@@ -180,7 +185,7 @@ class Config(_Table):
     endpoint: str = "tcp://127.0.0.1:5556"
     control: str | None = None
     model: str | None = Field(default=None, min_length=1)
-    record: FilePath | None = None
+    record: Annotated[str | Path, AfterValidator(_keeping_the_slash)] | None = None
     rate_hz: StrictFloat | None = Field(default=None, ge=0.01)
     state_dir: FilePath = Field(default_factory=_default_state_dir)
     walabot: WalabotConfig = Field(default_factory=WalabotConfig)
