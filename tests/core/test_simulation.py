@@ -1,4 +1,6 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -292,3 +294,12 @@ def test_furniture_moves_and_a_take_agrees_with_single_triggers(room):
     single = Radar(scene, hardware=hardware).tones(take.times_s[17])
     np.testing.assert_allclose(tones[17], single, atol=1e-8)
     assert 0.025 <= np.diff(take.times_s).min() < np.diff(take.times_s).max() <= 0.075
+
+
+@pytest.mark.slow
+def test_the_manuals_example_runs_as_printed_and_sees_its_person(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text()
+    exec(manual.split("```python")[1].split("```")[0], {})
+    really, seen = np.array(re.findall(r"x (\S+) m, z (\S+) m", capsys.readouterr().out), float)
+    np.testing.assert_allclose(really, (0, 2))
+    np.testing.assert_allclose(seen, really, atol=0.25)

@@ -131,6 +131,11 @@ def test_the_cache_is_keyed_by_every_input_and_survives_damage():
     cached(run, replace(THIN, conductivity_s_m=0.0239).on(SMALL), 2)
     cached(run, replace(medium, grid=Grid(SMALL.x_m * 2, SMALL.z_m)), 2)
     assert len(calls) == 5
+    for place in (0, 80, 5000):  # in the zip's header, the array's header and the values
+        content = bytearray(path.read_bytes())
+        content[place] ^= 0x40
+        path.write_bytes(content)
+        np.testing.assert_array_equal(cached(run, medium, 2), first)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch, caplog):

@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from twlive.atomic import check_output
+from twlive.errors import UserError
 from twlive.paper import experiments
 from twlive.paper.journal import run_steps
 from twlive.paper.pairs import Pairs, Simulated
 from twlive.paper.plan import FULL, QUICK, Plan
 from twlive.paper.report import markdown
 from twlive.simulation.fdtd.room import Room
+from twlive.training.report import PLOT
 
 
 class ScreenRoom(Room):
@@ -50,6 +53,14 @@ def test_every_table_stands_beside_the_paper_and_the_controls(run):
         assert row["seen"]["after"] < row["held_out"]["after"]
     for row in results["table_6"][3:]:
         assert 0 < row["seen"]["floor"] < row["seen"]["mean"]
+
+
+def test_a_second_run_replaces_its_own_outputs(run):
+    for name, kind in (("results.json", experiments._RESULTS), ("tables.md", experiments._TABLES)):
+        check_output(run[0] / name, kind)
+    check_output(run[0] / "sweep.png", PLOT)
+    with pytest.raises(UserError):
+        check_output(run[0] / "tables.md", PLOT)
 
 
 def test_the_pictures_are_drawn(run):
@@ -95,7 +106,7 @@ def test_an_interrupted_run_resumes_but_never_from_another_plan(tmp_path):
     run_steps(path, QUICK, steps)
     assert calls == list("abbc")
     run_steps(path, replace(QUICK, takes=21), steps)
-    path.write_text('{"cut')
+    path.write_text(path.read_text()[:50])
     run_steps(path, QUICK, steps)
     assert calls == list("abbc" + "abc" * 2)
 

@@ -20,6 +20,7 @@ from twlive.denoise.network import Activation, Network
 from twlive.denoise.patches import INPUTS, PATCH_PIXELS
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
+from twlive.kinds import MODEL
 from twlive.result import IMAGE_SHAPE
 from twlive.sensor.description import SensorDescription
 
@@ -66,7 +67,7 @@ def save_model(model: Model, path: Path) -> None:
     if model.familiar:
         tensors |= {f"familiar.{name}": value for name, value in vars(model.familiar).items()}
     tensors = {name: np.ascontiguousarray(value, np.float32) for name, value in tensors.items()}
-    with replacing(path, mode=0o644) as file:
+    with replacing(path, MODEL, mode=0o644) as file:
         file.write(safetensors.numpy.save(tensors, {"twlive": json.dumps(label)}))
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from twlive.denoise.network import Activation
 from twlive.errors import UserError
+from twlive.kinds import Kind
 from twlive.paper import pictures, published
 from twlive.paper.journal import run_steps, write_text
 from twlive.paper.pairs import PANELS, Pairs, Simulated
@@ -23,6 +24,9 @@ from twlive.simulation.fdtd.room import WALLS
 from twlive.training.admm import SolverSettings
 
 log = logging.getLogger(__name__)
+
+_RESULTS = Kind.starting("the paper's results", rb'\{\s*"table_2"')
+_TABLES = Kind.starting("the paper's tables", rb"All figures but the paper.s are simulated")
 
 SPLITS = {"seen": False, "held_out": True}
 """Whether the people tested were kept out of training."""
@@ -100,8 +104,8 @@ def reproduce(folder: Path, plan: Plan) -> Results:
         | done[_sweep_name(case, settings)]
         for case, settings in sweep
     ]
-    write_text(folder / f"{plan.prefix}results.json", json.dumps(results, indent=1))
-    write_text(folder / f"{plan.prefix}tables.md", markdown(results))
+    write_text(folder / f"{plan.prefix}results.json", json.dumps(results, indent=1), _RESULTS)
+    write_text(folder / f"{plan.prefix}tables.md", markdown(results), _TABLES)
 
     log.info("drawing the pictures")
     figures = {

@@ -9,16 +9,18 @@ from typing import Any
 
 import twlive
 from twlive.atomic import replacing
+from twlive.kinds import Kind
 from twlive.paper.plan import Plan
 from twlive.simulation.fdtd.cache import fingerprint
 
 log = logging.getLogger(__name__)
 
+_JOURNAL = Kind.starting("a record of progress", rb'\{"[0-9a-f]{32}"')
 _CODE = fingerprint(*map(Path.read_bytes, sorted(Path(twlive.__file__).parent.rglob("*.py"))))
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path, mode=0o644) as file:
+def write_text(path: Path, text: str, kind: Kind) -> None:
+    with replacing(path, kind, mode=0o644) as file:
         file.write(text.encode())
 
 
@@ -33,8 +35,8 @@ def run_steps(path: Path, plan: Plan, steps: Mapping[str, Callable[[], Any]]) ->
     for number, (name, step) in enumerate(steps.items(), start=1):
         if name not in done:
             # Saved before the first step too, so that a folder we cannot write to is found at once.
-            write_text(path, json.dumps({key: done}))
+            write_text(path, json.dumps({key: done}), _JOURNAL)
             log.info("[%d/%d] %s", number, len(steps), name)
             done[name] = step()
-    write_text(path, json.dumps({key: done}))
+    write_text(path, json.dumps({key: done}), _JOURNAL)
     return done

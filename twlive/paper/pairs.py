@@ -28,6 +28,8 @@ from twlive.simulation.walls import Layer, Slab
 log = logging.getLogger(__name__)
 
 PANELS = {"glass": Slab(0.3, (Layer(0.02, GLASS),)), "wood": Slab(0.3, (Layer(0.03, WOOD),))}
+_TAKES_APART_NS = 10**10
+"""Far enough for the pipeline to treat each take as a scene of its own."""
 _SUBJECTS = (
     Build(1.58, 0.9, seed=1),
     Build(1.68, 1.2, seed=2),
@@ -128,7 +130,8 @@ class Simulated:
             rng = np.random.default_rng(person)
             for take in range(self.plan.takes):
                 tones = radar.tones(10.0 * take, (_stand(build, rng),))
-                images.append(pipeline.process(Frame(take, 0, 0, tones)).raw)
+                stamp_ns = len(images) * _TAKES_APART_NS
+                images.append(pipeline.process(Frame(len(images), stamp_ns, stamp_ns, tones)).raw)
         return np.array(images)
 
 

@@ -10,6 +10,7 @@ from twlive.atomic import replacing
 from twlive.paper.pairs import Simulated
 from twlive.paper.report import Row
 from twlive.simulation.fdtd.room import WALLS
+from twlive.training.report import PLOT
 
 _SWEPT = {
     "nmse": "NMSE",
@@ -20,7 +21,7 @@ _SWEPT = {
 
 
 def save(figure: Figure, path: Path) -> None:
-    with replacing(path, mode=0o644) as file:
+    with replacing(path, PLOT, mode=0o644) as file:
         figure.savefig(file, format="png", dpi=80)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from twlive.files.capture import write_capture
-from twlive.training.progress import track
+from twlive.progress import with_progress
 from twlive.training.synthetic import random_site
 
 _WALK_PERIOD_S = 0.05
@@ -26,6 +26,6 @@ def write_pair(
     else:
         casts = [site.people(rng, people) for _ in range(frames)]
     for path, radar in zip(paths, site.radars[:2], strict=True):
-        scenes = track(zip(times_s, casts, strict=True), f"Simulating {path.name}", frames)
+        scenes = with_progress(zip(times_s, casts, strict=True), f"Simulating {path.name}", frames)
         tones = np.array([radar.tones(time_s, cast) for time_s, cast in scenes])
         write_capture(path, radar.sensor, tones, times_s, radar.background())

@@ -4,30 +4,19 @@ import logging
 import multiprocessing
 import os
 import signal
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from twlive.progress import with_progress
 from twlive.training.admm import Iteration
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-_PERIOD_S = 2.0
-
-
-def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-    logged_s = time.monotonic()
-    for done, item in enumerate(items, start=1):
-        yield item
-        if time.monotonic() - logged_s >= _PERIOD_S:
-            logged_s = time.monotonic()
-            log.info("%s: %d %%", label, min(100 * done // total, 100))
 
 
 def solver_log(label: str) -> Callable[[Iteration], None]:
@@ -48,7 +37,7 @@ def on_all_cores(work: Callable[[T], R], jobs: Sequence[T], label: str) -> Itera
     workers = min(os.cpu_count() or 1, len(jobs))
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     try:
-        yield from track(pool.map(work, jobs), label, len(jobs))
+        yield from with_progress(pool.map(work, jobs), label, len(jobs))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -11,10 +11,10 @@ from twlive.files.recording import Recording
 from twlive.files.take import open_take
 from twlive.imaging.cube import Cube
 from twlive.pipeline import Imager, Setup
+from twlive.progress import with_progress
 from twlive.ranging.ranger import MOTION_ONLY
 from twlive.sensor.frame import Frame
 from twlive.training.examples import Example
-from twlive.training.progress import track
 
 Files: TypeAlias = Sequence[tuple[Path, Path]]
 
@@ -69,7 +69,7 @@ class _Reader:
         cubes: dict[int, tuple[Cube, int]] = {}
         events: Iterable[Setup | Frame] = take.events(Part(stride=stride))
         imager: Imager
-        for event in track(events, f"Reading {take.path.name}", take.frames // stride + 1):
+        for event in with_progress(events, f"Reading {take.path.name}", take.frames // stride + 1):
             if isinstance(event, Setup):
                 self._check(event, take.path)
                 imager = Imager(event)

@@ -5,8 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from twlive.atomic import replacing
+from twlive.kinds import Kind
 from twlive.training.evaluation import Evaluation
 from twlive.training.metrics import to_peak
+
+PLOT = Kind.starting("a plot", rb"\x89PNG.*Matplotlib")
+SCORES = Kind.starting("a table of scores", rb'\{\s*"model":.*"cases":')
 
 _TITLES = {
     "nmse": "NMSE against the clear image, each scaled to peak 1",
@@ -84,5 +88,5 @@ def draw_sheet(evaluation: Evaluation, path: Path) -> None:
         for axes, name in zip(grid[0], ("wall", "clean", "truth"), strict=True):
             axes.set_title(name)
         grid[-1, 1].set_xlabel("azimuth, degrees (elevation is upward)")
-    with replacing(path) as file:
+    with replacing(path, PLOT) as file:
         figure.savefig(file, format="png", dpi=80)

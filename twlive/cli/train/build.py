@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import unwind_on_sigterm
-from twlive.cli.train_options import check_output
+from twlive.atomic import check_output
+from twlive.kinds import MODEL
 
 
 def command(
@@ -24,8 +24,7 @@ def command(
     from twlive.training.general import Recipe, fit_general, fit_plain, simulate_rows
     from twlive.training.report import tables
 
-    unwind_on_sigterm()
-    check_output(output, [])
+    check_output(output, MODEL)
     recipe = Recipe(scenes or (24_000 if plain else Recipe.scenes), seed)
     model = fit_plain(recipe) if plain else fit_general(recipe, simulate_rows(recipe))
     summary = evaluate_suite(model, None, scenes=100, seeds=1).summary()

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import unwind_on_sigterm
 from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
+from twlive.extras import require
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,13 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
 ) -> None:
     """Score a model beside its controls, on your files or else on the simulated suite."""
+    require("train", "Scoring a model")
     from twlive.atomic import replacing
     from twlive.denoise.store import load_model
     from twlive.training.evaluation import evaluate_files, evaluate_suite
     from twlive.training.recorded import read_examples
-    from twlive.training.report import draw_sheet, tables
+    from twlive.training.report import SCORES, draw_sheet, tables
 
-    unwind_on_sigterm()
     chosen, paper = load_model(model), load_model("paper")
     if pair or pose:
         blank, examples = read_examples(pair or [], pose or [])
@@ -45,7 +45,7 @@ def command(
         evaluation = evaluate_suite(chosen, paper, scenes, seeds)
     summary = evaluation.summary()
     text = json.dumps(summary, indent=1)
-    with replacing(output / "scores.json") as file:
+    with replacing(output / "scores.json", SCORES) as file:
         file.write(text.encode())
     draw_sheet(evaluation, output / "sheet.png")
     print(text if as_json else tables(summary))

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import unwind_on_sigterm
-from twlive.cli.train_options import Pairs, Poses, check_output
+from twlive.atomic import check_output
+from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
+from twlive.kinds import MODEL
 
 
 def command(
@@ -26,9 +27,8 @@ def command(
     from twlive.training.scoring import Rivals, Trial
     from twlive.training.site import WORTHWHILE, fit_site
 
-    unwind_on_sigterm()
     pairs, poses = pair or [], pose or []
-    check_output(output, pairs + poses)
+    check_output(output, MODEL)
     base = None if start == "none" else load_model(start)
     blank, examples = read_examples(pairs, poses)
     if base and start != "shipped" and (misfit := base.misfit(blank.sensor, blank.imaging)):

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from twlive.extras import require
+
 
 def command(
     output: Annotated[
@@ -22,6 +24,7 @@ def command(
     It also draws the field maps, images before and after denoising, and sweeps of the network's
     size. An interrupted run resumes when the same command is given again.
     """
+    require("train", "Reproducing the paper")
     from twlive.paper.experiments import reproduce
     from twlive.paper.plan import FULL, QUICK
     from twlive.paper.report import markdown

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import unwind_on_sigterm
 from twlive.errors import UserError
 
 
@@ -31,7 +30,6 @@ def command(
     from twlive.training.captures import write_pair
     from twlive.training.synthetic import FAMILIES
 
-    unwind_on_sigterm()
     if wall not in FAMILIES:
         raise UserError(f"there is no wall {wall!r}. Choose from {', '.join(FAMILIES)}.")
     paths = output / "wall.npz", output / "clear.npz"

@@ -42,7 +42,7 @@ class Walker:
         """At an aspect of 0° the walker faces the radar; at 90°, +x."""
         cycle = np.arange(STRIDE_SAMPLES) / STRIDE_SAMPLES + self.start
         swings = self.vigour * np.sin(2 * np.pi * cycle)
-        joints_m = np.array([skeleton_m(self.build, self.pose, swing) for swing in swings])
+        joints_m = skeleton_m(self.build, self.pose, swings)
         cos, sin = np.cos(np.radians(aspect_deg)), np.sin(np.radians(aspect_deg))
         turn = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
         joints_m = joints_m @ turn + (0.0, -ARRAY_HEIGHT_M, RANGE_M)

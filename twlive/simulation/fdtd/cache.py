@@ -15,6 +15,7 @@ import numpy as np
 from twlive.arrays import Complexes
 from twlive.atomic import replacing
 from twlive.errors import UserError
+from twlive.kinds import OWN
 from twlive.simulation.fdtd import kernels, medium, solver
 
 log = logging.getLogger(__name__)
@@ -28,15 +29,17 @@ def cache_dir() -> Path:
 
 def cached(run: Callable[..., Complexes], *inputs: object) -> Complexes:
     """`run(*inputs)`, computed once for these inputs, this `run` and this solver's code."""
-    path = cache_dir() / f"{fingerprint(_ENGINE, inspect.getsource(run), *inputs)}.npy"
-    with contextlib.suppress(OSError, ValueError, EOFError):  # absent or damaged: make it again
-        return np.asarray(np.load(path))
+    name = f"{fingerprint(_ENGINE, inspect.getsource(run), *inputs)}.npz"
+    # Absent or damaged, it is made again. A zip's checksum shows even one flipped bit, and a
+    # damaged header raises errors of many kinds.
+    with contextlib.suppress(Exception), np.load(cache_dir() / name) as stored:
+        return np.asarray(stored["field"])
     result = run(*inputs)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            np.save(file, result)
-    except (OSError, UserError) as error:
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        with replacing(cache_dir() / name, OWN) as file:
+            np.savez(file, field=result)
+    except (OSError, RuntimeError, UserError) as error:  # RuntimeError: there is no home folder
         log.warning("not cached, so it will be computed again (set XDG_CACHE_HOME): %s", error)
     return result
 
