@@ -1,4 +1,4 @@
-"""The options that `view` and `track` share."""
+"""The options that `view`, `track` and `mqtt` share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

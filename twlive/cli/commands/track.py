@@ -38,7 +38,10 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Follow people, and print a line of JSON with the tracks of each frame."""
+    """Print a line of JSON with the people in each frame.
+
+    A sensor that is lost gives no lines, and a warning on stderr says why.
+    """
     if room and not (room[0] < room[1] and room[2] > 0):
         raise UserError("--room needs LEFT below RIGHT and BACK above 0, as in `--room -2 2.5 5`.")
     if clients and not (publish and key):
@@ -47,12 +50,11 @@ def command(
     from twlive.service.signals import stop_on_signals
 
     stop = stop_on_signals()
-    from twlive.stream import Subscriber
+    from twlive.stream import Subscriber, TracksMessage
     from twlive.stream.keys import load_server_keys
     from twlive.stream.messages import pack
     from twlive.stream.outlet import Outlet
-    from twlive.tracking.follow import TOPIC, follow
-    from twlive.tracking.ghosts import Walls
+    from twlive.stream.relay import TOPIC, Walls, relay
 
     own_keys = load_server_keys(key, clients) if key and clients else None
     endpoints, keys = connections(
@@ -60,9 +62,11 @@ def command(
     )
     with ExitStack() as stack:
         outlet = stack.enter_context(closing(Outlet(publish, keys=own_keys))) if publish else None
-        subscriber = stack.enter_context(Subscriber(*endpoints, keys=keys))
-        log.info("tracking what comes from %s", ", ".join(endpoints))
-        for count, fields in enumerate(follow(subscriber, Walls(*room or ()), stop), 1):
+        subscriber = stack.enter_context(
+            Subscriber[TracksMessage](*endpoints, topics=TOPIC, keys=keys)
+        )
+        log.info("printing the tracks that come from %s", ", ".join(endpoints))
+        for count, fields in enumerate(relay(subscriber, Walls(*room or ()), stop), 1):
             if outlet and outlet.wanted((TOPIC,)):
                 outlet.send(pack(TOPIC, fields))
             print(json.dumps(fields), flush=True)

@@ -1,0 +1,149 @@
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import zmq
+
+from tests.stream.rig import (
+    DEADLINE_S,
+    SITTER,
+    SOFA,
+    TWLIVE,
+    UNPLACED,
+    hear,
+    listener,
+    publisher,
+    result,
+    running,
+    until,
+)
+from twlive.stream import Subscriber
+from twlive.stream.keys import create_keys, load_client_keys, load_server_keys
+from twlive.stream.outages import Outages
+from twlive.stream.relay import Walls, relay
+
+
+@pytest.mark.slow
+def test_it_keeps_two_sensors_of_one_name_apart_and_ends_on_sigterm(tmp_path):
+    for name in ("pi", "clients/laptop"):
+        create_keys(tmp_path / name)
+    keys = load_server_keys(tmp_path / "pi.key_secret", tmp_path / "clients")
+    out = f"ipc://{tmp_path}/tracks"
+    with (
+        publisher(sensor="hall", keys=keys, lossless=True) as hall,
+        publisher(sensor="hall", keys=keys, lossless=True) as loft,
+        running(
+            *(TWLIVE, "track", "--endpoint", hall.endpoint, "--endpoint", loft.endpoint),
+            *("--key", "clients/laptop.key_secret", "--server-key", "pi.key"),
+            *("--publish", out, "--room", "-2", "2", "5"),
+            cwd=tmp_path,
+        ) as process,
+        listener(out, b"tracks ") as sub,
+    ):
+        lines = {}
+
+        def step(seq):
+            for source, x_m in ((hall, -1.0), (loft, 1.0)):
+                source.publish(
+                    result(seq, tracks=(SITTER._replace(x_m=x_m), SITTER._replace(id=5, x_m=3.0)))
+                )
+                lines[source.endpoint, seq] = json.loads(process.stdout.readline())
+
+        until(lambda: step(len(lines) // 2) or (len(lines) > 20 and sub.poll(0)))
+        topic, published = hear(sub)
+        process.terminate()
+        assert process.wait(DEADLINE_S) == 0
+    assert (topic, published) == ("tracks", lines[published["endpoint"], published["seq"]])
+    for sensor, x_m in ((hall.endpoint, -1), (loft.endpoint, 1)):
+        (track,) = lines[sensor, 10]["tracks"]
+        assert (track["id"], track["x_m"], track["z_m"]) == (3, x_m, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--room", "2", "-2", "5"], "LEFT below RIGHT"),
+        (["--key", "k"], "--server-key"),
+        (["--clients", "c"], "--publish and --key"),
+    ],
+)
+def test_a_mistake_gets_one_line(tmp_path, arguments, message):
+    command = [TWLIVE, "track", f"--endpoint=ipc://{tmp_path}/s", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_S)
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+def test_it_can_publish_to_listed_clients_alone(tmp_path):
+    for name in ("tracker", "clients/laptop"):
+        create_keys(tmp_path / name)
+    keys = load_client_keys(tmp_path / "clients/laptop.key_secret", tmp_path / "tracker.key")
+    curve = {"curve_secretkey": keys.secret, "curve_publickey": zmq.curve_public(keys.secret)}
+    out = f"ipc://{tmp_path}/tracks"
+    with (
+        publisher(lossless=True) as source,
+        running(
+            *(TWLIVE, "track", "--endpoint", source.endpoint, "--publish", out),
+            *("--key", "tracker.key_secret", "--clients", "clients"),
+            cwd=tmp_path,
+        ) as process,
+        listener(out, b"") as keyless,
+        listener(out, b"", curve_serverkey=keys.server, **curve) as laptop,
+    ):
+        until(lambda: source.publish(result()) or (process.stdout.readline() and laptop.poll(10)))
+        assert hear(laptop)[0] == "tracks"
+        assert not keyless.poll(200)
+
+
+def test_walls_drop_ghosts_from_tracks_and_zones():
+    ghost, too_far = SITTER._replace(id=8, z_m=5.5), UNPLACED._replace(id=9, range_m=5.5)
+    with publisher(lossless=True) as source, Subscriber(source.endpoint, topics="tracks") as sub:
+        source.publish(result(tracks=(ghost, UNPLACED, too_far), zones=(SOFA,)))
+        line = next(relay(sub, Walls(-2, 1, 5), threading.Event()))
+    assert [(track["id"], track["x_m"]) for track in line["tracks"]] == [(4, None)]
+    assert line["zones"] == [{"name": "sofa", "count": 0, "occupied": False}]
+
+
+def test_no_id_is_used_twice_across_a_restart_of_the_daemon(tmp_path):
+    endpoint, ids = f"ipc://{tmp_path}/s", []
+    with Subscriber(endpoint, topics="tracks") as subscriber:
+        lines = relay(subscriber, Walls(), threading.Event())
+        for _ in range(2):
+            with publisher(endpoint, lossless=True) as source, ThreadPoolExecutor() as pool:
+                two = SITTER._replace(id=1), SITTER._replace(id=2)
+                pool.submit(source.publish, result(tracks=two))
+                ids.append([track["id"] for track in next(lines)["tracks"]])
+    assert ids == [[1, 2], [3, 4]]
+
+
+def test_each_kind_of_loss_is_logged_once_and_so_is_the_return(monkeypatch, caplog):
+    caplog.set_level("INFO", "twlive")
+    with (
+        publisher(sensor="hall\x1b[2J") as source,
+        Subscriber(source.endpoint, topics="tracks") as subscriber,
+    ):
+        outages = Outages(subscriber)
+        messages = outages.listen(threading.Event())
+
+        def repeat(act, words):
+            def is_done():
+                act(), next(messages)
+                return words in outages.causes.get(source.endpoint, "frames come")
+
+            until(is_done)
+
+        repeat(lambda: source.publish_status({"state": "no_sensor", "cause": "Unplugged."}), "Unp")
+        repeat(lambda: source.publish(result()), "frames come")
+        monkeypatch.setattr("twlive.stream.outages.STALE_S", 0.2)
+        repeat(lambda: source.publish_status({"state": "running"}), "sends no tracks")
+        monkeypatch.setattr("twlive.stream.subscriber.LOST_S", 0.2)
+        repeat(lambda: None, "nothing answers")
+    assert [message.partition(".")[0] for message in caplog.messages] == [
+        "no frames from hall?[2J: its daemon says no_sensor: Unplugged",
+        "frames come from hall?[2J",
+        "no frames from hall?[2J: its daemon runs but sends no tracks",
+        "no frames from hall?[2J: nothing answers at tcp://127",
+    ]

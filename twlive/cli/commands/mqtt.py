@@ -1,0 +1,73 @@
+"""`twlive mqtt`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
+from twlive.errors import UserError
+from twlive.extras import require
+
+
+def command(
+    broker: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="The port is 1883 if left out, 8883 with TLS.")
+    ],
+    endpoints: Endpoints = None,
+    ids: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--id",
+            metavar="ID",
+            help="What to call the sensor in topics, once for each endpoint. "
+            "The default is made from this machine's id and the endpoint.",
+        ),
+    ] = None,
+    username: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The user at the broker.")
+    ] = None,
+    password_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Holds the password. Or set TWLIVE_MQTT_PASSWORD."),
+    ] = None,
+    tls: Annotated[
+        bool, typer.Option("--tls", help="Encrypt, and check the broker's certificate.")
+    ] = False,
+    ca_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Use TLS, and trust this authority alone."),
+    ] = None,
+    client_cert: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Use TLS, and log in with this certificate and key."),
+    ] = None,
+    key: Key = None,
+    server_key: ServerKey = None,
+) -> None:
+    """Tell Home Assistant who is there, through an MQTT broker.
+
+    It announces occupancy, a count and a breathing rate, for the room and for each zone. They go
+    unavailable when the sensor, its daemon or this bridge is lost. No image is sent.
+    """
+    require("mqtt", "`twlive mqtt`")
+
+    from twlive.service.signals import stop_on_signals
+
+    stop = stop_on_signals()
+    from twlive.mqtt.bridge import bridge
+    from twlive.mqtt.broker import Broker, parse_address, read_password, tls_context
+    from twlive.mqtt.discovery import Device, default_id
+    from twlive.stream import Subscriber, TracksMessage
+
+    context = tls_context(ca_file, client_cert) if tls or ca_file or client_cert else None
+    host, port = parse_address(broker, tls=context is not None)
+    password = read_password(password_file)
+    if password is not None and not username:
+        raise UserError("there is a password but no user. Give --username too.")
+    endpoints, keys = connections(endpoints, key, server_key)
+    if ids and not len(ids) == len(set(ids)) == len(endpoints):
+        raise UserError("give a different --id for each --endpoint, or none.")
+    devices = dict(zip(endpoints, map(Device, ids or map(default_id, endpoints)), strict=True))
+    with Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys) as subscriber:
+        bridge(subscriber, devices, Broker(host, port, username, password, context), stop)

@@ -1,0 +1,1 @@
+"""`twlive mqtt`: who is there, for Home Assistant. It reads `tracks`, and never sees an image."""

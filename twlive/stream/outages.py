@@ -1,0 +1,72 @@
+"""Knowing which sensors give no frames now, and why, so that silence is not read as nobody."""
+
+import logging
+import time
+from collections.abc import Iterator
+from threading import Event
+
+from twlive.stream.reader import StatusMessage, TracksMessage
+from twlive.stream.subscriber import Subscriber
+
+log = logging.getLogger(__name__)
+
+STALE_S = 6.0
+"""No frame for this long is an outage. The daemon itself forgets everyone after 5 s."""
+_IDLE_STATES = ("starting", "no_sensor", "stopped")
+_WAKE_S = 0.1
+
+
+class Outages:
+    """Reads a subscriber to `tracks`, and logs each sensor's loss and return."""
+
+    def __init__(self, subscriber: Subscriber[TracksMessage]) -> None:
+        self.causes: dict[str, str] = {}
+        """For each endpoint whose frames have stopped, or have been awaited too long, why."""
+        self._subscriber = subscriber
+        self._frame_s = dict.fromkeys(subscriber.endpoints, time.monotonic())
+        self._idle: dict[str, str] = {}
+
+    def listen(self, stop: Event) -> Iterator[TracksMessage | StatusMessage | None]:
+        """Each message until `stop`, and None ten times a second while there is none."""
+        while not stop.is_set():
+            if message := self._subscriber.receive(_WAKE_S):
+                self._note(message)
+            self._review()
+            yield message
+
+    def _note(self, message: TracksMessage | StatusMessage) -> None:
+        if isinstance(message, TracksMessage):
+            self._frame_s[message.endpoint] = time.monotonic()
+            self._idle.pop(message.endpoint, None)
+        elif message.state in _IDLE_STATES:
+            self._frame_s[message.endpoint] = time.monotonic()
+            cause = message.fields.get("cause")
+            said = f"{message.state}: {cause}" if cause else message.state
+            self._idle[message.endpoint] = f"its daemon says {said}"
+
+    def _review(self) -> None:
+        lost, now_s = self._subscriber.lost(), time.monotonic()
+        for endpoint, frame_s in self._frame_s.items():
+            cause = self._idle.get(endpoint)
+            if endpoint in lost:
+                cause = f"nothing answers at {endpoint}. Check that twlive runs, and any CURVE keys"
+                self._idle[endpoint] = cause  # until a frame comes, not just a status
+                self._frame_s[endpoint] = now_s
+            elif now_s - frame_s > STALE_S:
+                cause = "its daemon runs but sends no tracks. An older twlive needs upgrading"
+            if cause != self.causes.get(endpoint):
+                self._report(endpoint, cause)
+
+    def _report(self, endpoint: str, cause: str | None) -> None:
+        label = self._subscriber.label(endpoint)
+        if cause:
+            self.causes[endpoint] = cause
+            log.warning("%s", _printable(f"no frames from {label}: {cause.rstrip('.')}."))
+        else:
+            del self.causes[endpoint]
+            log.info("%s", _printable(f"frames come from {label}."))
+
+
+def _printable(line: str) -> str:
+    """A sensor's name may hold a terminal's escape sequences."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
