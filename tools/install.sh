@@ -10,7 +10,7 @@ FILE.deb is Vayyar's Walabot SDK, from walabot.com. A Pi needs the Raspberry Pi 
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 prefix=/opt/twlive
-unit=/etc/systemd/system/twlive.service
+units=(twlive.service twlive-mqtt.service)
 config=/etc/twlive/config.toml
 commands=(twlive twlive-replay twlive-train)
 
@@ -77,7 +77,7 @@ install_twlive() {
     # This also renews an environment that an upgrade of the system's Python has broken.
     "$prefix/venv/bin/python" -m pip --version &>/dev/null ||
         /usr/bin/python3 -m venv --clear "$prefix/venv"
-    "$prefix/venv/bin/python" -m pip install --no-cache-dir --only-binary :all: "$checkout"
+    "$prefix/venv/bin/python" -m pip install --no-cache-dir --only-binary :all: "${checkout}[train,mqtt]"
     for name in "${commands[@]}"; do ln -sfn "$prefix/venv/bin/$name" "/usr/local/bin/$name"; done
 }
 
@@ -93,6 +93,7 @@ create_user() {
 }
 
 create_config() {
+    [[ -e /etc/twlive/mqtt.env ]] || install -D --mode 600 "$checkout/systemd/mqtt.env" /etc/twlive/mqtt.env
     [[ -e $config ]] && return
     install -D --mode 644 "$checkout/systemd/config.toml" "$config.new"
     if needs_python32; then sed -i 's/^#python =/python =/' "$config.new"; fi
@@ -113,11 +114,12 @@ prepare_sdk() {
 }
 
 start_service() {
-    install --mode 644 "$checkout/systemd/twlive.service" "$unit"
+    for unit in "${units[@]}"; do install --mode 644 "$checkout/systemd/$unit" /etc/systemd/system; done
     systemctl daemon-reload
     systemctl enable --quiet twlive
     systemctl stop twlive
-    # numba does not notice a change in a kernel that a cached one calls.
+    systemctl try-restart twlive-mqtt
+    # Kernels that this version no longer has would stay there for good.
     rm -rf /var/cache/twlive
     say "Starting the service, which first compiles its kernels"
     systemctl start twlive || die "the service did not start. \`journalctl -u twlive\` says why."
@@ -148,8 +150,11 @@ install_all() {
 }
 
 uninstall() {
-    if [[ -e $unit ]]; then systemctl disable --quiet --now twlive; fi
-    rm -rf "$unit" "$prefix" /var/cache/twlive /etc/ld.so.conf.d/twlive-walabot.conf
+    for unit in "${units[@]}"; do
+        if [[ -e /etc/systemd/system/$unit ]]; then systemctl disable --quiet --now "$unit"; fi
+        rm -f "/etc/systemd/system/$unit"
+    done
+    rm -rf "$prefix" /var/cache/twlive /etc/ld.so.conf.d/twlive-walabot.conf
     for name in "${commands[@]}"; do
         if [[ $(readlink "/usr/local/bin/$name") == "$prefix"/* ]]; then rm "/usr/local/bin/$name"; fi
     done

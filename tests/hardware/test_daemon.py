@@ -13,6 +13,8 @@ from tests.hardware.daemon import Daemon
 from tests.hardware.standin.sdk import FAULTS, TARGET_M
 from tests.hardware.waiting import PATIENCE_S, is_running, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("generation", "faults"),

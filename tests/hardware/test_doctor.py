@@ -1,6 +1,7 @@
 """The doctor over the stand-in SDK, and over mock machines."""
 
 import json
+import os
 import subprocess
 from dataclasses import replace
 
@@ -8,11 +9,21 @@ import numpy as np
 import pytest
 
 from tests.hardware.daemon import TWLIVE
-from tests.hardware.standin.sdk import FAULTS, SHUFFLED
+from tests.hardware.standin.sdk import FAULTS, SHUFFLED, write_signals
+from tests.hardware.test_service_files import UNIT
+from twlive.pipeline import Setup
 from twlive.ranging.tones import exact_tones
+from twlive.sensor.antennas import ANTENNA_M
+from twlive.service.doctor.antennas import check_antennas
 from twlive.service.doctor.assumptions import check_assumptions
+from twlive.service.doctor.flaws import check_flaws
 from twlive.service.doctor.host import Host, check_holders, check_host
 from twlive.service.doctor.probe import Burst, probe
+from twlive.service.doctor.sandbox import check_sandbox
+from twlive.simulation.flaws import Flaws
+from twlive.simulation.hardware import Hardware
+from twlive.simulation.radar import Radar
+from twlive.simulation.scenes import Scene
 from twlive.sources.walabot.launch import Launch
 
 ELF_32, ELF_64 = "\x7fELF\x01", "\x7fELF\x02"
@@ -49,11 +60,21 @@ def doctor(sdk, *flags):
     )
 
 
+@pytest.mark.slow
 def test_a_sound_sensor_passes_and_its_capture_holds_the_real_frames(install, served, tmp_path):
     done = doctor(install("1.2"), "--json", "--frames", "4", "--save", tmp_path / "bug.npz")
     found = {finding["name"]: finding for finding in json.loads(done.stdout)}
     assert done.returncode == 0
-    for name in ("SDK", "C buffers", "frames", "band", "band limit", "internal delay", "buffers"):
+    for name in (
+        "SDK",
+        "C buffers",
+        "frames",
+        "band",
+        "band limit",
+        "internal delay",
+        "buffers",
+        "signals",
+    ):
         assert found[name]["verdict"] == "ok"
     assert "99th percentile" in found["frame time"]["detail"]
     with np.load(tmp_path / "bug.npz") as capture:
@@ -63,6 +84,7 @@ def test_a_sound_sensor_passes_and_its_capture_holds_the_real_frames(install, se
     assert all(np.abs(served - frame).max(axis=(1, 2)).min() < 1e-8 for frame in tones)
 
 
+@pytest.mark.slow
 def test_no_sensor_is_a_failure_with_a_mend_and_no_capture(install, tmp_path):
     sdk = install()
     sdk.set_fault("absent")
@@ -148,7 +170,124 @@ def motion_filtered(burst):
     ],
 )
 def test_each_broken_assumption_is_noticed(served, change, name):
-    trigger_s = np.arange(len(served))[:, None] * 0.05 + (0, 0.004)
+    trigger_s = np.arange(len(served))[:, None] * 0.05 + (0, 0.004, 0.005)
     burst = Burst(SHUFFLED, served, trigger_s, 0.0, 0.0)
     assert not troubles(check_assumptions(burst))
     assert name in troubles(check_assumptions(replace(burst, **change(burst))))
+
+
+def burst_of(host):
+    """What `probe` returns, once its findings have passed."""
+    steps = probe(host, Launch(), frames=3)
+    try:
+        while True:
+            assert next(steps).verdict != "fail"
+    except StopIteration as end:
+        return end.value
+
+
+def room(flaws):
+    radar = Radar(Scene(()), hardware=Hardware(SHUFFLED, flaws=flaws))
+    return np.array([radar.tones(0.05 * i) for i in range(20)])
+
+
+@pytest.mark.parametrize(
+    ("flaws", "name", "words"),
+    [
+        (Flaws(dead_pairs=((4, 7),)), "dead pair", "tx=4 rx=7"),
+        (Flaws(noisy_pairs=((17, 8),)), "noisy pair", "tx=17 rx=8"),
+        (Flaws(burst_tones=(40, 41, 42)), "interference", "6.81 GHz"),
+        (Flaws(near_noise_db=10), "uneven noise", "dB higher"),
+        (Flaws(jitter_s=5e-12), "jitter", " ps"),
+    ],
+)
+def test_each_flaw_is_named_alone_with_no_background(flaws, name, words):
+    trigger_s = np.arange(20)[:, None] * 0.05 + (0, 0.004, 0.005)
+    sound, flawed = (Burst(SHUFFLED, room(f), trigger_s, 0.0, 0.0) for f in (Flaws(), flaws))
+    assert not troubles(check_flaws(sound, Setup(SHUFFLED)))
+    found = troubles(check_flaws(flawed, Setup(SHUFFLED)))
+    assert list(found) == [name] and words in found[name]
+
+
+@pytest.mark.slow
+def test_the_command_names_pairs_that_give_zeros(install):
+    sdk, tones = install(), room(Flaws())
+    tones[:, [SHUFFLED.pairs.index(pair) for pair in ((1, 2), (4, 7))]] = 0
+    write_signals(sdk.signals, tones)
+    done = doctor(sdk)
+    assert done.returncode == 0, done.stdout
+    (line,) = (line for line in done.stdout.splitlines() if "dead pair" in line)
+    assert line.startswith("warn") and "tx=1 rx=2" in line and "tx=4 rx=7" in line
+
+
+PLACES_M = np.array(list(ANTENNA_M.values()))
+
+
+@pytest.mark.parametrize(
+    ("places", "mirrored", "verdict", "words"),
+    [
+        (PLACES_M, False, "ok", "as m, match"),
+        (1000 * PLACES_M + (5, -16, 2), False, "ok", "as mm, match"),
+        (100 * PLACES_M * (-1, 1, 1), False, "warn", "mirrored = true"),
+        (100 * PLACES_M * (-1, 1, 1), True, "ok", "other sign"),
+        (PLACES_M, True, "warn", "mirrored = false"),
+        (PLACES_M + 0.01 * np.eye(18, 3, -16) * (1, 0, 0), False, "warn", "antenna 17 9 mm"),
+        (PLACES_M * (1, -1, 1), False, "warn", "Directions may be wrong"),
+        (None, False, "note", "does not say"),
+        (0 * PLACES_M, False, "note", "does not say"),
+    ],
+)
+def test_our_antennas_are_held_against_the_sdks(install, places, mirrored, verdict, words):
+    sdk = install()
+    if places is not None:
+        places.tofile(sdk.folder / "antennas")
+    finding = check_antennas(burst_of(Host()).antennas, mirrored)
+    assert finding.verdict == verdict and words in f"{finding.detail} {finding.mend}"
+
+
+def test_a_crash_in_the_undocumented_call_costs_nothing_else(install):
+    install().set_fault("crash_locating")
+    burst = burst_of(Host())
+    assert burst.antennas is None and len(burst.tones) == 3
+
+
+# It notes its properties, and runs the command with a log folder that the SDK cannot use.
+SYSTEMD_RUN = """#!/bin/sh
+while [ "${{1#--}}" != "$1" ]; do echo "$1" >>"$0.options"; shift; done
+[ -e "$0.sandboxed" ] && ln -sfn nowhere '{logs}'
+exec "$@"
+"""
+
+
+@pytest.mark.slow
+def test_the_sdk_is_tried_with_the_services_settings(install, tmp_path, monkeypatch):
+    """With stand-ins for systemd's commands. `make emulate` does it under the real ones."""
+    sdk = install()
+    (tmp_path / "log").mkdir()
+    (sdk.folder / "logs").symlink_to(tmp_path / "log")
+    drop_in = f"[Service]\nExecStart=\nExecStart={TWLIVE} run --config {tmp_path}/config\nNice=3\n"
+    files = {
+        "run/systemd/system/units": "",
+        "config": "",
+        "unit": UNIT.read_text() + drop_in,
+        "bin/systemctl": f'#!/bin/sh\n[ "$1" = cat ] && cat {tmp_path}/unit\n',
+        "bin/systemd-run": SYSTEMD_RUN.format(logs=sdk.folder / "logs"),
+    }
+    root = mock_host(tmp_path, files, groups=frozenset({"root"}))
+    for program in (tmp_path / "bin").iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    written = burst_of(Host()).written
+    assert tmp_path / "log" in written
+
+    assert "sudo" in next(check_sandbox(mock_host(tmp_path, {}), written)).mend
+    assert next(check_sandbox(root, written)).verdict == "ok"
+    options = (tmp_path / "bin/systemd-run.options").read_text()
+    for setting in ("User=twlive", "ProtectSystem=strict", "DevicePolicy=closed", "Nice=3"):
+        assert f"--property={setting}\n" in options
+    assert not any(name in options for name in ("RuntimeDirectory", "Restart", "WantedBy"))
+
+    (tmp_path / "bin/systemd-run.sandboxed").touch()
+    (finding,) = check_sandbox(root, written)
+    assert finding.verdict == "fail" and "cannot write its log" in finding.detail
+    assert f"{tmp_path}/log" in finding.mend.partition("ReadWritePaths=")[2]

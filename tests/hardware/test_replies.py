@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,8 +32,8 @@ for line in open(script + ".packets"):
 
 LOADED = {"kind": "loaded", "generation": "1.0", "binding": "", "library": ""}
 STARTED = {"kind": "started", "version": "", "pairs": PRO_PAIRS}
-CAPTURED = {"kind": "captured", "begun_ns": 1, "ended_ns": 2, "lengths": [8192] * 40}
-FAILED = {"kind": "failed", "step": "Trigger", "text": "", "code": 1}
+CAPTURED = {"kind": "captured", "begun_ns": 1, "ended_ns": 2, "read_ns": 3, "lengths": [8192] * 40}
+FAILED = {"kind": "failed", "step": "Trigger", "text": "", "code": 1, "extended": 2}
 SESSION = [LOADED, STARTED, CAPTURED, CAPTURED, CAPTURED, FAILED]
 
 numbers = st.sampled_from([-1, 0, 1, 15, 16, 19, 8191, 8193, 51_150, 2**31, 2**63, 10**400])
@@ -97,6 +98,7 @@ def fuzz(impostor, examples):
     survives()
 
 
+@pytest.mark.slow
 def test_fuzzed_replies_end_in_an_outage_within_a_cap_on_time_and_memory(tmp_path):
     command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.hardware.test_replies"]
     done = subprocess.run(

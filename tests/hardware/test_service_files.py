@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,9 @@ REPOSITORY = Path(__file__).parents[2]
 UNIT = REPOSITORY / "systemd/twlive.service"
 
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="no systemd-analyze")
+each_unit = pytest.mark.parametrize(
+    "path", [UNIT, UNIT.with_stem("twlive-mqtt")], ids=["run", "mqtt"]
+)
 
 
 def run(*command):
@@ -21,16 +25,18 @@ def run(*command):
 
 
 @needs_systemd
-def test_the_unit_verifies_without_a_word(tmp_path):
-    unit = tmp_path / UNIT.name
-    unit.write_text(UNIT.read_text().replace("/opt/twlive/venv/bin/twlive", str(TWLIVE)))
+@each_unit
+def test_the_unit_verifies_without_a_word(tmp_path, path):
+    unit = tmp_path / path.name
+    unit.write_text(path.read_text().replace("/opt/twlive/venv/bin/twlive", str(TWLIVE)))
     done = run("systemd-analyze", "verify", unit)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 @needs_systemd
-def test_the_units_exposure_is_three_or_less():
-    report = run("systemd-analyze", "security", "--offline=true", UNIT).stdout
+@each_unit
+def test_the_units_exposure_is_three_or_less(path):
+    report = run("systemd-analyze", "security", "--offline=true", path).stdout
     assert float(re.search(r"Overall exposure level for \S+: ([\d.]+)", report)[1]) <= 3.0
 
 
@@ -47,3 +53,9 @@ def test_the_example_config_changes_no_default_and_each_of_its_keys_is_real(tmp_
 def test_the_install_script_refuses_what_it_does_not_understand(arguments):
     done = run(REPOSITORY / "tools/install.sh", *arguments)
     assert done.returncode == 2 and done.stderr.startswith("usage:")
+
+
+def test_the_pi_pages_pattern_finds_the_sdk_under_its_known_names():
+    pattern = re.search(r"install.sh --sdk ~/(\S+)", (REPOSITORY / "docs/pi.md").read_text())[1]
+    for name in ("walabot_maker_1.0.34_raspberry_arm32.deb", "WalabotSDK.deb"):
+        assert fnmatchcase(name, pattern)

@@ -19,6 +19,7 @@ from twlive.errors import UserError
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.sources.protocol import Outage
+from twlive.sources.walabot import patience
 from twlive.sources.walabot import source as supervisor
 from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.source import WalabotSource
@@ -181,7 +182,7 @@ def test_a_fault_in_mid_stream_leaves_a_gap_and_only_true_frames(install, served
         ("1.0", "frozen", "frozen"),
         ("1.0", "short", "cut short"),
         ("1.0", "nan", "NaN"),
-        ("1.0", "unlisted", "code 393216"),
+        ("1.0", "unlisted", "code 0x60000"),
         ("1.2", "internal", "1.0.35"),
     ],
 )
@@ -196,15 +197,41 @@ def test_a_fault_from_the_start_gives_no_frame_until_it_ends(
         served_index(*frames(source, 1), served)
 
 
-def test_a_hang_in_connecting_is_ended(install):
+def test_a_hang_in_the_very_first_connection_ends_long_before_a_slow_one_would(
+    install, monkeypatch
+):
+    monkeypatch.setattr(patience, "IDLE_S", 0.5)
+    monkeypatch.setattr(patience, "FIRST_CONNECT_S", 10 * PATIENCE_S)
     sdk = install()
     with closing(WalabotSource()) as source:
-        frames(source, 1)
         with sdk.fault("hung_connecting"):
-            os.kill(*sdk.calls(), signal.SIGKILL)
             events_until(source, Outage, "hung in connecting")
         frames(source, 1)
     assert not any(map(is_running, sdk.calls()))
+
+
+def test_a_connection_that_is_slow_but_at_work_is_left_to_finish(install, monkeypatch):
+    monkeypatch.setattr(patience, "IDLE_S", 0.6)
+    sdk = install()
+    with sdk.binding.open("a") as binding:
+        binding.write("import time\n_connect = ConnectAny\ndef ConnectAny():\n")
+        binding.write(
+            "    end = time.time() + 1.2\n    while time.time() < end: pass\n    _connect()"
+        )
+    with closing(WalabotSource()) as source:
+        assert [type(event) for event in events_until(source, Frame)] == [Setup, Frame]
+
+
+def test_idle_connections_get_three_seconds_but_a_board_that_needs_more_is_not_locked_out():
+    watch, limits_s = patience.ConnectionWatch(), []
+    for _ in range(8):
+        watch.begin(0)
+        limits_s.append(watch.deadline_s(0, 0))
+        if limits_s[-1] < 10:
+            watch.ran_out()
+    watch.finished(10)
+    watch.begin(0)
+    assert [*limits_s, watch.deadline_s(0, 0)] == [3] * 7 + [30, 20]
 
 
 def test_a_board_whose_first_trigger_is_slow_is_not_locked_out(install, monkeypatch):
@@ -250,12 +277,13 @@ def test_a_profile_with_a_shorter_record_is_no_fault(install):
     assert "SetProfile(0x20001)" in next(iter(sdk.calls().values()))
 
 
-def test_too_few_pairs_are_an_outage_and_not_the_daemons_end(install):
+def test_a_few_pairs_give_frames_too(install):
     sdk = install()
     few = replace(SHUFFLED, pairs=SHUFFLED.pairs[:12])
     write_signals(sdk.signals, simulate(2, sensor=few), few)
     with closing(WalabotSource()) as source:
-        assert len(events_until(source, Outage, "12 antenna pairs")) == 1
+        setup, frame = events_until(source, Frame)
+    assert (setup.sensor, frame.tones.shape) == (few, (12, 137))
 
 
 @pytest.mark.parametrize(
@@ -306,3 +334,54 @@ def test_another_interpreter_gets_the_users_search_path_but_not_ours(
     with closing(WalabotSource(python=str(python))) as source:
         frames(source, 1)
     assert (tmp_path / "python.path").read_text() == f"{sdk.folder}\n"
+
+
+def test_it_needs_no_memfd_create_in_python(install, served, monkeypatch):
+    install()
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with closing(WalabotSource()) as source:
+        served_index(*frames(source, 1), served)
+
+
+def test_a_sweep_inside_get_signal_is_timed(install):
+    install().set_fault("late_sweep")
+    with closing(WalabotSource()) as source:
+        frames(source, 3)
+        status = source.status()
+    assert 40 <= status["get_signal_ms"] <= status["get_signal_max_ms"]
+
+
+@pytest.mark.parametrize(("fault", "words"), [("bad_pair", "antenna pair"), ("log", "its log")])
+def test_a_bad_pair_and_an_unwritable_log_are_not_blamed_on_the_cable(sdk, fault, words):
+    sdk.set_fault(fault)
+    if fault == "log":
+        (sdk.folder / "logs").symlink_to("nowhere")
+    with closing(WalabotSource()) as source:
+        cause = events_until(source, Outage)[-1].cause
+    assert words in cause.partition(" (")[0]
+    assert "cable" not in cause and "plug" not in cause
+    if sdk.generation == "1.0":
+        assert f"code {'0xF0000' if fault == 'log' else '0x7'}, extended 0xBEEF" in cause
+
+
+NEW_GLIBC = """
+_init = Init
+def Init(*path):
+    if {refuses} or os.environ["GLIBC_TUNABLES"] != "glibc.malloc.check=0:glibc.rtld.execstack=2":
+        raise OSError("lib.so: cannot enable executable stack as shared object requires")
+    _init(*path)
+"""
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_the_worker_alone_gets_an_executable_stack_if_the_library_needs_one(
+    install, monkeypatch, refuses
+):
+    sdk = install()
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.check=0")
+    with sdk.binding.open("a") as binding:
+        binding.write(NEW_GLIBC.format(refuses=refuses))
+    with closing(WalabotSource()) as source:
+        (event,) = events_until(source, (Setup, Outage))
+    assert "libc6" in event.cause if refuses else event.sensor == SHUFFLED
+    assert os.environ["GLIBC_TUNABLES"] == "glibc.malloc.check=0"

@@ -1,13 +1,18 @@
+import signal
 import subprocess
+import sys
+import time
+from contextlib import closing
 
 import pytest
 import zmq.auth
 
-from tests.stream.rig import TWLIVE, listener, meet, publisher, result
+from tests.stream.rig import ANY_PORT, TWLIVE, listener, meet, publisher, result, running, until
 from twlive.errors import UserError
 from twlive.stream import Subscriber, load_client_keys
 from twlive.stream.endpoints import is_local
-from twlive.stream.keys import create_keys, load_server_keys
+from twlive.stream.keys import ServerKeys, create_keys, load_server_keys
+from twlive.stream.outlet import Outlet
 
 
 @pytest.fixture
@@ -97,3 +102,48 @@ def test_a_secret_that_everybody_can_read_is_refused(keys):
 def test_a_key_needs_a_name_in_a_folder(keys, name):
     with pytest.raises(UserError, match="cannot name a key"):
         create_keys(keys / name)
+
+
+def test_the_authenticator_is_asked_under_a_domain(keys):
+    """ZeroMQ may let every client of a socket without one in, unasked."""
+    server, domains = load_server_keys(keys / "pi.key_secret", keys / "clients"), []
+
+    class Noting(ServerKeys):
+        def callback(self, domain, key):
+            domains.append(domain)
+            return super().callback(domain, key)
+
+    friend_keys = load_client_keys(keys / "clients/friend.key_secret", keys / "pi.key")
+    with (
+        publisher(keys=Noting(server.secret, server.clients)) as source,
+        Subscriber(source.endpoint, keys=friend_keys) as friend,
+    ):
+        meet(source, friend)
+    assert set(domains) == {"twlive"}
+
+
+@pytest.mark.parametrize("is_remote", [True, False])
+def test_only_a_remote_subscriber_that_falls_silent_is_dropped(keys, monkeypatch, is_remote):
+    """A stopped process is as silent as one that has lost power. It stays on loopback here."""
+    monkeypatch.setattr("twlive.stream.outlet.is_local", lambda _: not is_remote)
+    monkeypatch.setattr("twlive.stream.outlet.HEARTBEAT_MS", 50)
+    monkeypatch.setattr("twlive.stream.outlet.SILENCE_MS", 200)
+    script = (
+        "import sys, twlive.stream as s\n"
+        "keys = s.load_client_keys('clients/friend.key_secret', 'pi.key')\n"
+        "for frame in s.Subscriber(sys.argv[1], keys=keys): pass"
+    )
+    server = load_server_keys(keys / "pi.key_secret", keys / "clients")
+    with (
+        closing(Outlet(ANY_PORT, keys=server)) as outlet,
+        running(sys.executable, "-c", script, outlet.endpoint, cwd=keys) as process,
+    ):
+        until(lambda: outlet.wanted(("frame",)))
+        process.send_signal(signal.SIGSTOP)
+        if is_remote:
+            until(lambda: outlet.send(b"frame ") or not outlet.wanted(("frame",)))
+        else:
+            time.sleep(0.5)  # nothing is to happen, so there is no condition to wait for
+            assert outlet.wanted(("frame",))
+        process.send_signal(signal.SIGCONT)
+        until(lambda: outlet.wanted(("frame",)))

@@ -46,9 +46,10 @@ def is_local(endpoint: str) -> bool:
 
 
 def keep_alive(sock: zmq.Socket[bytes]) -> None:
-    """Notice within about 10 s that the other end has lost power.
+    """Have a subscriber, which sends nothing, notice within 10 s that its publisher lost power.
 
-    ZeroMQ's own heartbeats would also drop a peer that is only slow.
+    Heartbeats from this end would not do: libzmq aborts the process if they run out while its
+    queue is full (zeromq/libzmq#3937).
     """
     sock.tcp_keepalive = 1
     sock.tcp_keepalive_idle = 4

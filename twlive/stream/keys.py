@@ -9,7 +9,9 @@ import zmq
 from zmq.auth.certs import load_certificate
 from zmq.utils import z85
 
+from twlive.atomic import replacing
 from twlive.errors import UserError
+from twlive.kinds import NEW
 
 MAX_KEY_FILE_BYTES = 65_536
 
@@ -49,8 +51,10 @@ def create_keys(stem: Path) -> tuple[Path, Path]:
     public, secret = (key.decode() for key in zmq.curve_keypair())
     certificate = f'metadata\ncurve\n    public-key = "{public}"\n'
     stem.parent.mkdir(parents=True, exist_ok=True)
-    _write_new(secret_file, f'{certificate}    secret-key = "{secret}"\n', 0o600)
-    _write_new(public_file, certificate, 0o644)
+    with replacing(secret_file, NEW, 0o600) as file:
+        file.write(f'{certificate}    secret-key = "{secret}"\n'.encode())
+    with replacing(public_file, NEW, 0o644) as file:
+        file.write(certificate.encode())
     return public_file, secret_file
 
 
@@ -70,11 +74,6 @@ def load_server_keys(secret_key_file: Path, clients_dir: Path) -> ServerKeys:
 def load_client_keys(secret_key_file: Path | str, server_key_file: Path | str) -> ClientKeys:
     """From the subscriber's own .key_secret file and the publisher's .key file."""
     return ClientKeys(_secret_key(Path(secret_key_file)), _certificate(Path(server_key_file))[0])
-
-
-def _write_new(path: Path, text: str, mode: int) -> None:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w") as file:
-        file.write(text)
 
 
 def _secret_key(path: Path) -> bytes:

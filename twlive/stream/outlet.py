@@ -10,7 +10,7 @@ from typing import cast
 import zmq
 
 from twlive.errors import UserError
-from twlive.stream.endpoints import bind, ipc_path, is_local, keep_alive
+from twlive.stream.endpoints import bind, ipc_path, is_local
 from twlive.stream.keys import ServerKeys
 from twlive.stream.messages import RESULT_TOPICS, tag
 
@@ -23,6 +23,13 @@ LINGER_MS = 1000
 """How long closing waits for the last messages to leave, unless lossless."""
 SETTLE_MS = 500
 """A lossless stream starts once subscribers have asked for nothing more for this long."""
+HEARTBEAT_MS, SILENCE_MS = 5000, 30_000
+"""A subscriber on another machine is asked for a sign of life this often, and has this long.
+
+One whose queue is full cannot answer, so the limit is as long as ours lasts at 20 frames a second.
+"""
+_ZAP_DOMAIN = "twlive"
+"""ZeroMQ's specification asks the authenticator only about a socket that has a domain."""
 _STOP_CHECK_MS = 50
 _POLLIN = int(zmq.POLLIN)  # arithmetic on the enum costs a microsecond a frame
 
@@ -58,6 +65,7 @@ class Outlet:
                 _authenticate(context, keys, undo)
             self._socket = sock = undo.enter_context(context.socket(zmq.XPUB))
             if keys:
+                sock.zap_domain = _ZAP_DOMAIN.encode()
                 sock.curve_server = True
                 sock.curve_secretkey = keys.secret
             sock.sndhwm = LOSSLESS_QUEUE_MESSAGES if lossless else QUEUE_MESSAGES
@@ -66,7 +74,9 @@ class Outlet:
             sock.maxmsgsize = 4096  # subscribers send only handshakes and topics
             sock.setsockopt(zmq.XPUB_NODROP, lossless)
             sock.setsockopt(zmq.XPUB_VERBOSE, True)
-            keep_alive(sock)
+            if not (lossless or is_local(endpoint)):
+                # TCP's keepalive never fires while there is something to send.
+                sock.heartbeat_ivl, sock.heartbeat_timeout = HEARTBEAT_MS, SILENCE_MS
             self.endpoint = bind(sock, endpoint)
             if path := ipc_path(endpoint):
                 undo.callback(path.absolute().unlink, missing_ok=True)
@@ -141,6 +151,6 @@ def _authenticate(
     from zmq.auth.thread import ThreadAuthenticator  # brings asyncio, which slows a start
 
     authenticator = ThreadAuthenticator(context)
-    authenticator.configure_curve_callback(credentials_provider=keys)
+    authenticator.configure_curve_callback(_ZAP_DOMAIN, keys)
     authenticator.start()
     undo.callback(authenticator.stop)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 _INSTALLED = json.loads(Path(__file__).with_suffix(".json").read_text())
 _NEW = _INSTALLED["generation"] == "1.2"
-_LISTED_CODES = {3, 4, 5, 7, 11, 12, 17, 19, 22, 24, 0x30000, 0xE0000}
+_LISTED_CODES = {3, 4, 5, 7, 11, 12, 17, 19, 22, 24, 0x30000, 0xE0000, 0xF0000}
 _loaded = []
 
 PROF_SHORT_RANGE_IMAGING, PROF_SENSOR, PROF_SENSOR_NARROW = 0x10000, 0x20000, 0x20001
@@ -25,6 +25,8 @@ class WalabotError(Exception):
     def __init__(self, text, code):
         super().__init__(text)
         self.code = code
+        if not _NEW:
+            self.extended = GetExtendedError()
 
 
 def _call(name, *arguments):

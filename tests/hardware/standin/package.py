@@ -1,4 +1,4 @@
-"""Lays out the stand-in as the vendor's 1.2 package is laid out: python -m ... FOLDER."""
+"""Lays out the stand-in as the vendor's 1.2 package is laid out: python -m ... FOLDER ARCH."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from tests.hardware.standin.sdk import build_library, install_binding, simulate,
 
 TEXT_FILES = {
     "DEBIAN/control": (
-        "Package: walabot-standin\nVersion: 1.2\nArchitecture: armhf\nDepends: libusb-1.0-0\n"
+        "Package: walabot-standin\nVersion: 1.2\nArchitecture: {arch}\nDepends: libusb-1.0-0\n"
         "Maintainer: twlive\nDescription: a stand-in for the Walabot SDK\n"
     ),
     "etc/walabotsdk.conf": "/var/lib/walabot\n",
@@ -19,13 +19,13 @@ TEXT_FILES = {
 }
 
 
-def lay_out(root: Path) -> None:
+def lay_out(root: Path, arch: str) -> None:
     def place(name: str) -> Path:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         return root / name
 
     for name, text in TEXT_FILES.items():
-        place(name).write_text(text)
+        place(name).write_text(text.replace("{arch}", arch))
     build_library(place("usr/lib/walabot/libWalabotAPI.so"), "1.2")
     install_binding(
         place("usr/share/walabot/python/WalabotAPI.py"),
@@ -35,8 +35,10 @@ def lay_out(root: Path) -> None:
         config=Path("/etc/walabotsdk.conf"),
     )
     write_signals(place("var/lib/walabot/signals"), simulate(8, occupied=False), sweep_s=0.05)
+    # Where the real SDK keeps its log is not known, only that the sandbox may not allow it.
+    place("var/log/walabot-standin/README").write_text("The stand-in's log goes here.\n")
     place("var/lib/walabot/device").symlink_to("/dev/walabot")
 
 
 if __name__ == "__main__":
-    lay_out(Path(sys.argv[1]))
+    lay_out(Path(sys.argv[1]), sys.argv[2])

@@ -67,7 +67,7 @@ def write_signals(
     path: Path, tones: Complexes, sensor: SensorDescription = SHUFFLED, sweep_s: float = 0.01
 ) -> None:
     header = [len(tones), len(sensor.pairs), sensor.samples, round(sweep_s * 1e6)]
-    with replacing(path, 0o644) as file:
+    with replacing(path, mode=0o644) as file:
         file.write(np.append(header, sensor.pairs).astype("<i4").tobytes())
         file.write(sensor.time_s.tobytes())
         for frame in tones:
@@ -89,7 +89,7 @@ class StandIn:
         (folder / "calls").touch()
 
     def set_fault(self, name: str) -> None:
-        with replacing(self.folder / "fault", 0o644) as file:
+        with replacing(self.folder / "fault", mode=0o644) as file:
             file.write(name.encode())
 
     @contextmanager

@@ -5,6 +5,8 @@
  *             doubles the time axis and (frames, pairs, samples) amplitudes, served in a loop
  *   fault     one word, read anew at each step, so that a test can start and end a fault
  *   device    locked while connected, as the USB interface is claimed
+ *   logs      a link to the folder in which it keeps a log open, if a test makes one
+ *   antennas  doubles (18, 3) for GetAntennaLocation, which fails without them
  *   calls     gets a line for each call that changes the state, and for each call out of order
  */
 #include <fcntl.h>
@@ -21,7 +23,8 @@
 enum {
     ALREADY_RECORDING = 3, TRIGGER_NOT_STARTED = 4, READ_NOT_STARTED = 5, BAD_PAIR = 7,
     NO_DATA = 11, USB_READ = 12, USB_DOWN = 17, NOT_FOUND = 19, BAD_PROFILE = 22, GENERAL = 24,
-    SETTINGS_FOLDER = 0xE0000, UNLISTED = 0x60000,
+    SETTINGS_FOLDER = 0xE0000, LOG = 0xF0000, UNLISTED = 0x60000,
+    EXTENDED = 0xBEEF,
 };
 enum { CLEAN, INITIALIZED, CONNECTED, CONFIGURED, SCANNING };
 enum { MAX_PAIRS = 324, MAX_SAMPLES = 8192, MID_FRAME = 17, SMALL_BOARD_PAIRS = 43 };
@@ -96,6 +99,10 @@ static int set_up(const char *call, const char *path) {
     if (note(call)) return fail(SETTINGS_FOLDER, "Cannot open the database");
     read_fault();
     if (is("internal")) return fail(GENERAL, "Internal error: Type 1");
+    char link[2], logs[4200];
+    snprintf(logs, sizeof logs, "%s/logs", folder);
+    if (readlink(logs, link, sizeof link) > 0 && open_file("logs/sdk.log", O_WRONLY | O_CREAT) < 0)
+        return fail(LOG, "Cannot open the log file");
     puts("stand-in SDK: chatter on standard output");
     fflush(stdout);
     state = INITIALIZED;
@@ -222,6 +229,8 @@ int Walabot_GetSignal(int tx, int rx, double **signal, double **time, int *count
     if (served++ != MID_FRAME) return 0;
 
     if (is("unplugged")) return fail(USB_READ, "USB read failure");
+    if (is("bad_pair")) return fail(BAD_PAIR, "Invalid antenna pair");
+    if (is("late_sweep")) usleep(40000);
     if (is("crash")) raise(SIGSEGV);
     if (is("nan")) amplitudes[1001] = NAN;
     if (is("one_short")) *count -= 1;
@@ -244,4 +253,15 @@ int Walabot_GetVersion(char **version) {
 
 const char *Walabot_GetErrorString(void) { return error_text; }
 
-int Walabot_GetExtendedError(void) { return 0; }
+int Walabot_GetExtendedError(void) { return EXTENDED; }
+
+int Walabot_GetAntennaLocation(int antenna, double *x, double *y, double *z) {
+    double place[3];
+    if (is("crash_locating")) raise(SIGSEGV);
+    int file = open_file("antennas", O_RDONLY);
+    ssize_t size = pread(file, place, sizeof place, (antenna - 1) * sizeof place);
+    close(file);
+    if (size != sizeof place) return fail(GENERAL, "No such antenna");
+    *x = place[0], *y = place[1], *z = place[2];
+    return 0;
+}

@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
+from twlive.atomic import check_output
 from twlive.errors import UserError
+from twlive.kinds import NEW
 
 _COLOURS = {"ok": "green", "note": "blue", "warn": "yellow", "fail": "red"}
 
@@ -20,23 +22,31 @@ def command(
         Path | None,
         typer.Option(metavar="FILE.npz", help="Keep the frames, as a capture for a bug report."),
     ] = None,
-    frames: Annotated[int, typer.Option(min=2, max=500, help="How many frames to take.")] = 10,
+    frames: Annotated[int, typer.Option(min=2, max=500, help="How many frames to take.")] = 20,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON list.")] = False,
+    sensor_only: Annotated[
+        bool, typer.Option("--sensor-only", help="Check only that the SDK gives frames.")
+    ] = False,
 ) -> None:
     """Check this machine, the SDK and the sensor, and say how to mend each fault.
 
     It also times a frame on this board. Only one program can hold the sensor, so stop the
-    service first. The exit status is 1 if a check fails.
+    service first. Under sudo it tries the SDK in the service's sandbox too.
+    The exit status is 1 if a check fails.
     """
     if save and (save.suffix != ".npz" or not save.parent.is_dir() or save.exists()):
         raise UserError(f"cannot save to {save}. Name a new .npz file in a folder that exists.")
+    if save and sensor_only:
+        raise UserError("--sensor-only keeps no frames. Leave it out, or --save.")
+    if save:
+        check_output(save, NEW)
 
     from twlive.service.config import load_config
-    from twlive.service.doctor.examine import examine
+    from twlive.service.doctor.examine import examine, try_sensor
     from twlive.sources.walabot.mends import one_line
 
-    findings = []
-    for finding in examine(load_config(config), frames, save):
+    settings, findings = load_config(config), []
+    for finding in try_sensor(settings, frames) if sensor_only else examine(settings, frames, save):
         findings.append(finding)
         if not as_json:
             verdict = typer.style(f"{finding.verdict:6}", _COLOURS[finding.verdict])

@@ -8,16 +8,14 @@ from twlive.arrays import Complexes
 from twlive.ranging.background import BackgroundRemover
 from twlive.sensor.antennas import INTERNAL_DELAY_S, PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
-from twlive.service.doctor.finding import Finding, judge
+from twlive.service.doctor.finding import REFLECTOR, REPORT, Finding, judge
 from twlive.service.doctor.probe import Burst
 from twlive.sources.walabot.screen import BAND_LIMITED
 
-_REPORT = "Please report it, with the file that `twlive doctor --save FILE.npz` writes."
-_REFLECTOR = "Run `twlive calibrate --reflector`."
 _COUPLING_NS = (0.4, 0.9)
 """Where the median pair's direct coupling may peak. On public traces most do at 0.53 to 0.64."""
-_SHARP_SWEEP_MS = 10.0
-"""In simulation, a sweep this long misplaces a walker by decimetres."""
+_LONGEST_SWEEP_MS = 100.0
+"""The longest sweep that the pipeline is known, in simulation, to correct a walker's place for."""
 _DELAY_POINTS = 4096
 
 
@@ -26,7 +24,6 @@ def check_assumptions(burst: Burst) -> Iterator[Finding]:
     yield from _coupling(burst)
     yield _steadiness(burst.tones)
     yield _timing(burst)
-    yield Finding("note", "left and right", "only a reflector shows a mirrored array", _REFLECTOR)
 
 
 def _record(burst: Burst) -> Iterator[Finding]:
@@ -46,22 +43,23 @@ def _record(burst: Burst) -> Iterator[Finding]:
         "warn",
         "band limit",
         f"the tones hold all but {burst.out_of_band:.0e} of the energy",
-        f"Frames then take a slower path, and recordings keep the tones alone. {_REPORT}",
+        f"Frames then take a slower path, and recordings keep the tones alone. {REPORT}",
     )
     yield judge(
         abs(burst.first_time_s) * sensor.rate_hz < 1,
         "warn",
         "time axis",
         f"starts at {burst.first_time_s * 1e9:.3g} ns",
-        f"Ranges assume that it starts at 0. {_REFLECTOR}",
+        f"Ranges assume that it starts at 0. {REFLECTOR}",
     )
     order = "by transmitter, then receiver"
     if sensor.pairs != PRO_PAIRS:
         order = " ".join(f"{tx}-{rx}" for tx, rx in sensor.pairs)
     yield Finding("note", "pair order", order)
-    distinct = len(np.unique(burst.tones[0], axis=0))
-    detail = f"{distinct} different signals from {len(sensor.pairs)} pairs"
-    yield judge(distinct == len(sensor.pairs), "fail", "buffers", detail, _REPORT)
+    heard = burst.tones[0][burst.tones[0].any(axis=1)]  # dead pairs may all give zeros
+    distinct = len(np.unique(heard, axis=0))
+    detail = f"{distinct} different signals from {len(heard)} pairs"
+    yield judge(distinct == len(heard), "fail", "buffers", detail, REPORT)
 
 
 def _coupling(burst: Burst) -> Iterator[Finding]:
@@ -76,9 +74,9 @@ def _coupling(burst: Burst) -> Iterator[Finding]:
         "internal delay",
         f"the coupling peaks at {median_ns:.2f} ns ({peak_ns.min():.2f} to {peak_ns.max():.2f}), "
         f"and {INTERNAL_DELAY_S * 1e9:g} ns is assumed",
-        f"Ranges will be off. {_REFLECTOR}",
+        f"Ranges will be off. {REFLECTOR}",
     )
-    yield Finding("note", "pair delays", "only a reflector shows if the pairs agree", _REFLECTOR)
+    yield Finding("note", "pair delays", "only a reflector shows if the pairs agree", REFLECTOR)
 
 
 def _steadiness(tones: Complexes) -> Finding:
@@ -93,18 +91,19 @@ def _steadiness(tones: Complexes) -> Finding:
         "motion filter",
         f"{'off' if share < 0.5 else 'seems on'}: "
         f"frames differ by {10 * np.log10(share + 1e-30):.0f} dB of their energy",
-        f"The SDK was asked for FILTER_TYPE_NONE. Keep the sensor still and try again. {_REPORT}",
+        f"The SDK was asked for FILTER_TYPE_NONE. Keep the sensor still and try again. {REPORT}",
     )
 
 
 def _timing(burst: Burst) -> Finding:
-    begun_s, ended_s = burst.trigger_s.T
-    trigger_ms = 1e3 * (ended_s - begun_s)
+    """The SDK may sweep inside either call, so only their sum bounds the sweep."""
+    trigger_ms, get_signal_ms = 1e3 * np.median(np.diff(burst.trigger_s, axis=1), axis=0)
+    rate_hz = 1 / np.median(np.diff(burst.trigger_s[:, 0]))
     return judge(
-        bool(np.median(trigger_ms) < _SHARP_SWEEP_MS),
+        bool(trigger_ms + get_signal_ms < _LONGEST_SWEEP_MS),
         "note",
         "trigger",
-        f"takes {np.median(trigger_ms):.1f} ms, at most {trigger_ms.max():.1f}; "
-        f"{1 / np.median(np.diff(begun_s)):.1f} frames a second",
-        "If the sweep fills that time, someone who walks is smeared and misplaced.",
+        f"Trigger takes {trigger_ms:.1f} ms and all GetSignal calls {get_signal_ms:.1f} ms; "
+        f"{rate_hz:.1f} frames a second",
+        "If the sweep fills that time, someone who walks may be smeared and misplaced.",
     )

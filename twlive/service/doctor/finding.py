@@ -6,6 +6,9 @@ from typing import Literal, TypeAlias
 Verdict: TypeAlias = Literal["ok", "note", "warn", "fail"]
 """A note judges nothing. A warning may cost frames or spoil them. A failure has done so."""
 
+REPORT = "Please report it, with the file that `twlive doctor --save FILE.npz` writes."
+REFLECTOR = "Run `twlive calibrate --reflector`."
+
 
 @dataclass(frozen=True)
 class Finding:

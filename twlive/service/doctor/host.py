@@ -4,6 +4,7 @@ import grp
 import os
 import platform
 import re
+import stat
 import struct
 import subprocess
 from collections.abc import Iterator
@@ -148,6 +149,17 @@ def check_holders(host: Host) -> Finding:
         else "none that this user can see has the SDK loaded",
         "End it, and try again. For the service: `sudo systemctl stop twlive`.",
     )
+
+
+def written_folders(host: Host, pid: int) -> list[Path]:
+    """The folders of the files that a process has open for writing."""
+    folders = set()
+    for descriptor in host.root.glob(f"proc/{pid}/fd/*"):
+        with suppress(OSError):
+            # The link's own permissions show how the file was opened.
+            if descriptor.lstat().st_mode & stat.S_IWUSR and descriptor.readlink().is_file():
+                folders.add(descriptor.readlink().parent)
+    return sorted(folders)
 
 
 def usb_devices(host: Host, pid: int) -> list[str]:

@@ -1,20 +1,22 @@
 """Takes a short burst from the sensor, through the same worker and checks as the daemon."""
 
 from collections.abc import Generator
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError
+from twlive.sensor.antennas import ANTENNA_M, MISSING, Pair, gives_directions, lattice_order
 from twlive.sensor.description import SensorDescription
 from twlive.service.doctor.finding import Finding, judge
-from twlive.service.doctor.host import Host, check_holders, usb_devices
+from twlive.service.doctor.host import Host, check_holders, usb_devices, written_folders
 from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.mends import CHECK_THE_POWER
-from twlive.sources.walabot.process import WorkerProcess
-from twlive.sources.walabot.replies import Captured, Loaded, SensorError, Started
+from twlive.sources.walabot.process import Answer, WorkerProcess
+from twlive.sources.walabot.replies import Captured, Loaded, Located, SensorError, Started
 from twlive.sources.walabot.screen import Screen, check_board, out_of_band
 
 PATIENCE_S = 20.0
@@ -28,11 +30,15 @@ class Burst:
     tones: Complexes
     """(frames, pairs, tones)"""
     trigger_s: Reals
-    """(frames, 2): when each Trigger began and ended, on the monotonic clock."""
+    """(frames, 3): when Trigger began, when it ended, and when the last GetSignal did."""
     first_time_s: float
     """Where the time axis starts."""
     out_of_band: float
     """The share of the signals' energy that the tones do not hold."""
+    antennas: Reals | None = None
+    """(18, 3): where the SDK says that they are, in its own units."""
+    written: tuple[Path, ...] = ()
+    """The folders in which the SDK has a file open for writing."""
 
 
 def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, Burst | None]:
@@ -42,7 +48,8 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
         with closing(WorkerProcess(launch)) as worker:
             loaded = _answer(worker)
             assert isinstance(loaded, Loaded)
-            yield Finding("ok", step, f"generation {loaded.generation}, {loaded.binding}")
+            stack = ", with the executable stack that it needs" * loaded.executable_stack
+            yield Finding("ok", step, f"generation {loaded.generation}, {loaded.binding}{stack}")
             yield judge(
                 loaded.library is not None,
                 "warn",
@@ -57,9 +64,11 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
             yield Finding("ok", step, f"connected, version {started.version or 'not given'}{usb}")
             step = "board"
             check_board(started.pairs)
-            yield Finding("ok", step, f"its {len(started.pairs)} pairs fill the 8×5 array")
+            yield _array(started.pairs)
             step = "frames"
-            return (yield from _capture(worker, frames))
+            burst = yield from _capture(worker, frames)
+            written = tuple(written_folders(host, worker.pid))
+            return burst and replace(burst, antennas=_locate(worker), written=written)
     except SensorError as error:
         cause, _, mend = str(error).partition(". ")
         yield Finding("fail", step, cause, mend)
@@ -68,10 +77,35 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
     return None
 
 
-def _answer(worker: WorkerProcess) -> Loaded | Started | Captured:
+def _answer(worker: WorkerProcess) -> Answer:
     if reply := worker.receive(PATIENCE_S):
         return reply
     raise SensorError(f"the SDK did not answer in {PATIENCE_S:g} s. {CHECK_THE_POWER}")
+
+
+def _array(pairs: tuple[Pair, ...]) -> Finding:
+    filled = lattice_order(pairs) != MISSING
+    outcome = "Images will be blurred" if gives_directions(filled) else "There will be ranges only"
+    return judge(
+        bool(filled.all()),
+        "warn",
+        "board",
+        f"its {len(pairs)} pairs fill {filled.sum()} of the {len(filled)} places in the 8×5 array",
+        f'{outcome}. Set profile = "sensor" under [walabot].',
+    )
+
+
+def _locate(worker: WorkerProcess) -> Reals | None:
+    """It comes last, and may fail, because the vendor does not document the call."""
+    with suppress(SensorError):
+        _answer(worker)  # the frame that was already asked for
+        worker.locate(list(ANTENNA_M))
+        located = _answer(worker)
+        assert isinstance(located, Located)
+        places = np.array(located.places)
+        if len(places) == len(ANTENNA_M) and np.isfinite(places).all() and places.any():
+            return places
+    return None
 
 
 def _capture(worker: WorkerProcess, frames: int) -> Generator[Finding, None, Burst | None]:
@@ -86,7 +120,7 @@ def _capture(worker: WorkerProcess, frames: int) -> Generator[Finding, None, Bur
             signals, time_s = worker.take(captured)
             if (tones := screen.tones(worker.pairs, signals, time_s)) is not None:
                 good.append(tones)
-                trigger_ns.append((captured.begun_ns, captured.ended_ns))
+                trigger_ns.append((captured.begun_ns, captured.ended_ns, captured.read_ns))
             elif screen.sensor:
                 first_time_s, lost = float(time_s[0]), out_of_band(screen.sensor, signals)
         except BadFrameError as error:

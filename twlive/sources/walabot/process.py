@@ -1,5 +1,6 @@
 """One run of the SDK worker, seen from the daemon. No call here waits longer than it is told to."""
 
+import ctypes
 import json
 import logging
 import mmap
@@ -10,6 +11,8 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
@@ -23,6 +26,7 @@ from twlive.sources.walabot.replies import (
     Captured,
     Failed,
     Loaded,
+    Located,
     SensorError,
     Started,
     parse_reply,
@@ -33,18 +37,20 @@ log = logging.getLogger(__name__)
 SLOT_BYTES = 16 << 20
 """Room for one frame. The largest profile needs 5 MB, and untouched pages cost nothing."""
 
+Answer: TypeAlias = Loaded | Started | Captured | Located
+
 
 class WorkerProcess:
     """The worker fills one slot of shared memory while the caller reads the other."""
 
     def __init__(self, launch: Launch) -> None:
         self.pairs: tuple[tuple[int, int], ...] = ()
-        self._expected: type[Loaded | Started | Captured] = Loaded
+        self._expected: type[Answer] = Loaded
         self._slot = 0
         self._output_tail = b""
         self._channel, far_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._output, far_output = socket.socketpair()
-        with far_channel, far_output, os.fdopen(os.memfd_create("twlive-signals"), "r+b") as block:
+        with far_channel, far_output, _memory_file() as block:
             block.truncate(2 * SLOT_BYTES)
             self._memory = mmap.mmap(block.fileno(), 0)
             settings = {
@@ -80,11 +86,23 @@ class WorkerProcess:
         """Ask for a frame, not before this time on the monotonic clock."""
         self._slot = 1 - self._slot
         where = {"offset": self._slot * SLOT_BYTES, "capacity": SLOT_BYTES}
-        packet = json.dumps({"not_before_ns": not_before_ns, **where}).encode()
-        with suppress(ConnectionError, BlockingIOError):  # `receive` finds out why
-            self._channel.send(packet, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+        self._send({"not_before_ns": not_before_ns, **where})
 
-    def receive(self, timeout_s: float) -> Loaded | Started | Captured | None:
+    def locate(self, antennas: list[int]) -> None:
+        """Ask where these antennas are. No request for a frame may be unanswered."""
+        self._expected = Located
+        self._send({"antennas": antennas})
+
+    def processor_s(self) -> float:
+        """The processor time that the worker has used, in all its threads."""
+        try:
+            figures = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
+        except OSError:
+            return 0.0
+        user_ticks, system_ticks = map(int, figures[11:13])
+        return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+
+    def receive(self, timeout_s: float) -> Answer | None:
         """A Loaded, a Started, then a Captured for each request. Raises SensorError at the end."""
         end_s = time.monotonic() + timeout_s
         while True:
@@ -125,6 +143,11 @@ class WorkerProcess:
             self._wait(1.0)  # A process stuck in a USB driver outlives even SIGKILL.
         self._output.close()
 
+    def _send(self, request: dict[str, object]) -> None:
+        flags = socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL
+        with suppress(ConnectionError, BlockingIOError):  # `receive` finds out why
+            self._channel.send(json.dumps(request).encode(), flags)
+
     def _wait(self, timeout_s: float) -> int | None:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout_s)
@@ -138,7 +161,7 @@ class WorkerProcess:
         else:
             self._poller.unregister(self._output)
 
-    def _read_reply(self) -> Loaded | Started | Captured:
+    def _read_reply(self) -> Answer:
         try:
             packet = self._channel.recv(MAX_PACKET_BYTES)
         except ConnectionResetError:
@@ -164,3 +187,12 @@ class WorkerProcess:
             last_line = self._output_tail.strip().rpartition(b"\n")[2].decode(errors="replace")
             how = f"ended ({one_line(last_line) or f'exit status {status}'})"
         return f"the SDK worker {how}. If that goes on, run `twlive doctor`."
+
+
+def _memory_file() -> BinaryIO:
+    """A file that is never on a disk. conda-forge's Python lacks `os.memfd_create`."""
+    close_on_exec = 1
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"twlive-signals", close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return os.fdopen(descriptor, "r+b")

@@ -23,6 +23,7 @@ class Loaded(BaseModel):
     binding: str
     library: str | None
     """None if the C buffers are out of reach, so that signals come through Python lists."""
+    executable_stack: bool = False
 
 
 class Started(BaseModel):
@@ -34,13 +35,23 @@ class Started(BaseModel):
 
 
 class Captured(BaseModel):
-    """A frame is in the shared memory. The times are Trigger's, on the monotonic clock."""
+    """A frame is in the shared memory. The times are on the monotonic clock."""
 
     kind: Literal["captured"]
     begun_ns: _Natural
     ended_ns: _Natural
+    """When Trigger was called, and when it returned."""
+    read_ns: _Natural
+    """When the last GetSignal returned. The SDK may still be sweeping during those calls."""
     lengths: list[_Natural]
     """Samples in each pair's signal. The frame is whole only if they are all the same."""
+
+
+class Located(BaseModel):
+    """Where the SDK says that the antennas are, or nothing if it does not say."""
+
+    kind: Literal["located"]
+    places: list[tuple[float, float, float]]
 
 
 class Failed(BaseModel):
@@ -51,9 +62,11 @@ class Failed(BaseModel):
     """An SDK function's name, or `import` or `profile`."""
     text: str
     code: int | None
+    extended: int | None = None
+    """A second code, which only the vendor can read."""
 
 
-Reply: TypeAlias = Loaded | Started | Captured | Failed
+Reply: TypeAlias = Loaded | Started | Captured | Located | Failed
 
 _REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="kind")])
 

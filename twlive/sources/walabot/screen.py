@@ -21,7 +21,7 @@ def out_of_band(sensor: SensorDescription, signals: Reals) -> float:
 
 
 def check_board(pairs: tuple[Pair, ...]) -> None:
-    """Refuse a board or a profile that cannot be imaged."""
+    """Refuse a board that gives no raw signals, or has antennas that we do not know."""
     if len(pairs) == 43 and pairs[0] == (4, 1):
         raise SensorError(
             "this is the 15-antenna Walabot, which gives no raw signals. "

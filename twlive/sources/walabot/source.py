@@ -11,7 +11,7 @@ from twlive.sensor.frame import Frame
 from twlive.sources.protocol import Event, Outage, SourceKind
 from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.mends import CHECK_THE_POWER
-from twlive.sources.walabot.patience import FRAME_S, Patience
+from twlive.sources.walabot.patience import FRAME_S, ConnectionWatch, Patience
 from twlive.sources.walabot.process import WorkerProcess
 from twlive.sources.walabot.replies import Captured, Loaded, SensorError, Started
 from twlive.sources.walabot.screen import Screen, check_board
@@ -19,7 +19,8 @@ from twlive.sources.walabot.screen import Screen, check_board
 log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
-FIRST_CONNECT_S = 15.0
+_LOOK_S = 0.1
+"""How often a worker that is connecting is looked at."""
 BAD_FRAMES_S = 1.0
 """How long frames may stay bad before a reconnection is tried."""
 
@@ -49,15 +50,14 @@ class WalabotSource:
         self._dismissed: WorkerProcess | None = None
         self._deadline_s = 0.0
         """When the worker must have answered, or without one, when to start the next."""
-        # A board that has just been plugged in may take longer to connect than a warm one.
-        self._connecting = Patience(FIRST_CONNECT_S, varies=True)
+        self._connecting = ConnectionWatch()
         self._first_trigger = Patience(FRAME_S, varies=False)
         self._awaited: Patience | None = None
-        self._spawned_s = 0.0
         self._bad_since_s: float | None = None
         self._due_ns = 0
         self._seq = -2  # The first request only describes the sensor, and the second is frame 0.
         self._trigger_ms: deque[float] = deque(maxlen=32)
+        self._read_ms: deque[float] = deque(maxlen=32)
         self._restarts = self._bad_frames = 0
         self._warned_slow = False
 
@@ -80,6 +80,9 @@ class WalabotSource:
         if recent_ms := list(self._trigger_ms):
             figures["trigger_ms"] = round(sum(recent_ms) / len(recent_ms), 3)
             figures["trigger_max_ms"] = round(max(recent_ms), 3)
+        if recent_ms := list(self._read_ms):
+            figures["get_signal_ms"] = round(sum(recent_ms) / len(recent_ms), 3)
+            figures["get_signal_max_ms"] = round(max(recent_ms), 3)
         return figures
 
     def close(self) -> None:
@@ -94,7 +97,10 @@ class WalabotSource:
             if time.monotonic() >= self._deadline_s:
                 self._spawn()
             return
-        match worker.receive(wait_s):
+        reply = worker.receive(wait_s if worker.pairs else min(wait_s, _LOOK_S))
+        if not worker.pairs:
+            self._deadline_s = self._connecting.deadline_s(time.monotonic(), worker.processor_s())
+        match reply:
             case Loaded(library=None) if not self._warned_slow:
                 self._warned_slow = True
                 log.warning(
@@ -102,15 +108,15 @@ class WalabotSource:
                     "binding's GetSignal, which is much slower."
                 )
             case Started(pairs=pairs):
-                self._connecting.finished(time.monotonic() - self._spawned_s)
+                self._connecting.finished(time.monotonic())
                 self._awaited = self._first_trigger
                 check_board(pairs)
                 worker.request(self._book_trigger())
             case Captured() as captured:
                 self._take(worker, captured)
             case None if time.monotonic() >= self._deadline_s:
-                if self._awaited:
-                    self._awaited.ran_out()
+                if awaited := self._awaited if worker.pairs else self._connecting:
+                    awaited.ran_out()
                 doing = "a trigger" if worker.pairs else "connecting"
                 self._give_up(f"the Walabot's SDK hung in {doing}. {CHECK_THE_POWER}", 0)
 
@@ -121,9 +127,8 @@ class WalabotSource:
             self._restarts += 1
         self._screen.reconnected()
         self._bad_since_s = None
-        self._spawned_s = time.monotonic()
-        self._awaited = self._connecting
-        self._deadline_s = self._spawned_s + self._awaited.limit_s
+        self._connecting.begin(now_s := time.monotonic())
+        self._deadline_s = self._connecting.deadline_s(now_s, 0.0)
         self._worker = WorkerProcess(self._launch)
 
     def _give_up(self, cause: str, retry_s: float) -> None:
@@ -152,6 +157,7 @@ class WalabotSource:
             self._awaited.finished((mono_ns - self._due_ns) / 1e9)
             self._awaited = None
         self._trigger_ms.append((captured.ended_ns - captured.begun_ns) / 1e6)
+        self._read_ms.append((captured.read_ns - captured.ended_ns) / 1e6)
         try:
             signals, time_s = worker.take(captured, self._book_trigger())
             tones = self._screen.tones(worker.pairs, signals, time_s)

@@ -2,7 +2,8 @@
 
 On ARM the SDK is 32-bit and numba is 64-bit, so this file uses the standard library alone.
 The daemon passes a packet socket and a block of shared memory. Each packet is one JSON object:
-a request names where in the block the next frame goes, and `replies.py` describes the answers.
+a request names where in the block the next frame goes, or which antennas to locate, and
+`replies.py` describes the answers.
 Any failure ends the worker, because the SDK is not known to survive one.
 """
 
@@ -29,11 +30,22 @@ BINDING = "/usr/share/walabot/python/WalabotAPI.py"
 LIBRARIES = {"1.0": "/usr/lib/libWalabotAPI.so", "1.2": "/usr/lib/walabot/libWalabotAPI.so"}
 RELEASE_S = 2.0
 """How long the SDK gets to finish a trigger and disconnect, once the daemon is gone."""
+EXECUTABLE_STACK = "glibc.rtld.execstack=2"
+"""Without this tunable, glibc from 2.41 refuses a library that asks for an executable stack."""
 _STALL_S = 5.0
 
 
 class SdkError(Exception):
-    """Its arguments are the step that failed, the SDK's text, and its code if it gave one."""
+    """The step that failed, the SDK's text, and its two codes if it gave them."""
+
+    def __init__(self, step: str, text: str, code: object, extended: object) -> None:
+        super().__init__(text)
+        self.fields = {
+            "step": step,
+            "text": text[:500],
+            "code": code if isinstance(code, int) else None,
+            "extended": extended if isinstance(extended, int) else None,
+        }
 
 
 def attempt(step: str, function: Any, *arguments: object) -> Any:
@@ -44,7 +56,7 @@ def attempt(step: str, function: Any, *arguments: object) -> Any:
         unlisted = isinstance(error, KeyError) and error.args
         code = error.args[0] if unlisted else getattr(error, "code", None)
         text = "unlisted error" if unlisted else str(error) or type(error).__name__
-        raise SdkError(step, text, code if isinstance(code, int) else None) from error
+        raise SdkError(step, text, code, getattr(error, "extended", None)) from error
 
 
 def load_binding(path: str | None) -> Any:
@@ -90,9 +102,9 @@ class Sdk:
     def _load_library(self, library: str | None) -> None:
         try:
             self.call("Init", *([library] if library else []))
-        except SdkError:
+        except SdkError as error:
             usual = LIBRARIES[self.generation]
-            if library or not Path(usual).exists():
+            if library or needs_executable_stack(error) or not Path(usual).exists():
                 raise
             self.call("Init", usual)
 
@@ -114,13 +126,31 @@ class Sdk:
         self.call("Start")
         release.callback(self.try_call, "Stop")
 
-    def try_call(self, name: str) -> str:
+    def try_call(self, name: str) -> Any:
         """For calls whose failure changes nothing."""
         try:
-            answer = self.call(name)
+            return self.call(name)
         except SdkError:
-            return ""
+            return None
+
+    def try_text(self, name: str) -> str:
+        answer = self.try_call(name) or ""
         return answer.decode(errors="replace") if isinstance(answer, bytes) else str(answer)
+
+    def locate(self, antennas: list[int]) -> list[list[float]]:
+        """Each antenna's x, y and z, in units that the vendor does not state. Or none of them.
+
+        The function is in the C header, but undocumented and in no binding that we have seen.
+        """
+        library = self.library and ctypes.CDLL(self.library, os.RTLD_NOLOAD)
+        function = getattr(library, "Walabot_GetAntennaLocation", None)
+        places = []
+        for antenna in antennas:
+            place = [ctypes.c_double() for _ in "xyz"]
+            if function is None or function(antenna, *map(ctypes.byref, place)):
+                return []
+            places.append([axis.value for axis in place])
+        return places
 
     def copy_frame(self, pairs: list[Any], address: int, capacity: int) -> list[int]:
         """Write the time axis and then a row for each pair, as doubles. Gives each row's length."""
@@ -144,8 +174,32 @@ class Sdk:
         outputs = map(ctypes.byref, (signal_at, time_at, length))
         code = self._get_signal(pair.txAntenna, pair.rxAntenna, *outputs)
         if code:
-            raise SdkError("GetSignal", self.try_call("GetErrorString"), code)
+            text, extended = self.try_text("GetErrorString"), self.try_call("GetExtendedError")
+            raise SdkError("GetSignal", text, code, extended)
         return signal_at, time_at, max(length.value, 0) if signal_at and time_at else 0
+
+
+def needs_executable_stack(error: SdkError) -> bool:
+    return "cannot enable executable stack" in str(error)
+
+
+def has_executable_stack() -> bool:
+    return EXECUTABLE_STACK in os.environ.get("GLIBC_TUNABLES", "")
+
+
+def load_sdk(binding: str | None, library: str | None) -> Sdk:
+    """glibc reads its tunables as a process starts, so the worker may have to start again.
+
+    It keeps its process id and its descriptors, and the daemon's own stack stays protected.
+    """
+    try:
+        return Sdk(binding, library)
+    except SdkError as error:
+        if has_executable_stack() or not needs_executable_stack(error):
+            raise
+    tunables = ":".join(filter(None, (os.environ.get("GLIBC_TUNABLES"), EXECUTABLE_STACK)))
+    command = [sys.executable, "-B", *sys.argv]
+    os.execve(sys.executable, command, {**os.environ, "GLIBC_TUNABLES": tunables})
 
 
 def hung_up(channel: int, timeout_s: float) -> bool:
@@ -174,22 +228,33 @@ def serve(settings: dict[str, Any], release: ExitStack) -> None:
     channel = settings["channel"]
     memory = mmap.mmap(settings["memory"], 0)
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-    sdk = Sdk(settings["binding"], settings["library"])
+    sdk = load_sdk(settings["binding"], settings["library"])
     binding = str(getattr(sdk.api, "__file__", ""))
-    send(channel, "loaded", generation=sdk.generation, binding=binding, library=sdk.library)
+    send(
+        channel,
+        "loaded",
+        generation=sdk.generation,
+        binding=binding,
+        library=sdk.library,
+        executable_stack=has_executable_stack(),
+    )
     sdk.start(settings["profile"], release)
     pairs = list(sdk.call("GetAntennaPairs"))
     listed = [(int(pair.txAntenna), int(pair.rxAntenna)) for pair in pairs]
-    send(channel, "started", version=sdk.try_call("GetVersion")[:100], pairs=listed)
+    send(channel, "started", version=sdk.try_text("GetVersion")[:100], pairs=listed)
     for packet in iter(lambda: os.read(channel, 4096), b""):
         request = json.loads(packet)
+        if "antennas" in request:
+            send(channel, "located", places=sdk.locate(request["antennas"]))
+            continue
         if hung_up(channel, (request["not_before_ns"] - time.monotonic_ns()) / 1e9):
             return
         begun_ns = time.monotonic_ns()
         sdk.call("Trigger")
         ended_ns = time.monotonic_ns()
         lengths = sdk.copy_frame(pairs, address + request["offset"], request["capacity"])
-        send(channel, "captured", begun_ns=begun_ns, ended_ns=ended_ns, lengths=lengths)
+        times = {"begun_ns": begun_ns, "ended_ns": ended_ns, "read_ns": time.monotonic_ns()}
+        send(channel, "captured", lengths=lengths, **times)
 
 
 def main() -> None:
@@ -202,8 +267,7 @@ def main() -> None:
         try:
             serve(settings, release)
         except SdkError as error:
-            step, text, code = error.args
-            send(channel, "failed", step=step, text=text[:500], code=code)
+            send(channel, "failed", **error.fields)
     # The library's destructors might hang, and by then faulthandler's timer would be gone.
     os._exit(0)
 
