@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
@@ -139,6 +140,6 @@ def test_the_demo_opens_a_browser_where_there_is_one(folder):
     environment = {**os.environ, "BROWSER": str(browser)}
     with process("demo", "--endpoint", f"ipc://{folder}/pub", env=environment) as child:
         wait_until((folder / "url").exists, "the browser")
-        port = int(re.fullmatch(r"http://127.0.0.1:(\d+)/\n", (folder / "url").read_text())[1])
-        socket.create_connection(("127.0.0.1", port)).close()
+        with build_opener(ProxyHandler({})).open((folder / "url").read_text().strip()) as page:
+            assert b'id="waterfall"' in page.read()
         ends_well(child, signal.SIGINT)

@@ -1,17 +1,41 @@
+"""Who is let in, and the `view` command."""
+
+import os
 import subprocess
 from contextlib import closing
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.stream.rig import DEADLINE_S, TWLIVE, running
+from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
+from tests.viewer.rig import daemon, viewer
+from twlive.viewer.access import Access, secret_path
+
+OPEN_SOCKET = """url => new Promise(settle => {
+    const socket = new WebSocket(url);
+    socket.onopen = () => settle("open");
+    socket.onerror = () => settle("refused");
+})"""
 
 
-def status_of(url, path="/", **headers):
-    with closing(HTTPConnection(urlsplit(url).netloc, timeout=DEADLINE_S)) as connection:
-        connection.request("GET", path, headers=headers)
+def status_of(url, **headers):
+    parts = urlsplit(url)
+    with closing(HTTPConnection(parts.netloc, timeout=DEADLINE_S)) as connection:
+        connection.request("GET", f"{parts.path}?{parts.query}", headers=headers)
         return connection.getresponse().status
+
+
+def token_of(url):
+    return parse_qs(urlsplit(url).query)["token"][0]
+
+
+def open_page(page, url):
+    """Gives the address of the WebSocket that the page opens."""
+    with page.expect_websocket() as opening:
+        page.goto(url)
+    return opening.value.url
 
 
 @pytest.mark.parametrize(
@@ -25,22 +49,114 @@ def status_of(url, path="/", **headers):
         ({"Origin": "null"}, 403),
     ],
 )
-def test_host_and_origin_are_checked(viewer, endpoint, headers, status):
+def test_host_and_origin_are_checked(endpoint, headers, status):
     with viewer(endpoint) as url:
         assert status_of(url, **headers) == status
-        assert (status_of(url, "/live", **headers) == 403) == (status == 403)
 
 
-def test_the_command_prints_its_address_keeps_its_port_and_ends_on_sigterm(endpoint):
+def test_without_the_token_there_is_no_page_and_no_frame(page, endpoint):
+    with daemon(endpoint), viewer(endpoint) as url:
+        for path in ("/", "/?token=", "/?token=%C3%A9", f"/?token={token_of(url)[:-1]}", "/live"):
+            assert status_of(urljoin(url, path)) == 403
+        socket_url = open_page(page, url)
+        page.goto(urljoin(url, "/"))
+        expect(page.locator("#locked")).to_contain_text("twlive view")
+        assert page.evaluate(OPEN_SOCKET, socket_url) == "open"
+        assert page.evaluate(OPEN_SOCKET, socket_url.partition("?")[0]) == "refused"
+        assert page.context.cookies() == []
+
+
+def test_a_page_from_elsewhere_cannot_read_the_frames(page, endpoint):
+    with viewer(endpoint) as url, viewer(endpoint) as elsewhere:
+        assert token_of(url) != token_of(elsewhere)
+        socket_url = open_page(page, url)
+        # A 404 is a page with no content policy, which would block the attempt by itself.
+        page.goto(urljoin(elsewhere, "/absent"))
+        assert page.evaluate(OPEN_SOCKET, socket_url) == "refused"
+
+
+def test_an_open_page_outlives_a_restart_and_never_sends_its_token_again(page, endpoint):
+    level, sent = page.locator("#level"), []
+    with daemon(endpoint):
+        with viewer(endpoint) as url:
+            first_socket = open_page(page, url)
+            expect(level).to_have_text("Live")
+            page.on("request", lambda request: sent.append(f"{request.url} {request.headers}"))
+            page.on("websocket", lambda socket: sent.append(socket.url))
+        expect(level).to_have_text("Offline")
+        with viewer(endpoint, port=urlsplit(url).port) as again:
+            assert again == url
+            expect(level).to_have_text("Live")
+            expect(page.locator("#notices")).to_be_hidden()
+            assert page.evaluate(OPEN_SOCKET, first_socket) == "refused"
+        assert sent
+        assert not any(token_of(url) in each for each in sent)
+        secret_path().unlink()
+        with viewer(endpoint, port=urlsplit(url).port):
+            expect(page.locator("#notices")).to_contain_text("no longer accepts this page's token")
+
+
+def test_the_secret_is_private_and_one_that_is_not_is_replaced():
+    token = Access(8556).token
+    assert secret_path().stat().st_mode & 0o777 == 0o600
+    assert Access(8556).token == token
+    secret_path().chmod(0o644)
+    assert Access(8556).token != token
+    secret_path().write_bytes(b"")  # as after a power cut
+    Access(8556)
+    assert len(secret_path().read_bytes()) == 32
+
+
+def test_a_state_folder_that_cannot_be_written_still_gives_a_token(tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    assert Access(8556).token != Access(8556).token
+    assert "will change at each start" in caplog.text
+
+
+def test_another_user_cannot_spend_the_ticket(monkeypatch):
+    access = Access(8556)
+    monkeypatch.setattr("twlive.viewer.access._users_of", lambda port: {os.getuid() + port})
+    assert not access.redeem(access.ticket, 1)
+    assert access.redeem(access.ticket, 0)
+
+
+@pytest.mark.slow
+def test_the_command_prints_its_address_opens_one_that_works_once_and_ends_on_sigterm(
+    page, endpoint, tmp_path
+):
+    browser, opened = tmp_path / "browser", tmp_path / "url"
+    browser.write_text(f'#!/bin/sh\necho "$1" > {opened}.new && mv {opened}.new {opened}\n')
+    browser.chmod(0o700)
     command = [TWLIVE, "view", "--endpoint", endpoint, "--port"]
-    with running(*command, "0") as process:
+    with running(*command, "0", "--open", env={**os.environ, "BROWSER": str(browser)}) as process:
         url = process.stdout.readline().strip()
         assert urlsplit(url).hostname == "127.0.0.1"
+        until(opened.exists)
+        once = opened.read_text().strip()
+        page.goto(once)
+        assert (page.url, status_of(once), status_of(url)) == (url, 403, 200)
         second = subprocess.run(
             [*command, str(urlsplit(url).port)], capture_output=True, text=True, timeout=DEADLINE_S
         )
         assert second.returncode == 1
         assert second.stderr.startswith("error: cannot serve the page")
-        assert status_of(url) == 200
         process.terminate()
         assert process.wait(DEADLINE_S) == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["absent.mcap", "--port", "0"], "does not exist"),
+        (["take.mcap", "--endpoint", "ipc://s"], "not both"),
+        (["take.mcap", "--terminal"], "twlive-replay"),
+        (["--background", "empty.csv"], "for a FILE"),
+    ],
+)
+def test_a_mistake_gets_one_message(arguments, words):
+    outcome = subprocess.run(
+        [TWLIVE, "view", *arguments], capture_output=True, text=True, timeout=DEADLINE_S
+    )
+    assert (outcome.returncode, outcome.stdout, outcome.stderr.count("\n")) == (1, "", 1)
+    assert words in outcome.stderr

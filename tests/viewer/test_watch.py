@@ -1,5 +1,6 @@
+"""What is made of one endpoint's messages, and the terminal's drawing of it."""
+
 import io
-import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,15 +9,18 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from tests.stream.rig import publisher, result, until
+from tests.stream.rig import SITTER, UNPLACED, publisher, result, until
 from twlive.stream import unpack
 from twlive.stream.messages import Origin, pack, pack_result
-from twlive.viewer.board import MAX_SENSORS, Board
+from twlive.viewer.colours import MIN_SCALE
+from twlive.viewer.notices import sentence
 from twlive.viewer.terminal import draw, watch_in_terminal
-from twlive.viewer.watch import MIN_SCALE, Watch
+from twlive.viewer.watch import Watch
 
 ORIGIN = Origin("hall", "sim")
-FRAME = unpack(pack_result(result(), ORIGIN, ["frame"])[0])
+FRAME, TRACKS = map(
+    unpack, pack_result(result(tracks=(SITTER, UNPLACED)), ORIGIN, ["frame", "tracks"])
+)
 
 
 def status(**fields):
@@ -24,7 +28,7 @@ def status(**fields):
 
 
 def watching(*messages):
-    watch = Watch()
+    watch = Watch("ipc://hall", 0.0)
     for message in messages:
         watch.add(message, 0.0)
     return watch
@@ -34,59 +38,85 @@ def watching(*messages):
     ("fields", "now_s", "level", "words"),
     [
         ({"state": "running"}, 0.1, "live", ""),
-        ({"state": "no_background", "cause": "Calibrate."}, 0.1, "warning", "Calibrate."),
+        ({"state": "no_background", "cause": "calibrate"}, 0.1, "live", "Calibrate."),
         ({"state": "no_sensor", "cause": "Unplugged."}, 2, "stale", "for 2 s. Unplugged."),
+        ({"state": "running"}, 2, "stale", "for 2 s."),
         ({"state": "running"}, 9, "stale", "cannot be reached"),
-        ({"state": "stopped"}, 0.1, "stale", "has ended"),
+        ({"state": "stopped"}, 0.1, "ended", "has ended"),
     ],
 )
-def test_the_notice_gives_the_reason(fields, now_s, level, words):
-    notice = watching(FRAME, status(**fields)).notice(now_s, "")
-    assert notice.level == level
-    assert words in notice.text
+def test_the_condition_gives_the_reason(fields, now_s, level, words):
+    condition = watching(FRAME, FRAME, status(**fields)).condition(now_s)
+    assert condition.level == level
+    assert words in condition.reason
+
+
+def test_a_slow_stream_goes_stale_only_once_its_frames_are_overdue():
+    watch, levels = watching(), []
+    for now_s in range(32):
+        watch.add(status(state="running"), now_s)
+        if now_s in (0, 4, 8, 12):
+            watch.add(FRAME, now_s)
+        levels.append(watch.condition(now_s).level)
+    assert levels == ["live"] * 23 + ["stale"] * 9
+
+
+def test_a_calibrations_clocks_run_on_between_statuses():
+    told = {"kind": "walk", "phase": "countdown", "remaining_s": 5.0, "age_s": 1.0}
+    calibration = watching(status(state="running", calibration=told)).calibration(0.75)
+    assert (calibration.remaining_s, calibration.age_s) == (4.25, 1.75)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("no sensor answers: plug it in", "No sensor answers: plug it in."),
+        ("It is whole.", "It is whole."),
+        ("`twlive calibrate` was stopped", "`twlive calibrate` was stopped."),
+        ("take.mcap is cut short.", "take.mcap is cut short."),
+        ("twlive cannot write", "twlive cannot write."),
+        ("", ""),
+    ],
+)
+def test_a_sentence_gets_both_ends_and_names_keep_their_case(words, expected):
+    assert sentence(words) == expected
 
 
 def test_an_empty_room_stays_dark():
     noise = np.full((91, 37), 3.0)
     watch = watching(FRAME)
-    assert watch.scale == 60
-    watch.add(replace(FRAME, raw=noise, clean=noise), 60.0)
-    assert watch.scale == MIN_SCALE
+    assert watch.scale.top == 60
+    watch.add(replace(FRAME, raw=noise, clean=noise, mono_ns=60 * 10**9), 60.0)
+    assert watch.scale.top == MIN_SCALE
 
 
-def test_odd_numbers_still_give_strict_json_and_a_drawing():
+def test_odd_values_spoil_nothing_else():
     odd = np.resize(np.float32([np.nan, np.inf, -1, 3e38]), (91, 37))
-    messages = replace(FRAME, raw=odd), status(state="x", rate_hz=np.nan, drops="many", cause=b"")
-    board = Board([])
-    for message in messages:
-        board.add(message)
-    snapshot = json.loads(board.snapshot(""), parse_constant=pytest.fail)
-    assert (snapshot["rate_hz"], snapshot["drops"]) == (None, None)
-    assert "noise floor" in draw("hall", watching(*messages), 0, "", colour=True).plain
+    room = {"walls": [[[0, np.inf], [1, 1]]]}
+    fields = {"rate_hz": np.nan, "drops": "many", "room": room, "calibration": 3, "faults": [1]}
+    watch = watching(replace(FRAME, raw=odd), status(state="x", latency_ms=2, **fields))
+    assert watch.status.model_dump(exclude_none=True) == {"state": "x", "latency_ms": 2}
+    assert "noise floor" in draw("hall", watch, 0, colour=True).plain
 
 
-def test_the_board_forgets_the_longest_silent_sensor():
-    board = Board([])
-    for name in range(MAX_SENSORS + 1):
-        board.add(replace(FRAME, sensor=str(name)))
-        board.add(replace(FRAME, sensor="0"))
-    assert set(json.loads(board.snapshot(""))["sensors"]) == {
-        str(name) for name in range(MAX_SENSORS + 1) if name != 1
-    }
-
-
-def test_the_terminal_draws_raw_beside_clean_upright_in_80_by_24():
-    lines = draw("hall", watching(FRAME), 0, "", colour=False).plain.splitlines()
+def test_the_terminal_draws_raw_beside_clean_upright_and_the_people_in_80_by_24():
+    told = status(state="no_background", cause="run `twlive calibrate`")
+    lines = draw("hall", watching(FRAME, TRACKS, told), 0, colour=False).plain.splitlines()
     assert len(lines) <= 23
     assert max(map(len, lines)) <= 80
     assert "SIMULATED" in lines[0]
     marks = {
         (row, column, char)
-        for row, line in enumerate(lines[2:19])
+        for row, line in enumerate(lines[2:17])
         for column, char in enumerate(line[5:])
         if char != " "
     }
-    assert marks == {(6, 24, "@"), (10, 38 + 9, "*")}
+    assert marks == {(5, 24, "@"), (9, 38 + 9, "*")}
+    assert lines[-3:] == [
+        "Person 3 is still, 2.1 m away, in sofa, at 14 breaths a minute.",
+        "Person 4 is moving, 3.0 m away.",
+        "Run twlive calibrate.",
+    ]
 
 
 def test_a_publisher_cannot_steer_the_terminal(endpoint):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import threading
 import time
 import webbrowser
@@ -11,8 +12,10 @@ from functools import partial
 from typing import Self
 
 from twlive.service.signals import PATIENCE_S
-from twlive.viewer.server import serve_viewer
+from twlive.viewer.live import LiveSensors
+from twlive.viewer.server import Address, serve_page
 from twlive.viewer.terminal import LOG_REFRESH_S, watch_in_terminal
+from twlive.viewer.watch import subscribe
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +23,8 @@ log = logging.getLogger(__name__)
 class DemoScreen:
     """Both viewers are plain subscribers. One that ends, say on a closed pipe, sets `stop`."""
 
-    def __init__(self, stop: threading.Event, terminal: bool) -> None:
+    def __init__(self, listener: socket.socket, stop: threading.Event, terminal: bool) -> None:
+        self._listener = listener
         self._stop = stop
         self._in_browser = not terminal and _has_browser()
         self._threads = ThreadPoolExecutor(2, "demo-viewer")
@@ -40,21 +44,26 @@ class DemoScreen:
             viewer.result()
 
     def show(self, endpoint: str) -> None:
-        self._start(partial(serve_viewer, [endpoint], port=0, on_ready=self._announce))
+        self._start(partial(self._serve, endpoint))
         while not (self._announced.wait(PATIENCE_S) or self._stop.is_set()):
             pass
         if not self._in_browser:
-            self._start(partial(watch_in_terminal, [endpoint]))
+            self._start(partial(watch_in_terminal, [endpoint], stop=self._stop, expected=True))
             self._drawn_s = time.monotonic() + LOG_REFRESH_S
 
-    def _start(self, viewer: Callable[..., None]) -> None:
-        self._viewers.append(self._threads.submit(viewer, stop=self._stop))
+    def _start(self, viewer: Callable[[], None]) -> None:
+        self._viewers.append(self._threads.submit(viewer))
         self._viewers[-1].add_done_callback(lambda _: self._stop.set())
 
-    def _announce(self, url: str) -> None:
-        log.info("a simulated person behind a wall, at %s; Ctrl-C stops", url)
+    def _serve(self, endpoint: str) -> None:
+        with subscribe([endpoint], keys=None) as subscriber:
+            sensors = LiveSensors(subscriber, expected=True)
+            serve_page(sensors, self._listener, self._stop, self._announce)
+
+    def _announce(self, address: Address) -> None:
+        log.info("a simulated person behind a wall, at %s; Ctrl-C stops", address.lasting)
         self._announced.set()
-        if self._in_browser and not webbrowser.open(url):
+        if self._in_browser and not webbrowser.open(address.once):
             log.warning("no browser would open the page; try `twlive demo --terminal`")
 
 

@@ -1,1 +1,1 @@
-"""Watching a stream, as a plain subscriber: on a web page or in a terminal."""
+"""Watching a stream, as a plain subscriber, or reviewing a take: on a page or in a terminal."""

@@ -1,27 +1,31 @@
-"""The page's server. It listens on loopback, and gives frames to its own page alone."""
+"""The page's server. It listens on loopback, and gives frames only to a page with the token."""
 
 import asyncio
+import json
 import os
 import re
+import socket
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
+from pydantic import ValidationError
 
 from twlive.errors import UserError
-from twlive.stream import ClientKeys, FrameMessage, StatusMessage, Subscriber
-from twlive.viewer.board import Board
-from twlive.viewer.watch import PALETTE
+from twlive.viewer.access import Access
+from twlive.viewer.colours import PALETTE
+from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Narrator, Subject
 
 STATIC = Path(__file__).with_name("static")
 TICK_S = 1 / 60
-"""How often the stream is read: as often as a screen can show it."""
-REFRESH_S = 0.5
-"""A page hears this often even with no news, so that it can tell silence from a dead server."""
+"""How often the subject is polled: as often as a screen can show it."""
+REFRESH_S = 0.25
+"""A page hears this often even with no news, so that its clocks run and a dead server shows."""
 
 # Any port, since an SSH tunnel may end at another. A rebound DNS name shows in the host.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
@@ -29,45 +33,26 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
+_SHARED = {"PALETTE": PALETTE.tolist(), "HISTORY_S": HISTORY_S, "PROFILE_TOP_DB": PROFILE_TOP_DB}
+"""The constants that the page has in common with the server."""
 
 
-def serve_viewer(
-    endpoints: Sequence[str],
-    *,
-    port: int,
-    stop: threading.Event,
-    on_ready: Callable[[str], None],
-    keys: Mapping[str, ClientKeys] | None = None,
-) -> None:
-    """Serve until `stop`. `on_ready` is given the page's address, in a thread of its own."""
-    with Subscriber(*endpoints, newest=True, keys=keys) as subscriber:
-        asyncio.run(_serve(subscriber, port, stop, on_ready))
+class Address(NamedTuple):
+    """Of the page."""
+
+    lasting: str
+    """To print. It is the same after a restart on the same port."""
+    once: str
+    """To put on a browser's command line. It leads to `lasting`."""
 
 
-async def _serve(
-    subscriber: Subscriber, port: int, stop: threading.Event, on_ready: Callable[[str], None]
-) -> None:
-    board = Board(subscriber.endpoints)
-    runner = web.AppRunner(_application(board), access_log=None, shutdown_timeout=0.1)
-    await runner.setup()
+def listen(port: int) -> socket.socket:
+    """A port of 0 takes a free one."""
     try:
-        await _listen(runner, port)
-        url = f"http://127.0.0.1:{runner.addresses[0][1]}/"
-        # Opening a browser can block until it closes.
-        threading.Thread(target=on_ready, args=(url,), daemon=True).start()
-        while not stop.is_set():
-            for message in _news(subscriber):
-                board.add(message)
-            await asyncio.sleep(TICK_S)
-    finally:
-        await runner.cleanup()
-
-
-async def _listen(runner: web.AppRunner, port: int) -> None:
-    try:
-        await web.TCPSite(runner, "127.0.0.1", port).start()
+        return socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise UserError(
             f"cannot serve the page on port {port}: {os.strerror(error.errno or 0)}. "
@@ -75,45 +60,105 @@ async def _listen(runner: web.AppRunner, port: int) -> None:
         ) from error
 
 
-def _news(subscriber: Subscriber) -> list[FrameMessage | StatusMessage]:
-    """At most a frame and a status for each endpoint, so that a fast replay starves no page."""
-    news: list[FrameMessage | StatusMessage] = []
-    while len(news) < 2 * len(subscriber.endpoints) and (message := subscriber.receive(0)):
-        news.append(message)
-    return news
+def serve_page(
+    subject: Subject,
+    listener: socket.socket,
+    stop: threading.Event,
+    on_ready: Callable[[Address], None],
+) -> None:
+    """Serve until `stop`. `on_ready` is called in a thread of its own, so it may block."""
+    port = listener.getsockname()[1]
+    access = Access(port)
+    page = f"http://127.0.0.1:{port}/?token="
+    address = Address(page + access.token, page + access.ticket)
+    threading.Thread(target=on_ready, args=(address,), daemon=True).start()
+    asyncio.run(_serve(subject, access, listener, stop))
 
 
-def _application(board: Board) -> web.Application:
+async def _serve(
+    subject: Subject, access: Access, listener: socket.socket, stop: threading.Event
+) -> None:
+    runner = web.AppRunner(_application(subject, access), access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        while not stop.is_set():
+            subject.poll()
+            await asyncio.sleep(TICK_S)
+    finally:
+        await runner.cleanup()
+
+
+def _application(subject: Subject, access: Access) -> web.Application:
     async def page(request: web.Request) -> web.StreamResponse:
-        return web.FileResponse(STATIC / "index.html")
-
-    async def palette(request: web.Request) -> web.StreamResponse:
+        offered = request.query.get("token", "")
+        if access.is_token(offered):
+            return web.FileResponse(STATIC / "index.html")
+        if access.redeem(offered, _client_port(request)):
+            raise web.HTTPSeeOther(f"/?token={access.token}")
         return web.Response(
-            text=f"export default {PALETTE.tolist()}", content_type="text/javascript"
+            status=403, text=(STATIC / "locked.html").read_text(), content_type="text/html"
         )
 
+    async def shared(request: web.Request) -> web.StreamResponse:
+        lines = (f"export const {name} = {json.dumps(value)};" for name, value in _SHARED.items())
+        return web.Response(text="\n".join(lines), content_type="text/javascript")
+
+    async def challenge(request: web.Request) -> web.StreamResponse:
+        return web.Response(text=access.challenge)
+
     async def live(request: web.Request) -> web.StreamResponse:
-        """The page names a sensor for each snapshot, so nothing old ever queues for a slow one."""
-        socket = web.WebSocketResponse(max_msg_size=4096, compress=False)
-        await socket.prepare(request)
-        shown = -1
-        with suppress(ConnectionError):
-            async for ask in socket:
-                if ask.type is not WSMsgType.TEXT:
-                    break
-                due_s = time.monotonic() + REFRESH_S
-                while board.changes(ask.data) == shown and time.monotonic() < due_s:
-                    await asyncio.sleep(TICK_S)
-                shown = board.changes(ask.data)
-                await socket.send_str(board.snapshot(ask.data))
-        return socket
+        if not access.is_proof(request.query.get("proof", "")):
+            raise web.HTTPForbidden(text="Open the address that `twlive view` printed.\n")
+        connection = web.WebSocketResponse(max_msg_size=4096, compress=False)
+        await connection.prepare(request)
+        await _Conversation(subject, connection).run()
+        return connection
 
     application = web.Application(middlewares=[_own_page_only])
     application.router.add_get("/", page)
-    application.router.add_get("/palette.js", palette)
+    application.router.add_get("/static/shared.js", shared)
+    application.router.add_get("/challenge", challenge)
     application.router.add_get("/live", live)
     application.router.add_static("/static", STATIC)
     return application
+
+
+class _Conversation:
+    """With one page. An ask that would get the same answer again waits for news, or a newer ask."""
+
+    def __init__(self, subject: Subject, connection: web.WebSocketResponse) -> None:
+        self._subject = subject
+        self._connection = connection
+        self._narrator = Narrator(subject)
+        self._answered: Hashable = None
+
+    async def run(self) -> None:
+        answering: asyncio.Task[None] | None = None
+        with suppress(ValidationError):
+            async for message in self._connection:
+                if message.type is not WSMsgType.TEXT:
+                    break
+                if answering:
+                    answering.cancel()
+                answering = asyncio.create_task(self._answer(Ask.model_validate_json(message.data)))
+        if answering:
+            answering.cancel()
+
+    async def _answer(self, ask: Ask) -> None:
+        wish = ask.model_copy(update={"id": 0})
+        due_s = time.monotonic() + REFRESH_S
+        while (state := (wish, self._subject.version(ask))) == self._answered:
+            if time.monotonic() >= due_s:
+                break
+            await asyncio.sleep(TICK_S)
+        self._answered = state
+        with suppress(ConnectionError):
+            await self._connection.send_str(self._narrator.answer(ask))
+
+
+def _client_port(request: web.Request) -> int:
+    return int(request.get_extra_info("peername", ("", 0))[1])
 
 
 @web.middleware

@@ -13,12 +13,13 @@ from rich.style import Style
 from rich.text import Text
 
 from twlive.arrays import Ints, Reals
-from twlive.result import IMAGE_SHAPE
-from twlive.stream import ClientKeys, Subscriber
-from twlive.viewer.watch import PALETTE, Watch
+from twlive.result import IMAGE_SHAPE, Track
+from twlive.stream import ClientKeys, FrameMessage
+from twlive.viewer.colours import PALETTE, levels
+from twlive.viewer.watch import Watch, news, subscribe
 
-ROWS = 17
-"""Lines of text to an image. Each holds two pixels, which makes a degree nearly square."""
+ROWS = 15
+"""Lines of text to an image. Each holds two pixels, and the lines left over are for people."""
 REFRESH_S = 0.1
 LOG_REFRESH_S = 2.0
 """Into a pipe or a file, pictures follow one another."""
@@ -28,6 +29,7 @@ _RAMP = " .:-=+*#%@"
 _SOURCES = {"sim": "SIMULATED", "replay": "REPLAY"}
 _ELEVATION_LABELS = {0: "+90°", ROWS // 2: "0°", ROWS - 1: "-90°"}
 _WIDTH = IMAGE_SHAPE[1]
+_ALARMS = ("stale", "missing")
 
 
 def watch_in_terminal(
@@ -35,69 +37,92 @@ def watch_in_terminal(
     *,
     stop: threading.Event,
     keys: Mapping[str, ClientKeys] | None = None,
+    expected: bool = False,
     console: Console | None = None,
 ) -> None:
-    """Draw on stdout until `stop`. Several sensors are shown one under another."""
+    """Draw on stdout until `stop`, one sensor under another. `expected` is as for a `Watch`."""
     console = console or Console()
     in_place = console.is_terminal and not console.is_dumb_terminal
     colour = console.color_system in ("256", "truecolor") and not console.no_color
-    watches: dict[str, Watch] = {}
-    due_s = time.monotonic() + LOG_REFRESH_S / 2
+    due_s = time.monotonic() + (0 if in_place else LOG_REFRESH_S / 2)
     with (
-        Subscriber(*endpoints, newest=True, keys=keys) as subscriber,
+        subscribe(endpoints, keys) as subscriber,
         Live(console=console, auto_refresh=False) as live,
     ):
-        where = ", ".join(subscriber.endpoints)
-        while not stop.is_set():
-            if message := subscriber.receive(REFRESH_S / 2):
-                watches.setdefault(message.sensor, Watch()).add(message, time.monotonic())
-            if (now_s := time.monotonic()) < due_s:
+        watches = {each: Watch(each, time.monotonic(), expected) for each in subscriber.endpoints}
+        while not stop.wait(REFRESH_S):
+            now_s = time.monotonic()
+            for message in news(subscriber):
+                watches[message.endpoint].add(message, now_s)
+            if now_s < due_s:
                 continue
-            due_s = now_s + (REFRESH_S if in_place else LOG_REFRESH_S)
-            shown = sorted(watches.items()) or [("", Watch())]
-            view = Text("\n").join(draw(*each, now_s, where, colour) for each in shown)
+            view = Text("\n").join(
+                draw(subscriber.label(endpoint), watch, now_s, colour)
+                for endpoint, watch in watches.items()
+            )
             if in_place:
                 live.update(view, refresh=True)
             else:
                 console.print(view)
+                due_s = now_s + LOG_REFRESH_S
 
 
-def draw(sensor: str, watch: Watch, now_s: float, endpoints: str, colour: bool) -> Text:
-    notice = watch.notice(now_s, endpoints)
+def draw(label: str, watch: Watch, now_s: float, colour: bool) -> Text:
+    level, reason = watch.condition(now_s)
+    figures = watch.figures(now_s)
     text = Text()
-    if label := _SOURCES.get(watch.source or ""):
-        text.append(f" {label} ", "bold black on yellow").append(" ")
-    text.append(_printable(sensor), "bold")
+    if badge := _SOURCES.get(watch.source or ""):
+        text.append(f" {badge} ", "bold black on yellow").append(" ")
+    text.append(_printable(label), "bold")
     for key, unit in (("rate_hz", "frames/s"), ("latency_ms", "ms")):
-        if (value := watch.figure(key, now_s)) is not None:
+        if (value := figures.get(key)) is not None:
             text.append(f"  {value:.1f} {unit}")
     if frame := watch.frame:
         text.append(f"  {_printable(' '.join(frame.flags))}", "yellow")
-        text.append(f"\n     {'raw':^{_WIDTH}} {'clean':^{_WIDTH}}\n", "bold")
-        images = [_levels(image, watch.scale) for image in (frame.raw, frame.clean)]
-        for row in range(ROWS):
-            text.append(f"{_ELEVATION_LABELS.get(row, ''):>4}", "dim")
-            for levels in images:
-                text.append(" ")
-                _paint(text, levels[2 * row], levels[2 * row + 1], colour)
-            text.append("\n")
-        text.append("    " + f" -90°{'0°':^{_WIDTH - 8}}+90°" * 2 + "\n", "dim").append("     0 ")
-        ramp = np.arange(0, _LEVELS, 3)
-        _paint(text, ramp, ramp, colour)
-        text.append(f" {watch.scale:g} × noise floor")
-        if frame.targets:
-            text.append(
-                f"   target at x {frame.targets[0].x_m:+.1f}, z {frame.targets[0].z_m:.1f} m"
-            )
-    style = "bold red" if notice.level == "stale" else "yellow"
-    return text.append(f"\n{_printable(notice.text)}", style)
+        if "range_only" not in frame.flags:
+            _draw_images(text, frame, watch.scale.top, colour)
+    if watch.people:
+        for line in [*map(_describe, watch.people.tracks)] or ["Nobody is detected."]:
+            text.append(f"\n{_printable(line)}")
+    for notice in filter(None, dict.fromkeys([reason, *watch.faults(now_s)])):
+        style = "red" if level in _ALARMS else "yellow"
+        text.append("\n")
+        for place, part in enumerate(_printable(notice).split("`")):
+            text.append(part, f"bold {style}" if place % 2 else style)
+    return text
 
 
-def _levels(image: Reals, scale: float) -> Ints:
+def _draw_images(text: Text, frame: FrameMessage, top: float, colour: bool) -> None:
+    text.append(f"\n     {'raw':^{_WIDTH}} {'clean':^{_WIDTH}}\n", "bold")
+    images = [_shrunk(image, top) for image in (frame.raw, frame.clean)]
+    for row in range(ROWS):
+        text.append(f"{_ELEVATION_LABELS.get(row, ''):>4}", "dim")
+        for image in images:
+            text.append(" ")
+            _paint(text, image[2 * row], image[2 * row + 1], colour)
+        text.append("\n")
+    text.append("    " + f" -90°{'0°':^{_WIDTH - 8}}+90°" * 2 + "\n", "dim").append("     0 ")
+    ramp = np.arange(0, _LEVELS, 3)
+    _paint(text, ramp, ramp, colour)
+    text.append(f" {top:g} × noise floor")
+    if frame.targets:
+        text.append(f"   target at x {frame.targets[0].x_m:+.1f}, z {frame.targets[0].z_m:.1f} m")
+
+
+def _describe(track: Track) -> str:
+    parts = [f"Person {track.id} is {track.activity}", f"{track.range_m:.1f} m away"]
+    if track.zones:
+        parts.append(f"in {' and '.join(track.zones)}")
+    if track.breaths_per_minute is not None:
+        parts.append(f"at {track.breaths_per_minute:.0f} breaths a minute")
+    return ", ".join(parts) + "."
+
+
+def _shrunk(image: Reals, top: float) -> Ints:
     """(2 * ROWS, 37). Each pixel is the peak of the rows that it covers, so no spot is lost."""
     starts = np.arange(2 * ROWS) * len(image) // (2 * ROWS)
-    peaks = np.maximum.reduceat(np.nan_to_num(image).astype(float).clip(0, scale), starts)
-    return np.asarray((peaks / scale * (_LEVELS - 1)).round(), int)
+    peaks = np.maximum.reduceat(levels(image, top), starts)
+    return np.asarray(peaks // (len(PALETTE) // _LEVELS), int)
 
 
 def _paint(text: Text, upper: Ints, lower: Ints, colour: bool) -> None:

@@ -1,97 +1,169 @@
-"""What a person watching one sensor should be told. The page and the terminal both show this."""
+"""What is known of one endpoint. The page and the terminal both show this."""
 
 import math
-from typing import Literal, NamedTuple
+import statistics
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
-import numpy as np
-from matplotlib import colormaps
+from twlive.stream import (
+    ClientKeys,
+    FrameMessage,
+    ResultMessage,
+    StatusMessage,
+    Subscriber,
+    TracksMessage,
+)
+from twlive.viewer.colours import Scale
+from twlive.viewer.notices import COMPILING, Condition, sentence
+from twlive.viewer.status import Calibration, Status, read_status
 
-from twlive.stream import FrameMessage, StatusMessage
+Message: TypeAlias = ResultMessage | StatusMessage
 
-PALETTE = colormaps["inferno"](np.linspace(0, 1, 256) ** 0.65, bytes=True)[:, :3]
-"""(256, 3) uint8, in equal steps of amplitude. It brightens early, so that faint limbs show."""
-
-STALE_S = 1.5
+TOPICS = ("frame", "tracks", "profile")
 SILENT_S = 3.0
 """A daemon sends its status each second, so by now it is gone."""
-MIN_SCALE = 20.0
-"""In noise floors. A scale that followed an empty room's noise would make it look occupied."""
-_SCALE_MEMORY_S = 4.0
-_SCALE_STEPS = (1.2, 1.6, 2, 3, 4, 6, 8, 10)
-
-
-class Notice(NamedTuple):
-    level: Literal["live", "warning", "stale"]
-    text: str
+STALE_S = 1.5
+"""A picture this old is stale, unless frames are known to come more slowly."""
+STALE_PERIODS = 2.5
+"""Of a slow stream. This lets one frame go missing."""
+SLOWEST_PERIOD_S = 20.0
+"""Assumed until a second frame tells the pace."""
+_PERIODS_KEPT = 5
+_SLOW_S = 0.5
+"""The daemon counts its frames over each second, which flickers if they are further apart."""
+_OUTCOME_SHOWN_S = {"done": 60.0, "refused": 600.0}
+"""Whoever calibrates has left the room, and must find the outcome when they come back."""
 
 
 class Watch:
-    """Times are `time.monotonic` here, since the sensor's clock may be anywhere."""
+    """Times are `time.monotonic` here, since the sensor's clock may be anywhere.
 
-    def __init__(self) -> None:
-        self.frame: FrameMessage | None = None
-        self.status: StatusMessage | None = None
-        self._frame_s = self._heard_s = -math.inf
-        self._peak = 0.0
+    `expected` says that the daemon is known to be on its way, so that silence is no fault.
+    """
 
-    def add(self, message: FrameMessage | StatusMessage, now_s: float) -> None:
+    def __init__(self, endpoint: str, now_s: float, expected: bool = False) -> None:
+        self.endpoint = endpoint
+        self.latest: Message | None = None
+        self._expected = expected
         self._heard_s = now_s
-        if isinstance(message, StatusMessage):
-            self.status = message
-            return
-        if self.status and self.status.stream != message.stream:
-            self.status = None
-        pixels = np.stack([message.raw, message.clean])
-        peak = float(pixels.max(initial=0, where=np.isfinite(pixels)))
-        # Quick to rise and slow to fall, and one flash does not darken the next ten seconds.
-        step_s = now_s - self._frame_s
-        memory_s = _SCALE_MEMORY_S / 10 if peak > self._peak else _SCALE_MEMORY_S
-        self._peak += (peak - self._peak) * (1 - math.exp(-step_s / memory_s))
-        self.frame, self._frame_s = message, now_s
+        self._forget_stream()
+
+    def _forget_stream(self) -> None:
+        self.frame: FrameMessage | None = None
+        self.people: TracksMessage | None = None
+        self.status = Status()
+        self.scale = Scale()
+        self._frame_s = self._status_s = -math.inf
+        self._periods_s: deque[float] = deque(maxlen=_PERIODS_KEPT)
+        self._latency_ms: float | None = None
+
+    def add(self, message: Message, now_s: float) -> None:
+        if self.latest and self.latest.stream != message.stream:
+            self._forget_stream()
+        self.latest, self._heard_s = message, now_s
+        match message:
+            case StatusMessage():
+                self.status, self._status_s = read_status(message.fields), now_s
+                self._latency_ms = self.status.latency_ms or self._latency_ms
+            case TracksMessage():
+                self.people = message
+            case FrameMessage():
+                if self.frame:
+                    self._periods_s.append(now_s - self._frame_s)
+                self.frame, self._frame_s = message, now_s
+                self.scale.follow(message.raw, message.clean, message.mono_ns)
 
     @property
     def source(self) -> str | None:
-        latest = self.frame or self.status
-        return latest.source if latest else None
+        return self.latest.source if self.latest else None
 
-    @property
-    def scale(self) -> float:
-        """The top of the one scale of raw and clean: a round number, in noise floors."""
-        peak = max(self._peak, MIN_SCALE)
-        decade = 10.0 ** math.floor(math.log10(peak))
-        return decade * next(step for step in _SCALE_STEPS if step >= peak / decade)
-
-    def state(self, now_s: float) -> str | None:
-        """What a daemon said before it fell silent is no longer its state."""
-        status = self._fresh_status(now_s)
-        return status.state if status else None
-
-    def figure(self, key: str, now_s: float) -> float | None:
-        """A number from the latest status, such as `rate_hz`."""
-        status = self._fresh_status(now_s)
-        value = status.fields.get(key) if status else None
-        return value if isinstance(value, int | float) and math.isfinite(value) else None
-
-    def notice(self, now_s: float, endpoints: str) -> Notice:
-        """Whether the picture can be trusted and, if not, why."""
-        if self._heard_s == -math.inf:
-            return Notice(
-                "stale",
-                f"Nothing has come from {endpoints}. Start `twlive run` or `twlive-replay`, "
-                "or check the endpoint and any CURVE keys.",
-            )
-        state = self.status.state if self.status else "running"
-        cause = self.status.fields.get("cause") if self.status else None
-        reason = cause if isinstance(cause, str) else f"The daemon's state is {state}."
+    def condition(self, now_s: float) -> Condition:
+        if not self.latest:
+            return self._unheard(now_s)
+        state, cause = self.status.state, sentence(self.status.cause or "")
         age_s = now_s - self._frame_s
-        since = f"No frame for {age_s:.0f} s." if self.frame else "No frame yet."
+        since = f"No frame has come for {age_s:.0f} s." if self.frame else "No frame has come yet."
         if state == "stopped":
-            return Notice("stale", f"The stream has ended. {since}")
-        if now_s - self._heard_s > SILENT_S:
-            return Notice("stale", f"{since} The daemon has stopped or cannot be reached.")
-        if age_s > STALE_S:
-            return Notice("stale", f"{since} {reason}")
-        return Notice("live", "") if state == "running" else Notice("warning", reason)
+            what = "replay" if self.source == "replay" else "stream"
+            return Condition("ended", f"The {what} has ended.")
+        if self._is_silent(now_s):
+            return Condition("stale", f"{since} The daemon has stopped or cannot be reached.")
+        if state == "starting" and not self.frame:
+            return Condition("starting", cause or f"The daemon is starting. {COMPILING}")
+        if not self.frame and state != "no_sensor":
+            return Condition("starting", f"{since} {cause}".strip())
+        if age_s > self._patience_s(state):
+            return Condition("stale", f"{since} {cause}".strip())
+        # A calibration has a panel of its own, and a status may be a second behind the frames.
+        told = state == "calibrating" and self.status.calibration
+        reason = "" if told or state in ("starting", "no_sensor") else cause
+        return Condition("replay" if self.source == "replay" else "live", reason)
 
-    def _fresh_status(self, now_s: float) -> StatusMessage | None:
-        return self.status if now_s - self._heard_s <= SILENT_S else None
+    def figures(self, now_s: float) -> dict[str, object]:
+        """What a daemon said before it fell silent no longer holds."""
+        if self._is_silent(now_s) or self.status.state is None:
+            return {}
+        flowing = self.condition(now_s).level in ("live", "replay")
+        period_s = statistics.median(self._periods_s or [0]) if flowing else 0
+        return {
+            "state": self.status.state,
+            "rate_hz": 1 / period_s if period_s > _SLOW_S else self.status.rate_hz,
+            "latency_ms": self._latency_ms if flowing else None,
+            "drops": self.status.drops,
+            "recording": self.status.recording,
+        }
+
+    def faults(self, now_s: float) -> list[str]:
+        return [] if self._is_silent(now_s) else list(map(sentence, self.status.faults or []))
+
+    def calibration(self, now_s: float) -> Calibration | None:
+        """The one that is going on or has just ended, with its clocks brought up to `now_s`."""
+        if not (told := self.status.calibration) or self._is_silent(now_s):
+            return None
+        late_s = now_s - self._status_s
+        if told.age_s + late_s > _OUTCOME_SHOWN_S.get(told.phase, math.inf):
+            return None
+        return Calibration(
+            kind=told.kind,
+            phase=told.phase,
+            remaining_s=told.remaining_s and max(told.remaining_s - late_s, 0),
+            message=told.message and sentence(told.message),
+            age_s=told.age_s + late_s,
+        )
+
+    def _unheard(self, now_s: float) -> Condition:
+        if self._expected:
+            return Condition("starting", f"The demo is starting. {COMPILING}")
+        if now_s - self._heard_s <= SILENT_S:
+            return Condition("starting", f"Listening for a daemon at `{self.endpoint}`.")
+        return Condition(
+            "missing",
+            f"Nothing has come from `{self.endpoint}`. Start `twlive run` or `twlive-replay`, "
+            "or check the endpoint and any CURVE keys.",
+        )
+
+    def _is_silent(self, now_s: float) -> bool:
+        if self.status.state == "starting" and not self.frame:
+            # Compiling can hold up a small computer's status for seconds.
+            return now_s - self._heard_s > SLOWEST_PERIOD_S
+        return now_s - self._heard_s > SILENT_S
+
+    def _patience_s(self, state: str | None) -> float:
+        if state == "no_sensor":
+            return STALE_S
+        return max(STALE_S, STALE_PERIODS * max(self._periods_s, default=SLOWEST_PERIOD_S))
+
+
+def subscribe(
+    endpoints: Sequence[str], keys: Mapping[str, ClientKeys] | None
+) -> Subscriber[ResultMessage]:
+    return Subscriber[ResultMessage](*endpoints, topics=TOPICS, newest=True, keys=keys)
+
+
+def news(subscriber: Subscriber[ResultMessage]) -> Iterator[Message]:
+    """What is waiting, but only one round of it, so that a fast replay cannot stop the drawing."""
+    for _ in range((len(TOPICS) + 1) * len(subscriber.endpoints)):
+        if not (message := subscriber.receive(0)):
+            return
+        yield message

@@ -20,6 +20,10 @@ def command(
     frames: Annotated[
         int | None, Option(metavar="N", min=1, help="Exit after this many frames.")
     ] = None,
+    port: Annotated[
+        int,
+        Option(metavar="N", min=0, max=65535, help="The page's port; 0 takes a free one."),
+    ] = 0,
     terminal: Annotated[
         bool, Option("--terminal", help="Draw in the terminal even if there is a browser.")
     ] = False,
@@ -29,11 +33,12 @@ def command(
     from twlive.cli.demo_screen import DemoScreen
     from twlive.service.config import Config
     from twlive.service.daemon import run_daemon
+    from twlive.viewer.server import listen
 
     # The picture shows the state, and a log line would tear it.
     logging.getLogger("twlive.service.health").setLevel(logging.WARNING)
     config = Config(name="demo", source="sim", endpoint=endpoint or _usual_or_free_endpoint())
-    with DemoScreen(stop, terminal) as screen:
+    with listen(port) as listener, DemoScreen(listener, stop, terminal) as screen:
         run_daemon(config, stop, frames, on_start=screen.show)
 
 

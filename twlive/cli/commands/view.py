@@ -1,12 +1,23 @@
+"""`twlive view`"""
+
 import webbrowser
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from twlive.cli.file_options import Background
 from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
+from twlive.errors import UserError
+from twlive.service.signals import stop_on_signals
 
 
 def command(
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A take to review. Without one, it shows a stream."),
+    ] = None,
     endpoints: Endpoints = None,
     port: Annotated[
         int,
@@ -18,9 +29,18 @@ def command(
     ] = False,
     key: Key = None,
     server_key: ServerKey = None,
+    background: Background = None,
 ) -> None:
-    """Watch a stream on a web page that only this machine can open."""
-    from twlive.service.signals import stop_on_signals
+    """Watch a stream, or review a take, on a web page that only you can open."""
+    if file and (endpoints or key or server_key):
+        raise UserError("give either a FILE or a stream's --endpoint and keys, not both.")
+    if file and terminal:
+        raise UserError(
+            "a take's timeline needs the page. Leave out --terminal, or play the take with "
+            "`twlive-replay FILE` and watch it with `twlive view --terminal`."
+        )
+    if not file and background:
+        raise UserError("--background is for a FILE. A daemon has its own.")
 
     stop = stop_on_signals()
     endpoints, keys = connections(endpoints, key, server_key)
@@ -30,11 +50,30 @@ def command(
         watch_in_terminal(endpoints, stop=stop, keys=keys)
         return
 
-    from twlive.viewer.server import serve_viewer
+    from twlive.viewer.server import Address, listen, serve_page
+    from twlive.viewer.snapshot import Subject
 
-    def announce(url: str) -> None:
-        print(url, flush=True)
+    def announce(address: Address) -> None:
+        print(address.lasting, flush=True)
         if open_page:
-            webbrowser.open(url)
+            webbrowser.open(address.once)
 
-    serve_viewer(endpoints, port=port, stop=stop, on_ready=announce, keys=keys)
+    with ExitStack() as parts:
+        listener = parts.enter_context(listen(port))
+        subject: Subject
+        if file:
+            from twlive.files.export.outputs import process_all
+            from twlive.sources.file import FileSource
+            from twlive.viewer.review.take import Processed, reviewing
+
+            source = FileSource(file, background=background)
+            frames = map(Processed, process_all(source.events))
+            subject = parts.enter_context(
+                reviewing(file.name, frames, lambda: source.take.duration_s, stop)
+            )
+        else:
+            from twlive.viewer.live import LiveSensors
+            from twlive.viewer.watch import subscribe
+
+            subject = LiveSensors(parts.enter_context(subscribe(endpoints, keys)))
+        serve_page(subject, listener, stop, announce)

@@ -1,0 +1,129 @@
+"""Scripted daemons and takes for the page to show, and ways to read the page."""
+
+import itertools
+import queue
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from tests.stream.rig import DEADLINE_S, SITTER, publisher, result
+from twlive.viewer.colours import PALETTE
+from twlive.viewer.live import LiveSensors
+from twlive.viewer.review.take import Processed, reviewing
+from twlive.viewer.server import listen, serve_page
+from twlive.viewer.watch import subscribe
+
+RUNNING = {"state": "running", "rate_hz": 19.5, "latency_ms": 0.4, "drops": 2}
+RANGE_M = 0.1 * np.arange(80)
+PHONE = {"width": 360, "height": 740}
+
+
+def scene(seq, echo_m=2.0, **changes):
+    """The stream rig's result, 20 to a second, with an echo of 30 dB at `echo_m` in its profile."""
+    profile = np.float32(1 + 30 * np.exp(-(((RANGE_M - echo_m) / 0.1) ** 2)))
+    return replace(result(seq), profile=profile, range_m=RANGE_M, **changes)
+
+
+def person(id=3, x_m=0.5, z_m=2.0, **changes):
+    range_m = float(np.hypot(x_m, z_m))
+    return SITTER._replace(id=id, x_m=x_m, z_m=z_m, range_m=range_m, **changes)
+
+
+@contextmanager
+def daemon(endpoint, frames=scene, status=RUNNING, period_s=0.05, **origin):
+    """Publishes `frames(seq)`, unless that is None. It gives its status, to be changed at will."""
+    stop, fields = threading.Event(), dict(status)
+
+    def publish():
+        seqs, due_s = itertools.count(), 0
+        with publisher(endpoint, **origin) as source:
+            while not stop.wait(min(period_s, 0.05)):
+                if frames and time.monotonic() >= due_s:
+                    due_s = time.monotonic() + period_s - 0.01
+                    if frame := frames(next(seqs)):
+                        source.publish(frame)
+                source.publish_status(dict(fields))
+
+    with ThreadPoolExecutor() as pool:
+        publishing = pool.submit(publish)
+        try:
+            yield fields
+        finally:
+            stop.set()
+        publishing.result()
+
+
+@contextmanager
+def serving(open_subject, port=0):
+    """Gives the page's `Address`. `open_subject(stop)` is entered in the server's thread."""
+    stop, addresses = threading.Event(), queue.Queue()
+
+    def serve():
+        with listen(port) as listener, open_subject(stop) as subject:
+            serve_page(subject, listener, stop, addresses.put)
+
+    with ThreadPoolExecutor() as pool:
+        server = pool.submit(serve)
+        try:
+            yield addresses.get(timeout=DEADLINE_S)
+        finally:
+            stop.set()
+        server.result()
+
+
+@contextmanager
+def viewer(*endpoints, port=0):
+    @contextmanager
+    def sensors(stop):
+        with subscribe(endpoints, None) as subscriber:
+            yield LiveSensors(subscriber)
+
+    with serving(sensors, port) as address:
+        yield address.lasting
+
+
+@contextmanager
+def review(results, duration_s, port=0, **about):
+    frames = (Processed(each, **about) for each in results)
+    with serving(lambda stop: reviewing("take.mcap", frames, lambda: duration_s, stop), port) as at:
+        yield at.lasting
+
+
+def painted(page, name):
+    """A plot's picture as levels of the palette, with -1 where nothing is painted."""
+    width, pixels = page.locator(f"#{name} canvas").evaluate(
+        "c => [c.width, new Uint32Array("
+        "c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer).join()]"
+    )
+    opaque = np.c_[PALETTE, np.full(256, 255, np.uint8)].view("<u4").ravel().tolist()
+    level_of = {0: -1} | {colour: level for level, colour in enumerate(opaque)}
+    return np.array([level_of[int(pixel)] for pixel in pixels.split(",")]).reshape(-1, width)
+
+
+def place_of(page, plot, selector):
+    """Where the first `selector` stands in `plot`, read off the axes' labels as a person would."""
+    x, y, across, down = page.locator(f"#{plot}").evaluate(
+        """(plot, selector) => {
+            const middle = (node) => {
+                const box = node.getBoundingClientRect();
+                return [box.x + box.width / 2, box.y + box.height / 2];
+            };
+            const axis = (name, i) => [...plot.querySelectorAll(`.${name}-labels span`)].map(
+                (label) => [middle(label)[i], parseFloat(label.textContent.replace("−", "-")) || 0]
+            );
+            return [...middle(plot.querySelector(selector)), axis("x", 0), axis("y", 1)];
+        }""",
+        selector,
+    )
+    return tuple(
+        np.polyval(np.polyfit(*np.transpose(labels), 1), pixel)
+        for pixel, labels in ((x, across), (y, down))
+    )
+
+
+def fits_the_window(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")

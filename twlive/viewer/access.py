@@ -1,0 +1,91 @@
+"""Who may see the frames. Any user of the machine can connect to a port on loopback.
+
+The page's address holds a token. It comes from a random secret in a private file, so it is the
+same after a restart. No cookie is used, because a browser sends cookies to every port of a host.
+"""
+
+import hmac
+import logging
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from twlive.atomic import replacing
+from twlive.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_SECRET_BYTES = 32
+_TOKEN_DIGITS = 40
+"""Hexadecimal, so 160 bits."""
+
+
+class Access:
+    """The credentials of one run of the viewer."""
+
+    def __init__(self, port: int) -> None:
+        self.token = _sign(_lasting_secret(), str(port))[:_TOKEN_DIGITS]
+        """Good for this port alone."""
+        self.challenge = secrets.token_hex(_SECRET_BYTES)
+        """Public. A page signs it with the token, and sends that proof in place of the token.
+
+        While the viewer is down, anyone can take its port and hear an open page reconnect. What
+        they hear is of no use with the next run.
+        """
+        self.ticket = secrets.token_hex(_TOKEN_DIGITS // 2)
+        """Buys the token, once. It is for a browser's command line, which other users can read."""
+        self._ticket_is_spent = False
+
+    def is_token(self, offered: str) -> bool:
+        return _same(offered, self.token)
+
+    def is_proof(self, offered: str) -> bool:
+        return _same(offered, _sign(self.token.encode(), self.challenge))
+
+    def redeem(self, offered: str, client_port: int) -> bool:
+        """Another user who reads the ticket and is quicker than the browser gains nothing."""
+        if self._ticket_is_spent or not _same(offered, self.ticket):
+            return False
+        self._ticket_is_spent = _users_of(client_port) <= {os.getuid(), 0}
+        return self._ticket_is_spent
+
+
+def secret_path() -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    return Path(state, "twlive", "viewer-secret")
+
+
+def _lasting_secret() -> bytes:
+    """A secret that is damaged, or that others could have read, is replaced."""
+    path = secret_path()
+    with suppress(OSError):
+        secret, about = path.read_bytes(), path.stat()
+        is_private = about.st_uid == os.getuid() and not about.st_mode & 0o077
+        if is_private and len(secret) == _SECRET_BYTES:
+            return secret
+    secret = secrets.token_bytes(_SECRET_BYTES)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(secret)
+    except (OSError, UserError):
+        log.warning("cannot write %s, so the page's address will change at each start.", path)
+    return secret
+
+
+def _users_of(port: int) -> set[int]:
+    """The ids of the users who have a TCP connection open from `port`, by the kernel's table."""
+    established = "01"
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return {
+        int(row[7]) for row in rows if row[1].endswith(f":{port:04X}") and row[3] == established
+    }
+
+
+def _sign(key: bytes, words: str) -> str:
+    return hmac.new(key, words.encode(), "sha256").hexdigest()
+
+
+def _same(offered: str, expected: str) -> bool:
+    return offered.isascii() and hmac.compare_digest(offered, expected)

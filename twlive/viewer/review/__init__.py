@@ -1,0 +1,1 @@
+"""Reviewing a take: one pass through the pipeline, in order, and then any frame at will."""

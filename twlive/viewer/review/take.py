@@ -1,0 +1,170 @@
+"""A take as the page's subject.
+
+A track can depend on every frame before it, so there is no shortcut into the middle of a take.
+It goes through the pipeline once, in order, as for an export, and what the page shows of each
+frame is spooled to disk. The page can show any frame that this pass has reached.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from twlive.errors import UserError
+from twlive.result import Result
+from twlive.service.signals import unless_stopped
+from twlive.viewer import snapshot
+from twlive.viewer.colours import Scale
+from twlive.viewer.notices import COMPILING, Condition, sentence
+from twlive.viewer.review.marks import Marks
+from twlive.viewer.review.spool import Spool, spool_folder
+from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
+
+log = logging.getLogger(__name__)
+
+
+class Processed(NamedTuple):
+    """A frame's result, with what a daemon's status would have said at the time."""
+
+    result: Result
+    room: Mapping[str, object] | None = None
+    faults: Sequence[str] = ()
+
+
+class Review:
+    """A `Subject`. One thread runs `process`, while the server's thread calls the rest."""
+
+    def __init__(self, title: str, files: ExitStack) -> None:
+        self._title = title
+        self._frames, self._moments = Spool(files), Spool(files)
+        self._marks = Marks()
+        self._count = 0
+        """Of the frames that are in both spools and in the marks."""
+        self._duration_s = 0.0
+        self._began_s = time.monotonic()
+        self._finished = False
+        self._failure: Exception | None = None
+
+    def process(
+        self, frames: Iterable[Processed], duration_s: Callable[[], float], stop: threading.Event
+    ) -> None:
+        scale, first_ns, t_s = Scale(), 0, 0.0
+        try:
+            for result, room, faults in frames:
+                if stop.is_set():
+                    return
+                first_ns = first_ns if self._count else result.mono_ns
+                t_s = max(t_s, (result.mono_ns - first_ns) / 1e9)
+                scale.follow(result.raw, result.clean, result.mono_ns)
+                frame = snapshot.frame_fields(result, scale.top)
+                self._keep(t_s, result, {"frame": frame, "room": room, "faults": faults})
+                if self._count == 1:  # finding the length may take a walk through the whole file
+                    self._duration_s = duration_s()
+                    self._began_s = time.monotonic()
+        except Exception as error:  # `poll` and `view` tell the user
+            self._failure = error
+            if self._count and not stop.is_set():
+                log.warning("the take can be shown only up to %.1f s: %s", t_s, error)
+        self._finished = True
+
+    def _keep(self, t_s: float, result: Result, fields: Json) -> None:
+        moment = {
+            "t_s": t_s,
+            **snapshot.echo_fields(result.targets),
+            **snapshot.profile_fields(result.profile, result.range_m),
+            **snapshot.people_fields(result.tracks, result.zones),
+        }
+        try:
+            self._frames.append(t_s, fields)
+            self._moments.append(t_s, moment)
+        except OSError as error:
+            raise UserError(
+                f"cannot keep the results in {spool_folder()}: {error.strerror}. "
+                "Make room there, or name another folder in `TMPDIR`."
+            ) from error
+        self._marks.add(t_s, result)
+        self._count += 1
+
+    def poll(self) -> None:
+        """A take that gives no frame at all ends the command, with the reason."""
+        if self._failure and not self._count:
+            raise self._failure
+
+    def version(self, ask: Ask) -> Hashable:
+        """The progress of the pass can wait for the page's next refresh."""
+        return self._finished, bool(self._count), self._count > 0 and self._locate(ask)[1]
+
+    def view(self, ask: Ask) -> tuple[Json, History]:
+        fields: Json = {"title": self._title, "source": "take"}
+        if not self._count:
+            opening = Condition("starting", f"The take is being opened. {COMPILING}")
+            return fields | opening._asdict(), NO_HISTORY
+        index, reached = self._locate(ask)
+        condition = Condition("replay", self._cut_short()) if reached else self._working(ask)
+        fields |= self._frames.read(index) | condition._asdict()
+        fields["faults"] = [sentence(fault) for fault in fields["faults"]]
+        fields["take"] = self._timeline(index)
+        first = self._moments.count_until(self._moments.time_s(index) - HISTORY_S)
+        numbers = range(max(first, index + 1 - MAX_MOMENTS), index + 1)
+        return fields, History(self, numbers, lambda new: [self._moments.read(i) for i in new])
+
+    def _locate(self, ask: Ask) -> tuple[int, bool]:
+        """The frame to show, and whether it is the one asked for, not just the last so far."""
+        finished, count = self._finished, self._count  # in this order, as the pass goes on
+        if ask.index is not None:
+            index, known = ask.index, True
+        else:
+            index = max(self._moments.count_until(ask.at_s) - 1, 0)
+            known = ask.at_s <= self._moments.time_s(count - 1)
+        index += ask.step
+        reached = finished or (known and index < count)
+        return min(max(index, 0), count - 1) if reached else count - 1, reached
+
+    def _timeline(self, index: int) -> Json:
+        finished, count = self._finished, self._count
+        processed_s = self._moments.time_s(count - 1)
+        whole = finished and not self._failure
+        return {
+            "index": index,
+            "at_s": self._moments.time_s(index),
+            "next_s": self._moments.time_s(index + 1) if index + 1 < count else None,
+            "processed_s": processed_s,
+            "duration_s": processed_s if whole else max(self._duration_s, processed_s),
+            "finished": finished,
+            "presence": list(self._marks.presence.spans),
+            "gaps": list(self._marks.gaps.spans),
+        }
+
+    def _working(self, ask: Ask) -> Condition:
+        reason = "Each frame depends on those before it, so the take is processed in order."
+        processed_s = self._moments.time_s(self._count - 1)
+        if 0 < processed_s < ask.at_s:
+            ahead_s = max(min(ask.at_s, self._duration_s) - processed_s, 0)
+            wait_s = ahead_s * (time.monotonic() - self._began_s) / processed_s
+            reason += f" This moment will be ready in about {max(wait_s, 1):.0f} s."
+        return Condition("working", reason)
+
+    def _cut_short(self) -> str:
+        if not self._failure:
+            return ""
+        return f"Only a part of the take can be shown. {sentence(str(self._failure))}"
+
+
+@contextmanager
+def reviewing(
+    title: str, frames: Iterable[Processed], duration_s: Callable[[], float], stop: threading.Event
+) -> Iterator[Review]:
+    """Process `frames` in the background. Leaving the block sets `stop`."""
+    with ExitStack() as files:
+        review = Review(title, files)
+        worker = threading.Thread(
+            target=unless_stopped, args=(lambda: review.process(frames, duration_s, stop), stop)
+        )
+        worker.start()
+        try:
+            yield review
+        finally:
+            stop.set()
+            worker.join()

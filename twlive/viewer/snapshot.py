@@ -1,0 +1,126 @@
+"""What passes between the page and the server. A stream and a take are told in the same words.
+
+The page asks, and the server answers with one snapshot, so nothing old queues for a slow page.
+A snapshot holds the images of one frame and the `HISTORY_S` of moments that lead up to it, from
+which the page draws the waterfall, the trails and the breathing. It remembers nothing else.
+"""
+
+import base64
+import json
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from twlive.arrays import Reals
+from twlive.result import Result, Target, Track, ZoneCount
+from twlive.stream import FrameMessage
+from twlive.viewer.colours import levels
+
+Json: TypeAlias = dict[str, Any]
+
+HISTORY_S = 30.0
+"""Three breaths at the slowest rate that is measured."""
+MAX_MOMENTS = 6000
+"""A stream gives up to three for each frame. This is above 50 frames a second for `HISTORY_S`."""
+PROFILE_TOP_DB = 85.0
+"""Over the noise floor: the last of a profile's levels, which are a third of a decibel apart."""
+
+
+class Ask(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    id: int = 0
+    """Comes back in the answer."""
+    endpoint: str = ""
+    """The sensor to show or, if there is none at this endpoint, the first."""
+    at_s: float = 0.0
+    """In a take, the frame that was the newest at this time after the first."""
+    index: int | None = None
+    """In a take, a frame by its place. It goes before `at_s`."""
+    step: int = 0
+    """In a take, how many frames further on."""
+
+
+class History(NamedTuple):
+    """A run of numbered moments."""
+
+    owner: object
+    """Numbers are comparable only while this is the same."""
+    numbers: range
+    read: Callable[[range], list[Json]]
+
+
+NO_HISTORY = History(None, range(0), lambda numbers: [])
+
+
+class Subject(Protocol):
+    """What the page shows: live sensors, or a take."""
+
+    def poll(self) -> None:
+        """Take in what has happened. It does not wait."""
+
+    def version(self, ask: Ask) -> Hashable:
+        """Changes whenever there is something new that should be shown at once."""
+
+    def view(self, ask: Ask) -> tuple[Json, History]: ...
+
+
+class Narrator:
+    """Writes the snapshots for one page, leaving out the moments that it already has."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._held = NO_HISTORY
+
+    def answer(self, ask: Ask) -> str:
+        fields, history = self._subject.view(ask)
+        held, wanted = self._held.numbers, history.numbers
+        continues = history.owner is self._held.owner and (
+            held.start <= wanted.start <= held.stop <= wanted.stop
+        )
+        new = range(held.stop, wanted.stop) if continues else wanted
+        self._held = history
+        moments = {"kept": len(wanted) - len(new), "moments": history.read(new)}
+        return json.dumps({"id": ask.id, **fields, **moments}, allow_nan=False)
+
+
+def frame_fields(frame: FrameMessage | Result, top: float) -> Json:
+    """The images are levels of the palette, whose last stands for `top` noise floors."""
+    return {
+        "seq": str(frame.seq),  # JavaScript's numbers stop at 53 bits
+        "time_ms": frame.time_ns // 1_000_000,
+        "flags": frame.flags,
+        "model": frame.model,
+        "top": top,
+        "raw": _packed(frame.raw, top),
+        "clean": _packed(frame.clean, top),
+    }
+
+
+def echo_fields(targets: Iterable[Target]) -> Json:
+    return {"echoes": [(round(target.x_m, 3), round(target.z_m, 3)) for target in targets]}
+
+
+def profile_fields(profile: Reals, range_m: Reals) -> Json:
+    if len(profile) < 2:
+        return {}
+    return {
+        "profile": {
+            "first_m": float(range_m[0]),
+            "step_m": float(range_m[1] - range_m[0]),
+            "levels": _packed(20 * np.log10(np.fmax(profile, 1)), PROFILE_TOP_DB),
+        }
+    }
+
+
+def people_fields(tracks: Iterable[Track], zones: Iterable[ZoneCount]) -> Json:
+    return {
+        "people": [track._asdict() for track in tracks],
+        "zones": [zone._asdict() for zone in zones],
+    }
+
+
+def _packed(values: Reals, top: float) -> str:
+    return base64.b64encode(levels(values, top).tobytes()).decode()

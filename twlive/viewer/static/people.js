@@ -1,0 +1,62 @@
+// Who is there: the zones' counts, and a card for each person, with a still person's breathing.
+import { dye } from "./colours.js";
+import { $, element, fill, write } from "./dom.js";
+import { isPlaced } from "./plan.js";
+import { polyline, sheet } from "./plot.js";
+import { HISTORY_S } from "./shared.js";
+import { headcount, signed } from "./words.js";
+
+/** The trace is never magnified further, so that noise does not look like breathing. */
+const MIN_SPAN_MM = 1;
+
+export function showPeople(history, paths, hasFrame) {
+  const people = history.latest("people");
+  write($("count"), people?.length ? headcount(people.length) : "");
+  write($("nobody"), people ? "Nobody is detected." : hasFrame ? "This daemon publishes no tracks." : "Nothing is known yet.");
+  $("nobody").hidden = Boolean(people?.length);
+  $("caution").hidden = !people?.some((track) => track.activity === "still");
+  fill($("zones"), history.latest("zones") ?? [], (zones) => zones.map(zoneChip));
+  const inOrder = [...(people ?? [])].sort((a, b) => a.id - b.id);
+  $("people").replaceChildren(...inOrder.map((track) => card(track, paths.get(track.id), history.now_s)));
+}
+
+const zoneChip = ({ name, people, occupied }) =>
+  element("li", occupied ? "occupied" : "", element("span", "", name), " ", element("b", "", people));
+
+function card(track, path, now_s) {
+  const { id, activity, zones, range_m, x_m, z_m, vx_m_s, vz_m_s, breaths_per_minute } = track;
+  const still = activity === "still";
+  const doing = [still ? "Still" : "Moving", ...zones].join(" · ");
+  const place = isPlaced(track) ? `x ${signed(x_m, 2)} m, z ${z_m.toFixed(2)} m` : `${range_m.toFixed(2)} m away`;
+  const speed = vx_m_s === null ? [] : reading(Math.hypot(vx_m_s, vz_m_s).toFixed(1), "m/s");
+  const rate = breaths_per_minute === null
+    ? reading("–", "rate not sure")
+    : reading(breaths_per_minute.toFixed(0), "breaths a minute");
+  const item = element(
+    "li",
+    "",
+    element("span", "mark person", id),
+    element("div", "about", element("b", "", doing), element("small", "", place)),
+    element("div", "reading", ...(still ? rate : speed)),
+    ...(still ? [breathingTrace(path, now_s)] : []),
+  );
+  return dye(item, id);
+}
+
+const reading = (value, unit) => [element("b", "", value), " ", element("small", "", unit)];
+
+function breathingTrace(path, now_s) {
+  const samples = path.map(({ chest_mm }) => chest_mm).filter((chest_mm) => chest_mm !== null);
+  if (samples.length < 2) return element("div", "breathing", element("small", "", "Listening for breathing…"));
+  const low = Math.min(...samples), high = Math.max(...samples), span_mm = Math.max(high - low, MIN_SPAN_MM);
+  const runs = [[]];
+  for (const { t_s, chest_mm } of path) {
+    const left = 100 + (100 * (t_s - now_s)) / HISTORY_S;
+    if (chest_mm === null) runs.push([]);
+    else runs.at(-1).push([left, 50 - (88 * (chest_mm - (low + high) / 2)) / span_mm]);
+  }
+  const trace = sheet();
+  trace.append(...runs.filter((run) => run.length > 1).map((run) => polyline(run, "breath")));
+  const caption = `The last ${HISTORY_S} s. The trace spans ${(high - low).toFixed(1)} mm.`;
+  return element("div", "breathing", trace, element("small", "", caption));
+}

@@ -1,0 +1,103 @@
+// Where we are in a take, and how that moves. It knows nothing of the document.
+import { recall, remember } from "./address.js";
+
+/** Playing waits this long in a gap, by the viewer's clock, and then jumps to its end. */
+const GAP_WAIT_S = 1.5;
+/** After a stall, such as a hidden tab, playing carries on from where it was. */
+const LONGEST_TICK_S = 0.5;
+
+export class Player {
+  playing = false;
+  speed = 1;
+  /** The timeline of the latest snapshot, or null when the page shows a stream. */
+  take = null;
+  /** The time that the user wants. While playing, it runs smoothly between the frames. */
+  at_s;
+  /** The frame to ask for: `{at_s, step}` until the server has found it, then `{index}`. */
+  wish;
+  #onChange;
+  #tick_ms = 0;
+  #waited_s = 0;
+  #blocked = false;
+  #animation;
+
+  constructor(onChange) {
+    this.#onChange = onChange;
+    const recalled_s = Number(recall("at"));
+    this.at_s = Number.isFinite(recalled_s) ? Math.max(recalled_s, 0) : 0;
+    this.wish = { at_s: this.at_s, step: 0 };
+  }
+
+  /** `current` says that the snapshot answers the present wish, and not an earlier one. */
+  update({ take = null, level }, current) {
+    this.take = take;
+    this.#blocked = !take || level === "working";
+    if (this.#blocked || !current) return;
+    this.wish = { index: take.index };
+    if (this.playing && this.#isAtEnd()) this.pause();
+    if (!this.playing) {
+      this.at_s = take.at_s;
+      remember("at", take.at_s);
+    }
+  }
+
+  /** Stands still until the next snapshot. */
+  block() {
+    this.#blocked = true;
+  }
+
+  play() {
+    if (this.#isAtEnd() && this.wish.index === this.take.index) this.seek(0);
+    this.playing = true;
+    this.#tick_ms = performance.now();
+    this.#animation = requestAnimationFrame(() => this.#tick());
+    this.#onChange();
+  }
+
+  pause() {
+    this.playing = false;
+    cancelAnimationFrame(this.#animation);
+    this.#onChange();
+  }
+
+  toggle() {
+    if (this.playing) this.pause();
+    else this.play();
+  }
+
+  seek(at_s) {
+    this.at_s = Math.min(Math.max(at_s, 0), this.take.duration_s);
+    this.wish = { at_s: this.at_s, step: 0 };
+    this.#waited_s = 0;
+    this.#onChange();
+  }
+
+  step(frames) {
+    this.wish = { ...this.wish, step: (this.wish.step ?? 0) + frames };
+    this.pause();
+  }
+
+  /** When someone next appears, if they do. */
+  get arrival_s() {
+    return this.take.presence.find(([start_s]) => start_s > this.at_s)?.[0];
+  }
+
+  #isAtEnd() {
+    return this.take.finished && this.take.next_s === null;
+  }
+
+  #tick() {
+    const now_ms = performance.now(), step_s = Math.min((now_ms - this.#tick_ms) / 1000, LONGEST_TICK_S);
+    this.#tick_ms = now_ms;
+    this.#animation = requestAnimationFrame(() => this.#tick());
+    if (this.#blocked) return;
+    this.at_s = Math.min(this.at_s + step_s * this.speed, this.take.duration_s);
+    if ("index" in this.wish) {  // so the frame on show is the one asked for
+      this.#waited_s += step_s;
+      const next_s = this.take.next_s ?? this.at_s;
+      if (this.#waited_s > GAP_WAIT_S) this.at_s = Math.max(this.at_s, next_s);
+      if (this.at_s >= next_s) return this.seek(this.at_s);
+    }
+    this.#onChange();
+  }
+}

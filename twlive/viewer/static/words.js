@@ -1,0 +1,39 @@
+// Numbers and states, as people read them.
+
+export const LEVELS = {
+  live: "Live",
+  replay: "Replay",
+  starting: "Starting",
+  missing: "Missing",
+  stale: "Stale",
+  ended: "Ended",
+  working: "Processing",
+  offline: "Offline",
+};
+
+/** A file with no clock of its own counts from 1970, which is not worth showing. */
+const EARLIEST_MS = Date.UTC(2000, 0);
+
+const padded = (value, width = 2) => String(value).padStart(width, "0");
+
+export function signed(value, digits = 0) {
+  const size = Math.abs(value).toFixed(digits);
+  return +size === 0 ? size : (value > 0 ? "+" : "−") + size;
+}
+
+export const headcount = (count) => (count === 1 ? "1 person" : count ? `${count} people` : "nobody");
+
+/** As in 1:02:03.45, or 2:03.45 under an hour. */
+export function elapsed(time_s) {
+  const hundredths = Math.round(time_s * 100), minutes = Math.floor(hundredths / 6000);
+  const seconds = padded(((hundredths % 6000) / 100).toFixed(2), 5);
+  if (minutes < 60) return `${minutes}:${seconds}`;
+  return `${Math.floor(minutes / 60)}:${padded(minutes % 60)}:${seconds}`;
+}
+
+/** In the browser's time zone, as in 2026-03-01 14:05:09.250. */
+export function recordedTime(time_ms) {
+  if (time_ms < EARLIEST_MS) return "";
+  const local = new Date(time_ms - 60_000 * new Date(time_ms).getTimezoneOffset());
+  return local.toISOString().slice(0, -1).replace("T", " ");
+}

@@ -1,0 +1,63 @@
+"""The parts of a status that the viewer shows. Its sender may be anything."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+
+Point: TypeAlias = tuple[float, float]
+"""x and z in metres, in the sensor's axes."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Zone(_Part):
+    name: str
+    outline: list[Point]
+
+
+class Room(_Part):
+    walls: list[list[Point]] = []
+    zones: list[Zone] = []
+
+
+class Calibration(_Part):
+    kind: str
+    phase: Literal["countdown", "measuring", "done", "refused"]
+    remaining_s: float | None = None
+    message: str | None = None
+    age_s: float = 0.0
+
+
+class Status(_Part):
+    """A key that is absent or malformed is None, and spoils none of the others."""
+
+    state: str | None = None
+    cause: str | None = None
+    rate_hz: float | None = None
+    latency_ms: float | None = None
+    drops: int | None = None
+    recording: bool | None = None
+    faults: list[str] | None = None
+    room: Room | None = None
+    calibration: Calibration | None = None
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _none_if_malformed(cls, value: object, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            return None
+
+
+def read_status(fields: Mapping[str, Any]) -> Status:
+    return Status.model_validate({key: fields.get(key) for key in Status.model_fields})
