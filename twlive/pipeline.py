@@ -19,6 +19,7 @@ from twlive.denoise.patches import paste, patches, restore_peak
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.imaging.cube import GateSelector
+from twlive.imaging.lead import LeadCorrector
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
 from twlive.outputs import Outputs
@@ -36,8 +37,10 @@ from twlive.scene.room import Room
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+from twlive.slowtime.chirp import ChirpMeter
 from twlive.slowtime.integration import Integrator
-from twlive.slowtime.motion import MotionFilter
+from twlive.slowtime.motion import MotionDetector
+from twlive.slowtime.mti import MtiFilter
 from twlive.slowtime.sweep import SweepCorrector
 from twlive.stage import MAX_GAP_S, AddedStages, FaultLog, FrameClock, Stage
 
@@ -72,8 +75,11 @@ class Imager:
         """It tells the gates' ranges and the pair behind each element."""
         self.added_to_frames: AddedStages[Frame] = AddedStages()
         self.added_to_profiles: AddedStages[Profiles] = AddedStages()
-        self._motion = MotionFilter()
+        self._mti = MtiFilter()
+        self._motion = MotionDetector()
         self._sweep = SweepCorrector(transform.pairs)
+        self._chirp = ChirpMeter(sensor)
+        self._lead = LeadCorrector()
         self._integrator = Integrator()
         self._select = GateSelector(sensor, transform.range_m, setup.mounting, setup.imaging)
         self._clock = FrameClock()
@@ -91,17 +97,23 @@ class Imager:
         tones, profiles, flags, found = self._ranger.process(self.added_to_frames.process(frame))
         shown = profiles = self.added_to_profiles.process(profiles)
         if MOTION_ONLY in flags:
-            shown = self._motion.process(shown, is_wild=BACKGROUND_MISMATCH in flags)
+            shown = self._mti.process(shown, is_wild=BACKGROUND_MISMATCH in flags)
             found += (faults.TOO_SLOW_FAULT,) if gap_s > MAX_GAP_S else ()
         if RANGE_ONLY in flags:
             integrated = shown
             raw = steady = form_picture(self._select.nothing(), self._settings)
         else:
-            shown = self._sweep.process(shown)
+            moving = self._motion.process(shown)
+            lead_s = self._chirp.process(shown, moving)
+            shown = self._sweep.process(shown, moving)
             # What is left of a frame without whatever holds still averages to nothing.
-            integrated = shown if MOTION_ONLY in flags else self._integrator.process(shown)
+            integrated = shown if MOTION_ONLY in flags else self._integrator.process(shown, moving)
             raw = self._picture(shown)
             steady = raw if integrated is shown else self._picture(integrated)
+            if (
+                groups := self._lead.process(steady.groups, lead_s, frame.mono_ns)
+            ) is not steady.groups:
+                steady = steady._replace(groups=groups)
         flags += tuple(fault.flag for fault in found)
         return Outputs(tones, profiles, shown, integrated, raw, steady, flags, found, is_first)
 
@@ -109,7 +121,7 @@ class Imager:
         return form_picture(self._select(profiles), self._settings)
 
     def _start_scene(self) -> None:
-        own = self._ranger, self._motion, self._sweep, self._integrator
+        own = self._ranger, self._mti, self._motion, self._chirp, self._integrator, self._lead
         for stage in (*own, self.added_to_frames, self.added_to_profiles):
             stage.reset()
 

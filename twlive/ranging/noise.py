@@ -14,7 +14,7 @@ import numpy as np
 from twlive.arrays import GateReals, GatesByElements, Reals
 from twlive.errors import BadFrameError
 from twlive.jit import kernel
-from twlive.ranging.profiles import gate_energy
+from twlive.ranging.profiles import gate_change, gate_energy
 
 _QUARTILE_SIGMAS = 0.6745
 _MOST_ENERGY = 1e30
@@ -61,7 +61,7 @@ class NoiseEstimator:
             raise BadFrameError("the frame's values are far too large beside its background's")
         changing, raised = energy, settings.plateau
         if self._previous is not None:
-            changing = np.minimum(energy, gate_energy(echoes - self._previous) / 2)
+            changing = np.minimum(energy, gate_change(echoes, self._previous) / 2)
             raised = 1 + settings.raised_sigmas / live**0.5
         self._previous = echoes
         by_gate, plateau_gate = _by_gate(

@@ -48,3 +48,16 @@ def gate_energy(echoes: GatesByElements) -> GateReals:
             total += parts[gate, i] * parts[gate, i]
         energy[gate] = total
     return energy
+
+
+@kernel
+def gate_change(echoes: GatesByElements, earlier: GatesByElements) -> GateReals:
+    """The energy of each gate's difference."""
+    now, then = echoes.view(np.float32), earlier.view(np.float32)
+    energy = np.empty(len(now), np.float32)
+    for gate in range(len(now)):
+        total = np.float32(0)
+        for i in range(now.shape[1]):
+            total += (now[gate, i] - then[gate, i]) * (now[gate, i] - then[gate, i])
+        energy[gate] = total
+    return energy

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import GateReals, GatesByElements, Reals
+from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
 from twlive.jit import kernel
 from twlive.ranging.noise import noise_power
 from twlive.ranging.profiles import Profiles
@@ -29,6 +29,8 @@ class IntegrationSettings:
     """Longer gains little, since a body sways and the background has noise of its own."""
     change_sigmas: float = 4.0
     """A difference is real from this many deviations of noise, which passes once in 5000."""
+    fade_sigmas: float = 3.2
+    """The same for the loss of an echo that the long mean holds: someone has left."""
     scatterers: float = 4.0
     """A change is taken to lie in this many beams, so it is weighed against their noise alone."""
     wander_rad2_s: float = 0.5
@@ -43,6 +45,7 @@ class _Step(NamedTuple):
     wander_rad2: float
     live: float
     change_energy: float
+    fade_sigmas: float
     scatterers: float
     static_variance: float
 
@@ -55,7 +58,7 @@ class Integrator:
     def reset(self) -> None:
         self._clock = FrameClock()
 
-    def process(self, profiles: Profiles) -> Profiles:
+    def process(self, profiles: Profiles, moving: Bools) -> Profiles:
         """The long mean, with the noise that is left in it. A first frame is returned itself."""
         settings, elapsed_s = self._settings, self._clock.tick(profiles.mono_ns)
         if elapsed_s <= 0:
@@ -70,11 +73,12 @@ class Integrator:
             settings.wander_rad2_s * elapsed_s,
             float(live),
             settings.change_sigmas * math.sqrt(live),
+            settings.fade_sigmas,
             settings.scatterers,
             self._static_variance,
         )
         noise, self._static_variance = _integrate(
-            profiles.echoes, profiles.noise, self._short, self._long, self._variances, step
+            profiles.echoes, profiles.noise, moving, self._short, self._long, self._variances, step
         )
         return profiles._replace(echoes=self._long.copy(), noise=noise)
 
@@ -90,6 +94,7 @@ class Integrator:
 def _integrate(
     echoes: GatesByElements,
     noise: GateReals,
+    moving: Bools,
     short: GatesByElements,
     long: GatesByElements,
     variances: Reals,
@@ -103,6 +108,12 @@ def _integrate(
         fast_variance, slow_variance = variances[gate, 0], variances[gate, 1]
         unit = 1 / np.float64(noise[gate]) ** 2
 
+        if moving[gate]:
+            _move(fast, frame, 1.0)
+            _move(slow, frame, 1.0)
+            variances[gate], energy[gate] = 1.0, _energy(slow) * unit
+            continue
+
         signal = _energy(slow) * unit - step.live * (slow_variance + step.static_variance)
         if signal > 1:
             _follow_phase(echoes[gate], short[gate], long[gate], 2 * signal * step.wander_rad2)
@@ -112,6 +123,8 @@ def _integrate(
         slow_variance = _average(slow, frame, slow_variance, step.long_share)
 
         change = _change(_distance(fast, slow) * unit, fast_variance, step)
+        if signal > 0.5 and _has_faded(short[gate], long[gate], unit / fast_variance, step):
+            change = 1.0
         if change > 0:
             _move(slow, fast, change)
             deviation = (1 - change) * np.sqrt(slow_variance) + change * np.sqrt(fast_variance)
@@ -134,6 +147,17 @@ def _change(distance: float, variance: float, step: _Step) -> float:
 
 
 @kernel
+def _has_faded(short: Complexes, long: Complexes, unit: float, step: _Step) -> bool:
+    """Whether the long mean's echo is missing from the short one, whose noise power is 1 / `unit`.
+
+    Looking along that one wavefront is far more sensitive than comparing every element.
+    """
+    length = np.sqrt(_energy(long.view(np.float32)))
+    lost = length - abs(_match(short, long)) / length
+    return bool(lost * np.sqrt(2 * unit) > step.fade_sigmas)
+
+
+@kernel
 def _average(mean: Reals, frame: Reals, variance: float, least_share: float) -> float:
     """Add a frame to a mean, and return its new variance. A young mean weighs frames equally."""
     share = max(least_share, variance / (variance + 1))
@@ -142,18 +166,22 @@ def _average(mean: Reals, frame: Reals, variance: float, least_share: float) -> 
 
 
 @kernel
-def _follow_phase(
-    frame: GatesByElements, short: GatesByElements, long: GatesByElements, trust: float
-) -> None:
+def _follow_phase(frame: Complexes, short: Complexes, long: Complexes, trust: float) -> None:
     """Turn one gate's means toward its frame. `trust` is the wander against the phase's noise."""
-    match = np.complex64(0)
-    for element in range(len(frame)):
-        match += frame[element] * long[element].conjugate()
+    match = _match(frame, long)
     angle = np.arctan2(match.imag, match.real) * trust / (trust + 1)
     turn = np.complex64(complex(np.cos(angle), np.sin(angle)))
     for element in range(len(frame)):
         short[element] *= turn
         long[element] *= turn
+
+
+@kernel
+def _match(first: Complexes, second: Complexes) -> np.complex64:
+    total = np.complex64(0)
+    for element in range(len(first)):
+        total += first[element] * second[element].conjugate()
+    return total
 
 
 @kernel

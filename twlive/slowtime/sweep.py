@@ -9,16 +9,15 @@ holds still keeps its whole aperture untouched.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
+from twlive.arrays import Bools, Complexes, GatesByElements, Ints, Reals
 from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
-from twlive.stage import FrameClock
+from twlive.slowtime.motion import BODY
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 _BEAMS = 64
@@ -26,19 +25,8 @@ _STEPS_RAD = 2 * np.pi * (np.arange(_BEAMS) / _BEAMS - 0.5)
 _UNTURN = np.exp(-1j * np.outer(np.arange(_ROWS), _STEPS_RAD)).astype(np.complex64)
 """(distance in elements, beams): what takes each beam's phase step out."""
 _UNTURN_PLANES = np.ascontiguousarray([_UNTURN.real, _UNTURN.imag])
-_BODY = np.array([1, 2, 3, 3, 3, 2, 1], np.float32) / 3
-"""A body is this many gates deep, and they are pooled with these weights."""
-
-
-@dataclass(frozen=True)
-class SweepSettings:
-    breathing_rad_s: float = 4.0
-    """An echo moves if its phase turns faster than this, which is a chest at 13 mm/s."""
-    least_turn_rad: float = 0.15
-    most_turn_rad: float = 1.0
-    """The limits of that turn over one frame, at high rates and at low ones."""
-    change_sigmas: float = 5.0
-    """The change must also be this many deviations above that of noise."""
+_WORTH_SIGMAS = 2.0
+"""A gate with less energy than this over its noise has no wavefront to mend."""
 
 
 class _Layout(NamedTuple):
@@ -48,66 +36,24 @@ class _Layout(NamedTuple):
 
 
 class SweepCorrector:
-    def __init__(self, pairs: Sequence[Pair], settings: SweepSettings | None = None) -> None:
+    def __init__(self, pairs: Sequence[Pair]) -> None:
         """`pairs` are those of the lattice's elements."""
-        self._settings = settings or SweepSettings()
         names, transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)
         self._layout = _Layout(transmitter, len(names))
-        self.reset()
 
-    def reset(self) -> None:
-        self._clock = FrameClock()
-
-    def process(self, profiles: Profiles) -> Profiles:
-        settings, elapsed_s = self._settings, self._clock.tick(profiles.mono_ns)
-        if elapsed_s <= 0:
-            self._previous = profiles.echoes
-            return profiles
-        turn_rad = settings.breathing_rad_s * elapsed_s
-        turn_rad = min(max(turn_rad, settings.least_turn_rad), settings.most_turn_rad)
-        moving = _moving_gates(
-            gate_energy(profiles.echoes),
-            gate_energy(profiles.echoes - self._previous),
-            profiles.noise,
-            np.count_nonzero(profiles.live),
-            turn_rad,
-            settings.change_sigmas,
-        )
-        self._previous = profiles.echoes
+    def process(self, profiles: Profiles, moving: Bools) -> Profiles:
         if not moving.any():
             return profiles
-        return profiles._replace(echoes=_bring_into_step(profiles.echoes, moving, self._layout))
-
-
-@kernel
-def _moving_gates(
-    energy: GateReals,
-    change: GateReals,
-    noise: GateReals,
-    live: int,
-    turn_rad: float,
-    sigmas: float,
-) -> Bools:
-    """A turn of the phase by a small angle changes an echo by that angle times its amplitude."""
-    moving = np.zeros(len(energy), np.bool_)
-    reach = len(_BODY) // 2
-    deviation = 2 * np.sqrt(2 * live * (_BODY**2).sum())
-    for gate in range(reach, len(energy) - reach):
-        if energy[gate] < (live + 2 * np.sqrt(live)) * noise[gate] ** 2:
-            continue
-        signal = changed = 0.0
-        for i in range(len(_BODY)):
-            near = gate - reach + i
-            signal += _BODY[i] * (energy[near] - live * noise[near] ** 2)
-            changed += _BODY[i] * (change[near] - 2 * live * noise[near] ** 2)
-        moving[gate] = changed > max(turn_rad**2 * signal, sigmas * deviation * noise[gate] ** 2)
-    return moving
+        live = np.count_nonzero(profiles.live)
+        least = (live + _WORTH_SIGMAS * live**0.5) * profiles.noise**2
+        chosen = moving & (gate_energy(profiles.echoes) > least)
+        return profiles._replace(echoes=_bring_into_step(profiles.echoes, chosen, self._layout))
 
 
 @kernel
 def _bring_into_step(echoes: GatesByElements, moving: Bools, layout: _Layout) -> GatesByElements:
     mended = echoes.copy()
-    reach = len(_BODY) // 2
+    reach = len(BODY) // 2
     lags = np.zeros((len(echoes), _COLUMNS), np.complex64)
     for gate in range(len(echoes)):
         if moving[gate]:
@@ -116,9 +62,9 @@ def _bring_into_step(echoes: GatesByElements, moving: Bools, layout: _Layout) ->
     for gate in range(len(echoes)):
         if moving[gate]:
             pooled[:] = 0
-            for i in range(len(_BODY)):
+            for i in range(len(BODY)):
                 for lag in range(_COLUMNS):
-                    pooled[lag] += _BODY[i] * lags[gate - reach + i, lag]
+                    pooled[lag] += BODY[i] * lags[gate - reach + i, lag]
             _align(mended[gate], _across_step(pooled), layout)
     return mended
 
