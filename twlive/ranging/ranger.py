@@ -100,7 +100,7 @@ class Ranger:
         if isinstance(self._clutter, RunningClutter):
             self._clutter.learn(tones, fit, profiles.echoes, elapsed_s)
         if self._ripple:
-            if self._ripple.process(ranged.tones, profiles.echoes, profiles.noise, elapsed_s):
+            if self._ripple.process(ranged.tones, profiles, elapsed_s):
                 self._choose_clutter(tones)
                 self._noise.reset()
                 _, ranged = self._remove_clutter(tones, frame.mono_ns)

@@ -13,7 +13,7 @@ import numpy as np
 from twlive.arrays import Complexes, GateReals, GatesByElements, PairsByTones
 from twlive.jit import kernel
 from twlive.ranging.noise import noise_power
-from twlive.ranging.profiles import gate_energy
+from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.ranging.transform import RangeTransform
 
 _TRIED_GATES = np.arange(-1.5, 1.6, 0.5)
@@ -31,6 +31,8 @@ class RippleSettings:
     """The copy's energy, in units of one element's noise. An image shows it from about there."""
     unexplained: float = 0.08
     """The share of its energy that the fit may leave, beside noise. A person leaves far more."""
+    reported: float = 0.005
+    """A ripple is named from this depth, -46 dB, so that one that has gone again is not."""
     period_s: float = 1.0
     """A ripple too faint for one frame is looked for in the mean of this long."""
 
@@ -62,21 +64,22 @@ class RippleCanceller:
         self._ripple = np.ones(self._recorded.shape[1], complex)
         self._sum, self._summed_s, self._may_fit = np.zeros_like(self._recorded), 0.0, True
 
-    def process(
-        self, residual: PairsByTones, echoes: GatesByElements, noise: GateReals, elapsed_s: float
-    ) -> bool:
+    def process(self, residual: PairsByTones, profiles: Profiles, elapsed_s: float) -> bool:
         """True if `background` has changed for what this frame holds, so that it must be redone."""
-        gate = _copy_gate(echoes, self._patterns, noise, self._settings.significance)
+        echoes, noise, leftover = profiles.echoes, profiles.noise, profiles.leftover
+        gate = _copy_gate(echoes, self._patterns, noise, leftover, self._settings.significance)
         if gate and self._may_fit:
             # Someone who only resembles a ripple is not tried again in every frame.
             self._may_fit = self._cancel(residual, echoes, gate, noise[gate] ** 2)
             if self._may_fit:
                 self._sum[:], self._summed_s = 0, 0.0
                 return True
-        self._look_at_the_mean(residual, elapsed_s)
+        self._look_at_the_mean(residual, leftover, elapsed_s)
         return False
 
-    def _look_at_the_mean(self, residual: PairsByTones, elapsed_s: float) -> None:
+    def _look_at_the_mean(
+        self, residual: PairsByTones, leftover: GateReals, elapsed_s: float
+    ) -> None:
         if not self._summed_s:
             self._frames = 0
             self._sum[:] = 0
@@ -89,7 +92,8 @@ class RippleCanceller:
         echoes = self._transform(mean)
         power = noise_power(gate_energy(echoes), np.count_nonzero(self._transform.filled))
         noise = np.full(len(echoes), power**0.5, np.float32)
-        if gate := _copy_gate(echoes, self._patterns, noise, self._settings.significance / 2):
+        significance = self._settings.significance / 2  # The integrator will average for longer.
+        if gate := _copy_gate(echoes, self._patterns, noise, leftover, significance):
             self._cancel(mean, echoes, gate, power)
 
     def _cancel(
@@ -109,13 +113,19 @@ class RippleCanceller:
             return False
         self._ripple = self._ripple + weights @ waves
         self.background = (self._recorded * self._ripple).astype(np.complex64)
-        self.range_m = float(self._transform.range_m[gate])
+        depth = np.average(np.abs(self._ripple - 1), weights=np.hanning(tones))
+        is_there = depth > self._settings.reported
+        self.range_m = float(self._transform.range_m[gate]) if is_there else None
         return True
 
 
 @kernel
 def _copy_gate(
-    echoes: GatesByElements, patterns: Complexes, noise: GateReals, significance: float
+    echoes: GatesByElements,
+    patterns: Complexes,
+    noise: GateReals,
+    leftover: GateReals,
+    significance: float,
 ) -> int:
     """The gate with the most energy in the coupling's pattern, or 0 if none has enough."""
     best, most = 0, 0.0
@@ -127,6 +137,7 @@ def _copy_gate(
             energy += echo.real**2 + echo.imag**2
         copy = along.real**2 + along.imag**2
         excess = energy - echoes.shape[1] * noise[gate] ** 2
-        if copy > max(most, _WORTH_FITTING * excess, significance * noise[gate] ** 2):
+        least = significance * noise[gate] ** 2 + echoes.shape[1] * leftover[gate] ** 2
+        if copy > max(most, _WORTH_FITTING * excess, least):
             best, most = gate, copy
     return best

@@ -31,10 +31,15 @@ def find_bursts(residual: PairsByTones, settings: ScreeningSettings) -> Bools:
 def _stand_out(residual: PairsByTones, limit: float) -> Bools:
     pairs, count = residual.shape
     parts = residual.view(np.float32)
-    squares = np.zeros(2 * count)
+    squares = np.zeros(2 * count, np.float32)
     for pair in range(pairs):
+        # Every pair gets the same say, or a noisy one would decide alone.
+        size = np.float32(1e-30)
         for i in range(2 * count):
-            squares[i] += np.float64(parts[pair, i]) ** 2
+            size += abs(parts[pair, i])
+        unit = np.float32(1) / size
+        for i in range(2 * count):
+            squares[i] += (parts[pair, i] * unit) * (parts[pair, i] * unit)
     power = squares[::2] + squares[1::2]
     hit = np.zeros(count, np.bool_)
     reach = min(_NEIGHBOURS // 2 * _STRIDE, count // 4)

@@ -1,0 +1,65 @@
+"""Another build of twlive in a process of its own, to measure beside this one."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twlive.arrays import Complexes
+from twlive.sensor.frame import Frame
+
+SINGLE_FRAME_RELEASE = "c17bd91"
+"""The last commit that looked at each frame alone."""
+CHECKOUT = Path(__file__).parents[2]
+
+
+class Build:
+    def __init__(self, worker: subprocess.Popen[str], folder: Path) -> None:
+        self._worker, self._take = worker, folder / "take.npz"
+
+    def load(self, frames: Sequence[Frame], background: Complexes | None) -> None:
+        arrays: dict[str, Any] = {} if background is None else {"background": background}
+        stamps_ns = [frame.mono_ns for frame in frames]
+        np.savez(self._take, tones=[frame.tones for frame in frames], mono_ns=stamps_ns, **arrays)
+
+    def targets(self) -> list[list[list[float]]]:
+        """Each frame's targets, as x, y, z and SNR."""
+        return self._ask("targets")
+
+    def times_ms(self) -> list[float]:
+        """Each frame's time, from samples to packed messages."""
+        return self._ask("times_ms")
+
+    def _ask(self, job: str) -> list[Any]:
+        assert self._worker.stdin and self._worker.stdout
+        print(json.dumps([job, str(self._take)]), file=self._worker.stdin, flush=True)
+        return list(json.loads(self._worker.stdout.readline()))
+
+
+@contextmanager
+def built(commit: str | None) -> Iterator[Build]:
+    """The build at `commit`, or with None the working tree."""
+    with tempfile.TemporaryDirectory() as name:
+        tree = CHECKOUT
+        if commit:
+            # It is kept, and so are its compiled kernels.
+            tree = CHECKOUT / "build" / commit
+            if not tree.exists():
+                archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
+                tree.mkdir(parents=True)
+                subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
+        with subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("worker.py")],
+            env=os.environ | {"PYTHONPATH": str(tree), "OPENBLAS_NUM_THREADS": "1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as worker:
+            yield Build(worker, Path(name))

@@ -1,0 +1,49 @@
+"""Run by path, against whichever twlive is on PYTHONPATH. It answers one job for each line."""
+
+import importlib
+import importlib.util
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from twlive.calibration.state import Calibration
+from twlive.pipeline import Pipeline, Setup
+from twlive.sensor.description import WALABOT_PRO
+from twlive.sensor.frame import Frame
+from twlive.stream.messages import Origin, pack_result
+
+_HAS_RANGING = importlib.util.find_spec("twlive.ranging")
+tones = importlib.import_module(f"twlive.{'ranging' if _HAS_RANGING else 'imaging'}.tones")
+
+
+def targets(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
+    return [pipeline.process(frame).targets for frame in frames]
+
+
+def times_ms(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
+    extract, origin, spent_ms = tones.ToneExtractor(WALABOT_PRO), Origin("bench", "sim"), []
+    for frame in frames:
+        signals = tones.to_signals(WALABOT_PRO, frame.tones)
+        started_s = time.thread_time()
+        result = pipeline.process(Frame(frame.seq, 0, frame.mono_ns, extract(signals)))
+        pack_result(result, origin)
+        spent_ms.append(1e3 * (time.thread_time() - started_s))
+    return spent_ms
+
+
+def main() -> None:
+    for line in sys.stdin:
+        job, path = json.loads(line)
+        with np.load(path) as take:
+            stamped = enumerate(zip(take["mono_ns"].tolist(), take["tones"], strict=True))
+            frames = [Frame(seq, 0, mono_ns, values) for seq, (mono_ns, values) in stamped]
+            pipeline = Pipeline(Setup(WALABOT_PRO, Calibration(take.get("background"))))
+        answer = {"targets": targets, "times_ms": times_ms}[job](pipeline, frames)
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()
