@@ -43,9 +43,10 @@ class RunningClutter(Clutter):
         self._has_coupling = has_coupling(first)
 
     def remove(self, tones: PairsByTones) -> BackgroundFit:
-        if self._has_coupling:
+        if self._has_coupling and self._frames:
             return fit_background(tones, self.tones)
         # With no coupling to anchor it, a fit of the drift would follow the people instead.
+        # And of the first frame, which is the mean so far, a fit would leave only rounding error.
         fit = fit_background(tones - self.tones, np.zeros_like(tones))
         return fit._replace(dead=~tones.any(axis=1))
 
