@@ -1,17 +1,18 @@
 import struct
 import tracemalloc
-import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.files.samples import PRO, TINY, random_tones, read, save_capture, signals_of, tones_in
 from twlive.errors import UserError
-from twlive.files import npz
 from twlive.files.base import Part
 from twlive.files.capture import write_capture
 from twlive.files.take import open_take
+from twlive.files.timeline import mend_timestamps
 
 TONES = random_tones(TINY, 6)
 SIGNALS = signals_of(TINY, TONES)
@@ -26,8 +27,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["<f2", ">f2", "<f4", ">f4", "<f8", ">f8", np.longdouble, ">i4"])
-def test_any_type_and_layout_gives_the_tones(path, save, order, dtype, monkeypatch):
-    monkeypatch.setattr(npz, "_SLAB_BYTES", 1000)
+def test_any_type_and_layout_gives_the_tones(path, save, order, dtype):
     stored = np.asarray(1000 * SIGNALS, dtype, order=order)
     pairs = np.asarray(TINY.pairs, float, order=order)
     setups, frames = read(save_capture(path, TINY, stored, save, pairs=pairs, background=stored))
@@ -95,13 +95,47 @@ def test_a_background_of_zeros_means_that_it_is_already_subtracted(path):
         (None, 0, [0, 50, 100, 150, 200, 250]),
         (1.8e9 + 0.1 * np.arange(6), 18 * 10**17, [0, 100, 200, 300, 400, 500]),
         ([-1, 0, 1, 3601, 3602, 3603], -(10**9), [0, 1e3, 2e3, 3602e3, 3603e3, 3604e3]),
-        ([9.0, 9.2, 9.4, 2.0, 2.2, 2.2], 9 * 10**9, [0, 200, 400, 600, 800, 800]),
+        ([9.0, 9.2, 9.4, 2.0, 2.2, 2.4], 9 * 10**9, [0, 200, 400, 600, 800, 1000]),
     ],
 )
 def test_timestamps(path, timestamps_s, first_ns, mono_ms):
     _, frames = read(save_capture(path, TINY, SIGNALS, timestamps_s=timestamps_s))
     assert frames[0].time_ns == first_ns
     assert [frame.mono_ns / 1e6 for frame in frames] == mono_ms
+
+
+@pytest.mark.parametrize("origin_s", [5000.0, 1.8e9])
+@pytest.mark.parametrize(
+    "where, stamp_s",
+    [
+        *((4, stamp_s) for stamp_s in (0, np.nan, np.inf, 1.8e12, 4e9, -1)),
+        *((end, stamp_s) for end in (0, 9) for stamp_s in (np.nan, 4e9, -1e6)),
+        (slice(2, 6), 0),
+        (slice(3, 5), (7, 8)),
+    ],
+    ids=str,
+)
+def test_a_bad_timestamp_is_taken_from_its_neighbours(path, caplog, origin_s, where, stamp_s):
+    stamps_s = origin_s + np.arange(10) / 20
+    stamps_s[where] = stamp_s
+    _, frames = read(save_capture(path, TINY, SIGNALS[[0] * 10], timestamps_s=stamps_s))
+    ages_ns = np.arange(10) * 50_000_000
+    assert [frame.mono_ns for frame in frames] == ages_ns.tolist()
+    assert [frame.time_ns for frame in frames] == (int(origin_s) * 10**9 + ages_ns).tolist()
+    assert f"frame {np.arange(10)[where].min()} has a bad timestamp" in caplog.text
+
+
+def test_stamps_in_whole_seconds_are_spread_evenly():
+    time_ns, _ = mend_timestamps(1.8e9 + np.arange(12) // 4)
+    assert set(np.diff(time_ns)) == {250_000_000}
+
+
+@given(st.lists(st.floats(1e-3, 3600), min_size=1, max_size=30), st.sampled_from([0, 1.8e9]))
+def test_stamps_in_order_are_never_changed(steps_s, origin_s):
+    stamps_s = origin_s + np.cumsum([0, *steps_s])
+    time_ns, mended = mend_timestamps(stamps_s)
+    assert not len(mended)
+    np.testing.assert_allclose(time_ns / 1e9, stamps_s, rtol=0, atol=1e-6)
 
 
 def test_a_part_counts_from_the_first_frame(path):
@@ -114,10 +148,10 @@ def test_a_part_counts_from_the_first_frame(path):
 @pytest.mark.parametrize(
     "change, message",
     [
-        ({"pairs": None}, "no `pairs`"),
-        ({"signals": SIGNALS[0]}, r"shape \(3, 256\)"),
+        ({"pairs": None}, "--pairs"),
+        ({"signals": None}, "no `signals`"),
         ({"signals": SIGNALS[:0]}, "at least one frame"),
-        ({"signals": SIGNALS.swapaxes(1, 2)}, r"as \(frames, pairs, samples\)"),
+        ({"signals": SIGNALS[:, :2]}, r"as \(frames, pairs, samples\)"),
         ({"signals": SIGNALS + 0j}, "complex128"),
         ({"signals": SIGNALS.astype(object)}, "object"),
         ({"signals": SIGNALS * np.nan}, "no good frame.*NaN"),
@@ -130,8 +164,7 @@ def test_a_part_counts_from_the_first_frame(path):
         ({"time_s": TINY.time_s[::-1]}, "does not rise"),
         ({"timestamps_s": np.arange(5)}, "`timestamps_s` has the shape"),
         ({"timestamps_s": 1.8e12 + np.arange(6)}, "Give seconds"),
-        ({"timestamps_s": [0, 1, np.nan, 3, 4, 5]}, "nan at frame 2"),
-        ({"background": SIGNALS[:, :2]}, "`background` has the shape"),
+        ({"background": SIGNALS[:, :2]}, "`background`: its shape"),
         ({"background": SIGNALS * np.nan}, "no good frame in its background"),
     ],
 )
@@ -152,9 +185,7 @@ def test_a_missing_cut_or_corrupted_file_is_refused(path):
 
 
 def test_an_over_compressed_archive_is_refused_unread(path):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in ("signals", "pairs", "time_s"):
-            npz.write_array(archive, name, SIGNALS)
+    save_capture(path, TINY, SIGNALS, np.savez_compressed)
     data = bytearray(path.read_bytes())
     struct.pack_into("<I", data, data.index(b"PK\x01\x02") + 24, 2**31)  # its unpacked size
     path.write_bytes(data)
@@ -162,12 +193,10 @@ def test_an_over_compressed_archive_is_refused_unread(path):
         open_take(path)
 
 
-@pytest.mark.parametrize("order", "CF")
-def test_memory_does_not_grow_with_the_file(path, order, monkeypatch):
-    monkeypatch.setattr(npz, "_SLAB_BYTES", 2**20)
+def test_memory_does_not_grow_with_the_file(path):
     frame = signals_of(PRO, random_tones(PRO, 1)).astype(np.float32)
     read(save_capture(path, PRO, frame))  # compiles
-    save_capture(path, PRO, np.asarray(frame.repeat(100, axis=0), order=order))
+    save_capture(path, PRO, frame.repeat(100, axis=0))
     tracemalloc.start()
     count = sum(1 for _ in open_take(path).events())
     peak = tracemalloc.get_traced_memory()[1]

@@ -23,7 +23,7 @@ from tests.files.samples import (
     signals_of,
     tones_in,
 )
-from twlive.files.importing import write_recording
+from twlive.files.recording_writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.stream.subscriber import Subscriber
@@ -42,7 +42,14 @@ def takes(tmp_path_factory):
     signals[2, 5, 100] = np.nan
     background = signals_of(PRO, setup.calibration.background)[None, order]
     pairs = np.array(PRO.pairs)[order]
-    save_capture(folder / "a.npz", PRO, signals, pairs=pairs, background=background)
+    save_capture(
+        folder / "a.npz",
+        PRO,
+        signals,
+        pairs=pairs,
+        background=background,
+        timestamps_s=np.arange(8) / 10,
+    )
     return folder
 
 
@@ -60,7 +67,7 @@ def test_real_traces_give_their_known_values(name, frames, tones, band_hz, echo_
     assert (summary.frames, summary.pairs, summary.tones) == (frames, 1, tones)
     assert summary.band_hz == band_hz
     assert summary.strongest_echo_m == pytest.approx(echo_m, abs=0.02)
-    assert "40 antenna pairs" in summary.cannot_image
+    assert summary.range_only
 
 
 def test_info_prints_json(takes):
@@ -98,14 +105,16 @@ def exported(folder, *arguments):
         return dict(archive)
 
 
+@pytest.mark.slow
 def test_a_capture_file_exports_as_its_recording_does(takes, tmp_path):
-    capture = exported(tmp_path, takes / "a.npz", "--frames", 4)
-    recording = exported(tmp_path, takes / "a.mcap", "--start", 0.3, "--end", 0.5)
-    assert (capture["seq"].tolist(), recording["seq"].tolist()) == ([0, 1, 3, 4], [10, 11])
-    np.testing.assert_allclose(
-        capture["raw"][2:], recording["raw"], atol=recording["raw"].max() / 50
-    )
+    part = "--start", 0.3
+    recording = exported(tmp_path, takes / "a.mcap", *part, "--end", 0.5)
+    capture = exported(tmp_path, takes / "a.npz", *part, "--frames", 2)
+    assert (capture["seq"].tolist(), recording["seq"].tolist()) == ([3, 4], [10, 11])
+    np.testing.assert_allclose(capture["raw"], recording["raw"], atol=recording["raw"].max() / 50)
     assert recording["targets"][0, :4] == pytest.approx([0, 0.5, 0, 2.06], abs=0.1)
+    peak_m = recording["range_m"][recording["profile"][0].argmax()]
+    assert peak_m == pytest.approx(np.hypot(0.5, 2.06), abs=0.1)
 
 
 @contextmanager
@@ -152,7 +161,7 @@ def test_a_config_names_and_turns_the_stream_and_sigterm_ends_it(takes, tmp_path
         (["--start", "2", "--end", "1"], "--end later"),
         (["--loop", "--export", "{out}"], "Leave out --loop"),
         (["--export", "{file}"], "overwrite its input"),
-        (["--export", "{out}"], "40 antenna pairs"),
+        (["--export", "{out}", "--calibration", "{file}"], "is not a calibration"),
     ],
 )
 def test_a_mistake_gets_one_line(tmp_path, arguments, message):

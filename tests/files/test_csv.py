@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.files.samples import TINY, csv_text, random_tones, read, signals_of, tones_in
 from twlive.errors import UserError
-from twlive.files import csv_table
+from twlive.files import text_table
+from twlive.files.layout import MAX_WHOLE_BYTES
 from twlive.files.time_axis import exact_time_axis
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.radar import Hardware, Radar
@@ -86,12 +87,13 @@ def test_amplitudes_with_few_digits_keep_their_band(tmp_path, taper, form):
 @pytest.mark.parametrize(
     "text, message",
     [
-        (CLEAN.partition("\n")[2], "no header"),
+        (CLEAN.partition("\n")[2], "not its antenna pairs"),
         (CLEAN.partition("\n")[0], "no samples"),
         (CLEAN.replace(".", ","), "line 2 has 8 cells.*both decimals and cells"),
         (re.sub(r"\n0.0,[^,]+", '\n0.0,"1,234"', CLEAN), "line 2 holds 1,234.*thousands"),
         (re.sub(r"\n0.0,[^,]+", "\n0.0,n/a", CLEAN), "line 2 holds 'n/a'"),
-        (CLEAN[:-50], "line 257 has 2 cells"),
+        (CLEAN[:-50], "cut"),
+        (CLEAN[:-50] + "\n", "line 257 has 2 cells"),
         (CLEAN[: CLEAN.index("\n", 9000)], "cut"),
         (each_line(lambda i, line: "" if i == 99 else line), "not evenly spaced"),
         (CLEAN.replace("rx=6", "rx=60"), "unknown antenna 60"),
@@ -99,11 +101,13 @@ def test_amplitudes_with_few_digits_keep_their_band(tmp_path, taper, form):
         (re.sub(r"\n0.0,[^,]+", "\n0.0,nan", CLEAN), "NaN"),
         (csv_text(TINY, SIGNALS[0], "{:.3f}"), "does not rise"),
         (CLEAN + "1" * 40_000, "line 258 is past the limit"),
-        (CLEAN + "\n" * 300_000, "past the limit"),
+        (CLEAN + "\n" * 3000, "past the limit"),
     ],
     ids=lambda value: value if len(value) < 50 else "",
 )
-def test_a_wrong_file_gets_a_message_that_names_the_cause(tmp_path, text, message):
+def test_a_wrong_file_gets_a_message_that_names_the_cause(tmp_path, monkeypatch, text, message):
+    monkeypatch.setattr(text_table, "_MAX_LINE", 30_000)
+    monkeypatch.setattr(text_table, "_MAX_LINES", 3000)
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(UserError, match=f"a.csv.*{message}"):
         read(tmp_path / "a.csv")
@@ -112,8 +116,8 @@ def test_a_wrong_file_gets_a_message_that_names_the_cause(tmp_path, text, messag
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "a.csv").open("w") as file:
         file.write(CLEAN)
-        file.truncate(csv_table.MAX_BYTES + 1)
-    with pytest.raises(UserError, match="limit of 64 MiB"):
+        file.truncate(MAX_WHOLE_BYTES + 1)
+    with pytest.raises(UserError, match="limit of 256 MiB"):
         read(tmp_path / "a.csv")
 
 
@@ -153,3 +157,25 @@ def test_a_bad_first_file_leaves_a_gap(tmp_path, caplog, text):
     assert setup.sensor == TINY
     assert [frame.seq for frame in frames] == [1]
     assert "take_0_signals.csv" in caplog.text
+
+
+@pytest.mark.parametrize("form", ["{}_{}_signals.csv", "{}-{:03d}.csv"])
+def test_two_captures_in_a_folder_are_told_apart(tmp_path, form):
+    for index, frame in enumerate(SIGNALS[:4]):
+        (tmp_path / form.format(f"wall{index // 2}", index % 2)).write_text(csv_text(TINY, frame))
+    with pytest.raises(UserError, match=r"prefixes 'wall0', 'wall1'.*/wall1"):
+        read(tmp_path)
+    for path in (tmp_path / "wall1", tmp_path):
+        (setup,), frames = read(path, background=tmp_path / "wall0")
+        np.testing.assert_allclose(tones_in(frames), TONES[2:4], atol=1e-5)
+        np.testing.assert_allclose(setup.calibration.background, TONES[:2].mean(axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("a", "b"), ("hall 2024-05-01 12-00-59", "hall 2024-05-01 12-01-00"), ("1714.9", "1715.0")],
+)
+def test_names_that_are_times_or_letters_are_one_capture(tmp_path, names):
+    for name, frame in zip(names, SIGNALS, strict=False):
+        (tmp_path / f"{name}.csv").write_text(csv_text(TINY, frame))
+    np.testing.assert_allclose(tones_in(read(tmp_path)[1]), TONES[:2], atol=1e-5)

@@ -20,7 +20,7 @@ from tests.files.samples import (
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.files import recording_format
-from twlive.files.importing import write_recording
+from twlive.files.recording_writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Setup

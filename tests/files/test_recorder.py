@@ -79,7 +79,7 @@ def test_recording_stops_at_the_floor_and_leaves_a_finished_file(tmp_path, monke
     assert "99 MB free" in recorder.error
     assert "the recording has stopped after 10 frames" in caplog.text
     with (tmp_path / "a.mcap").open("rb") as file:
-        assert make_reader(file).get_summary().statistics.message_count == 11
+        assert make_reader(file).get_summary().statistics.message_count == 12
     with pytest.raises(UserError, match="Free some space"):
         record(tmp_path / "b.mcap", min_free_bytes=100 * 10**6)
 

@@ -1,36 +1,44 @@
 import logging
 import zlib
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
+from unittest import mock
 
 import msgpack
 import numpy as np
 import pytest
 from mcap.reader import make_reader
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 
 from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
-from twlive.files import recording_format
-from twlive.files.base import Part
-from twlive.files.importing import write_recording
+from twlive.files import recording, recording_format
+from twlive.files.base import Part, RecordedFrame
+from twlive.files.mcap_walk import McapFile
+from twlive.files.recording_writer import write_recording
+from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
-from twlive.sensor.frame import Frame
+from twlive.scene.room import Room, SensorPose, Zone, rectangle
 from twlive.sensor.mounting import Mounting
 
 TONES = random_tones(TINY, 4)
-FRAMES = frames_of(TONES)
+FRAMES = [RecordedFrame.of(frame, "site-1234") for frame in frames_of(TONES)]
 # The Unix clock jumps back, and a trigger is lost.
-FRAMES[3] = Frame(12, 5, FRAMES[3].mono_ns, TONES[3], ("room_changed",))
+FRAMES[3] = RecordedFrame(12, 5, FRAMES[3].mono_ns, TONES[3], ("room_changed",))
 FIRST = Setup(TINY)
 SECOND = Setup(
     TINY,
     Calibration(*random_tones(TINY, 2, 1)),
     Mounting("left", True),
     ImagingSettings("coherent"),
+    Room(
+        SensorPose((1, 0), 1.2, 30),
+        rectangle((0, 0), (4, 5)),
+        (Zone("bed", rectangle((0, 3), (2, 5))),),
+    ),
 )
 
 
@@ -55,15 +63,16 @@ def test_a_part_starts_with_the_setup_in_force(path):
 def test_the_mcap_library_reads_it(path):
     with path.open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
-        assert reader.get_summary().statistics.message_count == 6
+        assert reader.get_summary().statistics.message_count == 8
         assert next(reader.iter_metadata()).metadata == {"format_version": "1", "sensor": "hall"}
         messages = [(channel.topic, message.data) for _, channel, message in reader.iter_messages()]
-    assert [topic for topic, _ in messages] == ["setup", "tones", "tones"] * 2
-    last = msgpack.unpackb(messages[-1][1])
-    assert last["crc32"] == zlib.crc32(messages[-1][1][:-4]).to_bytes(4, "little")
+    assert [topic for topic, _ in messages] == ["setup", "tones", "tones", "spare"] * 2
+    last = msgpack.unpackb(messages[-2][1])
+    assert last["crc32"] == zlib.crc32(messages[-2][1][:-4]).to_bytes(4, "little")
     np.testing.assert_array_equal(np.frombuffer(last["tones"], "<c8"), TONES[3].ravel())
 
 
+@pytest.mark.slow
 def test_a_file_cut_at_any_byte_gives_every_whole_frame(path):
     whole = path.read_bytes()
     after_tones = len(b"\xa5crc32\xc4\x04....")
@@ -98,19 +107,101 @@ def flip(path, inside):
 def test_a_damaged_frame_is_dropped(path, caplog):
     flip(path, TONES[1].tobytes())
     assert [frame.seq for frame in read(path)[1]] == [7, 9, 12]
-    assert "frame 1 is dropped" in caplog.text
+    assert "is skipped: it is damaged" in caplog.text
 
 
-def test_frames_are_never_given_under_the_wrong_setup(path):
-    whole = path.read_bytes()
+def test_a_lost_setup_is_taken_from_its_spare_or_costs_only_its_own_frames(path, caplog):
     flip(path, SECOND.calibration.background.tobytes())
-    with pytest.raises(UserError, match="lost their setup"):
-        read(path)
-    hidden = bytearray(whole)
-    hidden[whole.index(recording_format.pack_setup(SECOND)) - 22] = 9  # its channel
-    path.write_bytes(hidden)
-    with pytest.raises(UserError, match="lost their setup"):
-        read(path)
+    setups, frames = read(path)
+    assert (setups[1].room, len(frames)) == (SECOND.room, 4)
+    flip(path, SECOND.calibration.background.tobytes())
+    assert [frame.seq for frame in read(path)[1]] == [7, 8]
+    assert "the setup that it was taken under is damaged" in caplog.text
+
+
+LONG = frames_of(random_tones(TINY, 24))
+
+
+def rewrite(path, compression):
+    """As `mcap filter` does, which leaves the metadata out."""
+    with path.open("rb") as file:
+        messages = list(make_reader(file).iter_messages())
+    writer = Writer(str(path), chunk_size=1500, compression=compression)
+    writer.start()
+    channels = {
+        topic: writer.register_channel(topic, "", 0) for topic in ("tones", "spare", "setup")
+    }
+    for _, channel, message in messages:
+        writer.add_message(channels[channel.topic], message.log_time, message.data, 0)
+    writer.finish()
+
+
+@pytest.mark.parametrize("compression", CompressionType)
+def test_a_copy_in_chunks_gives_the_same(path, compression):
+    events, part = list(open_take(path).events()), list(open_take(path).events(Part(0.1, stride=2)))
+    rewrite(path, compression)
+    take = open_take(path)
+    for got, due in zip(
+        [*take.events(), *take.events(Part(0.1, stride=2))], events + part, strict=True
+    ):
+        np.testing.assert_equal(astuple(got), astuple(due))
+
+
+@pytest.mark.parametrize("filler", [b"\0", b"\xff", b"\x05"])
+@pytest.mark.parametrize("size, step", [(600, 53), (2, 23)])
+def test_damage_anywhere_costs_only_the_frames_that_it_touches(
+    tmp_path, caplog, filler, size, step
+):
+    write_recording(path := tmp_path / "b.mcap", [SECOND, *LONG[:12]], "hall")
+    whole, setup = path.read_bytes(), recording_format.pack_setup(SECOND)
+    messages = [recording_format.pack_frame(frame, setup) for frame in LONG[:12]]
+    # A frame's record starts with 31 bytes of MCAP's own.
+    spans = [slice(at := whole.index(data) - 31, at + 31 + len(data)) for data in messages]
+    for start in range(0, len(whole) - size, step):
+        path.write_bytes(damaged := whole[:start] + filler * size + whole[start + size :])
+        caplog.clear()
+        setups, frames = read(path)
+        intact = {7 + i for i, span in enumerate(spans) if damaged[span] == whole[span]}
+        assert intact <= {frame.seq for frame in frames}
+        assert len(frames) == 12 or "damaged" in caplog.text
+        assert [setup.room for setup in setups] == [SECOND.room]
+        for frame in frames:
+            np.testing.assert_array_equal(frame.tones, LONG[frame.seq - 7].tones)
+
+
+@pytest.mark.parametrize("compression", CompressionType)
+def test_damage_costs_at_most_the_chunks_that_it_touches(tmp_path, caplog, compression):
+    write_recording(path := tmp_path / "b.mcap", [FIRST, *LONG], "")
+    rewrite(path, compression)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:5000] + bytes(300) + whole[5300:])
+    seqs = [frame.seq for frame in read(path)[1]]
+    assert 16 <= len(seqs) < 24
+    assert (seqs == sorted(set(seqs)), seqs[0], seqs[-1]) == (True, 7, 30)
+    assert "damaged" in caplog.text
+
+
+def test_info_shows_each_gap(tmp_path):
+    late = [replace(frame, mono_ns=frame.mono_ns + 60 * 10**9) for frame in LONG[20:]]
+    write_recording(path := tmp_path / "b.mcap", [FIRST, *LONG[:3], *LONG[8:20], *late], "")
+    flip(path, LONG[10].tones.tobytes())
+    fields = summarise(open_take(path)).fields()
+    assert (fields["frames"], fields["missing_frames"]) == (18, 6)
+    assert fields["gaps"] == [
+        {"at_s": 0.2, "length_s": 0.6, "after_seq": 9, "missing": 5},
+        {"at_s": 0.9, "length_s": 0.2, "after_seq": 16, "missing": 1},
+        {"at_s": 1.9, "length_s": 60.1, "after_seq": 26, "missing": 0},
+    ]
+
+
+def test_a_long_recording_is_indexed_and_entered_without_reading_its_frames(tmp_path, monkeypatch):
+    write_recording(path := tmp_path / "b.mcap", [FIRST, *LONG], "")
+    monkeypatch.setattr(recording, "_CHECKED_BYTES", 0)
+    take = open_take(path)
+    with mock.patch.object(McapFile, "read", autospec=True, side_effect=McapFile.read) as reads:
+        _, frame = take.events(Part(2.0, 2.1))
+    assert (frame.seq, take.frames) == (27, 24)
+    assert reads.call_count == 4  # the setup and its spare, then the frame and its setup
 
 
 def test_a_later_format_is_refused(tmp_path, monkeypatch):
@@ -127,7 +218,7 @@ def test_another_programs_mcap_is_refused(tmp_path, chunked):
     writer.start()
     writer.add_message(writer.register_channel("tones", "json", 0), 0, b"{}", 0)
     writer.finish()
-    with pytest.raises(UserError, match=r"in chunks|not a twlive recording"):
+    with pytest.raises(UserError, match="not a twlive recording"):
         open_take(tmp_path / "a.mcap")
 
 
@@ -157,5 +248,5 @@ def test_the_format_1_fixture_opens():
     assert calibrated.imaging == ImagingSettings("coherent", min_range_m=0.5, max_range_m=6.0)
     np.testing.assert_array_equal(calibrated.calibration.background, ramp + 1)
     np.testing.assert_array_equal(calibrated.calibration.correction, ramp + 2)
-    np.testing.assert_equal(astuple(one), (3, 18 * 10**17, 5000, ramp + 3, ()))
-    np.testing.assert_equal(astuple(two), (5, 17 * 10**17, 9000, ramp + 4, ("room_changed",)))
+    np.testing.assert_equal(astuple(one), (3, 18 * 10**17, 5000, ramp + 3, (), ""))
+    np.testing.assert_equal(astuple(two), (5, 17 * 10**17, 9000, ramp + 4, ("room_changed",), ""))

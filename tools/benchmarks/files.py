@@ -18,7 +18,7 @@ import numpy as np
 from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
 from twlive.files.capture import write_capture
-from twlive.files.importing import write_recording
+from twlive.files.recording_writer import write_recording
 from twlive.files.take import open_take
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.tones import to_signals

@@ -1,24 +1,98 @@
-"""What the commands that read a file share: its arguments."""
+"""What the commands that read a file share: its arguments, and how it is replayed."""
 
 import signal
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
+
+if TYPE_CHECKING:
+    from twlive.denoise.model import Model
+    from twlive.files.adjust import Overrides
+    from twlive.service.config import Config
+    from twlive.sources.file import FileSource
 
 File = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help="A recording, a capture file, a wide CSV or a folder of wide CSVs."
+        metavar="FILE", help="A recording, a capture file, a table such as a CSV, or their folder."
     ),
 ]
 Background = Annotated[
     Path | None,
     typer.Option(
-        help="For CSVs: a wide CSV of the empty scene, or a folder of them. "
-        "By default, the folder's own `background` folder."
+        metavar="FILE",
+        help="The empty scene, where FILE holds none: a file like it, or a folder of them. "
+        "By default, a folder's own `background`.",
     ),
 ]
+CalibrationFile = Annotated[
+    Path | None,
+    typer.Option(metavar="CAL", help="The array's correction. FILE keeps its own background."),
+]
+ModelName = Annotated[
+    str | None, typer.Option(metavar="M", help="A model file, or `shipped` or `paper`.")
+]
+ReplayConfig = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="F",
+        help="A TOML file for the name, endpoint, model, keys, mounting, imaging and room.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A file, and all that the options say about how its frames are processed."""
+
+    file: Path
+    background: Path | None
+    settings: "Config"
+    model: "Model | None"
+    overrides: "Overrides"
+
+    @classmethod
+    def load(
+        cls,
+        file: Path,
+        background: Path | None = None,
+        calibration: Path | None = None,
+        config: Path | None = None,
+        model: str | None = None,
+    ) -> Self:
+        from twlive.denoise.store import load_model
+        from twlive.files.adjust import read_calibration
+        from twlive.service.config import Config, load_config
+        from twlive.service.site import config_overrides
+
+        # The daemon's config file is not read unasked: its endpoint and keys are the daemon's.
+        settings = load_config(config) if config else Config.model_validate({})
+        saved = calibration and read_calibration(calibration)
+        overrides = replace(config_overrides(settings), calibration=saved)
+        model = model or settings.model
+        return cls(file, background, settings, load_model(model) if model else None, overrides)
+
+    def source(
+        self,
+        speed: float | None = None,
+        loop: bool = False,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> "FileSource":
+        from twlive.sources.file import FileSource
+
+        return FileSource(
+            self.file,
+            speed=speed,
+            loop=loop,
+            start_s=start_s,
+            end_s=end_s,
+            background=self.background,
+            overrides=self.overrides,
+            model=self.model,
+        )
 
 
 def unwind_on_sigterm() -> None:

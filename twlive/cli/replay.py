@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Annotated
@@ -11,14 +12,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twlive.cli.app import launch, new_app
-from twlive.cli.file_options import Background, File
+from twlive.cli.file_options import (
+    Background,
+    CalibrationFile,
+    File,
+    ModelName,
+    Replay,
+    ReplayConfig,
+)
 from twlive.errors import UserError
 from twlive.progress import with_progress
 from twlive.service.signals import stop_on_signals, unless_stopped
 
 if TYPE_CHECKING:
-    from twlive.denoise.model import Model
-    from twlive.files.adjust import Overrides
     from twlive.service.config import Config
     from twlive.sources.file import FileSource
     from twlive.stream.publisher import Publisher
@@ -32,9 +38,7 @@ def command(
         str | None,
         typer.Option(metavar="E", help="Where to publish. [default: tcp://127.0.0.1:5556]"),
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="M", help="A model file, or `shipped` or `paper`.")
-    ] = None,
+    model: ModelName = None,
     speed: Annotated[
         str, typer.Option(metavar="X|max", help="A multiple of the recorded pace.")
     ] = "1",
@@ -61,10 +65,8 @@ def command(
         ),
     ] = None,
     background: Background = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(help="A TOML file for the name, endpoint, model, keys, mounting and imaging."),
-    ] = None,
+    calibration: CalibrationFile = None,
+    config: ReplayConfig = None,
 ) -> None:
     """Process a file with the daemon's own pipeline, and publish or export the results."""
     pace = _parse_speed(speed)
@@ -76,57 +78,36 @@ def command(
 
     stop = None if export else stop_on_signals()
 
-    from twlive.denoise.store import load_model
-    from twlive.service.config import Config, load_config
-    from twlive.service.loop import serve
-    from twlive.sources.file import FileSource
-
-    # The daemon's config file is not read unasked: the endpoint and keys in it are the daemon's.
-    settings = load_config(config) if config else Config.model_validate({})
-    model = model or settings.model
-    loaded = load_model(model) if model else None
-
-    def open_source() -> FileSource:
-        return FileSource(
-            file,
-            speed=pace,
-            loop=loop,
-            start_s=start,
-            end_s=end,
-            background=background,
-            overrides=_overrides(settings),
-        )
-
+    replay = Replay.load(file, background, calibration, config, model)
+    open_source = partial(replay.source, speed=pace, loop=loop, start_s=start, end_s=end)
     if stop is None:
-        inputs = [Path(name) for name in (file, background, model) if name]
-        _export(open_source, export or [], inputs, loaded, frames)
+        _export(replay, open_source, export or [], frames)
     elif source := unless_stopped(open_source, stop):
-        with closing(source), _publisher(source, settings, endpoint, lossless, stop) as publisher:
+        from twlive.service.loop import serve
+
+        publisher = _publisher(source, replay.settings, endpoint, lossless, stop)
+        with closing(source), publisher:
             waiting = ", once a subscriber comes" if lossless else ""
             log.info("replaying %s on %s%s", file, publisher.endpoint, waiting)
-            count = serve(source, publisher, stop=stop, model=loaded, frames=frames)
+            count = serve(source, publisher, stop=stop, model=replay.model, frames=frames)
         log.info("frames published: %d", count)
 
 
 def _export(
-    open_source: Callable[[], "FileSource"],
-    outputs: list[Path],
-    inputs: list[Path],
-    model: "Model | None",
-    frames: int | None,
+    replay: Replay, open_source: Callable[[], "FileSource"], outputs: list[Path], frames: int | None
 ) -> None:
     from threadpoolctl import threadpool_limits
 
     from twlive.files.adjust import first_frames
     from twlive.files.export.outputs import check_outputs, process_all, write_outputs
 
-    check_outputs(outputs, inputs)
+    check_outputs(outputs, [path for path in (replay.file, replay.background) if path])
     source = open_source()
-    total = min(source.take.frames, frames or source.take.frames) if source.is_whole else frames
+    total = frames or (source.take.frames if source.is_whole else None)
     events = source.events if frames is None else first_frames(source.events, frames)
     # As in the daemon: a frame's matrices are too small to gain from a second core.
     with closing(source), threadpool_limits(1):
-        results = with_progress(process_all(events, model), "exporting frames", total)
+        results = with_progress(process_all(events, replay.model), "exporting frames", total)
         count = write_outputs(results, outputs)
     log.info("frames exported: %d", count)
 
@@ -146,17 +127,6 @@ def _publisher(
         keys=load_server_keys(curve.secret_key, curve.clients) if curve else None,
         lossless=lossless,
         stop=stop,
-    )
-
-
-def _overrides(settings: "Config") -> "Overrides":
-    from twlive.files.adjust import Overrides
-    from twlive.imaging.settings import ImagingSettings
-    from twlive.sensor.mounting import Mounting
-
-    return Overrides(
-        Mounting(**settings.mounting.model_dump()) if settings.mounting else None,
-        ImagingSettings(**settings.imaging.model_dump()) if settings.imaging else None,
     )
 
 

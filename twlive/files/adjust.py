@@ -1,32 +1,77 @@
 """Changing a take as its events go by: its settings, its timing, its length."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from twlive.files.base import Events
+from twlive.calibration import file
+from twlive.calibration.file import SavedCalibration
+from twlive.denoise.model import Model
+from twlive.denoise.store import load_model
+from twlive.errors import UserError
+from twlive.files.base import Events, RecordedFrame
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
+from twlive.scene.room import Room
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Overrides:
-    """None keeps the file's own. Only a recording has any: the others get the defaults."""
+    """What the user has chosen, over what a source says of itself. None keeps the source's own."""
 
     mounting: Mounting | None = None
     imaging: ImagingSettings | None = None
+    room: Room | None = None
+    calibration: SavedCalibration | None = None
+    """Gives the array's correction and mounting. The source keeps its own background."""
+
+    def settle(self, setup: Setup) -> Setup:
+        if saved := self.calibration and self.calibration.for_sensor(setup.sensor):
+            if saved.calibration.correction is None:
+                raise UserError(
+                    "the calibration holds only a background, and a replay keeps the file's own. "
+                    "Make one with `twlive calibrate --walk` or `--reflector`."
+                )
+            corrected = replace(setup.calibration, correction=saved.calibration.correction)
+            setup = replace(setup, calibration=corrected, mounting=saved.mounting or setup.mounting)
+        return replace(
+            setup,
+            mounting=self.mounting or setup.mounting,
+            imaging=self.imaging or setup.imaging,
+            room=self.room or setup.room,
+        )
 
     def apply(self, events: Iterable[Setup | Frame]) -> Events:
-        for event in events:
-            if isinstance(event, Setup):
-                mounting, imaging = self.mounting or event.mounting, self.imaging or event.imaging
-                yield replace(event, mounting=mounting, imaging=imaging)
-            else:
-                yield event
+        return (self.settle(event) if isinstance(event, Setup) else event for event in events)
 
 
 NO_OVERRIDES = Overrides()
+
+
+def read_calibration(path: Path) -> SavedCalibration:
+    with path.open("rb") as stored:
+        return file.loads(stored.read(file.MAX_BYTES), str(path))
+
+
+def noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Events:
+    """Say, once for each, when the live run used another model than `model` or the shipped one."""
+    in_use = (model or load_model("shipped")).id
+    # Where the shipped model did not fit then, it does not fit now.
+    noted = {"", in_use} if model else {"", in_use, "none"}
+    for event in events:
+        if isinstance(event, RecordedFrame) and event.model not in noted:
+            noted.add(event.model)
+            log.warning(
+                "frame %d was recorded under the model %s, and this replay uses %s, so its clean "
+                "images may differ from the live ones. --model names another.",
+                *(event.seq, event.model, in_use),
+            )
+        yield event
 
 
 def at_rate(events: Iterable[Setup | Frame], rate_hz: float) -> Events:

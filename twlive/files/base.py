@@ -1,19 +1,18 @@
 """What every readable file offers, whatever its format."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self, TypeAlias
+from typing import Self, TypeAlias
 
+from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 
 Events: TypeAlias = Generator[Setup | Frame, None, None]
-
-ASSUMED_PERIOD_NS = 50_000_000
-"""The time between triggers where a file does not give it: 20 frames a second."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,32 +44,35 @@ class Part:
 WHOLE = Part()
 
 
-class Take(Protocol):
-    @property
-    def path(self) -> Path: ...
+class Take(ABC):
+    path: Path
+    kind: str
+    """The format's name, for people."""
+    sensor: SensorDescription
+    """The description in force at the first frame."""
+    sensor_name = ""
+    """The name under which it was recorded, if the file says."""
 
     @property
-    def kind(self) -> str:
-        """The format's name, for people."""
+    @abstractmethod
+    def timeline(self) -> Timeline:
+        """A recording is walked once to tell. It may list a frame that turns out to be bad."""
 
-    @property
-    def sensor_name(self) -> str:
-        """The name under which it was recorded, or "" if the file does not say."""
+    @abstractmethod
+    def events(self, part: Part = WHOLE) -> Events:
+        """The frames, one in memory at a time, each change of setup before its first frame.
 
-    @property
-    def sensor(self) -> SensorDescription:
-        """The description in force at the first frame."""
+        A bad frame is logged and left out. No good frame at all is a `UserError`.
+        """
 
     @property
     def frames(self) -> int:
-        """How many frames the file holds, bad ones included. A recording is walked to tell."""
+        return len(self.timeline.seq)
 
     @property
     def duration_s(self) -> float:
         """From the first frame to the last."""
+        return float(self.timeline.age_ns[-1] / 1e9)
 
-    def events(self, part: Part = WHOLE) -> Events:
-        """The frames in constant memory, each change of setup coming before its first frame.
-
-        A bad frame is logged and left out. No good frame at all is a `UserError`.
-        """
+    def indices(self, part: Part) -> range:
+        return self.timeline.between(part.start_s, part.end_s)[:: part.stride]

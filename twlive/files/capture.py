@@ -1,24 +1,38 @@
-"""Capture files: GetSignal's amplitudes in an .npz archive, as a user's own script saves them."""
+"""Capture files: GetSignal's amplitudes as named arrays, as a user's own script saves them."""
 
+import json
+import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
+from twlive.arrays import Complexes, Reals
 from twlive.atomic import replacing
 from twlive.errors import UserError
-from twlive.files.npz import StoredArray, array_names, write_array, write_pieces
-from twlive.files.signal_take import MAX_FRAME_VALUES, MAX_FRAMES, Signals, SignalTake
+from twlive.files.layout import (
+    MAX_FRAMES,
+    MAX_WHOLE_BYTES,
+    Supplied,
+    Trigger,
+    Triggers,
+    antenna_ids,
+    check_size,
+    from_array,
+    only,
+)
+from twlive.files.npz import StoredArray, write_array, write_pieces
+from twlive.files.signal_take import Content
 from twlive.files.time_axis import exact_time_axis
 from twlive.kinds import NEW
 from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import ANTENNA_M, Pair
-from twlive.sensor.description import MAX_SAMPLES, SensorDescription, check_pairs
+from twlive.sensor.description import MAX_SAMPLES, SensorDescription
 
 _MAX_PAIRS = len(ANTENNA_M) ** 2
-_MAX_TIMESTAMP_S = 4.5e9  # the year 2112; twice this still fits 64 bits of nanoseconds
 
 
 def write_capture(
@@ -45,104 +59,98 @@ def write_capture(
                 write_pieces(archive, name, shape, np.float32, signals)
 
 
-def open_capture(path: Path) -> SignalTake:
-    names = array_names(path)
-    for name in ("signals", "pairs", "time_s"):
-        if name not in names:
-            raise UserError(
-                f"{path} has no `{name}` array. A capture file holds `signals` (frames, pairs, "
-                "samples), `pairs` (pairs, 2) and `time_s` (samples,)."
-            )
-    signals = _signals(path)
-    frames, pair_count, samples = signals.shape
-    pairs = _shaped(path, "pairs", (pair_count, 2), signals).whole()
-    time_s = _shaped(path, "time_s", (samples,), signals).whole()
-    timestamps_s = None
-    if "timestamps_s" in names:
-        timestamps_s = _shaped(path, "timestamps_s", (frames,), signals).whole()
-    try:
-        layout = _antenna_ids(pairs), exact_time_axis(time_s)
-        time_ns = None if timestamps_s is None else _nanoseconds(timestamps_s)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
-    background = _background(path, signals) if "background" in names else None
-    return SignalTake(path, "capture file", signals, *layout, background, time_ns)
+class _Loaded:
+    """An array in memory, with the face of a `StoredArray`."""
 
+    def __init__(self, values: Any) -> None:
+        self._values = values
 
-def _signals(path: Path) -> StoredArray:
-    signals = StoredArray(path, "signals")
-    if len(signals.shape) != 3 or 0 in signals.shape:
-        raise UserError(
-            f"{path}: `signals` has the shape {signals.shape}. "
-            "Save it as (frames, pairs, samples), with at least one frame."
-        )
-    frames, pairs, samples = signals.shape
-    if (
-        frames > MAX_FRAMES
-        or pairs > _MAX_PAIRS
-        or samples > MAX_SAMPLES
-        or pairs * samples > MAX_FRAME_VALUES
-    ):
-        raise UserError(
-            f"{path}: `signals` has the shape {signals.shape}, past the limits of {MAX_FRAMES:,} "
-            f"frames, {_MAX_PAIRS} pairs, {MAX_SAMPLES:,} samples and {MAX_FRAME_VALUES:,} values "
-            "a frame. Save it as (frames, pairs, samples)."
-        )
-    return signals
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.whole().shape
 
+    nbytes = 0
+    """What reading it whole would add to the memory in use."""
 
-def _shaped(path: Path, name: str, shape: tuple[int, ...], signals: StoredArray) -> StoredArray:
-    array = StoredArray(path, name)
-    if array.shape != shape:
-        raise UserError(
-            f"{path}: `{name}` has the shape {array.shape}, but `signals` is {signals.shape} as "
-            f"(frames, pairs, samples). Save `{name}` as {shape}."
-        )
-    return array
-
-
-class _OneFrame:
-    """A background that the user has already averaged to (pairs, samples)."""
-
-    def __init__(self, array: StoredArray) -> None:
-        self._array = array
-
-    def __len__(self) -> int:
-        return 1
+    def whole(self) -> Reals:
+        try:
+            self._values = np.asarray(self._values, float)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise UserError("its lists must hold numbers, and be of equal lengths.") from error
+        return np.asarray(self._values)
 
     def read(self, indices: range) -> Iterator[Reals]:
-        return (np.ascontiguousarray(self._array.whole(), np.float64) for _ in indices)
+        return (self.whole()[index] for index in indices)
 
 
-def _background(path: Path, signals: StoredArray) -> Signals | None:
-    background = StoredArray(path, "background")
-    if background.shape == signals.shape[1:]:
-        return _OneFrame(background)
-    if 0 in background.shape:
-        return None
-    if background.shape[1:] != signals.shape[1:] or len(background) > MAX_FRAMES:
+def read_json(path: Path) -> dict[str, _Loaded]:
+    """Nested lists, or an object with a capture file's keys."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
         raise UserError(
-            f"{path}: `background` has the shape {background.shape}, but `signals` is "
-            f"{signals.shape}. Save both as (frames, pairs, samples), from the same profile."
-        )
-    return background
+            f"it is not JSON ({str(error)[:80]!r}). Write it with json.dump."
+        ) from error
+    named = content if isinstance(content, dict) else {"signals": content}
+    return {name: _Loaded(values) for name, values in named.items()}
 
 
-def _antenna_ids(values: Reals) -> tuple[Pair, ...]:
-    if not (np.isfinite(values).all() and (values == values.round()).all()):
-        raise UserError("`pairs` must hold whole antenna ids, as GetAntennaPairs gives them.")
-    pairs = tuple((int(tx), int(rx)) for tx, rx in values)
-    check_pairs(pairs)
-    return pairs
-
-
-def _nanoseconds(timestamps_s: Reals) -> Ints:
-    """Rounded to microseconds, which is all that a float holds of a Unix time."""
-    timestamps_s = timestamps_s.astype(np.float64)
-    wrong = np.flatnonzero(~(np.abs(timestamps_s) < _MAX_TIMESTAMP_S))
-    if wrong.size:
+def read_arrays(arrays: Mapping[str, StoredArray | _Loaded], given: Supplied) -> Content:
+    """A lone array is the signals, whatever its name. A `UserError` does not name the file."""
+    if "signals" not in arrays and len(arrays) != 1:
         raise UserError(
-            f"`timestamps_s` is {timestamps_s[wrong[0]]:g} at frame {wrong[0]}. Give seconds, "
-            "as time.time() or time.monotonic() does, or leave the array out."
+            "it has no `signals` array. A capture file holds `signals` (frames, pairs, samples), "
+            "`pairs` (pairs, 2) and `time_s` (samples,)."
         )
-    return np.asarray(np.round(timestamps_s * 1e6), dtype=np.int64) * 1000
+    if len(arrays) == 1:
+        arrays = {"signals": next(iter(arrays.values()))}
+
+    def small(name: str, most_rows: int, *row_shape: int) -> Reals | None:
+        if name not in arrays:
+            return None
+        shape = arrays[name].shape
+        if not (shape and shape[1:] == row_shape and 0 < shape[0] <= most_rows):
+            due = ", ".join(map(str, [f"up to {most_rows}", *row_shape]))
+            raise UserError(f"`{name}` has the shape {shape}, where ({due}) is due. Save it so.")
+        return arrays[name].whole()
+
+    ids, times = small("pairs", _MAX_PAIRS, 2), small("time_s", MAX_SAMPLES)
+    pairs = None if ids is None else antenna_ids(ids)
+    signals = _triggers(arrays["signals"], pairs, times, given)
+    stamps_s = small("timestamps_s", MAX_FRAMES)
+    if stamps_s is not None and len(stamps_s) != signals.frames:
+        raise UserError(
+            f"`timestamps_s` has the shape {stamps_s.shape}, for {signals.frames} frames. "
+            "Save one for each, or leave the array out."
+        )
+    background = None
+    if "background" in arrays and 0 not in arrays["background"].shape:
+        try:
+            background = _triggers(arrays["background"], pairs, times, given)
+        except UserError as error:
+            raise UserError(f"`background`: {error}") from error
+    with np.errstate(all="ignore"):  # a stamp that does not convert is mended later
+        stamps_s = None if stamps_s is None else stamps_s.astype(np.float64)
+    return Content("capture file", signals, background, stamps_s)
+
+
+def _triggers(
+    array: StoredArray | _Loaded,
+    pairs: tuple[Pair, ...] | None,
+    times: Reals | None,
+    given: Supplied,
+) -> Triggers:
+    """The usual layout, or a large array, is read a frame at a time along its first axis."""
+    shape = array.shape
+    if pairs and times is not None and shape[1:] == (len(pairs), len(times)) and shape[0]:
+        check_size(*shape)
+        trigger = partial(Trigger, pairs, exact_time_axis(times))
+        return Triggers(shape[0], lambda indices: map(trigger, array.read(indices)))
+    if array.nbytes <= MAX_WHOLE_BYTES:
+        return from_array(array.whole(), given, pairs, times)
+    check_size(shape[0], math.prod(shape[1:-1]), shape[-1])
+
+    def read(indices: range) -> Iterator[Trigger]:
+        return (only(from_array(frame, given, pairs, times)) for frame in array.read(indices))
+
+    return Triggers(shape[0], read)

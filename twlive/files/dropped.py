@@ -1,9 +1,9 @@
-"""Telling the user about a file's bad frames, without flooding the log."""
+"""Telling the user what of a file is left out, once each, and without flooding the log."""
 
 import logging
 from pathlib import Path
 
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import UserError
 from twlive.files.base import Part
 
 log = logging.getLogger(__name__)
@@ -16,20 +16,24 @@ class NoGoodFrameError(UserError):
 
 
 class Dropped:
-    def __init__(self, noun: str) -> None:
-        self._noun = noun
-        self._count = 0
+    """One for each take, since a take may be read many times over."""
 
-    def add(self, index: int, error: BadFrameError) -> None:
-        self._count += 1
-        if self._count <= _LOGGED_SINGLY:
-            log.warning("%s %d is dropped: %s", self._noun, index, error)
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: set[str] = set()
+        self._summed_up = _LOGGED_SINGLY
 
-    def finish(self, good: int, path: Path, part: Part) -> None:
+    def say(self, line: str) -> None:
+        if line not in self._lines and len(self._lines) < _LOGGED_SINGLY:
+            log.warning("%s: %s", self._path, line)
+        self._lines.add(line)
+
+    def finish(self, good: int, part: Part) -> None:
         """Sum up a pass over `part`, which must have given a good frame."""
-        if self._count > _LOGGED_SINGLY:
-            log.warning("%s: %d bad frames were dropped in all", path, self._count)
+        if len(self._lines) > self._summed_up:
+            self._summed_up = len(self._lines)
+            log.warning("%s: %d bad frames or places were left out", self._path, self._summed_up)
         if not good:
             raise NoGoodFrameError(
-                f"{path} has no good frame {part}. `twlive info` tells how long the file is."
+                f"{self._path} has no good frame {part}. `twlive info` tells how long the file is."
             )

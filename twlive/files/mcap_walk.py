@@ -1,85 +1,133 @@
 """Walking an MCAP file that may be cut, damaged or still growing.
 
 The library's indexed reader needs a finished file. Its stream reader believes every length that
-it meets, passes on a cut message as whole, and cannot skip one. So we step from record to record,
-and leave it the records' contents.
+it meets, and cannot go on past damage. So we step from record to record, search for the next one
+where that fails, and leave the library to unpack chunks and metadata.
 """
 
 import os
+import re
 import struct
 from collections.abc import Iterator
 from io import BytesIO
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.records import Channel, Metadata
+from mcap.records import Chunk, Metadata
+from mcap.stream_reader import get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
+from zstandard import ZstdError
 
-from twlive.errors import UserError
-
-MAX_RECORD_BYTES = 2**24
+MAX_MESSAGE_BYTES = 2**24
 """The largest setup that a sensor description allows takes 11 MB."""
+MAX_CHUNK_BYTES = 2**26
+"""Of a compressed chunk, before and after unpacking. The MCAP tools write 4 MiB by default."""
+HEAD_BYTES = 64
 
 _RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
-_MESSAGE_HEAD = struct.Struct("<HIQQ")  # channel, sequence, log time, publish time
+_MESSAGE_FIELDS = 22  # channel, sequence, log time, publish time
+_CHUNK_FIELDS = 28  # start time, end time, unpacked size, checksum; then the compression's name
+_PLAIN_CHUNK_FIELDS = _CHUNK_FIELDS + 4 + 8  # an empty name, and the size of the records
+_RECORD_START = re.compile(
+    rb"\x05.{3}\0{5}.{22}[\x81-\x8f][\xa1-\xbf][a-z]"  # a message that is a msgpack map
+    rb"|\x06.{4}\0{4}.{28}(\x04\0\0\0zstd|\x03\0\0\0lz4)",  # a compressed chunk
+    re.DOTALL,
+)
+_SEARCH_BYTES = 2**16
+_DAMAGE = (McapError, struct.error, ValueError, ZstdError, RuntimeError, MemoryError, OverflowError)
 
 
-class Located(NamedTuple):
-    """A message whose data has not been read."""
+class Message(NamedTuple):
+    """Where a message's data lies."""
 
-    topic: str
-    log_ns: int
+    chunk: int
+    """The offset of the compressed chunk that holds it, or 0 if it lies in the file itself."""
     offset: int
     size: int
+    head: bytes = b""
+    """Its first `HEAD_BYTES`."""
 
-    def data(self, file: BinaryIO) -> bytes:
-        return os.pread(file.fileno(), self.size, self.offset)
 
-
-class Cut(NamedTuple):
-    """Where the whole records stop, in a file that was not finished."""
-
+class Damage(NamedTuple):
     offset: int
+    resumed: int | None
+    """Where the next record was found. None if the file ends, unfinished, before one."""
 
 
-def walk(path: Path, file: BinaryIO) -> Iterator[Metadata | Located | Cut]:
-    """The metadata and the whole messages, in the file's order."""
-    if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
-        raise UserError(f"{path} is cut short or not an MCAP recording. Copy it again.")
-    topics: dict[int, str] = {}
-    offset, end = len(MCAP0_MAGIC), os.fstat(file.fileno()).st_size
-    while offset + _RECORD_HEAD.size <= end:
-        head = os.pread(file.fileno(), _RECORD_HEAD.size + _MESSAGE_HEAD.size, offset)
-        opcode, length = _RECORD_HEAD.unpack_from(head)
-        body = offset + _RECORD_HEAD.size
-        if opcode == Opcode.DATA_END and length == 4:
-            return
-        if opcode == Opcode.CHUNK and not topics:
-            raise UserError(
-                f"{path} is an MCAP file in chunks, which twlive never writes. Use the original "
-                "recording, not a copy that another tool has rewritten."
-            )
-        # A power cut can leave zeros after the last record, and no opcode is 0.
-        if opcode == 0 or length > min(MAX_RECORD_BYTES, end - body):
-            break
-        if opcode == Opcode.MESSAGE:
-            if length < _MESSAGE_HEAD.size:
-                break
-            channel, _, log_ns, _ = _MESSAGE_HEAD.unpack_from(head, _RECORD_HEAD.size)
-            data = body + _MESSAGE_HEAD.size, length - _MESSAGE_HEAD.size
-            yield Located(topics.get(channel, ""), log_ns, *data)
-        elif opcode in (Opcode.CHANNEL, Opcode.METADATA):
-            stream = ReadDataStream(BytesIO(os.pread(file.fileno(), length, body)))
+class McapFile:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._unpacked = 0, BytesIO()
+
+    def walk(self) -> Iterator[Metadata | Message | Damage]:
+        """In the file's order. Only a message's own checksum can tell that its data is sound."""
+        return self._records(self._file, len(MCAP0_MAGIC), chunk=0)
+
+    def read(self, message: Message) -> bytes:
+        return _read(self._unpack(message.chunk) if message.chunk else self._file, *message[1:3])
+
+    def _records(
+        self, file: BinaryIO, offset: int, chunk: int
+    ) -> Iterator[Metadata | Message | Damage]:
+        end = file.seek(0, os.SEEK_END)
+        # A damaged length leads us astray only after its record, so a search starts inside that.
+        search_from = offset
+        while not (chunk and offset == end):
             try:
-                record = (Channel if opcode == Opcode.CHANNEL else Metadata).read(stream)
-            except (McapError, struct.error, UnicodeDecodeError):
-                break
-            if isinstance(record, Channel):
-                topics[record.id] = record.topic
-            else:
-                yield record
-        offset = body + length
-    yield Cut(offset)
+                head = _read(file, offset, _RECORD_HEAD.size + _MESSAGE_FIELDS + HEAD_BYTES)
+                opcode, length = _RECORD_HEAD.unpack_from(head)
+                body, fields = offset + _RECORD_HEAD.size, head[_RECORD_HEAD.size :]
+                if opcode == Opcode.DATA_END and length == 4:
+                    return
+                if opcode == Opcode.CHUNK and fields[_CHUNK_FIELDS:].startswith(bytes(4)):
+                    length = _PLAIN_CHUNK_FIELDS  # not compressed, so step inside it
+                elif not 0 < opcode <= max(Opcode) or length > end - body:
+                    raise ValueError("zeros, as a power cut leaves, or a cut record")
+                elif opcode == Opcode.CHUNK and not chunk:
+                    yield from self._records(self._unpack(offset), 0, chunk=offset)
+                    offset = search_from = body + length
+                    continue
+                elif opcode == Opcode.MESSAGE:
+                    size, data = length - _MESSAGE_FIELDS, fields[_MESSAGE_FIELDS:]
+                    if not (0 <= size <= MAX_MESSAGE_BYTES and any(data)):
+                        raise ValueError("no message is this long, or starts with zeros")
+                    yield Message(chunk, body + _MESSAGE_FIELDS, size, data[:size])
+                elif opcode == Opcode.METADATA and length <= MAX_MESSAGE_BYTES:
+                    yield Metadata.read(ReadDataStream(BytesIO(_read(file, body, length))))
+                offset, search_from = body + length, offset + 1
+            except _DAMAGE:
+                resumed = _next_record(file, search_from)
+                if chunk:
+                    yield Damage(chunk, chunk)
+                elif resumed != offset:
+                    yield Damage(min(offset, resumed or offset), resumed)
+                if resumed is None:
+                    return
+                offset, search_from = resumed, resumed + 1
+
+    def _unpack(self, offset: int) -> BinaryIO:
+        """The records of the compressed chunk at `offset`. The last one unpacked is kept."""
+        if self._unpacked[0] != offset:
+            _, length = _RECORD_HEAD.unpack(_read(self._file, offset, _RECORD_HEAD.size))
+            packed = BytesIO(self._file.read(min(length, MAX_CHUNK_BYTES)))
+            chunk = Chunk.read(ReadDataStream(packed))
+            if chunk.uncompressed_size > MAX_CHUNK_BYTES or packed.tell() != length:
+                raise ValueError("a chunk is too long, or its lengths disagree")
+            records, size = get_chunk_data_stream(chunk)
+            self._unpacked = offset, BytesIO(records.read(size))
+        return self._unpacked[1]
+
+
+def _read(file: BinaryIO, offset: int, size: int) -> bytes:
+    file.seek(offset)
+    return file.read(size)
+
+
+def _next_record(file: BinaryIO, offset: int) -> int | None:
+    while block := _read(file, offset, _SEARCH_BYTES + HEAD_BYTES):
+        if found := _RECORD_START.search(block):
+            return offset + found.start()
+        offset += _SEARCH_BYTES
+    return None

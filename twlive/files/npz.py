@@ -1,8 +1,9 @@
-"""Arrays in an .npz archive, read and written a frame at a time. `np.load` needs them whole."""
+"""NumPy's .npy and .npz files, read and written a frame at a time. `np.load` needs them whole.
+
+A `UserError` from here does not name the file.
+"""
 
 import math
-import tempfile
-import weakref
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -17,14 +18,16 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 
-from twlive.arrays import Reals
 from twlive.errors import UserError
 
 MAX_RATIO = 100
 """How far an array above `ANY_RATIO_BYTES` may be compressed. Real signals reach about 1.1."""
 ANY_RATIO_BYTES = 2**27
+NO_PICKLES = (
+    "Unpickling can run any code, so twlive never does. If you trust the file, convert it: "
+    'numpy.save("take.npy", numpy.array(list(numpy.load(FILE, allow_pickle=True)), float)).'
+)
 
-_SLAB_BYTES = 2**24
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
 # What zipfile, zlib and NumPy's header parser raise on damage. RuntimeError is for encryption.
 _DAMAGE = (
@@ -34,124 +37,95 @@ _DAMAGE = (
 
 
 @contextmanager
-def _archive(path: Path) -> Iterator[zipfile.ZipFile]:
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as file:
         try:
-            with zipfile.ZipFile(file) as archive:
-                yield archive
+            yield file
         except _DAMAGE as error:
             raise UserError(
-                f"{path} is cut short, damaged or not an .npz archive ({str(error)[:80]!r}). "
+                f"it is cut short, damaged or not a NumPy file ({str(error)[:80]!r}). "
                 "Copy it again, or write it with numpy.savez."
             ) from error
 
 
 def array_names(path: Path) -> list[str]:
-    with _archive(path) as archive:
+    with _opened(path) as file, zipfile.ZipFile(file) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
 class StoredArray:
-    """One array of real numbers, of which only the header is read at first."""
+    """An .npy file, or the array `name` of an archive. Nothing is read until it is needed."""
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str | None = None) -> None:
         self._path = path
-        self._member = f"{name}.npy"
-        with _archive(path) as archive:
-            _check_compression(path, info := archive.getinfo(self._member))
-            with archive.open(info) as file:
-                # The header's stated length is not trusted with the whole member.
-                head = BytesIO(file.read(2**14))
-            self.shape, self._fortran, self.dtype = _HEADER_READERS[npy.read_magic(head)](head)
-            self._offset = head.tell()
-        if self.dtype.kind not in "fiu":
-            raise UserError(
-                f"{path}: `{name}` holds {self.dtype.name} values, not real numbers. "
-                "Save it as a rectangular array of floats."
-            )
-        size = math.prod(self.shape) * self.dtype.itemsize
-        if min(self.shape, default=0) < 0 or self._offset + size != info.file_size:
-            raise UserError(f"{path}: `{name}` is cut short or damaged. Copy or save it again.")
+        self._name = name
 
-    def __len__(self) -> int:
-        return self.shape[0]
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._header[0]
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self._header[2].itemsize
 
     def whole(self) -> NDArray[Any]:
-        with self._data() as file:
-            values = np.frombuffer(file.read(), self.dtype)
-        return values.reshape(self.shape, order="F" if self._fortran else "C")
+        shape, fortran, dtype, offset = self._header
+        with self._data() as (file, _):
+            values = np.frombuffer(file.read(), dtype, offset=offset)
+            return values.reshape(shape, order="F" if fortran else "C")
 
-    def read(self, indices: range) -> Iterator[Reals]:
-        """`array[i]` for each index, as native C-ordered float32 or float64."""
-        shape = self.shape[1:]
-        size = math.prod(shape) * self.dtype.itemsize
-        native = np.float32 if np.can_cast(self.dtype, np.float32) else np.float64
-        for data in (
-            self._turned_rows(indices, size) if self._fortran else self._rows(indices, size)
-        ):
-            frame = np.frombuffer(data, self.dtype).reshape(
-                shape, order="F" if self._fortran else "C"
-            )
-            with np.errstate(all="ignore"):  # what does not convert is a bad frame later on
-                frame = np.ascontiguousarray(frame, native)
-            yield frame
-
-    @contextmanager
-    def _data(self) -> Iterator[IO[bytes]]:
-        with _archive(self._path) as archive, archive.open(self._member) as file:
-            file.seek(self._offset)
-            yield file
-
-    def _rows(self, indices: range, size: int) -> Iterator[bytes]:
-        with self._data() as file:
+    def read(self, indices: range) -> Iterator[NDArray[Any]]:
+        """`array[i]` for each index."""
+        shape, fortran, dtype, offset = self._header
+        if fortran:
+            yield from (self._kept[index] for index in indices)
+            return
+        size = self.nbytes // shape[0]
+        with self._data() as (file, _):
             for index in indices:
-                file.seek(self._offset + index * size)
-                if len(data := file.read(size)) < size:
-                    raise EOFError(f"{self._member} ends early")
-                yield data
-
-    def _turned_rows(self, indices: range, size: int) -> Iterator[bytes]:
-        for index in indices:
-            self._turned.seek(index * size)
-            yield self._turned.read(size)
+                file.seek(offset + index * size)
+                yield np.frombuffer(file.read(size), dtype).reshape(shape[1:])
 
     @cached_property
-    def _turned(self) -> IO[bytes]:
-        """A temporary copy with each frame in one piece.
+    def _kept(self) -> NDArray[Any]:
+        """In Fortran order each frame is spread over the whole array, so that stays in memory."""
+        return self.whole()
 
-        In Fortran order every frame is spread over the whole array, so reading in place would
-        take either all of it in memory or a pass over the file for every few frames.
-        """
-        turned = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, turned.close)
-        values = math.prod(self.shape[1:])
-        for start, slab in self._slabs(values):
-            for index, piece in enumerate(slab.T):
-                turned.seek((index * values + start) * self.dtype.itemsize)
-                turned.write(piece.tobytes())
-        return turned
+    @cached_property
+    def _header(self) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+        """The shape, whether it is in Fortran order, the type, and where the values begin."""
+        with self._data() as (file, size):
+            head = BytesIO(file.read(2**14))  # the header's stated length is not trusted further
+            shape, fortran, dtype = _HEADER_READERS[npy.read_magic(head)](head)
+        name = f"`{self._name}`" if self._name else "it"
+        if dtype.hasobject:
+            raise UserError(f"{name} holds pickled objects. {NO_PICKLES}")
+        if dtype.kind not in "fiu":
+            raise UserError(f"{name} holds {dtype.name} values. Save it as an array of floats.")
+        if min(shape, default=0) < 0 or head.tell() + math.prod(shape) * dtype.itemsize != size:
+            raise UserError(f"{name} is cut short or damaged. Copy or save it again.")
+        return shape, fortran, dtype, head.tell()
 
-    def _slabs(self, values: int) -> Iterator[tuple[int, NDArray[Any]]]:
-        row_bytes = len(self) * self.dtype.itemsize
-        step = max(1, _SLAB_BYTES // row_bytes)
-        with self._data() as file:
-            for start in range(0, values, step):
-                rows = min(step, values - start)
-                yield (
-                    start,
-                    np.frombuffer(file.read(rows * row_bytes), self.dtype).reshape(rows, len(self)),
-                )
+    @contextmanager
+    def _data(self) -> Iterator[tuple[IO[bytes], int]]:
+        """The bytes of the .npy format, and how many there are."""
+        with _opened(self._path) as file:
+            if self._name is None:
+                yield file, self._path.stat().st_size
+                return
+            with zipfile.ZipFile(file) as archive:
+                _check_compression(self._path, info := archive.getinfo(f"{self._name}.npy"))
+                with archive.open(info) as member:
+                    yield member, info.file_size
 
 
 def _check_compression(path: Path, info: zipfile.ZipInfo) -> None:
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise UserError(
-            f"{path} is compressed in a way that NumPy never uses. Write it with numpy.savez."
-        )
+        raise UserError("it is compressed in a way that NumPy never uses. Use numpy.savez.")
     packed = min(info.compress_size, path.stat().st_size)
     if info.file_size > max(ANY_RATIO_BYTES, MAX_RATIO * packed):
         raise UserError(
-            f"{path}: {info.filename} unpacks from {packed:,} to {info.file_size:,} bytes, past "
+            f"{info.filename!r} unpacks from {packed:,} to {info.file_size:,} bytes, past "
             f"the limit of {MAX_RATIO} times. If it is sound, write it with numpy.savez."
         )
 

@@ -25,8 +25,6 @@ MAX_BACKLOG = 1000
 """Frames that may wait to be recorded: 44 MB, and nearly a minute at 20 frames a second."""
 
 _SYNC_PERIOD_S = 1.0
-_OVERHEAD_BYTES = 1000
-"""Room for a frame's other fields, and for the summary that ends a file."""
 
 
 class Recorder:
@@ -123,7 +121,7 @@ class Recorder:
     def _record(self, setup: Setup, frame: Frame) -> None:
         self._check_space()
         if self._writer.frames and (
-            (self._rotate_bytes and self._size_with(frame) > self._rotate_bytes)
+            (self._rotate_bytes and self._writer.size_with(frame) > self._rotate_bytes)
             or (self._rotate_s and self._writer.age_s(frame) >= self._rotate_s)
         ):
             self._finish()
@@ -137,9 +135,6 @@ class Recorder:
             self._sync is None or self._sync.done()
         ):
             self._start_sync()
-
-    def _size_with(self, frame: Frame) -> int:
-        return self._file.tell() + frame.tones.nbytes + _OVERHEAD_BYTES
 
     def _open(self, path: Path) -> None:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

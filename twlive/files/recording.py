@@ -1,128 +1,141 @@
-"""Reading a recording, finished or not."""
+"""Reading a recording, finished or not. Damage costs only the frames that it touches."""
 
-import logging
+from array import array
 from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
 
-from twlive.errors import BadFrameError, UserError
+import numpy as np
+from mcap.records import Metadata
+
+from twlive.arrays import Ints
+from twlive.errors import UserError
 from twlive.files import recording_format as form
-from twlive.files.base import WHOLE, Events, Part
-from twlive.files.dropped import Dropped
-from twlive.files.mcap_walk import Cut, Located, walk
+from twlive.files.base import WHOLE, Events, Part, Take
+from twlive.files.dropped import Dropped, NoGoodFrameError
+from twlive.files.mcap_walk import Damage, McapFile, Message
+from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
 
-log = logging.getLogger(__name__)
+_CHECKED_BYTES = 2**28
+"""Up to this size, indexing checks every frame. Beyond, it reads only each frame's first bytes."""
 
 
-class Recording:
-    """A `Take`. Opening it reads only as far as the first setup."""
+class Recording(Take):
+    """Opening it reads only as far as the first good frame."""
 
     kind = "recording"
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.sensor_name = ""
-        self._cut_is_logged = False
-        with path.open("rb") as file:
-            for setup, _, _ in self._frames(file):
-                self.sensor = self._read_setup(setup, file)[0].sensor
-                return
-        raise UserError(
-            f"{path} holds no whole frame: it is cut short, or not a twlive recording. "
-            "Copy or record it again."
-        )
+        self._dropped = Dropped(path)
+        self._setups: dict[bytes, Message] = {}
+        """Where a sound copy of each setup lies, by its checksum."""
+        try:
+            with closing(self.events()) as events:
+                self.sensor = next(event for event in events if isinstance(event, Setup)).sensor
+        except NoGoodFrameError as error:
+            raise UserError(
+                f"{path} holds no whole frame: it is cut short, damaged or not a twlive recording. "
+                "Copy or record it again."
+            ) from error
 
-    @property
-    def frames(self) -> int:
-        return self._extent[0]
-
-    @property
-    def duration_s(self) -> float:
-        return self._extent[1]
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self._index[:, 0], self._index[:, 1])
 
     def events(self, part: Part = WHOLE) -> Events:
-        dropped = Dropped(f"{self.path}: frame")
         in_force, good = None, 0
-        with self.path.open("rb") as file:
-            for index, (located_setup, located, age_s) in enumerate(self._frames(file)):
-                if age_s < part.start_s or index % part.stride:
-                    continue
-                if age_s >= part.end_s:
-                    break
-                if located_setup != in_force:
-                    in_force = located_setup
-                    setup, seal = self._read_setup(in_force, file)
-                    yield setup
+        with self._open() as file:
+            for start, message in self._frames(file) if part == WHOLE else self._indexed(part):
                 try:
-                    frame = form.unpack_frame(located.data(file), setup.sensor, seal)
-                except form.WrongSetupError as error:
-                    raise self._lost_setup(located) from error
-                except ValueError:
-                    dropped.add(index, BadFrameError("it is damaged, or its tones are NaN."))
+                    stored = form.unpack_frame(file.read(message))
+                    if (start, stored.setup_crc32) != in_force:
+                        setup = self._setup(file, stored.setup_crc32)
+                        in_force = start, stored.setup_crc32
+                        yield setup
+                    frame = stored.frame(setup.sensor)
+                except LookupError:
+                    self._drop(message, "the setup that it was taken under is damaged")
+                except (ValueError, UserError):
+                    self._drop(message)
                 else:
                     good += 1
                     yield frame
-        dropped.finish(good, self.path, part)
+        self._dropped.finish(good, part)
+
+    @contextmanager
+    def _open(self) -> Iterator[McapFile]:
+        with self.path.open("rb") as file:
+            yield McapFile(file)
+
+    def _frames(self, file: McapFile) -> Iterator[tuple[int, Message]]:
+        """Each frame, and how many setups came before it: even a repeated one is a fresh start."""
+        starts = 0
+        for record in file.walk():
+            if isinstance(record, Metadata):
+                self._read_metadata(record)
+            elif isinstance(record, Damage):
+                self._dropped.say(_describe(record))
+            elif (topic := form.topic_of(record.head)) == form.FRAME_TOPIC:
+                yield starts, record
+            elif topic:
+                starts += topic == form.SETUP_TOPIC
+                with suppress(ValueError):
+                    self._setups.setdefault(form.crc32_of(form.unwrap(file.read(record))), record)
+            else:
+                self._dropped.say("messages that are damaged, or another program's, are skipped.")
 
     @cached_property
-    def _extent(self) -> tuple[int, float]:
-        frames, duration_s = 0, 0.0
-        with self.path.open("rb") as file:
-            for _, _, age_s in self._frames(file):
-                frames, duration_s = frames + 1, age_s
-        return frames, duration_s
+    def _index(self) -> Ints:
+        """(frames, 6): seq, mono_ns, the setups before it, and its `Message`."""
+        rows = array("q")
+        check = self.path.stat().st_size <= _CHECKED_BYTES
+        with self._open() as file:
+            for start, message in self._frames(file):
+                try:
+                    stamps = form.peek_stamps(message.head)
+                    if check:
+                        form.crc32_of(file.read(message))
+                    rows.extend((*stamps, start, *message[:3]))
+                except ValueError:
+                    self._drop(message)
+        return np.frombuffer(rows, np.int64).reshape(-1, 6)
 
-    def _frames(self, file: BinaryIO) -> Iterator[tuple[Located, Located, float]]:
-        """Each frame's setup, the frame, and its time in seconds since the first."""
-        setup, first_ns, versioned = None, None, False
-        for record in walk(self.path, file):
-            if isinstance(record, Cut):
-                if first_ns is not None:
-                    self._log_cut(record)
-            elif not isinstance(record, Located):
-                if record.name == form.METADATA:
-                    self._read_metadata(record.metadata)
-                    versioned = True
-            elif not versioned:
-                return
-            elif record.topic == form.SETUP_TOPIC:
-                setup = record
-            elif record.topic == form.FRAME_TOPIC:
-                if setup is None:
-                    raise self._lost_setup(record)
-                first_ns = record.log_ns if first_ns is None else first_ns
-                yield setup, record, max(record.log_ns - first_ns, 0) / 1e9
+    def _indexed(self, part: Part) -> Iterator[tuple[int, Message]]:
+        for index in self.indices(part):
+            _, _, start, chunk, offset, size = self._index[index].tolist()
+            yield start, Message(chunk, offset, size)
 
-    def _read_metadata(self, fields: dict[str, str]) -> None:
-        version = fields.get("format_version", "")
-        if version != str(form.VERSION):
+    def _setup(self, file: McapFile, crc32: bytes) -> Setup:
+        if crc32 not in self._setups:
+            _ = self._index  # its spare copy lies further on
+        return form.unpack_setup(form.unwrap(file.read(self._setups[crc32])))
+
+    def _drop(self, message: Message, cause: str = "it is damaged, or its tones are NaN") -> None:
+        place = f"byte {message.offset:,}" + f" of the chunk at {message.chunk:,}" * bool(
+            message.chunk
+        )
+        self._dropped.say(f"the frame at {place} is skipped: {cause}.")
+
+    def _read_metadata(self, record: Metadata) -> None:
+        if record.name != form.METADATA:
+            return
+        version = record.metadata.get("format_version", "")
+        if version.isdecimal() and version != str(form.VERSION):
             raise UserError(
                 f"{self.path} has the recording format {version[:20]!r}, and this twlive reads "
                 f"format {form.VERSION}. Upgrade twlive."
             )
-        self.sensor_name = "".join(filter(str.isprintable, fields.get("sensor", "")[:64]))
+        self.sensor_name = "".join(filter(str.isprintable, record.metadata.get("sensor", "")[:64]))
 
-    def _read_setup(self, located: Located, file: BinaryIO) -> tuple[Setup, bytes]:
-        data = located.data(file)
-        try:
-            return form.unpack_setup(data), form.seal_of(data)
-        except (ValueError, UserError) as error:
-            raise self._lost_setup(located) from error
 
-    def _lost_setup(self, located: Located) -> UserError:
-        return UserError(
-            f"{self.path} is damaged near byte {located.offset:,}: the frames from there on have "
-            "lost their setup. Copy it again, or keep to the time before that with --end."
+def _describe(damage: Damage) -> str:
+    if damage.resumed is None:
+        return (
+            f"it is unfinished, cut or damaged at byte {damage.offset:,}, and is read up to there."
         )
-
-    def _log_cut(self, cut: Cut) -> None:
-        if not self._cut_is_logged:
-            self._cut_is_logged = True
-            log.warning(
-                "%s is unfinished, cut or damaged at byte %d of %d. The frames before it are read.",
-                self.path,
-                cut.offset,
-                self.path.stat().st_size,
-            )
+    if damage.resumed == damage.offset:
+        return f"it is damaged near byte {damage.offset:,}. The frames there are skipped."
+    return f"bytes {damage.offset:,} to {damage.resumed:,} are damaged. Their frames are skipped."

@@ -1,8 +1,8 @@
-"""The messages of a recording: msgpack maps on two MCAP channels, each sealed by a checksum."""
+"""The messages of a recording: msgpack maps that end in their own checksum."""
 
 import zlib
 from dataclasses import asdict
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgpack
 import numpy as np
@@ -10,8 +10,10 @@ from pydantic import BaseModel, Field
 
 from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
+from twlive.files.base import RecordedFrame
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
+from twlive.scene.room import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -21,38 +23,41 @@ METADATA = "twlive"
 """The name of the MCAP metadata record that holds `format_version` and `sensor`."""
 SETUP_TOPIC = "setup"
 FRAME_TOPIC = "tones"
+SPARE_TOPIC = "spare"
+"""A second copy of each setup, without which one bad block would cost all of its frames."""
 
+_FIRST_KEYS = {SETUP_TOPIC: b"\xa6sensor", FRAME_TOPIC: b"\xa3seq", SPARE_TOPIC: b"\xa5spare"}
 _TONE_TYPE = np.dtype("<c8")
-_SEAL_BYTES = 4
+_CRC_BYTES = 4
 _Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+_Name = Annotated[str, Field(pattern=r"^\P{C}{0,64}$")]
 
 
 class _SetupMessage(BaseModel, defer_build=True):
     sensor: SensorDescription
     mounting: Mounting
     imaging: ImagingSettings
+    room: Room | None = None
     background: bytes | None
     correction: bytes | None
 
 
-class _FrameMessage(BaseModel, defer_build=True):
+class _Stamps(BaseModel, defer_build=True):
     seq: _Int64
     time_ns: _Int64
     mono_ns: _Int64
-    flags: tuple[Annotated[str, Field(pattern=r"^\P{C}{1,64}$")], ...]
-    setup: bytes
+
+
+class StoredFrame(_Stamps):
+    flags: tuple[_Name, ...]
+    model: _Name = ""
+    setup_crc32: bytes = Field(alias="setup")
+    """A frame names its setup, so that it is never read under another."""
     tones: bytes
 
-
-_Message = TypeVar("_Message", bound=BaseModel)
-
-
-class WrongSetupError(Exception):
-    """A frame was taken under another setup than the one last read."""
-
-
-def seal_of(message: bytes) -> bytes:
-    return message[-_SEAL_BYTES:]
+    def frame(self, sensor: SensorDescription) -> RecordedFrame:
+        tones = _tones(self.tones, sensor)
+        return RecordedFrame(self.seq, self.time_ns, self.mono_ns, tones, self.flags, self.model)
 
 
 def pack_setup(setup: Setup) -> bytes:
@@ -61,26 +66,62 @@ def pack_setup(setup: Setup) -> bytes:
         sensor=asdict(setup.sensor),
         mounting=asdict(setup.mounting),
         imaging=asdict(setup.imaging),
+        room=setup.room and asdict(setup.room),
         background=None if background is None else _tone_bytes(background),
         correction=None if correction is None else _tone_bytes(correction),
     )
 
 
-def pack_frame(frame: Frame, setup_seal: bytes) -> bytes:
-    """A frame names its setup, so that losing one to damage cannot go unnoticed."""
+def pack_spare(setup_message: bytes) -> bytes:
+    return _pack(spare=setup_message)
+
+
+def pack_frame(frame: Frame, setup_message: bytes) -> bytes:
     return _pack(
         seq=frame.seq,
         time_ns=frame.time_ns,
         mono_ns=frame.mono_ns,
         flags=frame.flags,
-        setup=setup_seal,
+        model=frame.model if isinstance(frame, RecordedFrame) else "",
+        setup=setup_message[-_CRC_BYTES:],
         tones=_tone_bytes(frame.tones),
     )
 
 
+def _pack(**fields: Any) -> bytes:
+    """The map's last value, `crc32`, is the checksum of every byte before it."""
+    packed: bytes = msgpack.packb({**fields, "crc32": bytes(_CRC_BYTES)}, default=np.generic.item)
+    body = packed[:-_CRC_BYTES]
+    return body + zlib.crc32(body).to_bytes(_CRC_BYTES, "little")
+
+
+def _tone_bytes(tones: Complexes) -> bytes:
+    return tones.astype(_TONE_TYPE, copy=False).tobytes()
+
+
+# All that follows raises `ValueError` on damage.
+
+
+def topic_of(message: bytes) -> str | None:
+    """Told by the first key, since the MCAP record that names the channel may be lost."""
+    return next((topic for topic, key in _FIRST_KEYS.items() if message.startswith(key, 1)), None)
+
+
+def crc32_of(message: bytes) -> bytes:
+    crc32 = message[-_CRC_BYTES:]
+    if zlib.crc32(memoryview(message)[:-_CRC_BYTES]) != int.from_bytes(crc32, "little"):
+        raise ValueError("wrong checksum")
+    return crc32
+
+
+def unwrap(message: bytes) -> bytes:
+    """A setup's message, from itself or from its spare."""
+    inner = _unpack(message)["spare"] if topic_of(message) == SPARE_TOPIC else message
+    return inner if isinstance(inner, bytes) else b""
+
+
 def unpack_setup(data: bytes) -> Setup:
-    """Raises `ValueError` on damage."""
-    message = _unpack(data, _SetupMessage)
+    message = _SetupMessage.model_validate(_unpack(data))
     if not 0 <= message.imaging.min_range_m < message.imaging.max_range_m:
         raise ValueError("ranges out of order")
     background, correction = (
@@ -88,37 +129,26 @@ def unpack_setup(data: bytes) -> Setup:
         for array in (message.background, message.correction)
     )
     calibration = Calibration(background, correction)
-    return Setup(message.sensor, calibration, message.mounting, message.imaging)
+    return Setup(message.sensor, calibration, message.mounting, message.imaging, room=message.room)
 
 
-def unpack_frame(data: bytes, sensor: SensorDescription, setup_seal: bytes) -> Frame:
-    """Raises `ValueError` on damage."""
-    message = _unpack(data, _FrameMessage)
-    if message.setup != setup_seal:
-        raise WrongSetupError
-    tones = _tones(message.tones, sensor)
-    return Frame(message.seq, message.time_ns, message.mono_ns, tones, message.flags)
+def unpack_frame(data: bytes) -> StoredFrame:
+    return StoredFrame.model_validate(_unpack(data))
 
 
-def _pack(**fields: Any) -> bytes:
-    """The map's last value, `crc32`, is the checksum of every byte before it."""
-    packed: bytes = msgpack.packb({**fields, "crc32": bytes(_SEAL_BYTES)}, default=np.generic.item)
-    body = packed[:-_SEAL_BYTES]
-    return body + _checksum(body)
+def peek_stamps(head: bytes) -> tuple[int, int]:
+    """`seq` and `mono_ns`, unchecked, from a frame's first bytes."""
+    try:
+        fields = msgpack.unpackb(b"\x83" + head[1:])  # as a map of its first three keys alone
+    except msgpack.ExtraData as more:
+        fields = more.unpacked
+    stamps = _Stamps.model_validate(fields)
+    return stamps.seq, stamps.mono_ns
 
 
-def _unpack(data: bytes, model: type[_Message]) -> _Message:
-    if _checksum(data[:-_SEAL_BYTES]) != seal_of(data):
-        raise ValueError("wrong checksum")
-    return model.model_validate(msgpack.unpackb(data, max_array_len=1024, max_map_len=64))
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(_SEAL_BYTES, "little")
-
-
-def _tone_bytes(tones: Complexes) -> bytes:
-    return tones.astype(_TONE_TYPE, copy=False).tobytes()
+def _unpack(data: bytes) -> Any:
+    crc32_of(data)
+    return msgpack.unpackb(data, max_array_len=1024, max_map_len=64)
 
 
 def _tones(data: bytes, sensor: SensorDescription) -> Complexes:

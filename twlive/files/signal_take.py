@@ -1,76 +1,130 @@
 """Files of raw signals as takes: their tones, their background and their frames' times."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from twlive.arrays import Complexes, Ints, Reals
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
-from twlive.files.band import NoBandError, find_sensor
-from twlive.files.base import ASSUMED_PERIOD_NS, WHOLE, Events, Part
+from twlive.files.base import WHOLE, Events, Part, Take
 from twlive.files.dropped import Dropped
+from twlive.files.layout import Trigger, Triggers
+from twlive.files.timeline import ASSUMED_PERIOD_NS, Timeline, mend_timestamps
 from twlive.pipeline import Setup
+from twlive.ranging.band import NoBandError, find_sensor
 from twlive.ranging.tones import ToneExtractor
-from twlive.sensor.antennas import Pair
 from twlive.sensor.frame import Frame
 
-MAX_FRAMES = 2_000_000
-MAX_FRAME_VALUES = 2**21
-"""Pairs × samples. PROF_SENSOR has 327,680, and the short-range profile 626,688."""
+log = logging.getLogger(__name__)
 
+LAYOUT_VOTES = 3
+"""The first few frames vote on the pairs and the time axis, since any one may be cut."""
+_LAYOUT_ATTEMPTS = 20
 _REFERENCE_FRAMES = 9
 
 
-class Signals(Protocol):
-    def __len__(self) -> int: ...
+class Content(NamedTuple):
+    kind: str
+    signals: Triggers
+    background: Triggers | None = None
+    timestamps_s: Reals | None = None
 
-    def read(self, indices: range) -> Iterator[Reals | BadFrameError]:
-        """Each frame as (pairs, samples) float32 or float64, or else what is wrong with it."""
 
+class SignalTake(Take):
+    """A frame's `seq` is its index in the file."""
 
-class SignalTake:
-    """A `Take` over GetSignal's amplitudes. A frame's `seq` is its index in the file."""
-
-    sensor_name = ""
-
-    def __init__(
-        self,
-        path: Path,
-        kind: str,
-        signals: Signals,
-        pairs: tuple[Pair, ...],
-        time_s: Reals,
-        background: Signals | None = None,
-        time_ns: Ints | None = None,
-    ) -> None:
+    def __init__(self, path: Path, content: Content) -> None:
         self.path = path
-        self.kind = kind
-        self.frames = len(signals)
-        self._signals = signals
-        self._background = background
-        self._time_ns = np.arange(self.frames) * ASSUMED_PERIOD_NS if time_ns is None else time_ns
-        self._mono_ns = _never_back(self._time_ns)
-        self.duration_s = float(self._mono_ns[-1] / 1e9)
+        self.kind, self._signals, self._background, timestamps_s = content
+        self._dropped = Dropped(path)
+        seq = np.arange(self._signals.frames)
+        self._time_ns: Ints = seq * ASSUMED_PERIOD_NS
         try:
-            self.sensor = find_sensor(signals.read(range(self.frames)), pairs, time_s)
+            self._pairs, self._time_s, *_ = self._usual_trigger()
+            signals = self._read(self._signals, range(len(seq)))
+            self.sensor = find_sensor(signals, self._pairs, self._time_s)
         except NoBandError as error:
             raise UserError(f"{path} has no good frame: {error}") from error
+        if timestamps_s is not None:
+            self._take_times(timestamps_s)
+        self._timeline = Timeline.of(seq, self._time_ns)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self._timeline
 
     def events(self, part: Part = WHOLE) -> Events:
-        first, stop = np.searchsorted(self._mono_ns / 1e9, (part.start_s, part.end_s))
         good = 0
-        dropped = Dropped(f"{self.path}: frame")
-        for index, tones in self._tones(self._signals, range(first, stop, part.stride), dropped):
+        for index, tones in self._tones(self._signals, self.indices(part), "frame"):
             if not good:
                 yield self._setup
             good += 1
-            yield Frame(index, int(self._time_ns[index]), int(self._mono_ns[index]), tones)
-        dropped.finish(good, self.path, part)
+            yield Frame(index, int(self._time_ns[index]), int(self.timeline.age_ns[index]), tones)
+        self._dropped.finish(good, part)
+
+    def _usual_trigger(self) -> Trigger:
+        first = range(min(self._signals.frames, _LAYOUT_ATTEMPTS))
+        good = (found for found in self._signals.read(first) if isinstance(found, Trigger))
+        triggers = list(islice(good, LAYOUT_VOTES))
+        if not triggers:
+            raise NoBandError(str(next(self._signals.read(first))))
+        votes = Counter(trigger.signals.shape for trigger in triggers)
+        return max(triggers, key=lambda found: (votes[found.signals.shape], found.signals.size))
+
+    def _take_times(self, timestamps_s: Reals) -> None:
+        try:
+            self._time_ns, mended = mend_timestamps(timestamps_s)
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from error
+        if len(mended):
+            log.warning(
+                "%s: frame %d has a bad timestamp, %.16g%s. Its time is taken from its neighbours.",
+                *(self.path, mended[0], timestamps_s[mended[0]]),
+                f", as do {len(mended) - 1} more" * (len(mended) > 1),
+            )
+
+    def _read(self, triggers: Triggers, indices: range) -> Iterator[Reals | BadFrameError]:
+        """Each frame as (pairs, samples) floats in the take's order, or else what is wrong."""
+        try:
+            for trigger in triggers.read(indices):
+                yield self._conform(trigger) if isinstance(trigger, Trigger) else trigger
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from error
+
+    def _conform(self, trigger: Trigger) -> Reals | BadFrameError:
+        pairs, time_s, signals, name = trigger
+        if len(time_s) != len(self._time_s):
+            return BadFrameError(
+                f"{name} has {len(time_s)} samples and the take {len(self._time_s)}. "
+                "It is cut, or from another profile."
+            )
+        if set(pairs) != set(self._pairs) or abs(time_s[-1] - self._time_s[-1]) > 1e-4 * time_s[-1]:
+            return BadFrameError(f"{name} has other pairs or another sample rate than the take.")
+        if pairs != self._pairs:
+            signals = signals[[pairs.index(pair) for pair in self._pairs]]
+        with np.errstate(all="ignore"):  # what does not convert is a bad frame later on
+            return np.ascontiguousarray(signals, "f4" if np.can_cast(signals.dtype, "f4") else "f8")
+
+    def _tones(
+        self, triggers: Triggers, indices: range, noun: str
+    ) -> Iterator[tuple[int, Complexes]]:
+        extract = ToneExtractor(self.sensor)
+        for index, signals in zip(indices, self._read(triggers, indices), strict=True):
+            try:
+                if isinstance(signals, BadFrameError):
+                    raise signals
+                tones = extract(signals)
+            except BadFrameError as error:
+                self._dropped.say(f"{noun} {index} is dropped: {error}")
+            else:
+                yield index, tones
 
     @cached_property
     def _setup(self) -> Setup:
@@ -78,30 +132,14 @@ class SignalTake:
             return Setup(self.sensor)
         return Setup(self.sensor, Calibration(background=self._average(self._background)))
 
-    def _tones(
-        self, signals: Signals, indices: range, dropped: Dropped
-    ) -> Iterator[tuple[int, Complexes]]:
-        extract = ToneExtractor(self.sensor)
-        for index, samples in zip(indices, signals.read(indices), strict=True):
-            try:
-                if isinstance(samples, BadFrameError):
-                    raise samples
-                tones = extract(samples)
-            except BadFrameError as error:
-                dropped.add(index, error)
-            else:
-                yield index, tones
-
-    def _average(self, background: Signals) -> Complexes:
+    def _average(self, background: Triggers) -> Complexes:
         """The mean of the good frames, less any that is wildly unlike the first few."""
-        every = range(len(background))
-        if not any(
-            isinstance(frame, BadFrameError) or frame.any() for frame in background.read(every)
-        ):
+        every = range(background.frames)
+        signals = self._read(background, every)
+        if not any(isinstance(frame, BadFrameError) or frame.any() for frame in signals):
             # That is how a script says that it has taken the empty scene out already.
             return np.zeros((len(self.sensor.pairs), self.sensor.tones), np.complex64)
-        dropped = Dropped(f"{self.path}: background frame")
-        frames = self._tones(background, every, dropped)
+        frames = self._tones(background, every, "background frame")
         first = list(islice(frames, _REFERENCE_FRAMES))
         if not first:
             raise UserError(
@@ -115,18 +153,8 @@ class SignalTake:
         total, count = np.zeros_like(usual), 0
         for index, tones in chain(first, frames):
             if np.linalg.norm(tones - usual) > limit:
-                dropped.add(index, BadFrameError("it is far from the other frames."))
+                self._dropped.say(f"background frame {index} is dropped: it is far from the rest.")
             else:
                 total += tones
                 count += 1
         return np.asarray(total / count, dtype=np.complex64)
-
-
-def _never_back(time_ns: Ints) -> Ints:
-    """Time since the first frame, where a step back of the clock counts as one usual period."""
-    steps_ns = np.diff(time_ns)
-    forward_ns = steps_ns[steps_ns > 0]
-    usual_ns = (
-        np.quantile(forward_ns, 0.5, method="lower") if forward_ns.size else ASSUMED_PERIOD_NS
-    )
-    return np.concatenate(([0], np.cumsum(np.where(steps_ns < 0, usual_ns, steps_ns))))

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from twlive.files.base import WHOLE, Part, Take
+from twlive.files.base import WHOLE, Part, RecordedFrame, Take
 from twlive.files.dropped import NoGoodFrameError
+from twlive.files.timeline import Gap
 from twlive.pipeline import Setup
 from twlive.ranging.background import BackgroundRemover
 from twlive.ranging.strongest import strongest_echo_m
@@ -31,21 +32,25 @@ class Summary:
     band_hz: tuple[float, float]
     background: bool
     strongest_echo_m: float | None
-    cannot_image: str | None
-    """Why replay and export would refuse the file."""
+    model: str | None
+    """The id of the model that was in use when the recording began."""
+    missing_frames: int
+    gaps: list[Gap]
+    range_only: bool
+    """Whether the pairs are too few to give a direction."""
 
     def fields(self) -> dict[str, object]:
-        return {key: value for key, value in asdict(self).items() if value is not None}
+        fields = asdict(self) | {"gaps": [gap._asdict() for gap in self.gaps]}
+        return {key: value for key, value in fields.items() if value is not None}
 
 
 def summarise(take: Take) -> Summary:
     sensor = take.sensor
-    cannot_image = None
-    if not gives_directions(lattice_order(sensor.pairs) != MISSING):
-        cannot_image = "these antenna pairs give range, people and breathing, but no direction."
     # Of the three fullest frames the middle range is taken, so that one wild frame does not count.
     fullest = _fullest(take)
     echo_m = round(statistics.median_low(range_m for _, range_m in fullest), 3) if fullest else None
+    first = next(event for event in take.events() if isinstance(event, Frame))
+    gaps = take.timeline.gaps()
     return Summary(
         format=take.kind,
         frames=take.frames,
@@ -57,7 +62,10 @@ def summarise(take: Take) -> Summary:
         band_hz=sensor.band_hz,
         background=bool(fullest),
         strongest_echo_m=echo_m,
-        cannot_image=cannot_image,
+        model=first.model if isinstance(first, RecordedFrame) and first.model else None,
+        missing_frames=sum(gap.missing for gap in gaps),
+        gaps=gaps,
+        range_only=not gives_directions(lattice_order(sensor.pairs) != MISSING),
     )
 
 

@@ -7,30 +7,33 @@ import numpy as np
 from twlive.arrays import Reals
 from twlive.errors import UserError
 
+MAX_RECORD_S = 1e-3
+"""A record lasts about 80 ns, so a time axis that reaches this is not in seconds."""
+
 # Relative errors that a time may have had before it was printed: none to speak of, float32
 # arithmetic, and an earlier rounding to six digits.
 _SLACKS = (1e-12, 2e-7, 1e-5)
 
 
-def exact_time_axis(time_s: Reals) -> Reals:
-    """(samples,) float64 and evenly spaced from 0: the axis of which `time_s` is a rounding.
+def exact_time_axis(times: Reals, unit_s: float = 1) -> Reals:
+    """(samples,) float64 and evenly spaced from 0: the axis of which `times` is a rounding.
 
     Each time confines the period to an interval, by the last digit that it shows. Thousands of
     them leave about one part in a million, even at three digits, and within that we take the
     roundest rate.
     """
-    if len(time_s) < 2 or not (np.abs(time_s) < np.inf).all() or time_s[-1] <= time_s[0]:
+    if len(times) < 2 or not (np.abs(times) < np.inf).all() or times[-1] <= times[0]:
         raise UserError(
             "the time axis does not rise. Save GetSignal's times with 3 digits or more."
         )
-    exponents = [Decimal(str(time)).normalize().as_tuple().exponent for time in time_s]
-    time_s = time_s.astype(np.float64)
-    if np.abs(time_s).max() > 1e-3:
+    exponents = [Decimal(str(time)).normalize().as_tuple().exponent for time in times]
+    time_s = times.astype(np.float64) * unit_s
+    if np.abs(time_s).max() > MAX_RECORD_S:
         raise UserError(
             f"the time axis reaches {np.abs(time_s).max():.4g} s, and a record lasts about 8e-8 s. "
-            "Give it in seconds, as GetSignal does."
+            "Give it in seconds, as GetSignal does, or head it with its unit: `time_ns`."
         )
-    rounding_s = np.where(time_s == 0, 0.0, 0.5 * 10.0 ** np.array(exponents, dtype=float))
+    rounding_s = np.where(time_s == 0, 0.0, 0.5 * unit_s * 10.0 ** np.array(exponents, dtype=float))
     steps = np.arange(len(time_s))
     for slack in _SLACKS:
         doubt_s = rounding_s + slack * np.abs(time_s)

@@ -11,6 +11,7 @@ from twlive.calibration.state import Calibration
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
+from twlive.files.adjust import Overrides, read_calibration
 from twlive.imaging.settings import ImagingSettings
 from twlive.kinds import OWN
 from twlive.pipeline import Setup
@@ -22,16 +23,23 @@ _MODEL_CHOICE = "model.txt"
 _MODEL_FILE = "model.safetensors"
 
 
+def config_overrides(config: Config) -> Overrides:
+    return Overrides(
+        Mounting(**config.mounting.model_dump()) if config.mounting else None,
+        ImagingSettings(**config.imaging.model_dump()) if config.imaging else None,
+        config.room.room() if config.room else None,
+    )
+
+
 class Site:
     """Only a real sensor has a state folder: the simulator and files never read or write it."""
 
     def __init__(self, config: Config) -> None:
         self.is_live = config.source in SOURCES
         self.folder = config.state_dir if config.source == "walabot" else None
-        self._imaging = config.imaging and ImagingSettings(**config.imaging.model_dump())
-        # How the real board hangs says nothing of the simulated one.
-        mounting = None if config.source == "sim" else config.mounting
-        self._mounting = mounting and Mounting(**mounting.model_dump())
+        self._overrides = config_overrides(config)
+        if config.source == "sim":  # how the real board hangs says nothing of the simulated one
+            self._overrides = replace(self._overrides, mounting=None)
         self._measured_mounting: Mounting | None = None
 
     def complete(self, setup: Setup, complain: Callable[[str], None]) -> Setup:
@@ -40,8 +48,7 @@ class Site:
         if self.folder:
             path = self.folder / _calibration_name(setup.sensor)
             try:
-                with path.open("rb") as stored:
-                    saved = file.loads(stored.read(file.MAX_BYTES), str(path))
+                saved = read_calibration(path)
                 setup = self.calibrated(setup, saved)
                 self._measured_mounting = saved.mounting
             except FileNotFoundError:
@@ -50,15 +57,12 @@ class Site:
                 complain(f"cannot read {path}: {error.strerror}. Let the daemon's user read it.")
             except UserError as error:
                 complain(str(error))
-        return replace(
-            setup, mounting=self._mounting or setup.mounting, imaging=self._imaging or setup.imaging
-        )
+        return self._overrides.settle(setup)
 
     def calibrated(self, setup: Setup, saved: SavedCalibration) -> Setup:
-        return replace(
-            setup,
-            calibration=saved.for_sensor(setup.sensor).calibration,
-            mounting=self._mounting or saved.mounting or setup.mounting,
+        calibration = saved.for_sensor(setup.sensor).calibration
+        return self._overrides.settle(
+            replace(setup, calibration=calibration, mounting=saved.mounting or setup.mounting)
         )
 
     def keep_calibration(self, setup: Setup, measured: SavedCalibration) -> SavedCalibration:
@@ -82,6 +86,10 @@ class Site:
             choice = (self.folder / _MODEL_CHOICE).read_text(errors="replace")
             if choice == "shipped":
                 return None
+            if choice not in (*BUILT_IN, _MODEL_FILE):
+                raise UserError(
+                    f"{self.folder / _MODEL_CHOICE} is damaged. Choose the model again."
+                )
             return load_model(choice if choice in BUILT_IN else str(self.folder / _MODEL_FILE))
         except FileNotFoundError:
             return None

@@ -8,9 +8,11 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from twlive.files.adjust import NO_OVERRIDES, Overrides
-from twlive.files.base import ASSUMED_PERIOD_NS, WHOLE, Events, Part
+from twlive.denoise.model import Model
+from twlive.files.adjust import NO_OVERRIDES, Overrides, noting_models
+from twlive.files.base import WHOLE, Events, Part
 from twlive.files.take import open_take
+from twlive.files.timeline import ASSUMED_PERIOD_NS
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.sources.protocol import End, Event, SourceKind
@@ -30,6 +32,7 @@ class FileSource:
     """`speed` multiplies the recorded pace, and None is as fast as frames are read.
 
     Each round of a loop repeats the recorded `seq` and `time_ns`, while `mono_ns` runs on.
+    `model` is the one that will process the frames, to be compared with the recorded one.
     """
 
     kind: SourceKind = "replay"
@@ -44,12 +47,14 @@ class FileSource:
         end_s: float | None = None,
         background: Path | None = None,
         overrides: Overrides = NO_OVERRIDES,
+        model: Model | None = None,
     ) -> None:
         self.take = open_take(path, background)
         self._part = Part(start_s or 0.0, math.inf if end_s is None else end_s)
         self._speed = speed
         self.is_whole = self._part == WHOLE
-        self._stream = overrides.apply(self._steady(self._rounds() if loop else self._once()))
+        steady = self._steady(self._rounds() if loop else self._once())
+        self._stream = noting_models(overrides.apply(steady), model)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = chain([next(self._stream), next(self._stream)], self._stream)
         """What `read` gives, for a caller that wants it unpaced."""

@@ -7,13 +7,15 @@ import typer
 
 from twlive.cli.file_options import Background, File
 
+_LISTED_GAPS = 10
+
 
 def command(
     file: File,
     background: Background = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Describe a file: its frames, pairs, band and strongest echo."""
+    """Describe a file: its frames, gaps, pairs, band and strongest echo."""
     from twlive.files.summary import summarise
     from twlive.files.take import open_take
 
@@ -25,7 +27,7 @@ def command(
     lines = {
         "format": summary.format,
         "frames": f"{summary.frames}, over {summary.duration_s:.2f} s",
-        "pairs": summary.pairs,
+        "pairs": f"{summary.pairs}" + ", which give range but no direction" * summary.range_only,
         "samples": f"{summary.samples}, at {summary.sample_rate_hz / 1e9:g} GS/s",
         "tones": summary.tones,
         "band": f"{low_hz / 1e9:.3f} to {high_hz / 1e9:.3f} GHz",
@@ -33,7 +35,14 @@ def command(
     }
     if summary.strongest_echo_m is not None:
         lines["strongest echo"] = f"{summary.strongest_echo_m:.2f} m"
-    if summary.cannot_image:
-        lines["no images"] = summary.cannot_image
+    if summary.model:
+        lines["model"] = summary.model
     for label, value in lines.items():
         print(f"{label:16}{value}")
+    if summary.gaps:
+        print(f"{'gaps':16}{len(summary.gaps)}, with {summary.missing_frames} frames missing")
+    for gap in summary.gaps[:_LISTED_GAPS]:
+        cause = f"{gap.missing} frames missing" if gap.missing else "a pause"
+        print(f"{'':16}at {gap.at_s:.2f} s, for {gap.length_s:.2f} s: {cause}")
+    if len(summary.gaps) > _LISTED_GAPS:
+        print(f"{'':16}--json lists them all")

@@ -20,13 +20,19 @@ log = logging.getLogger(__name__)
 
 
 def process_all(events: Iterable[Setup | Frame], model: Model | None = None) -> Iterator[Result]:
+    return (result for _, result in pipelines_and_results(events, model))
+
+
+def pipelines_and_results(
+    events: Iterable[Setup | Frame], model: Model | None = None
+) -> Iterator[tuple[Pipeline, Result]]:
     """As in the daemon, each setup starts a pipeline, which sees its frames in order."""
     for event in events:
         if isinstance(event, Setup):
             pipeline = Pipeline(event, model)
             continue
         try:
-            yield pipeline.process(event)
+            yield pipeline, pipeline.process(event)
         except BadFrameError as error:
             log.warning("frame %d is dropped: %s", event.seq, error)
 

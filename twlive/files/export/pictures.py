@@ -14,8 +14,8 @@ from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
 from twlive.arrays import Reals
 from twlive.atomic import replacing
-from twlive.files.base import ASSUMED_PERIOD_NS
 from twlive.files.export.spool import Spool
+from twlive.files.timeline import ASSUMED_PERIOD_NS
 from twlive.kinds import Kind
 
 # One palette of 256 serves every picture: the colour map, then greys for the lettering.

@@ -76,7 +76,7 @@ class Feed:
             self.lost += 1
 
     def replies(self) -> Replies:
-        sent, seal = None, b""
+        sent, packed = None, b""
         while True:
             try:
                 at_s, setup, event = self._backlog.get(timeout=_HEARTBEAT_S)
@@ -90,10 +90,9 @@ class Feed:
                 yield {"event": "loss", "at_s": at_s, **vars(event)}, b""
             else:
                 if setup is not None and setup is not sent:
-                    packed = packing.pack_setup(setup)
-                    sent, seal = setup, packing.seal_of(packed)
+                    sent, packed = setup, packing.pack_setup(setup)
                     yield {"event": "setup", "at_s": at_s}, packed
-                yield {"event": "frame", "at_s": at_s}, packing.pack_frame(event, seal)
+                yield {"event": "frame", "at_s": at_s}, packing.pack_frame(event, packed)
 
 
 class Subscription:
@@ -123,10 +122,10 @@ class Subscription:
                 return
             match header["event"]:
                 case "setup":
-                    setup, seal = packing.unpack_setup(body), packing.seal_of(body)
+                    setup = packing.unpack_setup(body)
                     yield setup
                 case "frame":
-                    yield packing.unpack_frame(body, setup.sensor, seal)
+                    yield packing.unpack_frame(body).frame(setup.sensor)
                 case "outage":
                     yield Outage(header["cause"])
                 case "loss":

@@ -1,0 +1,110 @@
+"""When a take's frames were triggered, and where some are missing."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from twlive.arrays import Bools, Ints, Reals
+from twlive.errors import UserError
+
+ASSUMED_PERIOD_NS = 50_000_000
+"""The time between triggers where a file does not give it: 20 frames a second."""
+
+_PAUSE_PERIODS = 10
+"""Rates are uneven, so only a step of more than this many usual ones is a pause."""
+_MAX_TIMESTAMP_S = 4.5e9
+"""The year 2112. Twice this still fits 64 bits of nanoseconds."""
+_UNIX_TIME_S = 1e8
+"""Three years: a later stamp counts from 1970, and not from the take's start or the boot."""
+_LONGEST_STRAY_RUN = 8
+"""More stamps in a row than this are a change of the clock."""
+_DAY_S = 86_400
+
+
+class Gap(NamedTuple):
+    at_s: float
+    """The time of the frame before it, from the take's first."""
+    length_s: float
+    after_seq: int
+    missing: int
+    """Triggers that have no frame. It is 0 for a pause in which the sensor was not triggered."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    seq: Ints
+    age_ns: Ints
+    """Since the first frame. It never goes back."""
+
+    @classmethod
+    def of(cls, seq: Ints, clock_ns: Ints) -> Self:
+        """A step back of the clock counts as one usual period."""
+        steps_ns = np.diff(clock_ns, prepend=clock_ns[:1])
+        steps_ns[steps_ns < 0] = _usual(steps_ns, ASSUMED_PERIOD_NS)
+        return cls(seq, np.cumsum(steps_ns))
+
+    @property
+    def age_s(self) -> Reals:
+        return self.age_ns / 1e9
+
+    def between(self, start_s: float, end_s: float) -> range:
+        """The indices of the frames from `start_s` up to, but not including, `end_s`."""
+        return range(*np.searchsorted(self.age_s, (start_s, end_s)))
+
+    def gaps(self) -> list[Gap]:
+        age_s, steps_s = self.age_s, np.diff(self.age_ns) / 1e9
+        missing = np.maximum(np.diff(self.seq) - 1, 0)
+        paused = steps_s > _PAUSE_PERIODS * _usual(steps_s, math.inf)
+        return [
+            Gap(float(age_s[i]), float(steps_s[i]), int(self.seq[i]), int(missing[i]))
+            for i in np.flatnonzero(paused | (missing > 0))
+        ]
+
+
+def _usual(steps: Reals | Ints, default: float) -> float:
+    forward = steps[steps > 0]
+    return float(np.quantile(forward, 0.5, method="lower")) if forward.size else default
+
+
+def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints]:
+    """Each frame's time in nanoseconds, and which frames got theirs from their neighbours.
+
+    Times are rounded to microseconds, which is all that a float holds of a Unix time.
+    """
+    frames = np.arange(len(stamps_s))
+    good = np.flatnonzero(np.abs(stamps_s) < _MAX_TIMESTAMP_S)
+    if 2 * len(good) < len(frames):
+        raise UserError(
+            f"`timestamps_s` holds {np.delete(stamps_s, good)[0]:g} and more like it. Give "
+            "seconds, as time.time() or time.monotonic() does, or leave the array out."
+        )
+    if stamps_s[good].max() > _UNIX_TIME_S:
+        good = good[stamps_s[good] != 0]  # never filled in
+    good = good[np.diff(stamps_s[good], prepend=np.inf) != 0]  # a coarse clock repeats itself
+    period_s = _usual(np.diff(stamps_s[good]) / np.diff(good), ASSUMED_PERIOD_NS / 1e9)
+    for run in range(1, _LONGEST_STRAY_RUN + 1):
+        good = good[~_strays(stamps_s[good], run, period_s)]
+    # The first and the last have a neighbour on one side only, so only a wild one shows.
+    for end, neighbour in ((0, 1), (-1, -2)):
+        step_s = abs(stamps_s[good[end]] - stamps_s[good[neighbour]]) if len(good) > 2 else 0
+        if step_s > max(_DAY_S, 1000 * period_s):
+            good = np.delete(good, end)
+    beyond = frames - frames.clip(good[0], good[-1])
+    mended_s = np.interp(frames, good, stamps_s[good]) + beyond * period_s
+    mended_us = np.round(1e6 * mended_s.clip(-_MAX_TIMESTAMP_S, _MAX_TIMESTAMP_S))
+    return mended_us.astype(np.int64) * 1000, np.delete(frames, good)
+
+
+def _strays(stamps_s: Reals, run: int, period_s: float) -> Bools:
+    """Marks each `run` of stamps that lie outside two neighbours which leave room for them."""
+    stray = np.zeros(len(stamps_s), bool)
+    if len(stamps_s) >= run + 2:
+        windows_s = sliding_window_view(stamps_s, run + 2)
+        before_s, inside_s, after_s = np.split(windows_s, [1, -1], axis=1)
+        has_room = after_s - before_s > (run + 1) * period_s / 2
+        outside = (has_room & ((inside_s < before_s) | (inside_s > after_s))).all(axis=1)
+        stray[np.flatnonzero(outside)[:, None] + np.arange(1, run + 1)] = True
+    return stray
