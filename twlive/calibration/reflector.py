@@ -24,7 +24,7 @@ MIN_COHERENCE = 0.8
 _RANGE_M = (0.7, 5.0)
 _DELAYS_S = np.linspace(-3e-9, 3e-9, 601)  # 45 cm either side of the stated range
 _TIE = 0.1  # mountings whose coherences are this close cannot be told apart
-_MAX_BOOST = 4.0  # lifting a dead pair to the others' level would lift only its noise
+MAX_BOOST = 4.0  # lifting a dead pair to the others' level would lift only its noise
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _fit(
         _coherence(amplitudes[k] * _shared_gain(np.delete(amplitudes, k, axis=0)).conj())
         for k in range(len(amplitudes))
     ]
-    boost = np.exp(-1j * np.angle(gain)) / np.maximum(np.abs(gain), 1 / _MAX_BOOST)
+    boost = np.exp(-1j * np.angle(gain)) / np.maximum(np.abs(gain), 1 / MAX_BOOST)
     uncorrected = (steered * _advance(np.median(delay_s) + offset_s, detuning_hz)).sum(axis=-1)
     return ArrayFit(
         mounting=mounting,

@@ -1,0 +1,88 @@
+"""Finding the walker by range alone, which works however the pairs' phases differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from twlive.arrays import Bools, Complexes, Ints, Reals
+
+_QUIET_QUANTILE = 0.1
+"""A walker leaves every gate alone for at least this share of the time, and a fan never does."""
+_SEEN_SIGMAS = 6.0
+"""A walker's gate stands this far above its quiet level. Among 60 gates, noise reaches 5."""
+_BLUR_S = 0.12
+"""Power is averaged this far each way, in which a walker moves by about one gate."""
+_BODY = np.arange(-2, 3)
+"""Gates either side of the strongest that hold the same body."""
+_SMOOTHING_S = 0.3
+"""The deviation of a Gaussian window. It spans a step, and so evens out the swing of the limbs."""
+_FASTEST_M_S = 3.0
+_STRAY_M = 0.5
+"""A frame whose strongest echo is this far from its neighbours' has seen something else."""
+
+
+@dataclass(frozen=True)
+class Walker:
+    """One row for each frame in which someone was seen."""
+
+    frame: Ints
+    time_s: Reals
+    gates: Ints
+    """(rows, 5): the gates round the body's strongest."""
+    range_m: Reals
+    """Of the middle of the echo."""
+    speed_m_s: Reals
+    """Away from the sensor."""
+
+    def __getitem__(self, rows: Bools) -> "Walker":
+        return Walker(*(column[rows] for column in vars(self).values()))
+
+    def snapshots(self, echoes: Complexes) -> Complexes:
+        """(rows, 5, elements) out of (frames, gates, elements)."""
+        return echoes[self.frame[:, None], self.gates]
+
+
+def noise_of(echoes: Complexes) -> Reals:
+    """(elements,): the RMS of noise in (frames, gates, elements). Most gates hold nothing else."""
+    return np.asarray(np.sqrt(np.median(np.abs(echoes[::4]) ** 2, axis=(0, 1)) / np.log(2)))
+
+
+def find_walker(echoes: Complexes, time_s: Reals, gate_m: Reals, searched: Bools) -> Walker:
+    """`echoes` is (frames, gates, elements), in multiples of each element's noise."""
+    power = (np.abs(echoes) ** 2).mean(axis=2)
+    # A burst from another transmitter lifts all of a frame's gates alike.
+    power /= np.maximum(np.median(power, axis=1, keepdims=True), 1)
+    window = _gaussian(time_s, _BLUR_S)
+    power = window @ power
+    # Neighbouring gates share half their noise, so a body's three gates count as two.
+    looks = 2 * echoes.shape[2] / (window**2).sum(axis=1)
+    body = uniform_filter1d(power, 3, axis=1)
+    quiet = np.quantile(body, _QUIET_QUANTILE, axis=0)
+    # A fan's gate flickers up to several times its quiet level, and must not outshine the walker.
+    excess = (body - quiet) / np.maximum(quiet, 1) * searched
+    frame = np.flatnonzero(excess.max(axis=1) * np.sqrt(looks) > _SEEN_SIGMAS)
+    gates = np.clip(excess[frame].argmax(axis=1)[:, None] + _BODY, 0, power.shape[1] - 1)
+    weights = np.maximum(power[frame[:, None], gates] - 1, 1e-3)
+    range_m = (weights * gate_m[gates]).sum(axis=1) / weights.sum(axis=1)
+    time_s = time_s[frame]
+
+    nearby = np.abs(time_s[:, None] - time_s) <= 2 * _SMOOTHING_S
+    usual_m = np.array([np.median(range_m[row]) for row in nearby])
+    kept = np.abs(range_m - usual_m) < _STRAY_M
+    frame, time_s, gates, range_m = frame[kept], time_s[kept], gates[kept], range_m[kept]
+    return Walker(frame, time_s, gates, range_m, _slope(time_s, range_m))
+
+
+def _gaussian(time_s: Reals, deviation_s: float) -> Reals:
+    """(rows, rows): weights that average round each row. Frames may be uneven or missing."""
+    weights = np.exp(-0.5 * ((time_s - time_s[:, None]) / deviation_s) ** 2)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _slope(time_s: Reals, range_m: Reals) -> Reals:
+    """Of a straight line fitted round each row."""
+    window = _gaussian(time_s, _SMOOTHING_S)
+    spread = np.maximum(window @ time_s**2 - (window @ time_s) ** 2, 1e-6)
+    joint = window @ (time_s * range_m) - (window @ time_s) * (window @ range_m)
+    return np.asarray(np.clip(joint / spread, -_FASTEST_M_S, _FASTEST_M_S))
