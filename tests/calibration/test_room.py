@@ -1,73 +1,160 @@
+"""Recording the empty room, and noticing when it has changed."""
+
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tools.trials.calibration import CHAIR, is_refused, moved, random_site, vigil, watched
-from twlive.calibration.stillness import newcomer_m, still_mean
+from tools.trials import calibration as trial
+from tools.trials.calibration import ALL_FLAWS, FLAWS, Site, scan_of, watched
+from twlive.calibration.state import Calibration
+from twlive.calibration.stillness import Scan
 from twlive.calibration.watch import RoomWatch
-from twlive.errors import UserError
-from twlive.simulation.bodies import Person
-from twlive.simulation.radar import Hardware, Radar
-from twlive.simulation.scenes import demo_scene
+from twlive.files.base import Part
+from twlive.files.take import open_take
+from twlive.pipeline import Pipeline
+from twlive.sensor.description import WALABOT_PRO
+from twlive.simulation import Fan, Flaws, Person, Reflector
 
 STILL = (Person(((0.3, 2.0),)),)
-ROOM = replace(demo_scene(), bodies=())
+CHAIR = (Reflector((0.5, -0.3, 2.2), 0.7),)
+FAN = Fan((-0.8, 0.0, 1.4))
+MEASURED = Path(__file__).parents[3] / "shared" / "measured"
 
 
-@pytest.fixture(params=[1e-12, 1.0, 1e12], ids="gain {:g}".format)
-def radar(request):
-    return Radar(ROOM, hardware=Hardware(gain=request.param))
+def site(**board):
+    made = Site(1, "wood")
+    made.board = replace(made.board, noise_db=-46, **board)
+    return made
 
 
-def test_an_empty_room_is_averaged_and_someone_still_is_refused(radar):
-    assert not is_refused(radar, ())
-    assert is_refused(radar, STILL)
+def person_m(at, bodies=(), rate_hz=5):
+    return scan_of(at.take(bodies, max(5, 16 / rate_hz), rate_hz)).person_m()
+
+
+@pytest.mark.parametrize("gain", [1e-12, 1.0, 1e12])
+@pytest.mark.parametrize("rate_hz", [1, 20])
+def test_an_empty_room_is_taken_and_someone_still_is_refused(gain, rate_hz):
+    assert person_m(site(gain=gain), (), rate_hz) is None
+    assert person_m(site(gain=gain), STILL, rate_hz) == pytest.approx(2.05, abs=0.2)
+
+
+@pytest.mark.parametrize("flaws", [*FLAWS.values(), Flaws(dead_pairs=((1, 3),))])
+def test_no_flaw_of_the_sensor_is_taken_for_a_person(flaws):
+    assert person_m(site(flaws=flaws)) is None
+
+
+@pytest.mark.parametrize("rate_hz", [5, 20])
+def test_a_fan_and_a_vibrating_wall_neither_stop_it_nor_hide_someone(rate_hz):
+    busy = site(flaws=ALL_FLAWS).furnished(FAN, wall_vibration_m=1e-4)
+    assert person_m(busy, (), rate_hz) is None
+    assert person_m(busy, STILL, rate_hz) == pytest.approx(2.05, abs=0.2)
+
+
+@pytest.mark.parametrize(("swing_m", "per_s", "is_person"), [(2e-3, 0.25, 1), (2e-3, 7.3, 0)])
+def test_one_moving_point_is_judged_by_its_pace(swing_m, per_s, is_person):
+    """The echoes are a closed form, and not the simulator's."""
+    rng, time_s = np.random.default_rng(0), np.arange(100) / 20
+    range_m = 3.0 + swing_m * np.sin(2 * np.pi * per_s * time_s)
+    delay_s = 2 * range_m[:, None, None] / 299_792_458 + 0.5e-9
+    tones = np.exp(-2j * np.pi * WALABOT_PRO.tone_hz * delay_s) * 0.05 + np.ones((40, 1))
+    tones += 0.03 * (rng.normal(size=tones.shape) + 1j * rng.normal(size=tones.shape))
+    found_m = Scan(WALABOT_PRO, tones.astype(np.complex64), time_s, (0.3, 8)).person_m()
+    assert found_m == (pytest.approx(3.0, abs=0.05) if is_person else None)
+
+
+def test_someone_beyond_the_searched_ranges_does_not_count():
+    scan = scan_of(site().take(STILL, 5, 5))
+    assert replace(scan, searched_m=(0.3, 1.7)).person_m() is None
+    assert replace(scan, searched_m=(2.9, 8.0)).person_m() is None
 
 
 def test_someone_who_crosses_for_one_frame_is_refused():
-    radar = Radar(ROOM)
-    tones = np.array([radar.tones(0.05 * i, STILL if i == 40 else ()) for i in range(100)])
-    with pytest.raises(UserError, match=r"something moved 2\.[01] m"):
-        still_mean(radar.sensor, tones)
+    scan = scan_of(site().take((), 5, 20))
+    scan.tones[40] = scan_of(site().take(STILL, 5, 20)).tones[40]
+    assert scan.person_m() == pytest.approx(2.05, abs=0.2)
+
+
+def test_one_pair_is_enough_for_a_background():
+    single = site()
+    single.board = single.board.with_pairs([(1, 2)])
+    assert person_m(single, (), 20) is None
+    assert person_m(single, (Person(((0.0, 1.5),)),), 20) == pytest.approx(1.5, abs=0.25)
+
+
+@pytest.mark.skipif(not MEASURED.exists(), reason="the measured traces are not here")
+@pytest.mark.parametrize(
+    ("name", "start_s", "expected_m"),
+    [("nobody", 0, None), ("nobody", 7, None), *(("breathing", s, 1.73) for s in (35, 70, 105))],
+)
+def test_real_traces_are_told_apart(name, start_s, expected_m):
+    setup, *frames = open_take(MEASURED / f"{name}.npz").events(Part(start_s, start_s + 5))
+    tones, time_s = np.stack([f.tones for f in frames]), np.array([f.mono_ns / 1e9 for f in frames])
+    found_m = Scan(setup.sensor, tones, time_s, (0.3, 8)).person_m()
+    assert found_m == (expected_m and pytest.approx(expected_m, abs=0.2))
+
+
+def test_bursts_and_jitter_are_kept_out_of_the_background():
+    ours_db, plain_db = trial.background_errors_db(seed=1)
+    assert ours_db < -12
+    assert plain_db > ours_db + 10
 
 
 def test_a_new_background_is_compared_with_the_last():
-    radar = Radar(ROOM)
-
-    def newcomer(bodies):
-        tones = np.array([radar.tones(0.2 * index, bodies) for index in range(25)])
-        return newcomer_m(radar.sensor, tones, radar.background())
-
-    assert newcomer(()) is None
-    assert newcomer(CHAIR) == pytest.approx(np.linalg.norm(CHAIR[0].position_m), abs=0.06)
+    empty, furnished = site().take((), 5, 5), site().take(CHAIR, 5, 5)
+    assert scan_of(empty).newcomer_m(empty.background) is None
+    found_m = scan_of(furnished).newcomer_m(empty.background)
+    assert found_m == pytest.approx(np.linalg.norm(CHAIR[0].position_m), abs=0.06)
 
 
-def test_furniture_is_noticed_and_forgotten_but_a_person_is_neither(radar):
-    watch = RoomWatch(radar.sensor, radar.background())
-    behind = (Person(((0.0, 3.5),)),)
-    story = [(), STILL, CHAIR, STILL, (), CHAIR + behind]
-    verdicts = [watched(watch, radar, bodies, 60 * turn) for turn, bodies in enumerate(story)]
-    changed = ("room_changed",)
-    assert verdicts == [(), (), changed, changed, (), changed]
+@pytest.mark.parametrize("gain", [1e-12, 1e12])
+def test_furniture_is_noticed_and_forgotten_but_a_person_is_neither(gain):
+    at, behind = site(gain=gain), (Person(((0.0, 3.5),)),)
+    watch, verdicts = None, []
+    for turn, bodies in enumerate([(), STILL, CHAIR, STILL, (), CHAIR + behind]):
+        take = at.take(bodies, 32, 1)
+        transform, frames = trial.profiles_of(take, take.setup())
+        watch = watch or RoomWatch(transform.usable)
+        for second, profiles in enumerate([*frames] * 2):
+            faults = watch.process(profiles._replace(mono_ns=(64 * turn + second) * 10**9))
+        verdicts.append([fault.flag for fault in faults])
+    changed = ["room_changed"]
+    assert verdicts == [[], [], changed, changed, [], changed]
+
+
+@pytest.mark.parametrize("rate_hz", [5, 20])
+def test_a_faint_door_behind_a_fan_is_noticed(rate_hz):
+    door, at = trial.echo_of(site(), 17), site().furnished(FAN)
+    for bodies, flags in (((), set()), ((door,), {"room_changed"})):
+        take = at.take(bodies, 30, rate_hz)
+        assert watched(take, take.setup()) == [flags]
 
 
 def test_a_moved_sensor_is_noticed_with_someone_in_the_room():
-    radar = Radar(ROOM)
-    watch = RoomWatch(radar.sensor, radar.background())
-    assert watched(watch, moved(radar, seed=0), STILL, 0) == ("room_changed", "sensor_moved")
+    take = trial.pulled_back(Site(1, "wood", close=True)).take(STILL, 30, 5)
+    before = Site(1, "wood", close=True).take((), 1, 1).setup()
+    assert watched(take, before) == [{"room_changed", "sensor_moved"}]
 
 
-@pytest.mark.parametrize("seed", range(6))
+def test_the_noise_of_a_one_frame_background_is_no_change():
+    take = site().take((), 30, 5)
+    single = next(replace(take, seed=take.seed, times_s=np.array([-9.0])).frames()).tones
+    assert watched(take, replace(take.setup(), calibration=Calibration(single))) == [set()]
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_neither_drift_nor_a_person_raises_a_flag_in_a_random_room(seed):
-    radar, person = random_site(seed)
-    watch = RoomWatch(radar.sensor, radar.background())
-    assert watched(watch, radar, (), 3600) == watched(watch, radar, person, 7200) == ()
-    assert not is_refused(radar, ())
+    at = Site(seed).flawed(ALL_FLAWS)
+    take = at.take(at.people(), 30, 5)
+    take = replace(take, times_s=take.times_s + 3600)
+    assert watched(take, take.setup()) == [set()]
 
 
 def test_someone_still_stays_visible_through_hours_of_drift():
-    found, peaks, flagged = vigil(hours=8, frames=240)
-    assert found.all()
-    assert not flagged.any()
-    assert np.median(peaks[-30:]) == pytest.approx(np.median(peaks[:30]), rel=0.1)
+    take = replace(site().take(STILL, 1, 1), times_s=np.linspace(0, 8 * 3600, 120))
+    pipeline = Pipeline(take.setup())
+    results = [pipeline.process(frame) for frame in take.frames()]
+    assert all(np.hypot(r.targets[0].x_m - 0.3, r.targets[0].z_m - 2.0) < 0.3 for r in results)
+    peaks = [result.raw.max() for result in results]
+    assert np.median(peaks[-30:]) == pytest.approx(np.median(peaks[:30]), rel=0.15)

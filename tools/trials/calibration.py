@@ -1,115 +1,389 @@
-"""The figures of docs/calibration.md, all simulated: python -m tools.trials.calibration"""
+"""The figures of docs/calibration.md, all simulated: python -m tools.trials.calibration [PART...]
 
-from collections import Counter
+The parts are room, watch, coherence, walk and reflector. Settings were chosen on seeds below 1000.
+"""
+
+import sys
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
+from numpy.random import Generator
 
-from twlive.arrays import Bools, Complexes, Reals
+from twlive.arrays import Complexes, PairsByTones, Reals
+from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.reflector import fit_array
 from twlive.calibration.state import Calibration
-from twlive.calibration.stillness import still_mean
-from twlive.calibration.watch import LOOKS, RoomWatch
+from twlive.calibration.stillness import Scan
+from twlive.calibration.walk.spot import STAND_S
+from twlive.calibration.watch import RoomWatch, RoomWatchSettings
 from twlive.errors import UserError
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Imager, Pipeline, Setup
 from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.profiles import Profiles
+from twlive.ranging.ranger import Ranger
+from twlive.ranging.transform import RangeTransform
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
+from twlive.sensor.antennas import LATTICE_SHAPE, path_lengths_m
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
-from twlive.simulation.bodies import Body, Person, Reflector
-from twlive.simulation.radar import Hardware, Radar, random_hardware
-from twlive.simulation.scenes import Scene, demo_scene, random_people, random_room
-from twlive.simulation.walls import Slab
+from twlive.service.calibrating import learn_from_walk, person_in
+from twlive.simulation import (
+    Chair,
+    Fan,
+    Flaws,
+    Hardware,
+    Person,
+    Reflector,
+    Scene,
+    Slab,
+    Stand,
+    Take,
+    Walk,
+    random_wall,
+    simulate,
+)
+from twlive.simulation.bodies import Body
+from twlive.simulation.hardware import SWEEP_S, random_hardware
+from twlive.simulation.radar import Radar
+from twlive.simulation.scenes import random_build, random_people, random_room
+from twlive.simulation.wall_families import WALL_FAMILIES
 
-ROOMS = 100
-BOARDS = 20
-CHAIR = (Reflector((0.5, -0.3, 2.2), 0.7),)
+FIRST_SEED = 1000
+RATES_HZ = (5, 20)
+FLOOR_Y_M = -1.1
 PLACES_M = np.array([(-0.6, 0.1, 1.5), (0.5, 0.4, 1.6), (0.1, -0.5, 1.4)])
 TAPE_ERROR_M = 0.01
+SPOT_ERROR_M = 0.03
+CLOSE_M = 0.02
+FLAWS = {
+    "noise 3 dB higher at short range": Flaws(near_noise_db=3),
+    "bursts": Flaws(burst_tones=(40, 41, 42)),
+    "a noisy pair": Flaws(noisy_pairs=((1, 3),)),
+    "flutter": Flaws(flutter_db=-40),
+    "jitter": Flaws(jitter_s=5e-12),
+}
+ALL_FLAWS = Flaws(
+    burst_tones=(40, 41, 42), noisy_pairs=((1, 3),), near_noise_db=3, flutter_db=-40, jitter_s=5e-12
+)
 
-Bodies = tuple[Body, ...]
+
+class Site:
+    """A random board, room and wall. The sweep takes 40 ms, in a random order of transmitters."""
+
+    def __init__(self, seed: int, wall: str | None = None, close: bool = False) -> None:
+        self.seed, self.rng = seed, np.random.default_rng([seed, 7])
+        slab = random_wall(wall or list(WALL_FAMILIES)[seed % len(WALL_FAMILIES)], seed)
+        if close and isinstance(slab, Slab):
+            slab = replace(slab, standoff_m=CLOSE_M)
+        self.scene = Scene((), slab, random_room(self.rng))
+        order = tuple(self.rng.permutation([1, 4, 17, 18]).tolist())
+        self.board = replace(random_hardware(self.rng), sweep_s=SWEEP_S, schedule=order)
+
+    def uneven(self) -> "Site":
+        self.board = replace(self.board, pair_delay_s=0.3e-9, pair_phase_rad=np.pi, pair_gain=0.25)
+        return self
+
+    def flawed(self, flaws: Flaws) -> "Site":
+        self.board = replace(self.board, flaws=flaws)
+        return self
+
+    def furnished(self, *things: Body, wall_vibration_m: float = 0.0) -> "Site":
+        room = self.scene.room
+        room = replace(room, furniture=room.furniture + things, wall_vibration_m=wall_vibration_m)
+        self.scene = replace(self.scene, room=room)
+        return self
+
+    def people(self, count: int = 1, walking: bool = False) -> tuple[Person, ...]:
+        return random_people(self.rng, count, self.scene, FLOOR_Y_M, walking=walking)
+
+    def take(self, bodies: tuple[Body, ...], seconds: float, rate_hz: float) -> Take:
+        return simulate(replace(self.scene, bodies=bodies), seconds, rate_hz, self.board, self.seed)
 
 
-def random_site(seed: int) -> tuple[Radar, Bodies]:
-    """A random board and room behind the demo's wall, and someone standing still at 1 to 4 m."""
-    rng = np.random.default_rng(seed)
-    scene = Scene((), demo_scene().wall, random_room(rng))
-    return Radar(scene, seed, random_hardware(rng)), random_people(rng, 1, scene, floor_y_m=-1.1)
+def random_fan(rng: Generator, oscillation_deg: float = 0.0) -> Fan:
+    x_m, y_m, z_m = rng.uniform((-1.5, -0.5, 1.2), (1.5, 0.5, 4.0))
+    heading_deg, turns_per_s, seed = rng.uniform(-90, 90), rng.uniform(12, 24), rng.integers(999)
+    return Fan((x_m, y_m, z_m), heading_deg, turns_per_s, oscillation_deg, seed=int(seed))
 
 
-def moved(radar: Radar, seed: int) -> Radar:
-    """The board of that seed, pulled back by 1 cm."""
-    wall, room = radar.scene.wall, radar.scene.room
+def tones_of(take: Take) -> Complexes:
+    return np.stack([frame.tones for frame in take.frames()])
+
+
+def profiles_of(take: Take, setup: Setup) -> tuple[RangeTransform, Iterable[Profiles]]:
+    ranger = Ranger(setup.sensor, setup.calibration.background, setup.calibration.correction)
+    return ranger.transform, (ranger.process(frame).profiles for frame in take.frames())
+
+
+def scan_of(take: Take) -> Scan:
+    return Scan(take.hardware.sensor, tones_of(take), take.times_s, (0.3, 8.0))
+
+
+def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
+    """Five seconds of each thing that `twlive calibrate` may meet."""
+    site = Site(seed)
+    still, walker, fan = site.people(), site.people(walking=True), random_fan(site.rng)
+    cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
+        "empty": (site, ()),
+        "a fan": (Site(seed).furnished(fan), ()),
+        "an oscillating fan": (Site(seed).furnished(replace(fan, oscillation_deg=40)), ()),
+        "a wall that vibrates by 0.1 mm": (Site(seed).furnished(wall_vibration_m=1e-4), ()),
+        **{name: (Site(seed).flawed(flaws), ()) for name, flaws in FLAWS.items()},
+        "someone still": (site, still),
+        "someone still, a fan and every flaw": (Site(seed).furnished(fan).flawed(ALL_FLAWS), still),
+        "a walker": (site, walker),
+    }
+    return {name: at.take(bodies, 5, rate_hz) for name, (at, bodies) in cases.items()}
+
+
+def shows(take: Take) -> bool:
+    """Whether the first second's `raw` has a target in most frames, given the true background."""
+    imager, frames = Imager(take.setup()), zip(range(5), take.frames(), strict=False)
+    return sum(len(imager.process(frame).raw.groups) > 0 for _, frame in frames) >= 3
+
+
+def room(rooms: int = 30) -> None:
+    print(f"Refusals in {rooms} rooms, and by a rival that refuses any change above noise")
+    for rate_hz in RATES_HZ:
+        rows: dict[str, list[tuple[bool, ...]]] = {}
+        for seed in range(FIRST_SEED, FIRST_SEED + rooms):
+            for name, take in room_takes(seed, rate_hz).items():
+                scan = scan_of(take)
+                refused = person_in(take.setup(background=False), scan) is not None
+                rival = replace(scan, time_s=100 * scan.time_s).person_m() is not None
+                missed = bool(take.scene.bodies) and not refused and shows(take)
+                rows.setdefault(name, []).append((refused, rival, missed))
+        for name, row in rows.items():
+            ours, rivals, misses = np.sum(row, axis=0)
+            print(f"  {rate_hz} Hz, {name}: {ours}, rival {rivals}; missed though in raw {misses}")
+    errors = np.array([background_errors_db(FIRST_SEED + seed) for seed in range(rooms)])
+    print(f"Background's error with every flaw, dB: {np.median(errors, axis=0).round(1)}")
+
+
+def background_errors_db(seed: int) -> tuple[float, float]:
+    """What ours and the plain mean leave of a noiseless frame, over one frame's noise."""
+    site = Site(seed).flawed(replace(ALL_FLAWS, noisy_pairs=(), burst_db=40, jitter_s=20e-12))
+    scan = scan_of(site.take((), 5, 20))
+    noisy = Radar(site.flawed(Flaws()).scene, seed, site.board).tones(2.5)
+    truth = Radar(site.scene, seed, replace(site.board, noise_db=-200)).tones(2.5)
+    ours, plain = (
+        20
+        * np.log10(np.linalg.norm(truth - mean * np.vdot(mean, truth) / abs(np.vdot(mean, truth))))
+        - 20 * np.log10(np.linalg.norm(noisy - truth))
+        for mean in (scan.mean(), scan.tones.mean(axis=0))
+    )
+    return ours, plain
+
+
+def watched(take: Take, setup: Setup, *settings: RoomWatchSettings) -> list[set[str]]:
+    """For each of the settings, every flag that was raised."""
+    transform, frames = profiles_of(take, setup)
+    searched = transform.usable & (transform.range_m <= 8)
+    watches = [(RoomWatch(searched, each), set[str]()) for each in settings or (None,)]
+    for profiles in frames:
+        for watch, flags in watches:
+            flags.update(fault.flag for fault in watch.process(profiles))
+    return [flags for _, flags in watches]
+
+
+def pulled_back(site: Site, by_m: float = 0.01) -> Site:
+    wall, room = site.scene.wall, site.scene.room
     furniture = tuple(
-        replace(piece, position_m=(*piece.position_m[:2], piece.position_m[2] + 0.01))
+        replace(piece, position_m=(*piece.position_m[:2], piece.position_m[2] + by_m))
         for piece in room.furniture
+        if isinstance(piece, Reflector)
     )
     assert isinstance(wall, Slab)
-    wall = replace(wall, standoff_m=wall.standoff_m + 0.01)
-    return Radar(Scene((), wall, replace(room, furniture=furniture)), seed, radar.hardware)
+    wall = replace(wall, standoff_m=wall.standoff_m + by_m)
+    site.scene = Scene((), wall, replace(room, furniture=furniture))
+    return site
 
 
-def frame_at(radar: Radar, bodies: Bodies, time_s: float) -> Frame:
-    return Frame(0, 0, round(1e9 * time_s), radar.tones(time_s, bodies))
+def echo_of(site: Site, snr_db: float) -> Reflector:
+    """A new echo at 3.3 m, as strong as a target of that `snr_db`."""
+    take = site.take((probe := Reflector((0.4, 0.0, 3.3), 30.0),), 0.05, 20)
+    (profiles,) = profiles_of(take, take.setup())[1]
+    seen = profiles.amplitude().max() * np.sqrt(len(profiles.live))
+    return replace(probe, reflectivity=probe.reflectivity * 10 ** (snr_db / 20) / seen)
 
 
-def room_mean(radar: Radar, bodies: Bodies) -> Complexes:
-    """Five seconds at five frames a second, the slowest rate that users report."""
-    return still_mean(radar.sensor, np.array([radar.tones(0.2 * i, bodies) for i in range(25)]))
+def watch(rooms: int = 30) -> None:
+    print(f"Of {rooms} rooms, flagged within 40 s, and by a rival that flags any steady echo")
+    rival = RoomWatchSettings(wavering=np.inf, restless_sigmas=np.inf, slow=np.inf)
+    for rate_hz in RATES_HZ:
+        rows: dict[str, list[list[bool]]] = {}
+        for seed in range(FIRST_SEED, FIRST_SEED + rooms):
+            site = Site(seed)
+            fan = Site(seed).furnished(Fan((-0.8, 0.0, 1.5), seed=seed))
+            cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
+                "empty, with every flaw": (Site(seed).flawed(ALL_FLAWS), ()),
+                "a fan": (fan, ()),
+                "someone still": (site, site.people()),
+                "a walker": (site, site.people(walking=True)),
+                "a new chair at 2 m": (site, (Chair((0.5, 2.0), seed=seed),)),
+                "a new echo of 17 dB": (site, (echo_of(site, 17),)),
+                "the same behind a fan": (fan, (echo_of(site, 17),)),
+                "the sensor moved by 1 cm": (pulled_back(Site(seed, "wood")), ()),
+            }
+            for name, (at, bodies) in cases.items():
+                before = (Site(seed, "wood") if "moved" in name else at).take((), 1, 1).setup()
+                raised = watched(at.take(bodies, 40, rate_hz), before, RoomWatchSettings(), rival)
+                flag = "sensor_moved" if "moved" in name else "room_changed"
+                rows.setdefault(name, []).append([flag in flags for flags in raised])
+        for name, row in rows.items():
+            print("  {} Hz, {}: {}, rival {}".format(rate_hz, name, *np.sum(row, axis=0)))
 
 
-def is_refused(radar: Radar, bodies: Bodies) -> bool:
+def flagged_at_s(take: Take, setup: Setup) -> tuple[float, float]:
+    """When `uncalibrated` was first raised, and a rival's measure: the strongest gate's median
+    share of energy in one plane wave."""
+    transform, frames = profiles_of(take, setup)
+    searched = transform.usable & (transform.range_m >= 0.3) & (transform.range_m <= 8)
+    stage, first_s, shares = CoherenceWatch(transform.pairs, searched), np.inf, []
+    for profiles in frames:
+        if stage.process(profiles):
+            first_s = min(first_s, profiles.mono_ns / 1e9)
+        gate = profiles.echoes[(profiles.amplitude() * searched).argmax()]
+        beams = np.abs(np.fft.fft2(gate.reshape(LATTICE_SHAPE), (32, 16))) ** 2
+        shares.append(beams.max() / (beams.mean() * len(gate) + 1e-30))
+    return first_s, float(np.median(shares))
+
+
+def coherence(boards: int = 100) -> None:
+    print("Boards flagged, behind every wall; half against it, half with no background")
+    measures: dict[str, Reals] = {}
+    for name in ("even", "even, with every flaw and a fan", "uneven pairs", "uneven antennas"):
+        rows = []
+        for seed in range(FIRST_SEED, FIRST_SEED + boards):
+            close, background, fast = np.random.default_rng(seed).random(3) < 0.5
+            site = Site(seed, close=close)
+            if "flaw" in name:
+                site.flawed(replace(ALL_FLAWS, ripple_db=-30, ripple_from_s=5))
+                site.furnished(random_fan(site.rng))
+            if name == "uneven pairs":
+                site.uneven()
+            is_even = name.startswith("even")
+            people = site.people(walking=True) + site.people(int(is_even) * seed // 10 % 2)
+            take = site.take(people, 30 if is_even else 10, RATES_HZ[int(fast)])
+            setup = take.setup(background=bool(background))
+            if name == "uneven antennas":
+                phases = site.rng.uniform(0, 2 * np.pi, 19)[np.array(setup.sensor.pairs)]
+                spoilt = np.exp(1j * phases.sum(axis=1, keepdims=True)).repeat(
+                    setup.sensor.tones, 1
+                )
+                setup = replace(setup, calibration=replace(setup.calibration, correction=spoilt))
+            first_s, share = flagged_at_s(take, setup)
+            rows.append((first_s, share, np.isinf(first_s) and not is_even and shows(take)))
+        times_s, measures[name], missed = np.array(rows).T
+        flagged_s = times_s[np.isfinite(times_s)]
+        when = f", after {np.median(flagged_s):.1f} s (median)" if len(flagged_s) else ""
+        print(
+            f"  {name}: {len(flagged_s)} of {boards}{when}; missed though in raw {missed.sum():g}"
+        )
+    limit = measures["even"].min()
+    print(f"  rival, with the highest limit that spares every even board ({limit:.2f}):")
+    print(f"    uneven pairs: {(measures['uneven pairs'] < limit).sum()} of {boards}")
+
+
+def walk_take(site: Site, rate_hz: float, seconds: float = 60) -> tuple[tuple[float, float], Take]:
+    """The spot as it was taped, and someone who stands near it and then walks at random."""
+    rng = site.rng
+    x_m, z_m = rng.uniform((-0.6, 1.6), (0.6, 2.4))
+    corners_m = rng.uniform((-0.7, 1.3), (0.7, 3.2), (round(seconds), 2))
+    plan: tuple[Stand | Walk, ...]
+    plan = Stand(STAND_S), *(Walk((x, z)) for x, z in corners_m * (1.4, 1))
+    walker = Person(((x_m, z_m),), random_build(rng), speed_m_s=rng.uniform(0.6, 1.2), plan=plan)
+    taped_m = x_m + rng.normal(0, SPOT_ERROR_M), z_m + rng.normal(0, SPOT_ERROR_M)
+    return taped_m, site.take((walker,), STAND_S + seconds, rate_hz)
+
+
+def stand_alone(spot_m: tuple[float, float], take: Take, tones: Complexes) -> PairsByTones:
+    """The rival: take whoever stands on the spot for a reflector there."""
+    sensor, remove = take.hardware.sensor, BackgroundRemover(take.background)
+    transform = RangeTransform(sensor, take.background)
+    echoes = np.stack([transform(remove(frame)[0]) for frame in tones[take.times_s < STAND_S]])
+    near = np.abs(transform.range_m - np.hypot(*spot_m)) < 0.4
+    gate = ((np.abs(echoes) ** 2).sum(axis=(0, 2)) * near).argmax()
+    seen = np.linalg.svd(echoes[:, gate] / transform.focus[gate], full_matrices=False).Vh[0]
+    path_m = path_lengths_m(transform.pairs, np.array([spot_m[0], 0, spot_m[1]]))
+    correction = np.ones_like(take.background)
+    phases = np.angle(seen) + 2 * np.pi * path_m / sensor.wavelength_m
+    correction[transform.order] = np.exp(-1j * phases)[:, None]
+    return correction
+
+
+def placing_errors_m(site: Site, *corrections: PairsByTones | None, people: int = 12) -> Reals:
+    """(corrections, frames): the strongest target's distance in plan from new people.
+
+    Half of them stand and half walk. A frame with no target is NaN.
+    """
+    errors: list[list[float]] = [[] for _ in corrections]
+    for number in range(people):
+        take = site.take(site.people(walking=number % 2 == 1), 1.5, 20)
+        frames = list(take)
+        for row, correction in zip(errors, corrections, strict=True):
+            imager = Imager(Setup(site.board.sensor, Calibration(take.background, correction)))
+            for frame, (truth,) in frames:
+                groups = imager.process(frame).steady.groups
+                if frame.seq >= 20:
+                    x_m, _, z_m = groups[0, :3] if len(groups) else (np.nan,) * 3
+                    row.append(np.hypot(x_m - truth.x_m, z_m - truth.z_m))
+    return np.array(errors)
+
+
+def walk_once(site: Site, rate_hz: float) -> tuple[bool, Reals] | None:
+    """Whether the fit was kept, and the median errors before, by the rival and after."""
+    spot_m, take = walk_take(site, rate_hz)
+    tones = tones_of(take)
     try:
-        room_mean(radar, bodies)
-    except UserError:
-        return True
-    return False
+        fit = learn_from_walk(spot_m, take.setup(), tones, take.times_s)
+    except UserError as refusal:
+        print(f"    seed {site.seed}, at {site.board.noise_db:.0f} dB of noise: {refusal}"[:90])
+        return None
+    errors_m = placing_errors_m(site, None, stand_alone(spot_m, take, tones), fit.correction)
+    return fit.is_better, np.array([np.median(row[np.isfinite(row)]) for row in errors_m])
 
 
-def watched(watch: RoomWatch, radar: Radar, bodies: Bodies, start_s: float) -> tuple[str, ...]:
-    """The flags after one verdict's worth of looks."""
-    for look in range(LOOKS):
-        watch.observe(frame_at(radar, bodies, start_s + 0.93 * look))
-    return watch.flags
-
-
-def vigil(hours: float, frames: int) -> tuple[Bools, Reals, Bools]:
-    """For each frame of someone still: found within 30 cm, the image's peak, the room flagged."""
-    radar = Radar(replace(demo_scene(), bodies=()))
-    background = room_mean(radar, ())
-    pipeline = Pipeline(Setup(radar.sensor, Calibration(background)))
-    watch, person = RoomWatch(radar.sensor, background), (Person(((0.3, 2.5),)),)
-    rows = []
-    for time_s in np.linspace(0, 3600 * hours, frames):
-        watch.observe(frame := frame_at(radar, person, time_s))
-        result = pipeline.process(frame)
-        found = any(np.hypot(t.x_m - 0.3, t.z_m - 2.5) < 0.3 for t in result.targets[:1])
-        rows.append((found, result.raw.max(), bool(watch.flags)))
-    seen, peaks, flagged = np.array(rows).T
-    return seen > 0, peaks, flagged > 0
+def walk(boards: int = 6, first_seed: int = FIRST_SEED) -> None:
+    print(f"{boards} boards a row, half at each rate: the median (worst) board's error in cm")
+    walls = [(name, False) for name in ("none", "wood", "plasterboard", "brick", "concrete")]
+    walls += product(("rebar", "hollow-block"), (False, True))
+    for row, ((wall, close), is_uneven) in enumerate(product(walls, (True, False))):
+        seeds = range(first_seed + row // 2 * boards, first_seed + (row // 2 + 1) * boards)
+        sites = [Site(seed, wall, close) for seed in seeds]
+        tried = [walk_once(s.uneven() if is_uneven else s, RATES_HZ[s.seed % 2]) for s in sites]
+        kept, errors_m = zip(*filter(None, tried), strict=True)
+        figures = zip(np.nanmedian(errors_m, axis=0), np.nanmax(errors_m, axis=0), strict=True)
+        print(
+            f"  {wall}{', close' * close}, {'un' * is_uneven}even: {len(kept)} fitted, "
+            "{} kept; before {}, stand alone {}, after {}".format(
+                sum(kept), *(f"{100 * median:.0f} ({100 * worst:.0f})" for median, worst in figures)
+            ),
+            flush=True,
+        )
 
 
 def reflector_errors(seed: int, targets: int) -> Reals:
     """(3, targets, 2) in pixels and metres: uneven pairs, the same calibrated, and even pairs."""
     rng = np.random.default_rng(seed)
     board = Hardware(pair_delay_s=0.3e-9, pair_phase_rad=np.pi, pair_gain=0.25)
-    radar = Radar(Scene(), seed, board)
-    background = room_mean(radar, ())
+
+    def mean(*bodies: Body) -> PairsByTones:
+        return scan_of(simulate(Scene(bodies), 5, 5, board, seed)).mean()
+
+    uneven, even = Radar(Scene(), seed, board), Radar(Scene(), seed)
     true_m = PLACES_M + rng.normal(0, TAPE_ERROR_M, PLACES_M.shape)
-    remove = BackgroundRemover(background)
-    echoes = np.array([remove(room_mean(radar, (Reflector(tuple(at)),)))[0] for at in true_m])
-    correction = fit_array(radar.sensor, PLACES_M, echoes, Mounting())[0].correction
+    remove = BackgroundRemover(uneven.background())
+    echoes = np.array([remove(mean(Reflector(tuple(at))))[0] for at in true_m])
+    correction = fit_array(board.sensor, PLACES_M, echoes, Mounting())[0].correction
 
     spots = rng.uniform((0.7, -50, -40), (4, 50, 40), (targets, 3))
-    even = Radar(Scene(), seed)
     errors = []
-    for each, calibration in (
-        (radar, Calibration(background)),
-        (radar, Calibration(background, correction)),
-        (even, Calibration(room_mean(even, ()))),
-    ):
-        pipeline = Pipeline(Setup(each.sensor, calibration))
-        errors.append([_point_error(each, pipeline, *spot) for spot in spots])
+    for radar, used in ((uneven, None), (uneven, correction), (even, None)):
+        pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background(), used)))
+        errors.append([_point_error(radar, pipeline, *spot) for spot in spots])
     return np.array(errors)
 
 
@@ -119,7 +393,8 @@ def _point_error(
     azimuth, elevation = np.radians([azimuth_deg, elevation_deg])
     level_m = range_m * np.cos(elevation)
     place_m = (level_m * np.sin(azimuth), range_m * np.sin(elevation), level_m * np.cos(azimuth))
-    result = pipeline.process(frame_at(radar, (Reflector(place_m),), 60))
+    pipeline.reset()
+    result = pipeline.process(Frame(0, 0, 0, radar.tones(60, (Reflector(place_m),))))
     row, column = np.unravel_index(result.raw.argmax(), result.raw.shape)
     pixels = max(
         abs(row - np.abs(ELEVATION_DEG - elevation_deg).argmin()),
@@ -129,33 +404,19 @@ def _point_error(
     return float(pixels), float(np.linalg.norm(np.subtract(found_m, place_m)))
 
 
-def main() -> None:
-    found, peaks, flagged = vigil(hours=8, frames=2880)
-    print(f"still for 8 h: found in {found.sum()} of {len(found)} frames, {flagged.sum()} flagged")
-    first, *_, last = np.median(peaks.reshape(8, -1), axis=1)
-    print(f"  median peak: {first:.1f} in the first hour, {last:.1f} in the last")
-
-    counts: Counter[str] = Counter()
-    for seed in range(ROOMS):
-        radar, person = random_site(seed)
-        cases = {"empty": (radar, ()), "person": (radar, person), "chair": (radar, CHAIR)}
-        for name, (board, bodies) in {**cases, "moved": (moved(radar, seed), ())}.items():
-            flags = watched(RoomWatch(radar.sensor, radar.background()), board, bodies, 3600)
-            counts[f"watch, {name}: {flags[-1] if flags else 'no flag'}"] += 1
-        for name in ("empty", "person"):
-            counts[f"calibrate, {name}: {'refused' if is_refused(*cases[name]) else 'taken'}"] += 1
-    for outcome, count in sorted(counts.items()):
-        print(f"{outcome}: {count} of {ROOMS} rooms")
-
-    errors = np.concatenate([reflector_errors(seed, 25) for seed in range(BOARDS)], axis=1)
+def reflector(boards: int = 20) -> None:
+    seeds = range(FIRST_SEED, FIRST_SEED + boards)
+    errors = np.concatenate([reflector_errors(seed, 25) for seed in seeds], axis=1)
     names = ("uneven pairs", "calibrated", "even pairs")
     for name, (pixels, metres) in zip(names, errors.swapaxes(1, 2), strict=True):
         good = ((pixels <= 1) & (metres <= 0.1)).sum()
         print(
-            f"reflector, {name}: {good} of {len(pixels)} targets within a pixel and 10 cm, "
-            f"median {100 * np.median(metres):.1f} cm, worst {100 * metres.max():.1f} cm"
+            f"Reflector, {name}: {good} of {len(pixels)} targets within a pixel and 10 cm, "
+            f"median {100 * np.median(metres):.1f} cm"
         )
 
 
 if __name__ == "__main__":
-    main()
+    for part in (room, watch, coherence, walk, reflector):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

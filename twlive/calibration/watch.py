@@ -1,85 +1,160 @@
 """Noticing that the room no longer matches its background. It only ever looks, and never learns.
 
 A moved chair and someone standing still both leave an echo that stays. But at 7 GHz a millimetre
-turns an echo's phase by 17°, and nobody holds still to that: over half a minute a person's echo
-wavers, and a chair's does not.
+turns an echo's phase by 17°, and nobody holds still to that: over 20 s a person's echo
+wavers, and a chair's does not. A fan's echo changes too, but so fast that it averages away like
+noise. Energies here are summed over the elements.
 """
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Reals
-from twlive.calibration.ranges import RoomEchoes, mean_power
-from twlive.sensor.description import SensorDescription
-from twlive.sensor.frame import Frame
+from twlive.arrays import Bools, GateReals, GatesByElements
+from twlive.jit import kernel
+from twlive.ranging.profiles import Profiles, gate_energy
+from twlive.stage import Fault
 
 ROOM_CHANGED = "room_changed"
 SENSOR_MOVED = "sensor_moved"
 
-LOOKS = 30
-"""Frames behind each verdict."""
-_LOOK_PERIOD_NS = 900_000_000
-_CLEAR = 3.0
-"""A steady echo's power in one pair, against the noise. A fainter one could waver unseen."""
-_RESTLESS = 1.3
-"""A gate's variance over the noise's, averaged over the pairs. Chance stays under 1.2."""
-_WAVERING = 1.6
-"""The same for the pairs added in step with the steady echo, which is 16 dB more sensitive."""
-_SHAKE = 2e-3
-"""The share of a dead echo's power that may waver with the sensor's drift."""
-_BODY_M = 0.6
-_WALL_M = 0.5
-_WIDESPREAD_M = 1.5
+
+@dataclass(frozen=True)
+class RoomWatchSettings:
+    looks: int = 32
+    """Behind each verdict. A look is the mean of the frames in `look_s`."""
+    look_s: float = 0.7
+    """Short against a breath, so that a look does not average it away."""
+    verdict_every: int = 8
+    """In looks."""
+    shows: float = 10.0
+    """A steady echo's energy over one frame's noise, 10 dB, from which it can be a target."""
+    clear: float = 30.0
+    """The same over one look's noise. In a fainter echo, someone's wavering could go unseen."""
+    wavering: float = 1.8
+    """A living echo's variance over the noise's. With 32 looks, chance stays under this."""
+    restless_sigmas: float = 6.0
+    """The same for a gate's whole energy, in deviations of that of noise."""
+    slow: float = 2.5
+    """How much more the looks may differ than they would if a gate's changes were all fast."""
+    shake: float = 2e-3
+    """The share of a lifeless echo's power that may waver with the sensor's drift."""
+    flutter: float = 3e-4
+    """The share of the background's that may. A real radar's is 1e-4."""
+    drift: float = 2e-3
+    """The share of the background's power that drift may leave behind: -27 dB."""
+    body_m: float = 0.6
+    """How far ahead of where someone wavers their body may reach."""
+    wall_m: float = 0.5
+    """An echo this near is the wall's, and changes only if the sensor moves."""
+    widespread_m: float = 1.5
+    """Changes that fill this much range are not one piece of furniture."""
+
+
+class _Look(NamedTuple):
+    mean: GatesByElements
+    energy: GateReals
+    """Of `mean`."""
+    noise: GateReals
+    """The power of noise in one element of one frame."""
+    fast: GateReals
+    """The variance among its frames, or zero where they are too few to tell."""
+    frames: int
 
 
 class RoomWatch:
-    def __init__(self, sensor: SensorDescription, background: Complexes) -> None:
-        self.flags: tuple[str, ...] = ()
-        self.finding: str | None = None
-        """The flags in words."""
-        self._echoes = RoomEchoes(sensor, background)
-        self._change: Reals = np.zeros(len(self._echoes.range_m))
-        self._looks = np.empty((LOOKS, len(sensor.pairs), len(self._change)), np.complex64)
-        self._taken = self._due_ns = 0
+    """For a stream that has a background. `searched` are the gates whose changes matter."""
 
-    def observe(self, frame: Frame) -> None:
-        """Takes a look about once a second, and returns at once in between."""
-        if frame.mono_ns < self._due_ns:
-            return
-        self._due_ns = frame.mono_ns + _LOOK_PERIOD_NS
-        self._looks[self._taken] = self._echoes(frame.tones)
-        self._taken = (self._taken + 1) % LOOKS
-        if self._taken == 0:
-            self._judge()
-            self._conclude()
+    def __init__(self, searched: Bools, settings: RoomWatchSettings | None = None) -> None:
+        self._searched = searched
+        self._settings = settings or RoomWatchSettings()
+        self.reset()
 
-    def _judge(self) -> None:
-        range_m, leftover = self._echoes.range_m, self._echoes.leftover
-        mean = self._looks.mean(axis=0)
-        steady = mean_power(mean)
-        variance = mean_power(self._looks).mean(axis=0) - steady
-        noise = np.median(variance)
-        excess = np.maximum(steady - _CLEAR * noise - leftover, 0)
+    def reset(self) -> None:
+        self._faults: tuple[Fault, ...] = ()
+        self._change: GateReals = np.zeros(len(self._searched))
+        self._looks: deque[_Look] = deque(maxlen=self._settings.looks)
+        self._looks_taken = self._frames = 0
 
-        alive: Bools = variance > _RESTLESS * noise + _SHAKE * steady + leftover / 4
-        if (strongest := excess > excess.max() / 2).any():
-            pattern = mean[:, strongest] / np.linalg.norm(mean[:, strongest], axis=0)
-            in_step = (self._looks[..., strongest] * pattern.conj()).sum(axis=1)
-            limit = _WAVERING * noise + _SHAKE * len(mean) * steady[strongest]
-            alive[strongest] |= in_step.var(axis=0) > limit
+    def process(self, profiles: Profiles) -> tuple[Fault, ...]:
+        if self._frames and profiles.mono_ns >= self._ends_ns:
+            self._end_look(profiles)
+        if not self._frames:
+            self._ends_ns: float = profiles.mono_ns + 1e9 * self._settings.look_s
+            self._sum: GatesByElements = np.zeros_like(profiles.echoes)
+            self._energy: GateReals = np.zeros_like(profiles.noise)
+        _accumulate(profiles.echoes, self._sum, self._energy)
+        self._frames += 1
+        return self._faults
+
+    def _end_look(self, profiles: Profiles) -> None:
+        frames, self._frames = self._frames, 0
+        mean = self._sum * np.float32(1 / frames)
+        energy = gate_energy(mean)
+        fast = (self._energy - frames * energy) * (1 / (frames - 1) if frames > 2 else 0)
+        self._looks.append(_Look(mean, energy, profiles.noise**2, fast, frames))
+        self._looks_taken += 1
+        is_due = self._looks_taken % self._settings.verdict_every == 0
+        if is_due and len(self._looks) == self._settings.looks:
+            self._judge(profiles)
+            self._faults = self._conclude(profiles.range_m)
+
+    def _judge(self, profiles: Profiles) -> None:
+        settings, looks = self._settings, self._looks
+        live = max(np.count_nonzero(profiles.live), 1)
+        mean = sum((look.mean for look in looks), np.zeros_like(self._sum)) / len(looks)
+        steady, static = gate_energy(mean), gate_energy(profiles.clutter)
+        energy, noise, fast = np.mean([look[1:4] for look in looks], axis=0)
+        per_look = float(np.mean([1 / look.frames for look in looks]))
+
+        # The background has noise of its own, which stays. Most gates hold nothing else.
+        by_chance = np.median(steady / noise) * (1 + 6 / np.sqrt(live) + 10 / live)
+        faintest = max(settings.shows, settings.clear * per_look) + by_chance
+        drifted = np.maximum(settings.drift * static, live * profiles.leftover**2)
+        excess = np.maximum(steady - faintest * noise - drifted, 0) * self._searched
+
+        tolerated = settings.shake * steady + settings.flutter * static + drifted / 4
+        restless = live * noise * (1 + settings.restless_sigmas / np.sqrt(live * len(looks)))
+        is_busy = fast > 2 * live * noise + tolerated
+        expected = per_look * np.where(is_busy, settings.slow * fast, restless)
+        is_alive = energy - steady > expected + tolerated
+        if (strongest := np.flatnonzero((excess > excess.max() / 2) & ~is_busy)).size:
+            # Added in step with the steady echo, the elements show wavering that is 16 dB fainter.
+            pattern = mean[strongest].conj() / np.sqrt(steady[strongest, None])
+            in_step = (np.stack([look.mean[strongest] for look in looks]) * pattern).sum(axis=2)
+            limit = settings.wavering * per_look * noise + tolerated
+            is_alive[strongest] |= in_step.var(axis=0) > limit[strongest]
+
         # A body has parts that keep still, and it shadows and mirrors whatever lies behind it.
-        # So from just ahead of anyone onward, the last verdict stands.
-        judged = range_m < range_m[alive].min(initial=np.inf) - _BODY_M
+        # So from just ahead of anyone onward, the last verdict stands, as it does round a fan.
+        range_m = profiles.range_m
+        nearest_m = range_m[is_alive & self._searched].min(initial=np.inf)
+        judged = range_m < nearest_m - settings.body_m
+        judged &= ~np.convolve(is_busy, np.ones(5, bool), "same")
         self._change[judged] = excess[judged]
 
-    def _conclude(self) -> None:
-        range_m = self._echoes.range_m
+    def _conclude(self, range_m: GateReals) -> tuple[Fault, ...]:
         changed_m = range_m[self._change > 0]
         if not len(changed_m):
-            self.flags, self.finding = (), None
-        elif changed_m[0] < _WALL_M or len(changed_m) * np.ptp(range_m[:2]) > _WIDESPREAD_M:
-            self.flags = (ROOM_CHANGED, SENSOR_MOVED)
-            self.finding = "the sensor seems to have moved since it was calibrated"
-        else:
-            self.flags = (ROOM_CHANGED,)
-            where_m = range_m[self._change.argmax()]
-            self.finding = f"something {where_m:.1f} m away has come or gone since calibration"
+            return ()
+        mend = "Empty the room and run `twlive calibrate`."
+        is_widespread = len(changed_m) * range_m[1] > self._settings.widespread_m
+        if changed_m[0] < self._settings.wall_m or is_widespread:
+            sentence = f"The sensor seems to have moved since it was calibrated. {mend}"
+            return Fault(ROOM_CHANGED, sentence), Fault(SENSOR_MOVED, sentence)
+        where_m = range_m[self._change.argmax()]
+        sentence = f"Something {where_m:.1f} m away has come or gone since calibration. {mend}"
+        return (Fault(ROOM_CHANGED, sentence),)
+
+
+@kernel
+def _accumulate(echoes: GatesByElements, total: GatesByElements, energy: GateReals) -> None:
+    parts, sums = echoes.view(np.float32), total.view(np.float32)
+    for gate in range(len(parts)):
+        squares = np.float32(0)
+        for i in range(parts.shape[1]):
+            sums[gate, i] += parts[gate, i]
+            squares += parts[gate, i] * parts[gate, i]
+        energy[gate] += squares

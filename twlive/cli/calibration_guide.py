@@ -2,42 +2,55 @@
 
 import logging
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Reals
-from twlive.calibration.file import SavedCalibration
+from twlive.arrays import PairsByTones
+from twlive.atomic import check_output, replacing
+from twlive.calibration.file import SavedCalibration, dumps
 from twlive.calibration.reflector import ArrayFit, check_places, describe, fit_array
 from twlive.calibration.state import Calibration
+from twlive.calibration.stillness import Scan
+from twlive.calibration.walk.fit import WalkFit, check_sensor
+from twlive.calibration.walk.spot import STAND_S, Spot
 from twlive.errors import UserError
+from twlive.files.take import open_take
+from twlive.kinds import CALIBRATION
+from twlive.pipeline import Setup
+from twlive.ranging.background import BackgroundRemover
 from twlive.sensor.description import SensorDescription
 from twlive.service.calibrating import (
-    Measurement,
     Reporter,
-    background_of,
     install,
+    learn_from_walk,
     measure,
+    person_in,
+    read_walk,
     setup_in_force,
+    watch_walk,
 )
 
 log = logging.getLogger(__name__)
 
 
-def empty_room(control: Path, countdown_s: int, duration_s: float) -> None:
+def empty_room(control: Path, countdown_s: int, duration_s: float, force: bool = False) -> None:
     with Reporter(control, "background") as reporter:
         setup_in_force(control)
-        _count_down(reporter, "Leave the sensor's view, on both sides of the wall.", countdown_s)
-        room = _measure(control, reporter, duration_s)
-        measured = SavedCalibration(room.setup.sensor, Calibration(room.mean))
+        _count_down(reporter, countdown_s, "Leave the sensor's view, on both sides of the wall.")
+        setup, scan, room = _measure(control, reporter, duration_s, force)
+        measured = SavedCalibration(setup.sensor, Calibration(room))
         _, until_restart = install(control, measured)
-        outcome = (
-            f"The background is now the mean of {len(room.tones)} frames, in which nothing moved."
-        )
+        outcome = f"The background is now the mean of {len(scan.tones)} frames"
+        outcome += "." if force else ", in which no one was seen."
         reporter.say("done", outcome)
     print(outcome)
-    if (range_m := room.newcomer_m) is not None:
+    last = setup.calibration.background
+    if last is not None and (range_m := scan.newcomer_m(last)) is not None:
         print(
             f"It differs from the last one, most at {range_m:.1f} m. Whatever is there now counts "
             "as the room: if that is someone, calibrate again without them."
@@ -45,12 +58,58 @@ def empty_room(control: Path, countdown_s: int, duration_s: float) -> None:
     print(_lasting(until_restart))
 
 
-def reflector(control: Path, places: list[str], countdown_s: int, duration_s: float) -> None:
-    places_m = np.array([_parse_place(place) for place in places])
+def walk(control: Path, place: str, countdown_s: int, duration_s: float) -> None:
+    spot_m = _parse_spot(place)
+    with Reporter(control, "walk") as reporter:
+        setup = setup_in_force(control)
+        check_sensor(setup.sensor, setup.calibration)
+        _count_down(
+            reporter,
+            countdown_s,
+            f"Stand at x={spot_m[0]:g} z={spot_m[1]:g} m, alone, and face the sensor. Stay there "
+            f"for {STAND_S:g} s or more after the countdown, then walk about.",
+        )
+        with _prompting_a_walk(reporter, duration_s):
+            walked = watch_walk(control, STAND_S + duration_s)
+        log.info("You can stop walking.")
+        reporter.say("measuring", "You can stop walking. The array is being fitted.")
+        fit, lasting = learn_from_walk(spot_m, *walked), ""
+        if fit.is_better:
+            measured = SavedCalibration(walked[0].sensor, Calibration(correction=fit.correction))
+            lasting = _lasting(install(control, measured)[1])
+        reporter.say("done", _describe_walk(fit))
+    print(f"{_describe_walk(fit)}\n{lasting}".strip())
+
+
+def recorded_walk(place: str, take: Path, output: Path) -> None:
+    spot_m = _parse_spot(place)
+    check_output(output, CALIBRATION)
+    setup, tones, time_s = read_walk(open_take(take))
+    if setup.calibration.background is None:
+        raise UserError(
+            f"{take} holds no background, and a walk is measured against the empty room. Run "
+            "`twlive calibrate` before recording, or add one with `twlive import --background`."
+        )
+    fit = learn_from_walk(spot_m, setup, tones, time_s)
+    calibration = Calibration(setup.calibration.background, fit.correction)
+    with replacing(output, CALIBRATION) as draft:
+        draft.write(dumps(SavedCalibration(setup.sensor, calibration)))
+    print(_describe_walk(fit))
+    print(f"Wrote {output}. Give it to `twlive-replay` as --calibration.")
+
+
+def reflector(
+    control: Path, places: list[str], countdown_s: int, duration_s: float, force: bool = False
+) -> None:
+    places_m = np.array([_parse_place(at, "X,Y,Z", "--reflector -0.5,0.3,1.5") for at in places])
     check_places(places_m)
     with Reporter(control, "reflector") as reporter:
         setup = setup_in_force(control)
-        background_of(setup)
+        if (background := setup.calibration.background) is None:
+            raise UserError(
+                "a reflector is measured against the empty room, and there is no background yet. "
+                "Take the reflector out and run `twlive calibrate` first."
+            )
         echoes = []
         for number, (x_m, y_m, z_m) in enumerate(places_m, 1):
             task = f"Place {number}: put the target at x={x_m:g} y={y_m:g} z={z_m:g} m."
@@ -59,11 +118,11 @@ def reflector(control: Path, places: list[str], countdown_s: int, duration_s: fl
                 log.info("%s Then press Enter.", task)
                 sys.stdin.readline()
                 task = "Leave the sensor's view."
-            _count_down(reporter, task, countdown_s)
-            sighting = _measure(control, reporter, duration_s)
-            if sighting.setup.sensor != setup.sensor:
+            _count_down(reporter, countdown_s, task)
+            _, scan, sighting = _measure(control, reporter, duration_s, force)
+            if scan.sensor != setup.sensor:
                 raise UserError("the sensor's pairs or tones changed meanwhile. Start again.")
-            echoes.append(sighting.echo)
+            echoes.append(BackgroundRemover(background)(sighting)[0])
         fit, *rivals = fit_array(setup.sensor, places_m, np.array(echoes), setup.mounting)
         calibration = Calibration(correction=fit.correction)
         in_force, until_restart = install(
@@ -88,17 +147,22 @@ def reflector(control: Path, places: list[str], countdown_s: int, duration_s: fl
     print(_lasting(until_restart))
 
 
-def _parse_place(text: str) -> Reals:
+def _parse_place(text: str, axes: str, example: str) -> list[float]:
     try:
-        x_m, y_m, z_m = map(float, text.split(","))
-    except ValueError as error:
-        raise UserError(
-            f"{text!r} is not a place. Give X,Y,Z in metres, such as --reflector -0.5,0.3,1.5."
-        ) from error
-    return np.array([x_m, y_m, z_m])
+        place_m = [float(part) for part in text.split(",")]
+    except ValueError:
+        place_m = []
+    if len(place_m) != len(axes.split(",")):
+        raise UserError(f"{text!r} is not a place. Give {axes} in metres, such as {example}.")
+    return place_m
 
 
-def _count_down(reporter: Reporter, task: str, countdown_s: int) -> None:
+def _parse_spot(text: str) -> tuple[float, float]:
+    spot = Spot(*_parse_place(text, "X,Z", "--walk -0.5,2"))
+    return spot.x_m, spot.z_m
+
+
+def _count_down(reporter: Reporter, countdown_s: int, task: str) -> None:
     log.info("%s", task)
     reporter.say("countdown", task, countdown_s)
     for left_s in range(countdown_s, 0, -1):
@@ -107,10 +171,47 @@ def _count_down(reporter: Reporter, task: str, countdown_s: int) -> None:
         time.sleep(1)
 
 
-def _measure(control: Path, reporter: Reporter, duration_s: float) -> Measurement:
+def _measure(
+    control: Path, reporter: Reporter, duration_s: float, force: bool
+) -> tuple[Setup, Scan, PairsByTones]:
+    """What is in force, the frames, and their mean."""
     log.info("Measuring")
     reporter.say("measuring", "Stay out of the sensor's view.", duration_s)
-    return measure(control, duration_s)
+    setup, scan = measure(control, duration_s)
+    if not force and (range_m := person_in(setup, scan)) is not None:
+        raise UserError(
+            f"something moved {range_m:.1f} m from the sensor as a person would, so the "
+            "calibration is unchanged. Clear people and pets from both sides of the wall and try "
+            "again. If it is only a curtain or the like, add --force."
+        )
+    return setup, scan, scan.mean()
+
+
+@contextmanager
+def _prompting_a_walk(reporter: Reporter, walk_s: float) -> Iterator[None]:
+    def prompt(task: str, seconds: float) -> None:
+        log.info("%s", task)
+        reporter.say("measuring", task, seconds)
+
+    prompt("Stand still.", STAND_S)
+    task = f"Now walk to and fro and from side to side for {walk_s:g} s, 1 to 3 m from the sensor."
+    cue = threading.Timer(STAND_S, prompt, (task, walk_s))
+    cue.start()
+    try:
+        yield
+    finally:
+        cue.cancel()
+        cue.join()
+
+
+def _describe_walk(fit: WalkFit) -> str:
+    figures = (
+        f"Coherence on held-out parts of {fit.walked_s:.0f} s of walking: "
+        f"{fit.coherence_before:.2f} as it was, {fit.coherence:.2f} corrected."
+    )
+    if fit.is_better:
+        return f"{figures} The correction is kept."
+    return f"{figures} That is no clear gain, so the array is left as it was."
 
 
 def _print_pairs(sensor: SensorDescription, fit: ArrayFit) -> None:

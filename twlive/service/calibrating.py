@@ -2,20 +2,23 @@
 
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from twlive.arrays import Complexes
+from twlive.arrays import Complexes, Reals
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration
-from twlive.calibration.stillness import MIN_FRAMES, newcomer_m, still_mean
+from twlive.calibration.stillness import MIN_FRAMES, Scan
+from twlive.calibration.walk.fit import WalkFit, fit_walk
+from twlive.calibration.walk.spot import Spot
 from twlive.errors import UserError
+from twlive.files.base import Take
 from twlive.pipeline import Setup
-from twlive.ranging.background import BackgroundRemover
+from twlive.scene.room import TRUNK_HEIGHT_M, SensorPose
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
@@ -23,28 +26,11 @@ from twlive.service.control.feed import subscribe
 from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
 from twlive.sources.protocol import Outage
 
-_MAX_FRAMES = 256
-
-
-@dataclass(frozen=True)
-class Measurement:
-    setup: Setup
-    """What was in force at the time."""
-    mean: Complexes
-    """(pairs, tones)"""
-    tones: Complexes
-    """(frames, pairs, tones)"""
-
-    @property
-    def newcomer_m(self) -> float | None:
-        """The range of what stood out most from the background in force, if anything did."""
-        background = self.setup.calibration.background
-        return None if background is None else newcomer_m(self.setup.sensor, self.tones, background)
-
-    @property
-    def echo(self) -> Complexes:
-        """What stood out from the background in force."""
-        return BackgroundRemover(background_of(self.setup))(self.mean)[0]
+_SCAN_FRAMES = 256
+"""Frames are thinned to about this many, however long a measurement lasts."""
+_WALK_FRAMES = 1500
+_LONGEST_WALK_S = 180.0
+"""Of a take, no more than this is read."""
 
 
 class Reporter:
@@ -84,25 +70,45 @@ class Reporter:
             ask(self._control, {"command": "progress", **report.model_dump()}, timeout_s=5)
 
 
-def background_of(setup: Setup) -> Complexes:
-    if setup.calibration.background is None:
-        raise UserError(
-            "a reflector is measured against the empty room, and there is no background yet. "
-            "Take the reflector out and run `twlive calibrate` first."
-        )
-    return setup.calibration.background
-
-
 def setup_in_force(control: Path) -> Setup:
     """Finds out before any countdown whether there is anything to calibrate."""
-    return _collect(control, seconds=0, frames=1)[0]
+    with subscribe(control, "calibrate") as daemon:
+        return _collect(daemon.events, seconds=0, fewest=1, most=1)[0]
 
 
-def measure(control: Path, seconds: float) -> Measurement:
-    """Average the room for `seconds`, and for at least MIN_FRAMES. UserError if anything moves."""
-    setup, frames = _collect(control, seconds, MIN_FRAMES)
-    tones = np.stack([frame.tones for frame in frames])
-    return Measurement(setup, still_mean(setup.sensor, tones), tones)
+def measure(control: Path, seconds: float) -> tuple[Setup, Scan]:
+    """What is in force, and the room for `seconds` and at least MIN_FRAMES."""
+    with subscribe(control, "calibrate") as daemon:
+        setup, tones, time_s = _collect(daemon.events, seconds, MIN_FRAMES, _SCAN_FRAMES)
+    searched_m = setup.imaging.min_range_m, setup.imaging.max_range_m
+    return setup, Scan(setup.sensor, tones, time_s, searched_m)
+
+
+def person_in(setup: Setup, scan: Scan) -> float | None:
+    """The range of someone who is in the searched ranges, if anyone is."""
+    return scan.person_m()
+
+
+def watch_walk(control: Path, seconds: float) -> tuple[Setup, Complexes, Reals]:
+    """What is in force, and the next `seconds` as (frames, pairs, tones) with their times."""
+    with subscribe(control, "calibrate") as daemon:
+        return _collect(daemon.events, seconds, 2, _WALK_FRAMES)
+
+
+def read_walk(take: Take) -> tuple[Setup, Complexes, Reals]:
+    """The same from a file."""
+    seconds = min(take.duration_s, _LONGEST_WALK_S)
+    return _collect(take.events(), seconds, 2, _WALK_FRAMES)
+
+
+def learn_from_walk(
+    place_m: tuple[float, float], setup: Setup, tones: Complexes, time_s: Reals
+) -> WalkFit:
+    """The config's pose of the sensor, where it has one, helps to aim the array upward."""
+    pose = setup.room.sensor if setup.room else SensorPose()
+    trunk_m = 0.0 if pose.height_m is None else TRUNK_HEIGHT_M - pose.height_m
+    spot = Spot(*place_m, trunk_m, pose.tilt_deg)
+    return fit_walk(setup.sensor, setup.calibration, setup.mounting, spot, tones, time_s)
 
 
 def install(control: Path, measured: SavedCalibration) -> tuple[Mounting, str | None]:
@@ -111,21 +117,25 @@ def install(control: Path, measured: SavedCalibration) -> tuple[Mounting, str | 
     return Mounting(**reply["mounting"]), reply["until_restart"]
 
 
-def _collect(control: Path, seconds: float, frames: int) -> tuple[Setup, list[Frame]]:
+def _collect(
+    events: Iterable[Setup | Frame | Outage | None], seconds: float, fewest: int, most: int
+) -> tuple[Setup, Complexes, Reals]:
+    """The last setup, and the tones and times of the frames that it fits."""
     setup, kept = None, list[Frame]()
-    spacing_ns = 1e9 * seconds / _MAX_FRAMES
-    with subscribe(control, "calibrate") as daemon:
-        for event in daemon.events:
-            match event:
-                case Outage(cause):
-                    raise UserError(f"cannot calibrate while no frames come: {cause}")
-                case Setup():
-                    if setup is None or event.sensor != setup.sensor:
-                        kept.clear()
-                    setup = event
-                case Frame() if not kept or event.mono_ns - kept[-1].mono_ns >= spacing_ns:
-                    kept.append(event)
-                    if len(kept) >= frames and event.mono_ns - kept[0].mono_ns >= 1e9 * seconds:
-                        break
-    assert setup is not None  # a feed gives one before any frame, and ends only by an error
-    return setup, kept
+    spacing_ns = 1e9 * seconds / most
+    for event in events:
+        match event:
+            case Outage(cause):
+                raise UserError(f"cannot calibrate while no frames come: {cause}")
+            case Setup():
+                if setup is None or event.sensor != setup.sensor:
+                    kept.clear()
+                setup = event
+            case Frame() if not kept or event.mono_ns - kept[-1].mono_ns >= spacing_ns:
+                kept.append(event)
+                if len(kept) >= fewest and event.mono_ns - kept[0].mono_ns >= 1e9 * seconds:
+                    break
+    if setup is None or not kept:
+        raise UserError("no frames follow the last change of pairs or tones. Measure again.")
+    time_s = np.array([frame.mono_ns - kept[0].mono_ns for frame in kept]) / 1e9
+    return setup, np.stack([frame.tones for frame in kept]), time_s

@@ -1,12 +1,13 @@
 """The pipeline in force: what it is built from, who gets a copy of its input, how it is doing."""
 
 import time
-from dataclasses import replace
 from typing import Protocol
 
-from twlive.calibration.watch import RoomWatch
+from twlive.calibration.coherence import UNCALIBRATED
+from twlive.calibration.watch import ROOM_CHANGED
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
+from twlive.files.base import RecordedFrame
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.ranger import BACKGROUND_MISMATCH
 from twlive.result import Result
@@ -31,6 +32,10 @@ class Tap(Protocol):
     def error(self) -> str | None:
         """Why it has ended by itself."""
 
+    @property
+    def lost(self) -> int:
+        """Frames that it had to leave out."""
+
     def write(self, event: Setup | Frame | Outage) -> None: ...
 
 
@@ -44,8 +49,8 @@ class Processor:
         self._model_is_demanded = model is not None
         self._site = site
         self._is_live = site is not None and site.is_live
-        self._watch: RoomWatch | None = None
         self._taps: tuple[Tap, ...] = ()
+        self._lost_by_ended_takes = self._unrecorded = 0
         self._outage: Outage | None = None
         self._bad_run = 0
         self._calibration: Progress | None = None
@@ -68,15 +73,9 @@ class Processor:
         return pipeline
 
     def adopt(self, pipeline: Pipeline) -> None:
-        setup, before = pipeline.setup, self.pipeline
-        background = setup.calibration.background
-        if before is None or background is not before.setup.calibration.background:
-            self._watch = None
-            if self._is_live and background is not None:
-                self._watch = RoomWatch(setup.sensor, background)
-            self.health.flags = ()
+        self.health.flags = ()
         self.pipeline = pipeline
-        self._tell(setup)
+        self._tell(pipeline.setup)
 
     def restart(self, setup: Setup) -> None:
         self.adopt(Pipeline(setup, self._model))
@@ -102,6 +101,8 @@ class Processor:
             tap.write(self._outage)
 
     def detach(self, tap: Tap) -> None:
+        if tap in self._taps and tap.purpose == "record":
+            self._lost_by_ended_takes += tap.lost
         self._taps = tuple(other for other in self._taps if other is not tap)
 
     def hear(self, report: Report) -> bool:
@@ -120,7 +121,7 @@ class Processor:
     def process(self, frame: Frame) -> Result | None:
         """None for a bad frame, which nothing else gets to see."""
         try:
-            result = self.current().process(self._flagged(frame))
+            result = self.current().process(frame)
         except BadFrameError as error:
             self.health.dropped(frame.seq)
             self.health.complain(f"dropped frame {frame.seq}: {error}")
@@ -133,9 +134,8 @@ class Processor:
 
     def follow_up(self, frame: Frame) -> None:
         """What can wait until a good frame's result has gone out."""
-        self._tell(self._flagged(frame))
-        if self._watch:
-            self._watch.observe(frame)
+        if self._taps:
+            self._tell(RecordedFrame.of(frame, self.current().model_id))
 
     def review(self, now_s: float) -> None:
         """Once before each status message."""
@@ -144,23 +144,32 @@ class Processor:
             if tap.error:
                 self.health.remember(f"the recording has stopped: {tap.error}")
                 self.detach(tap)
+        self._count_unrecorded()
         self.health.announce(*self._state())
 
     def status(self) -> dict[str, object]:
-        state, cause = self._state()
+        (state, cause), pipeline = self._state(), self.pipeline
+        room = pipeline.setup.room if pipeline else None
         return {
             "state": state,
             "cause": cause,
-            "model": self.pipeline.model_id if self.pipeline else None,
+            "model": pipeline.model_id if pipeline else None,
             "recording": any(tap.purpose == "record" for tap in self._taps),
+            "unrecorded": self._unrecorded,
+            "faults": list(dict.fromkeys(pipeline.faults if pipeline else ())),
+            "room": room and room.describe(),
             "calibration": self._calibration and self._calibration.describe(time.monotonic()),
             **self.health.figures(),
         }
 
-    def _flagged(self, frame: Frame) -> Frame:
-        if self._watch and self._watch.flags:
-            return replace(frame, flags=frame.flags + self._watch.flags)
-        return frame
+    def _count_unrecorded(self) -> None:
+        takes = [tap for tap in self._taps if tap.purpose == "record"]
+        unrecorded = self._lost_by_ended_takes + sum(tap.lost for tap in takes)
+        if unrecorded > self._unrecorded:
+            self.health.complain(
+                f"{unrecorded} frames are missing from a recording that does not keep up"
+            )
+        self._unrecorded = unrecorded
 
     def _tell(self, event: Setup | Frame | Outage) -> None:
         for tap in self._taps:
@@ -177,8 +186,12 @@ class Processor:
             if not self._is_live:
                 return "no_background", "the file holds no background of the empty room."
             return "no_background", "only what moves is imaged. Run `twlive calibrate`."
-        if (watch := self._watch) and (finding := watch.finding):
-            return "room_changed", f"{finding}. Empty the room and run `twlive calibrate`."
+        outputs = self.pipeline.outputs
+        found = dict(outputs.faults if outputs else ())
         if BACKGROUND_MISMATCH in self.health.flags:
             return "room_changed", "the background is unlike these signals. Run `twlive calibrate`."
+        if ROOM_CHANGED in found:
+            return "room_changed", found[ROOM_CHANGED]
+        if UNCALIBRATED in found:
+            return "uncalibrated", found[UNCALIBRATED]
         return "running", None

@@ -3,7 +3,14 @@
 from typing import Literal, TypeAlias
 
 State: TypeAlias = Literal[
-    "starting", "no_sensor", "calibrating", "no_background", "room_changed", "running", "stopped"
+    "starting",
+    "no_sensor",
+    "calibrating",
+    "no_background",
+    "room_changed",
+    "uncalibrated",
+    "running",
+    "stopped",
 ]
 
 Purpose: TypeAlias = Literal["record", "calibrate"]

@@ -1,45 +1,83 @@
 """`twlive calibrate`"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from twlive.cli.daemon_options import ConfigFile, Control, control_socket, finite
+from twlive.errors import UserError
+
+_SCAN_S, _WALK_S = 5.0, 60.0
 
 
 def command(
+    walk: Annotated[
+        str | None,
+        Option(
+            metavar="X,Z",
+            help="A spot, in metres right and ahead of the board's centre. Stand there for 3 s, "
+            "then walk about for a minute, to fit each pair's delay, gain and phase.",
+        ),
+    ] = None,
+    take: Annotated[
+        Path | None,
+        Option("--from", metavar="FILE", help="Read the walk from a take that has a background."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="CAL", help="With --from: the calibration file to write."),
+    ] = None,
     reflector: Annotated[
         list[str] | None,
         Option(
             metavar="X,Y,Z",
             help="A place for a metal target, in metres right, up and ahead of the board's "
-            "centre. Give two or more, to fit each pair's delay, gain and phase.",
+            "centre. Two or more fit the pairs as a walk does, and find the mounting too.",
         ),
     ] = None,
     countdown: Annotated[
-        int, Option(metavar="S", min=0, help="Seconds to get clear before each measurement.")
+        int, Option(metavar="S", min=0, help="Seconds to get in place before each measurement.")
     ] = 10,
     duration: Annotated[
-        float,
+        float | None,
         Option(
             metavar="S",
             min=0,
             max=600,
             callback=finite,
-            help="Seconds to measure for. Under 4 can miss someone's breathing.",
+            help="Seconds to measure for. Under 4 can miss someone's breathing. "
+            "[default: 5, or 60 for a walk]",
         ),
-    ] = 5.0,
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Take the room as it is, even if someone seems to be in it.")
+    ] = False,
     control: Control = None,
     config: ConfigFile = None,
 ) -> None:
-    """Record the empty room as the background, or fit the array to a reflector.
+    """Record the empty room as the background, or fit the array to a walk or a reflector.
 
-    If anything moves meanwhile, nothing is changed.
+    If someone is in the room that should be empty, nothing is changed.
     """
+    if walk is not None and (reflector or force):
+        raise UserError("--walk goes with neither --reflector nor --force. Leave one out.")
+    if take or output:
+        if walk is None or take is None or output is None:
+            raise UserError("a recorded walk needs all of --walk X,Z --from FILE -o CAL.")
+        if duration is not None:
+            raise UserError("--duration is for a live walk. Leave it out with --from.")
+        from twlive.cli.calibration_guide import recorded_walk
+
+        return recorded_walk(walk, take, output)
+
     socket = control_socket(control, config)
     from twlive.cli import calibration_guide
 
+    if duration is None:
+        duration = _SCAN_S if walk is None else _WALK_S
+    if walk is not None:
+        return calibration_guide.walk(socket, walk, countdown, duration)
     if reflector:
-        calibration_guide.reflector(socket, reflector, countdown, duration)
-    else:
-        calibration_guide.empty_room(socket, countdown, duration)
+        return calibration_guide.reflector(socket, reflector, countdown, duration, force)
+    return calibration_guide.empty_room(socket, countdown, duration, force)

@@ -28,7 +28,7 @@ def command(
         str | None, Option(metavar="M", help="A model file, or `shipped` or `paper`.")
     ] = None,
     record: Annotated[
-        Path | None, Option(metavar="F", help="Record from the start, to a new file or a folder.")
+        str | None, Option(metavar="F", help="Record from the start, to a new file or a folder.")
     ] = None,
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Paces the simulator, and caps the sensor.")
@@ -50,7 +50,7 @@ def command(
         endpoint=endpoint,
         control=control,
         model=model,
-        record=record,
+        record=record and str(Path(record).absolute()) + "/" * record.endswith("/"),
         rate_hz=rate,
     )
     from twlive.service.daemon import run_daemon

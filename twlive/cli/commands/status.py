@@ -28,16 +28,21 @@ def command(
 def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
     latency_ms, trigger_ms = status["latency_ms"], status.get("trigger_ms")
     error, age_s = status["last_error"], status["last_error_age_s"]
+    frames = f"{status['frames']} at {status['rate_hz']:g}/s, {status['drops']} dropped"
+    if unrecorded := status.get("unrecorded"):
+        frames += f", {unrecorded} unrecorded"
     return [
         ("state", status["state"]),
         ("cause", status["cause"]),
         ("sensor", f"{status['sensor']} ({status['source']}), up {_span(status['uptime_s'])}"),
         ("endpoint", status["endpoint"]),
-        ("frames", f"{status['frames']} at {status['rate_hz']:g}/s, {status['drops']} dropped"),
+        ("frames", frames),
         ("trigger", trigger_ms and f"{trigger_ms:.1f} ms"),
         ("latency", latency_ms and f"{latency_ms:.2f} ms"),
         ("model", status["model"]),
         ("flags", ", ".join(status["flags"])),
+        *(("fault", fault) for fault in status.get("faults", ()) if fault != status["cause"]),
+        ("room", _room(status.get("room"))),
         ("calibration", _calibration(status.get("calibration"))),
         ("recording", "yes" if status["recording"] else None),
         (
@@ -45,6 +50,13 @@ def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
             f"{_span(age_s)} ago: {error}" if error not in (None, status["cause"]) else "",
         ),
     ]
+
+
+def _room(room: dict[str, Any] | None) -> str | None:
+    if room is None:
+        return None
+    zones = ", ".join(zone["name"] for zone in room["zones"])
+    return f"{len(room['walls']) or 'no'} walls; " + (f"zones: {zones}" if zones else "no zones")
 
 
 def _calibration(entry: dict[str, Any] | None) -> str | None:
