@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from tests.stream.rig import DEADLINE_S, SITTER, publisher, result
+from twlive.files.timeline import Timeline
 from twlive.viewer.colours import PALETTE
 from twlive.viewer.live import LiveSensors
 from twlive.viewer.review.take import Processed, reviewing
@@ -86,11 +87,18 @@ def viewer(*endpoints, port=0):
         yield address.lasting
 
 
+def timeline_of(results):
+    return Timeline.of(*np.array([(each.seq, each.mono_ns) for each in results]).T)
+
+
 @contextmanager
-def review(results, duration_s, port=0, **about):
-    frames = (Processed(each, **about) for each in results)
-    with serving(lambda stop: reviewing("take.mcap", frames, lambda: duration_s, stop), port) as at:
-        yield at.lasting
+def review(results, planned=None, **about):
+    """`planned` is what the file's index promises, where `results` cannot be run ahead."""
+    if planned is None:
+        planned = results = list(results)
+    frames, timeline = (Processed(each, **about) for each in results), timeline_of(planned)
+    with serving(lambda stop: reviewing("take.mcap", frames, lambda: timeline, stop)) as address:
+        yield address.lasting
 
 
 def painted(page, name):

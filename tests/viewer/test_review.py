@@ -1,5 +1,6 @@
 """The pass through a take, its spool and its marks."""
 
+import errno
 import json
 import threading
 import tracemalloc
@@ -10,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.viewer.rig import person, scene
+from tests.viewer.rig import person, scene, timeline_of
 from twlive.errors import UserError
-from twlive.viewer.review.marks import MAX_SPANS, Marks, Spans
+from twlive.viewer.review.marks import MAX_SPANS, Presence, Spans
 from twlive.viewer.review.take import Processed, Review
 from twlive.viewer.snapshot import Ask, Narrator
 
@@ -21,7 +22,7 @@ FRAME = scene(0, tracks=(person(),))
 
 def reviewed(files, results):
     review = Review("take", files)
-    review.process(map(Processed, results), lambda: 0.0, threading.Event())
+    review.process(map(Processed, results), lambda: timeline_of([FRAME]), threading.Event())
     return review
 
 
@@ -69,21 +70,26 @@ def test_a_take_with_no_frame_ends_the_viewer_with_the_reason():
         reviewed(files, refusal()).poll()
 
 
-@pytest.mark.parametrize(
-    ("seqs", "times_s", "gaps"),
-    [
-        ([0, 1, 2, 3], [0, 2, 4, 6], []),
-        ([0, 1, 2, 3], [0, 0.05, 0.2, 0.25], []),
-        ([0, 1, 5, 6], [0, 0.05, 0.1, 0.15], [(0.05, 0.1)]),
-        ([0, 1, 2, 3], [0, 0.05, 0.1, 2], [(0.1, 2)]),
-        ([0, 1, 2], [0, 60, 64], [(0, 60)]),
-    ],
-)
-def test_a_gap_is_lost_frames_or_an_unusual_pause(seqs, times_s, gaps):
-    marks = Marks()
-    for seq, t_s in zip(seqs, times_s, strict=True):
-        marks.add(t_s, replace(FRAME, seq=seq))
-    assert marks.gaps.spans == gaps
+def test_presence_ends_when_nobody_is_tracked_and_at_a_long_gap():
+    presence = Presence()
+    for t_s, present in [(0, False), (1, True), (2, True), (3, False), (4, True), (60, True)]:
+        presence.note(t_s, present)
+    assert presence.spans == [(1, 2), (4, 4), (60, 60)]
+
+
+def test_a_full_disk_keeps_what_was_processed(monkeypatch):
+    def filling_up():
+        yield from each_second(3)
+        monkeypatch.setattr("twlive.viewer.review.spool._write", refuse)
+        yield FRAME
+
+    def refuse(file, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with ExitStack() as files:
+        fields, _ = reviewed(files, filling_up()).view(Ask(at_s=99))
+    assert fields["frame"]["seq"] == "2"
+    assert "No space left on device. Make room there" in fields["reason"]
 
 
 def test_many_spans_are_joined_and_none_is_lost():

@@ -76,6 +76,14 @@ def test_the_page_follows_a_restart_under_a_new_name_and_source(page, endpoint):
             expect(page.locator("#sensors button")).to_contain_text(["cellar"])
 
 
+def test_a_recording_and_the_frames_that_it_lost_are_shown(page, endpoint):
+    status = RUNNING | {"recording": True, "unrecorded": 7}
+    with daemon(endpoint, status=status, source="walabot"), viewer(endpoint) as url:
+        page.goto(url)
+        expect(page.locator("#badges")).to_have_text("Recording")
+        expect(page.locator("#unrecorded-figure:visible")).to_have_text("Not recorded7")
+
+
 def test_a_replayed_stream_says_so_and_gives_its_recorded_time(page, endpoint):
     with daemon(endpoint, source="replay"), viewer(endpoint) as url:
         page.goto(url)

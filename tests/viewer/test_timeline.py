@@ -33,7 +33,7 @@ def take():
 
 @pytest.fixture
 def opened(page):
-    with review(take(), 40) as url:
+    with review(take()) as url:
         page.goto(url)
         expect(page.locator("#position")).to_contain_text("0:00.00 / 0:40.00")
         expect(page.locator("#progress")).to_be_hidden()
@@ -117,7 +117,7 @@ def test_the_mouse_seeks_drags_and_plays_to_the_end(opened):
 
 def test_playing_keeps_the_recorded_pace_and_skips_a_gap(page):
     frames = [*map(scene, range(11)), scene(72_000)]
-    with review(frames, 3600) as url:
+    with review(frames) as url:
         page.goto(url)
         expect(page.locator("#level")).to_have_text("Paused")
         began_s = time.monotonic()
@@ -175,7 +175,7 @@ def test_a_long_take_shows_what_is_ready_and_waits_for_the_rest(page):
             assert frame.seq < 700 or go_on.wait(DEADLINE_S)
             yield frame
 
-    with review(slow_take(), 40) as url:
+    with review(slow_take(), planned=take()) as url:
         page.goto(url)
         expect(page.locator("#progress")).to_have_text("Processed 24 %")
         expect_frame(page, 100)
@@ -193,7 +193,7 @@ def test_a_take_that_breaks_off_is_shown_as_far_as_it_goes(page):
         yield from map(scene, range(21))
         raise UserError("the rest is damaged")
 
-    with review(broken_take(), 40, faults=["pair 1-2 is dead"]) as url:
+    with review(broken_take(), planned=take(), faults=["pair 1-2 is dead"]) as url:
         page.goto(url + "&at=30")
         expect(page.locator("#notices p")).to_have_text(
             ["Only a part of the take can be shown. The rest is damaged.", "Pair 1-2 is dead."]

@@ -79,7 +79,7 @@ def test_the_waterfall_and_a_short_trail_follow_someone_who_walks_away(page):
         z_m = 1 + 0.1 * seq / 20
         return scene(seq, z_m, targets=(), tracks=(person(1, 0, z_m, activity="moving"),))
 
-    with review(map(walk, range(401)), 20) as url:
+    with review(map(walk, range(401))) as url:
         page.goto(url + "&at=20")
         expect(page.locator("#level")).to_have_text("Paused")
         expect(page.locator("#waterfall .y-labels span")).to_have_text(list("012345"))
@@ -100,7 +100,7 @@ def test_each_still_person_has_a_breathing_trace_and_a_rate_if_it_is_sure(page):
         first = person(1, chest_mm=2 * slow, breaths_per_minute=12.2)
         return scene(seq, tracks=(first, person(2, -1, chest_mm=quick, breaths_per_minute=None)))
 
-    with review(map(sit, range(701)), 35) as url:
+    with review(map(sit, range(701))) as url:
         page.goto(url + "&at=35")
         expect(page.locator("#level")).to_have_text("Paused")
         expect(page.locator("#people .reading")).to_have_text(

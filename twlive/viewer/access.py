@@ -13,6 +13,7 @@ from pathlib import Path
 
 from twlive.atomic import replacing
 from twlive.errors import UserError
+from twlive.kinds import OWN
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ def _lasting_secret() -> bytes:
     secret = secrets.token_bytes(_SECRET_BYTES)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as file:
+        with replacing(path, OWN) as file:
             file.write(secret)
     except (OSError, UserError):
         log.warning("cannot write %s, so the page's address will change at each start.", path)

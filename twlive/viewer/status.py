@@ -45,6 +45,7 @@ class Status(_Part):
     rate_hz: float | None = None
     latency_ms: float | None = None
     drops: int | None = None
+    unrecorded: int | None = None
     recording: bool | None = None
     faults: list[str] | None = None
     room: Room | None = None

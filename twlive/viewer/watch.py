@@ -111,6 +111,7 @@ class Watch:
             "rate_hz": 1 / period_s if period_s > _SLOW_S else self.status.rate_hz,
             "latency_ms": self._latency_ms if flowing else None,
             "drops": self.status.drops,
+            "unrecorded": self.status.unrecorded,
             "recording": self.status.recording,
         }
 

@@ -2,12 +2,13 @@
 
 import webbrowser
 from contextlib import ExitStack
+from itertools import starmap
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import Background
+from twlive.cli.file_options import Background, CalibrationFile, ModelName, Replay, ReplayConfig
 from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
 from twlive.errors import UserError
 from twlive.service.signals import stop_on_signals
@@ -29,7 +30,10 @@ def command(
     ] = False,
     key: Key = None,
     server_key: ServerKey = None,
+    model: ModelName = None,
+    calibration: CalibrationFile = None,
     background: Background = None,
+    config: ReplayConfig = None,
 ) -> None:
     """Watch a stream, or review a take, on a web page that only you can open."""
     if file and (endpoints or key or server_key):
@@ -39,8 +43,11 @@ def command(
             "a take's timeline needs the page. Leave out --terminal, or play the take with "
             "`twlive-replay FILE` and watch it with `twlive view --terminal`."
         )
-    if not file and background:
-        raise UserError("--background is for a FILE. A daemon has its own.")
+    if not file and (model or calibration or background or config):
+        raise UserError(
+            "--model, --calibration, --background and --config are for a FILE. "
+            "A stream is shown as its daemon made it."
+        )
 
     stop = stop_on_signals()
     endpoints, keys = connections(endpoints, key, server_key)
@@ -62,14 +69,15 @@ def command(
         listener = parts.enter_context(listen(port))
         subject: Subject
         if file:
-            from twlive.files.export.outputs import process_all
-            from twlive.sources.file import FileSource
+            from twlive.files.export.outputs import pipelines_and_results
             from twlive.viewer.review.take import Processed, reviewing
 
-            source = FileSource(file, background=background)
-            frames = map(Processed, process_all(source.events))
+            replay = Replay.load(file, background, calibration, config, model)
+            source = replay.source()
+            frames = starmap(Processed.of, pipelines_and_results(source.events, replay.model))
+            title = file.resolve().name
             subject = parts.enter_context(
-                reviewing(file.name, frames, lambda: source.take.duration_s, stop)
+                reviewing(title, frames, lambda: source.take.timeline, stop)
             )
         else:
             from twlive.viewer.live import LiveSensors

@@ -1,18 +1,10 @@
 """What the timeline marks: when people were present, and where frames are missing."""
 
-import statistics
-from collections import deque
-
-from twlive.result import Result
+from twlive.files.timeline import Timeline
+from twlive.stage import MAX_GAP_S
 
 MAX_SPANS = 400
 """Of each kind. A timeline has too few pixels to tell more apart."""
-LONG_PAUSE_S = 5.0
-"""The pipeline carries nothing across a longer pause, so that is a gap at any rate."""
-SHORT_PAUSE_S = 0.25
-GAP_PERIODS = 4.0
-"""A pause between those two is a gap if it is this many times the usual period."""
-_PERIODS_KEPT = 9
 
 
 class Spans:
@@ -32,28 +24,21 @@ class Spans:
             spans[left : left + 2] = [(spans[left][0], spans[left + 1][1])]
 
 
-class Marks:
-    def __init__(self) -> None:
-        self.presence = Spans()
-        """From the first frame with a person to the last."""
-        self.gaps = Spans()
-        """From the frame before to the frame after."""
-        self._last: tuple[float, Result] | None = None
-        self._periods_s: deque[float] = deque(maxlen=_PERIODS_KEPT)
+class Presence(Spans):
+    """Each span runs from the first frame with a person to the last."""
 
-    def add(self, t_s: float, result: Result) -> None:
-        present_since_s = t_s
-        if self._last:
-            last_s, last = self._last
-            if result.seq > last.seq + 1 or self._is_long(t_s - last_s):
-                self.gaps.add(last_s, t_s)
-            if last.tracks and t_s - last_s <= LONG_PAUSE_S:
-                present_since_s = last_s
-            self._periods_s.append(t_s - last_s)
-        if result.tracks:
-            self.presence.add(present_since_s, t_s)
-        self._last = t_s, result
+    _seen_s: float | None = None
 
-    def _is_long(self, pause_s: float) -> bool:
-        usual_s = statistics.median(self._periods_s or [LONG_PAUSE_S])
-        return pause_s > min(max(GAP_PERIODS * usual_s, SHORT_PAUSE_S), LONG_PAUSE_S)
+    def note(self, t_s: float, present: bool) -> None:
+        if present:
+            since_s = self._seen_s
+            self.add(since_s if since_s is not None and t_s - since_s <= MAX_GAP_S else t_s, t_s)
+        self._seen_s = t_s if present else None
+
+
+def gap_spans(timeline: Timeline) -> Spans:
+    """The gaps that `twlive info` lists, each from the frame before it to the frame after."""
+    spans = Spans()
+    for gap in timeline.gaps():
+        spans.add(gap.at_s, gap.at_s + gap.length_s)
+    return spans

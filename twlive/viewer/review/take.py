@@ -10,15 +10,17 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from twlive.errors import UserError
+from twlive.files.timeline import Timeline
+from twlive.pipeline import Pipeline
 from twlive.result import Result
 from twlive.service.signals import unless_stopped
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
-from twlive.viewer.review.marks import Marks
+from twlive.viewer.review.marks import Presence, Spans, gap_spans
 from twlive.viewer.review.spool import Spool, spool_folder
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 
@@ -32,6 +34,11 @@ class Processed(NamedTuple):
     room: Mapping[str, object] | None = None
     faults: Sequence[str] = ()
 
+    @classmethod
+    def of(cls, pipeline: Pipeline, result: Result) -> Self:
+        room = pipeline.setup.room
+        return cls(result, room.describe() if room else None, pipeline.faults)
+
 
 class Review:
     """A `Subject`. One thread runs `process`, while the server's thread calls the rest."""
@@ -39,7 +46,7 @@ class Review:
     def __init__(self, title: str, files: ExitStack) -> None:
         self._title = title
         self._frames, self._moments = Spool(files), Spool(files)
-        self._marks = Marks()
+        self._presence, self._gaps = Presence(), Spans()
         self._count = 0
         """Of the frames that are in both spools and in the marks."""
         self._duration_s = 0.0
@@ -48,7 +55,7 @@ class Review:
         self._failure: Exception | None = None
 
     def process(
-        self, frames: Iterable[Processed], duration_s: Callable[[], float], stop: threading.Event
+        self, frames: Iterable[Processed], timeline: Callable[[], Timeline], stop: threading.Event
     ) -> None:
         scale, first_ns, t_s = Scale(), 0, 0.0
         try:
@@ -60,14 +67,17 @@ class Review:
                 scale.follow(result.raw, result.clean, result.mono_ns)
                 frame = snapshot.frame_fields(result, scale.top)
                 self._keep(t_s, result, {"frame": frame, "room": room, "faults": faults})
-                if self._count == 1:  # finding the length may take a walk through the whole file
-                    self._duration_s = duration_s()
-                    self._began_s = time.monotonic()
+                if self._count == 1:  # only now, as it may take a walk through the whole file
+                    self._lay_out(timeline())
         except Exception as error:  # `poll` and `view` tell the user
             self._failure = error
             if self._count and not stop.is_set():
                 log.warning("the take can be shown only up to %.1f s: %s", t_s, error)
         self._finished = True
+
+    def _lay_out(self, timeline: Timeline) -> None:
+        self._duration_s, self._gaps = float(timeline.age_s[-1]), gap_spans(timeline)
+        self._began_s = time.monotonic()
 
     def _keep(self, t_s: float, result: Result, fields: Json) -> None:
         moment = {
@@ -84,7 +94,7 @@ class Review:
                 f"cannot keep the results in {spool_folder()}: {error.strerror}. "
                 "Make room there, or name another folder in `TMPDIR`."
             ) from error
-        self._marks.add(t_s, result)
+        self._presence.note(t_s, bool(result.tracks))
         self._count += 1
 
     def poll(self) -> None:
@@ -133,8 +143,8 @@ class Review:
             "processed_s": processed_s,
             "duration_s": processed_s if whole else max(self._duration_s, processed_s),
             "finished": finished,
-            "presence": list(self._marks.presence.spans),
-            "gaps": list(self._marks.gaps.spans),
+            "presence": list(self._presence.spans),
+            "gaps": self._gaps.spans,
         }
 
     def _working(self, ask: Ask) -> Condition:
@@ -154,13 +164,13 @@ class Review:
 
 @contextmanager
 def reviewing(
-    title: str, frames: Iterable[Processed], duration_s: Callable[[], float], stop: threading.Event
+    title: str, frames: Iterable[Processed], timeline: Callable[[], Timeline], stop: threading.Event
 ) -> Iterator[Review]:
     """Process `frames` in the background. Leaving the block sets `stop`."""
     with ExitStack() as files:
         review = Review(title, files)
         worker = threading.Thread(
-            target=unless_stopped, args=(lambda: review.process(frames, duration_s, stop), stop)
+            target=unless_stopped, args=(lambda: review.process(frames, timeline, stop), stop)
         )
         worker.start()
         try:

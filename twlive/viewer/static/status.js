@@ -32,6 +32,8 @@ export function showFigures({ source, frame, figures = {} }) {
   write($("rate"), figure(figures.rate_hz, 1, "/s"));
   write($("latency"), figure(figures.latency_ms, 1, "ms"));
   write($("drops"), figure(figures.drops, 0));
+  $("unrecorded-figure").hidden = !figures.unrecorded;
+  write($("unrecorded"), figure(figures.unrecorded, 0));
   write($("seq"), frame?.seq ?? "–");
   write($("model"), frame?.model ?? "–");
   write($("flags"), frame ? frame.flags.join(", ") || "none" : "–");
