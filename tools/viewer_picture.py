@@ -30,7 +30,7 @@ def main(
     ):
         try:
             assert demo.stderr
-            addresses = (re.search(r"http://\S+\b", line) for line in demo.stderr)
+            addresses = (re.search(r"http://\S+", line) for line in demo.stderr)
             page = browser.new_page(
                 viewport={"width": width, "height": height}, device_scale_factor=scale
             )

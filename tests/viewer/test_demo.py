@@ -21,7 +21,7 @@ def test_a_first_demo_says_that_it_is_compiling_on_the_port_asked_for(
     own = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_RUNTIME_DIR"), str(tmp_path_factory.mktemp("d")))
     command = TWLIVE, "demo", "--endpoint", endpoint, "--port", str(port), "--terminal"
     with running(*command, env=os.environ | own, stderr=subprocess.PIPE) as demo:
-        url = next(found[0] for line in demo.stderr if (found := re.search(r"http://\S+\b", line)))
+        url = next(found[0] for line in demo.stderr if (found := re.search(r"http://\S+", line)))
         assert url.startswith(f"http://127.0.0.1:{port}/?token=")
         page.goto(url)
         expect(page.locator("#level")).to_have_text("Starting")

@@ -8,9 +8,12 @@ export const LONG_PAUSE_S = 5;
 export class History {
   #moments = [];
 
+  /** Says whether anything changed. */
   update({ kept, moments }) {
+    if (kept === this.#moments.length && !moments.length) return false;
     for (const { profile } of moments) if (profile) profile.levels = decode(profile.levels);
     this.#moments = [...this.#moments.slice(this.#moments.length - kept), ...moments];
+    return true;
   }
 
   get now_s() {

@@ -38,8 +38,9 @@ function showPictures() {
 }
 
 function onSnapshot(latest, answeredWish) {
+  // Every new frame brings a moment. Without one the pictures are left alone, text and all.
+  const isNews = history.update(latest) || JSON.stringify(latest.room) !== JSON.stringify(snapshot.room);
   snapshot = latest;
-  history.update(snapshot);
   player.update(snapshot, answeredWish === JSON.stringify(wish()));
   if (snapshot.level !== "replay" || !snapshot.take) showCondition(snapshot);
   showOrigin(snapshot);
@@ -48,7 +49,7 @@ function onSnapshot(latest, answeredWish) {
   showFigures(snapshot);
   showTimeline(snapshot);
   showPlayback();
-  showPictures();
+  if (isNews) showPictures();
 }
 
 /** The last picture stays, dimmed. Whatever else the viewer said may no longer hold. */

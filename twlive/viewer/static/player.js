@@ -1,7 +1,8 @@
 // Where we are in a take, and how that moves. It knows nothing of the document.
 import { recall, remember } from "./address.js";
+import { LONG_PAUSE_S } from "./history.js";
 
-/** Playing waits this long in a gap, by the viewer's clock, and then jumps to its end. */
+/** Playing waits this long in a long pause, by the viewer's clock, and then jumps to its end. */
 const GAP_WAIT_S = 1.5;
 /** After a stall, such as a hidden tab, playing carries on from where it was. */
 const LONGEST_TICK_S = 0.5;
@@ -91,12 +92,13 @@ export class Player {
     this.#tick_ms = now_ms;
     this.#animation = requestAnimationFrame(() => this.#tick());
     if (this.#blocked) return;
-    this.at_s = Math.min(this.at_s + step_s * this.speed, this.take.duration_s);
-    if ("index" in this.wish) {  // so the frame on show is the one asked for
+    const { at_s: shown_s, next_s, processed_s } = this.take;
+    // If the processing is the slower, playing keeps to its pace.
+    this.at_s = Math.max(this.at_s, Math.min(this.at_s + step_s * this.speed, processed_s));
+    if ("index" in this.wish && next_s !== null) {  // so the frame on show is the one asked for
       this.#waited_s += step_s;
-      const next_s = this.take.next_s ?? this.at_s;
-      if (this.#waited_s > GAP_WAIT_S) this.at_s = Math.max(this.at_s, next_s);
-      if (this.at_s >= next_s) return this.seek(this.at_s);
+      const skips = next_s - shown_s > LONG_PAUSE_S && this.#waited_s > GAP_WAIT_S;
+      if (skips || this.at_s >= next_s) return this.seek(Math.max(this.at_s, next_s));
     }
     this.#onChange();
   }
