@@ -1,1 +1,35 @@
-"""Live through-wall radar images from a Walabot Pro."""
+"""See people through walls with a Walabot Pro. docs/python.md introduces these names.
+
+They load when first used, so that a subscriber needs only NumPy, pyzmq and msgpack.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from twlive.api.run import process
+    from twlive.api.signals import Pipeline
+    from twlive.errors import BadFrameError, UserError
+    from twlive.result import Result, Target, Track
+
+__all__ = ["BadFrameError", "Pipeline", "Result", "Target", "Track", "UserError", "process"]
+
+_HOMES = {
+    "process": "api.run",
+    "Pipeline": "api.signals",
+    "BadFrameError": "errors",
+    "UserError": "errors",
+    "Result": "result",
+    "Target": "result",
+    "Track": "result",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'twlive' has no attribute {name!r}")
+    return getattr(import_module(f"twlive.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -4,10 +4,9 @@ The daemon, replay, export, the Python API and the trainer all come through here
 is the method's first half, and `Pipeline.process` its second.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -51,6 +50,9 @@ FLAGS = (
     *faults.FLAGS,
 )
 """Every flag that the pipeline can add to a frame's own."""
+
+Place: TypeAlias = Literal["frame", "profiles", "result"]
+"""Where in the chain a user's own stage can go."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,6 @@ class Pipeline:
         self._range_m = transform.range_m[self._published]
         self._fault_log = FaultLog()
         self._added_to_results: AddedStages[Result] = AddedStages()
-        self._sinks: list[Callable[[Result], object]] = []
         self.use_model(model)
         _compile_kernels()
 
@@ -161,10 +162,7 @@ class Pipeline:
             outputs.shown.amplitude()[self._published],
             self._range_m,
         )
-        result = self._added_to_results.process(result)
-        for sink in self._sinks:
-            sink(result)
-        return result
+        return self._added_to_results.process(result)
 
     def reset(self) -> None:
         """Make the next frame the first of a new scene."""
@@ -187,20 +185,13 @@ class Pipeline:
         self._model = None if misfit else chosen
         self.model_id = "none" if misfit else chosen.id
 
-    def add_stage(self, stage: Stage[Any, Any], on: Literal["frame", "profiles", "result"]) -> None:
-        """Pass each `Frame`, `Profiles` or `Result` through `stage`, which returns one like it."""
-        places: dict[str, AddedStages[Any]] = {
+    def add_stage(self, stage: Stage[Any, Any], on: Place) -> None:
+        places: dict[Place, AddedStages[Any]] = {
             "frame": self._imager.added_to_frames,
             "profiles": self._imager.added_to_profiles,
             "result": self._added_to_results,
         }
-        if on not in places:
-            raise UserError(f"a stage cannot go on {on!r}. Choose from {', '.join(places)}.")
         places[on].add(stage)
-
-    def add_sink(self, sink: Callable[[Result], object]) -> None:
-        """Call `sink` with each finished result."""
-        self._sinks.append(sink)
 
     def _denoise(self, outputs: Outputs) -> tuple[Denoised, tuple[str, ...]]:
         if self._model is None:

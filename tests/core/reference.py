@@ -4,7 +4,9 @@ import numpy as np
 
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Pipeline, Setup
-from twlive.ranging.tones import ToneExtractor, describe
+from twlive.ranging.band import describe
+from twlive.ranging.tones import ToneExtractor
+from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 
 C = 299_792_458.0
@@ -16,6 +18,7 @@ INNER = [2, 3, 6, 7, 10, 11, 14, 15]
 PAIRS = [(tx, rx) for tx in (1, 4, 17, 18) for rx in INNER]
 PAIRS += [(1, rx) for rx in (4, 8, 12, 16, 18)] + [(17, rx) for rx in (8, 12, 16)]
 TONE_HZ = np.linspace(6.3e9, 8.0e9, 137)
+TIME_S = np.arange(2048) / 2048 / 12.5e6
 ENDS = np.array([[PLACES[tx], PLACES[rx]] for tx, rx in PAIRS])
 AZIMUTH, ELEVATION = np.meshgrid(np.radians(range(-90, 91, 5)), np.radians(range(90, -91, -2)))
 
@@ -105,3 +108,39 @@ def back_projection(tones, range_m):
             for hz, column in zip(TONE_HZ[::4], tones.T[::4], strict=True)
         )
     )
+
+
+def to_samples(tones):
+    """GetSignal's amplitudes, at the times `TIME_S`."""
+    spectrum = np.zeros((len(tones), len(TIME_S) // 2 + 1), complex)
+    spectrum[:, 504:641] = tones
+    return np.fft.irfft(spectrum)
+
+
+def swept(place_at, time_s, sweep_s, order=(1, 4, 17, 18)):
+    """The echoes of `place_at(t)`, which gives points and strengths, as the sweep meets them.
+
+    `order` is the transmitters', or None for all pairs at once and tone by tone.
+    """
+    if order is None:
+        first, last = (place_at(time_s + end * sweep_s) for end in (-0.5, 0.5))
+        shares = np.linspace(0, 1, len(TONE_HZ))
+        points = first[0][:, None] + shares[:, None] * (last[0] - first[0])[:, None]
+        legs = np.linalg.norm(points[:, :, None, None] - ENDS, axis=-1)
+        phase = -2j * np.pi * (legs.sum(-1) / C + 0.5e-9) * TONE_HZ[:, None]
+        return np.einsum("n,nfp->pf", 0.2 * first[1], np.exp(phase) / legs.prod(-1))
+    turns = [echoes(*place_at(time_s + (turn - 1.5) / 4 * sweep_s)) for turn in range(4)]
+    return np.array([turns[order.index(tx)][i] for i, (tx, _) in enumerate(PAIRS)])
+
+
+def stream(frames, background, rate_hz=20, pairs=PAIRS):
+    """The results for (40, 137) frames of tones, of which only `pairs` are read."""
+    rows = [PAIRS.index(pair) for pair in pairs]
+    sensor = SensorDescription(tuple(pairs), 8192, 102.4e9, 504, 137)
+    pipeline = Pipeline(
+        Setup(sensor, Calibration(None if background is None else background[rows]))
+    )
+    return [
+        pipeline.process(Frame(seq, 0, round(seq / rate_hz * 1e9), tones[rows]))
+        for seq, tones in enumerate(frames)
+    ]

@@ -7,14 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, Board, at, back_projection, echoes, stick_figure
+from tools.benchmarks.frame import worst_disagreement
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
 from twlive.imaging.kernels import _form_beams, find_peaks, plan_axis
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
+from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+from twlive.simulation import simulate
+from twlive.simulation.scenes import stroll_scene
 
 SENSOR = replace(WALABOT_PRO, pairs=tuple(PAIRS))
 
@@ -186,3 +190,9 @@ def test_no_finite_values_crash_a_kernel_or_reach_the_image_as_nan(scales, seed)
     with contextlib.suppress(BadFrameError):
         result = pipeline.process(Frame(0, 0, 0, tones))
         assert np.isfinite([result.raw, result.clean]).all() and np.isfinite(result.targets).all()
+
+
+def test_the_benchmarks_numpy_rival_gives_our_images():
+    take = simulate(stroll_scene(), seconds=10, rate_hz=1)
+    frames = [to_signals(WALABOT_PRO, frame.tones) for frame in take.frames()]
+    assert worst_disagreement(take, frames) < 1e-3

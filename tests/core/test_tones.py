@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS
 from twlive.errors import BadFrameError, UserError
+from twlive.ranging.band import describe
 from twlive.ranging.fft import fft_rows, fft_twiddles
 from twlive.ranging.strongest import strongest_echo_m
-from twlive.ranging.tones import ToneExtractor, describe, to_signals
+from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"

@@ -122,7 +122,7 @@ def serving(puppet, folder, **settings):
     places = {"endpoint": handle.endpoint, "control": f"ipc://{handle.control}"}
     config = Config(state_dir=folder / "state", **places, **({"name": "hall"} | settings))
     with (
-        mock.patch.object(daemon, "_open_source", return_value=puppet),
+        mock.patch.object(daemon, "open_source", return_value=puppet),
         ThreadPoolExecutor(1) as pool,
     ):
         running = pool.submit(daemon.run_daemon, config, stop)

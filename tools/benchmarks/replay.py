@@ -25,9 +25,7 @@ from twlive.stream.publisher import Publisher
 _RECEIVED = 4000
 
 
-def end_to_end(
-    sensor: SensorDescription, tones: Complexes, room: Complexes, plain_ms: float
-) -> None:
+def end_to_end(sensor: SensorDescription, tones: Complexes, room: Complexes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         capture, endpoint = Path(folder, "short.npz"), f"ipc://{folder}/frames"
         write_capture(capture, sensor, tones, background=room)
@@ -44,8 +42,7 @@ def end_to_end(
         each_ms = 1e3 * (stamps_s[-1] - stamps_s[100]) / (_RECEIVED - 101)
         delays_ms = _delays_ms(Setup(sensor, Calibration(room)), tones, endpoint)
     print(
-        f"twlive-replay --speed max --loop, on one core: {1e3 / each_ms:.0f} frames/s received, "
-        f"{plain_ms / each_ms:.0f} times plain NumPy\n"
+        f"twlive-replay --speed max --loop, on one core: {1e3 / each_ms:.0f} frames/s received\n"
         f"start to first frame: {np.median(starts_s):.2f} s\n"
         f"peak resident memory: {peak_kb / 1024:.0f} MB\n"
         f"samples in hand to subscriber, at 50 frames/s: median {np.median(delays_ms):.2f} ms, "

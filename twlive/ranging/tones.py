@@ -1,64 +1,15 @@
 """Between GetSignal's samples and the stepped tones that they are the inverse FFT of."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from twlive.arrays import Complexes, Ints, Reals
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import BadFrameError
 from twlive.jit import kernel
 from twlive.ranging.fft import fft_rows, fft_twiddles
-from twlive.sensor.antennas import Pair
 from twlive.sensor.description import SensorDescription
 
 _MAX_LEAK = 1e-8
 """The share of a frame's energy outside the band up to which it counts as band-limited."""
-
-
-def describe(signals: Reals, pairs: Sequence[Pair] | Ints, time_s: Reals) -> SensorDescription:
-    """Find the rate from the time axis, and the band from (..., pairs, samples) signals."""
-    samples = len(time_s)
-    if signals.shape[-2:] != (len(pairs), samples) or samples < 16:
-        raise UserError(
-            f"signals of shape {signals.shape} do not go with {len(pairs)} pairs and {samples} "
-            "times. The shape must be (frames, pairs, samples), with GetSignal's whole record."
-        )
-    traces = signals.reshape(-1, samples)
-    traces = traces[np.isfinite(traces).all(axis=1) & traces.any(axis=1)].astype(float)
-    if not len(traces):
-        raise UserError("every signal is all zero or holds NaN samples. Capture them again.")
-    traces /= np.abs(traces).max(axis=1, keepdims=True)
-    first_bin, last_bin = _find_band(np.abs(np.fft.rfft(traces)) ** 2)
-    listed = tuple((int(tx), int(rx)) for tx, rx in pairs)
-    return SensorDescription(listed, samples, _rate_hz(time_s), first_bin, last_bin - first_bin + 1)
-
-
-def _rate_hz(time_s: Reals) -> float:
-    time_s = time_s.astype(float)
-    span_s = time_s[-1] - time_s[0] if np.isfinite(time_s).all() else 0.0
-    if (
-        span_s <= 0
-        or np.abs(time_s - np.linspace(time_s[0], time_s[-1], len(time_s))).max() > span_s / 100
-    ):
-        raise UserError("the time axis does not rise in even steps. Save GetSignal's, unchanged.")
-    return float(f"{(len(time_s) - 1) / span_s:.6g}")
-
-
-def _find_band(power: Reals) -> tuple[int, int]:
-    """The run of bins, round the strongest, that stands clear of rounding or added noise."""
-    traces = len(power)
-    mean = power.mean(axis=0)
-    mean[[0, -1]] = 0
-    by_chance = 1 + 8 / np.sqrt(traces) + 16 / traces
-    occupied = np.flatnonzero(mean > max(np.median(mean) * by_chance, mean.max() * 1e-10))
-    # A null in the spectrum may hide a tone or two in the middle of the band.
-    runs = np.split(occupied, np.flatnonzero(np.diff(occupied) > 3) + 1)
-    band = max(runs, key=lambda run: mean[run].sum())
-    if len(band) < 8:
-        raise UserError(
-            "the signals hold no band of stepped tones. Use GetSignal's amplitudes, unfiltered."
-        )
-    return int(band[0]), int(band[-1])
 
 
 def to_signals(sensor: SensorDescription, tones: Complexes) -> Reals:

@@ -51,7 +51,7 @@ def run_daemon(
             recorder = open_recorder(config.record, config.name, config.recording)
             processor.attach(RecorderTap(parts.enter_context(recorder)))
             log.info("recording to %s", recorder.paths[0])
-        source = unless_stopped(lambda: _open_source(config), stop)
+        source = unless_stopped(lambda: open_source(config), stop)
         if source is None:
             return
         parts.enter_context(closing(source))
@@ -65,7 +65,7 @@ def run_daemon(
         raise UserError(f"the recording is incomplete: {recorder.error}")
 
 
-def _open_source(config: Config) -> Source:
+def open_source(config: Config) -> Source:
     if config.source == "walabot":
         return WalabotSource(**config.walabot.model_dump(), rate_hz=config.rate_hz)
     if config.source == "sim":

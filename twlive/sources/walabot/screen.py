@@ -4,7 +4,8 @@ import numpy as np
 
 from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError, UserError
-from twlive.ranging.tones import ToneExtractor, describe, exact_tones, to_signals
+from twlive.ranging.band import describe
+from twlive.ranging.tones import ToneExtractor, exact_tones, to_signals
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription, check_pairs
 from twlive.sources.walabot.replies import SensorError

@@ -1,0 +1,1 @@
+"""The Python API: `twlive.process` and `twlive.Pipeline`."""

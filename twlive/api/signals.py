@@ -1,0 +1,91 @@
+"""`twlive.Pipeline`: a user's own signals, a frame at a time."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twlive.api.chain import Chain, FileName
+from twlive.arrays import Reals
+from twlive.calibration.state import Calibration
+from twlive.errors import BadFrameError, UserError
+from twlive.pipeline import Setup
+from twlive.ranging.band import NoBandError, find_sensor
+from twlive.ranging.tones import ToneExtractor
+from twlive.result import Result
+from twlive.sensor.antennas import Pair
+from twlive.sensor.description import check_pairs
+from twlive.sensor.frame import Frame
+
+
+class Pipeline(Chain):
+    """The daemon's own chain, for signals that a script has from GetSignal.
+
+    `pairs` are (transmitter, receiver) ids and `time_s` is GetSignal's time axis. `background` is
+    the empty scene, as (frames, pairs, samples) or one frame; without it only what moves is
+    imaged. `model` and `calibration` name files.
+    """
+
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        time_s: ArrayLike,
+        *,
+        background: ArrayLike | None = None,
+        model: FileName | None = None,
+        calibration: FileName | None = None,
+    ) -> None:
+        super().__init__(model, calibration)
+        self._pairs = tuple((int(tx), int(rx)) for tx, rx in pairs)
+        check_pairs(self._pairs)
+        self._time_s = np.asarray(time_s, float).ravel()
+        self._extract: ToneExtractor | None = None
+        self._seq = 0
+        self._first_ns: int | None = None
+        if background is not None:
+            self._set_up(np.asarray(background), is_background=True)
+
+    def process(self, signals: ArrayLike, timestamp_s: float) -> Result:
+        """`signals` is (pairs, samples), and `timestamp_s` the trigger's time on any steady clock.
+
+        BadFrameError refuses this frame alone: the next is processed as if it had been lost.
+        """
+        seq, self._seq = self._seq, self._seq + 1
+        signals = np.asarray(signals)
+        self._check(signals, BadFrameError)
+        if not math.isfinite(timestamp_s):
+            raise BadFrameError(f"the frame's timestamp is {timestamp_s}")
+        try:
+            extract = self._extract or self._set_up(signals, is_background=False)
+        except NoBandError as error:
+            raise BadFrameError(str(error)) from error
+        time_ns = round(timestamp_s * 1e9)
+        self._first_ns = time_ns if self._first_ns is None else self._first_ns
+        return self._process(Frame(seq, time_ns, time_ns - self._first_ns, extract(signals)))
+
+    def reset(self) -> None:
+        """Forget every earlier frame, as a gap of more than 5 s does."""
+        if self._pipeline:
+            self._pipeline.reset()
+
+    def _set_up(self, signals: Reals, is_background: bool) -> ToneExtractor:
+        """The band is read from the first signals that there are."""
+        frames = signals if signals.ndim == 3 and len(signals) else signals[None]
+        self._check(frames[0], UserError)
+        sensor = find_sensor(frames, self._pairs, self._time_s)
+        extract, calibration = ToneExtractor(sensor), Calibration()
+        if is_background:
+            mean = np.mean([extract(frame) for frame in frames], axis=0, dtype=complex)
+            calibration = Calibration(mean.astype(np.complex64))
+        self._start(Setup(sensor, calibration))
+        self._extract = extract
+        return extract
+
+    def _check(self, signals: Reals, refusal: type[Exception]) -> None:
+        shape = len(self._pairs), len(self._time_s)
+        if signals.shape != shape or signals.dtype.kind not in "fiu":
+            raise refusal(
+                f"a frame must be real amplitudes of shape {shape}, one row for each pair, "
+                f"not {signals.dtype} of shape {signals.shape}."
+            )
