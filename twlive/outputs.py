@@ -27,6 +27,12 @@ class Outputs(NamedTuple):
     is_first: bool
     """Whether the frame starts a scene, as the first does and one after a long gap."""
 
+    def with_faults(self, found: tuple[Fault, ...]) -> "Outputs":
+        if not found:
+            return self
+        flags = self.flags + tuple(fault.flag for fault in found)
+        return self._replace(flags=flags, faults=self.faults + found)
+
     @property
     def point_cloud(self) -> Reals:
         """(n, 4): x, y and z in metres and the amplitude in noise floors of `raw`'s scatterers."""

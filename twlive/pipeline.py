@@ -10,7 +10,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from twlive.calibration.coherence import UNCALIBRATED, CoherenceWatch
 from twlive.calibration.state import Calibration
+from twlive.calibration.watch import ROOM_CHANGED, SENSOR_MOVED, RoomWatch
 from twlive.denoise.evidence import evidence
 from twlive.denoise.inference import Denoised, denoise
 from twlive.denoise.model import Model
@@ -41,13 +43,13 @@ from twlive.slowtime.integration import Integrator
 from twlive.slowtime.motion import MotionDetector
 from twlive.slowtime.mti import MtiFilter
 from twlive.slowtime.sweep import SweepCorrector
-from twlive.stage import MAX_GAP_S, AddedStages, FaultLog, FrameClock, Stage
+from twlive.stage import MAX_GAP_S, AddedStages, Fault, FaultLog, FrameClock, Stage
 
 NO_MODEL = "no_model"
 UNFAMILIAR = "unfamiliar"
 FLAGS = (
     *(NO_BACKGROUND, MOTION_ONLY, BACKGROUND_MISMATCH, RANGE_ONLY, NO_MODEL, UNFAMILIAR),
-    *faults.FLAGS,
+    *(UNCALIBRATED, ROOM_CHANGED, SENSOR_MOVED, *faults.FLAGS),
 )
 """Every flag that the pipeline can add to a frame's own."""
 
@@ -80,7 +82,7 @@ class Imager:
         self._mti = MtiFilter()
         self._motion = MotionDetector()
         self._sweep = SweepCorrector(transform.pairs)
-        self._chirp = ChirpMeter(sensor)
+        self._chirp = ChirpMeter(sensor, transform.pairs)
         self._lead = LeadCorrector()
         self._integrator = Integrator()
         self._select = GateSelector(sensor, transform.range_m, setup.mounting, setup.imaging)
@@ -116,8 +118,8 @@ class Imager:
                 groups := self._lead.process(steady.groups, lead_s, frame.mono_ns)
             ) is not steady.groups:
                 steady = steady._replace(groups=groups)
-        flags += tuple(fault.flag for fault in found)
-        return Outputs(tones, profiles, shown, integrated, raw, steady, flags, found, is_first)
+        outputs = Outputs(tones, profiles, shown, integrated, raw, steady, flags, (), is_first)
+        return outputs.with_faults(found)
 
     def _picture(self, profiles: Profiles) -> Picture:
         return form_picture(self._select(profiles), self._settings)
@@ -131,7 +133,7 @@ class Imager:
 class Pipeline:
     """Free of I/O. One thread may use it at a time."""
 
-    def __init__(self, setup: Setup, model: Model | None = None) -> None:
+    def __init__(self, setup: Setup, model: Model | None = None, warm_up: bool = True) -> None:
         self.setup = setup
         self.outputs: Outputs | None = None
         """Each stage's output for the latest frame."""
@@ -139,25 +141,33 @@ class Pipeline:
         transform = self._imager.transform
         self._published = transform.usable & (transform.range_m <= setup.imaging.max_range_m)
         self._range_m = transform.range_m[self._published]
+        searched = self._published & (transform.range_m >= setup.imaging.min_range_m)
+        self._coherence = (
+            CoherenceWatch(transform.pairs, searched) if transform.on_lattice else None
+        )
+        self._room_watch = RoomWatch(self._published)
         self._fault_log = FaultLog()
         self._added_to_results: AddedStages[Result] = AddedStages()
         self.use_model(model)
-        _compile_kernels()
+        if warm_up:
+            _compile_kernels()
 
     def process(self, frame: Frame) -> Result:
-        self.outputs = outputs = self._imager.process(frame)
+        outputs = self._imager.process(frame)
         if outputs.is_first:
-            self._added_to_results.reset()
+            self._start_scene()
+        self.outputs = outputs = outputs.with_faults(self._watch(outputs))
         self._fault_log.note(outputs.faults, frame.mono_ns)
         clean, model_flags = self._denoise(outputs)
+        groups = [] if UNCALIBRATED in outputs.flags else clean.groups.tolist()
         result = Result(
             frame.seq,
             frame.time_ns,
             frame.mono_ns,
             outputs.raw.image,
             clean.image,
-            tuple(Target(*group[:4]) for group in clean.groups.tolist()),
-            frame.flags + outputs.flags + model_flags,
+            tuple(Target(*group[:4]) for group in groups),
+            tuple(dict.fromkeys(frame.flags + outputs.flags + model_flags)),
             self.model_id,
             outputs.shown.amplitude()[self._published],
             self._range_m,
@@ -193,6 +203,18 @@ class Pipeline:
         }
         places[on].add(stage)
 
+    def _start_scene(self) -> None:
+        for stage in (self._coherence, self._room_watch, self._added_to_results):
+            if stage:
+                stage.reset()
+
+    def _watch(self, outputs: Outputs) -> tuple[Fault, ...]:
+        """Whether the background and the array's calibration still hold."""
+        found = () if NO_BACKGROUND in outputs.flags else self._room_watch.process(outputs.profiles)
+        if self._coherence and not {BACKGROUND_MISMATCH, RANGE_ONLY} & {*outputs.flags}:
+            found += self._coherence.process(outputs.profiles)
+        return found
+
     def _denoise(self, outputs: Outputs) -> tuple[Denoised, tuple[str, ...]]:
         if self._model is None:
             return Denoised(outputs.raw.image, outputs.steady.groups), (NO_MODEL,)
@@ -205,14 +227,17 @@ class Pipeline:
 
 @cache
 def _compile_kernels() -> None:
-    """Run each kernel once on made-up frames, so that no real one waits for the compiler."""
+    """Run each kernel on made-up frames, so that no real one waits for the compiler."""
     rng, shape = np.random.default_rng(0), (len(WALABOT_PRO.pairs), WALABOT_PRO.tones)
     setup = Setup(WALABOT_PRO, Calibration(np.ones(shape, np.complex64)))
-    imager = Imager(setup)
-    for step in range(2):
+    pipeline = Pipeline(setup, warm_up=False)
+    for step in range(3):
         walker = 0.1 * np.exp(-1j * (np.arange(WALABOT_PRO.tones) + 2 * step))
-        tones = 1 + walker + rng.normal(0, 0.01, shape)
-        picture = imager.process(Frame(step, 0, step * 50_000_000, tones)).raw
+        pipeline.process(
+            Frame(step, 0, step * 250_000_000, 1 + walker + rng.normal(0, 0.01, shape))
+        )
+    assert pipeline.outputs
+    picture = pipeline.outputs.raw
     for patch in patches(picture, evidence(picture), setup.imaging):
         restore_peak(patch.pixels)
         paste(picture.image, patch, patch.pixels, 1.0)

@@ -39,6 +39,10 @@ def near_noise(board, tones):
     tones += 3 * np.fft.fft(np.fft.ifft(noise(board)) * (np.arange(137) < 18))
 
 
+def very_near_noise(board, tones):
+    tones += 3 * np.fft.fft(np.fft.ifft(noise(board)) * np.exp(-np.arange(137) / 9))
+
+
 def ripple(board, tones):
     tones *= 1 + 10 ** (-30 / 20) * np.exp(-2j * np.pi * TONE_HZ * 5e-9)
 
@@ -60,6 +64,7 @@ def jitter(board, tones):
         (noisy_pair, "noisy_pair"),
         (dead_pair, "dead_pair"),
         (near_noise, "uneven_noise"),
+        (very_near_noise, "uneven_noise"),
         (ripple, "ripple"),
         (faint_ripple, "ripple"),
         (jitter, "jitter"),

@@ -44,11 +44,16 @@ def test_the_sweep_would_misplace_a_walker_in_raw_and_does_not():
 
 
 def test_the_lead_of_a_tone_by_tone_sweep_is_learnt_and_undone():
-    board, place_at = Board(), walker((0, 0, -1), start_m=(0, 0, 4.4))
-    frames = [board.tones(swept(place_at, step / 10, 0.08, None)) for step in range(30)]
-    errors_m = plan_errors_m(stream(frames, board.tones(frames=20), rate_hz=10), place_at, 10)
+    board, outward = Board(), walker((0, 0, 1), start_m=(0, 0, 1.5))
+
+    def place_at(time_s):
+        return outward(abs(time_s % 4 - 2))
+
+    frames = [board.tones(swept(place_at, step / 10, 0.08, None)) for step in range(1, 100)]
+    results = stream(frames, board.tones(frames=20), rate_hz=10)
+    errors_m = plan_errors_m(results, lambda time_s: place_at(time_s + 0.1), 10)
     assert errors_m[0] == pytest.approx(0.08 * 7.15 / 1.7, abs=0.08)
-    assert np.median(errors_m[-10:]) < 0.12
+    assert np.median(errors_m[-40:]) < 0.12
 
 
 def test_someone_still_gets_the_raw_and_profile_of_that_frame_alone():

@@ -75,9 +75,11 @@ def _fit(
     dead = energy == 0
     if 2 * coupled.sum() > pairs:
         dead |= ~coupled & (energy < _SILENT * (energy * coupled).sum() / coupled.sum())
-    total = max((room * ~dead).sum(), 1e-300)
-    mismatch_rms = np.sqrt((mismatch * ~dead).sum() / total)
-    return residual, turns, dead, mismatch_rms, np.sqrt((drift * ~dead).sum() / total)
+    # A dead or a noisy pair says little about the drift, and its background explains little of it.
+    trust = (explained / (energy + 1e-300)) ** 2 + 1e-6
+    total = max((trust * room).sum(), 1e-300)
+    mismatch_rms = np.sqrt((trust * mismatch).sum() / total)
+    return residual, turns, dead, mismatch_rms, np.sqrt((trust * drift).sum() / total)
 
 
 @kernel

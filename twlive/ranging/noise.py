@@ -1,11 +1,12 @@
 """How much noise there is, and where (method.md, equation 3).
 
 The floor is an order statistic over all gates, as in an OS-CFAR detector. Where the noise is
-higher over a stretch of range, a running median finds that too. Neither a still person nor a
-walker raises the median much: the first is the same in two frames running, and the second fills
-under half of its window.
+higher over a stretch of range, a running median finds that too. People hardly raise the median:
+noise is what differs from one frame to the next and from one element to the next, and a body
+seldom fills half of the window.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,8 +16,12 @@ from twlive.arrays import GateReals, GatesByElements, Reals
 from twlive.errors import BadFrameError
 from twlive.jit import kernel
 from twlive.ranging.profiles import gate_change, gate_energy
+from twlive.sensor.antennas import ELEMENTS, LATTICE_SHAPE
 
 _QUARTILE_SIGMAS = 0.6745
+_COUPLING_GATES = 3
+_EDGE_GATES = 2
+"""A median finds the edge of a raised stretch only this closely, so it is widened by as much."""
 _MOST_ENERGY = 1e30
 """The background has about 1. Much more than this would overflow float32 in a later stage."""
 _ROUNDING = 1e-6
@@ -33,8 +38,12 @@ class NoiseSettings:
     most_raised: float = 30.0
     """In power: 15 dB. A crowd of walkers can then never hide anyone stronger than 28 dB."""
     plateau: float = 2.0
-    plateau_gates: int = 6
-    """So many gates in a row, evenly raised by `plateau` in power, are noise and no walker."""
+    plateau_gates: int = 3
+    plateau_frames: int = 10
+    """Noise is named as uneven when so many gates in a row are evenly raised by `plateau` in power,
+    in most of so many frames."""
+    wavefront: float = 0.4
+    """Neighbouring elements that correlate by more than this hold an echo. Noise gives 0.16."""
 
 
 class Noise(NamedTuple):
@@ -50,6 +59,7 @@ class NoiseEstimator:
         self.reset()
 
     def reset(self) -> None:
+        self._plateaus: deque[int] = deque(maxlen=self._settings.plateau_frames)
         self._previous: GatesByElements | None = None
 
     def process(self, echoes: GatesByElements, live: int, strongest: float) -> Noise:
@@ -57,23 +67,28 @@ class NoiseEstimator:
         settings = self._settings
         energy = gate_energy(echoes)
         power = _floor_power(energy, live, strongest)
-        if not energy.sum() < _MOST_ENERGY:
+        total = energy.sum()
+        if not total < _MOST_ENERGY:
             raise BadFrameError("the frame's values are far too large beside its background's")
         changing, raised = energy, settings.plateau
         if self._previous is not None:
             changing = np.minimum(energy, gate_change(echoes, self._previous) / 2)
             raised = 1 + settings.raised_sigmas / live**0.5
-        self._previous = echoes
+        # With no background, a first frame leaves nothing to compare the second with.
+        self._previous = echoes if total else None
+        relative = _without_wavefronts(echoes, energy, changing, live * power, settings.wavefront)
         by_gate, plateau_gate = _by_gate(
-            changing / np.float32(live * power),
+            relative,
             settings.window_gates,
             raised,
             settings.most_raised,
             settings.plateau,
             settings.plateau_gates,
         )
+        self._plateaus.append(plateau_gate)
+        has_lasted = 2 * (len(self._plateaus) - self._plateaus.count(0)) > settings.plateau_frames
         floor = power**0.5
-        return Noise(floor, by_gate * np.float32(floor), plateau_gate)
+        return Noise(floor, by_gate * np.float32(floor), max(self._plateaus) * has_lasted)
 
 
 @kernel
@@ -106,6 +121,27 @@ def _ranked(values: Reals, rank: int) -> float:
 
 
 @kernel
+def _without_wavefronts(
+    echoes: GatesByElements, energy: GateReals, changing: GateReals, floor: float, wavefront: float
+) -> GateReals:
+    """Each gate's changing energy over `floor`, or 1 if a wavefront is the cause."""
+    relative = changing / np.float32(floor)
+    if echoes.shape[1] == ELEMENTS:
+        for gate in range(len(echoes)):
+            if relative[gate] > 1.5:
+                common, links = np.complex64(0), 0
+                for element in range(ELEMENTS):
+                    if element % LATTICE_SHAPE[1]:
+                        common += echoes[gate, element] * echoes[gate, element - 1].conjugate()
+                        links += 1
+                if abs(common) / links > wavefront * energy[gate] / ELEMENTS:
+                    relative[gate] = 1
+    # The drift's fit takes the noise out of the coupling's gates, so the next one stands in.
+    relative[:_COUPLING_GATES] = relative[min(_COUPLING_GATES, len(relative) - 1)]
+    return relative
+
+
+@kernel
 def _by_gate(
     power: GateReals, reach: int, raised: float, most: float, plateau: float, plateau_gates: int
 ) -> tuple[GateReals, int]:
@@ -121,9 +157,10 @@ def _by_gate(
         for value in window:
             above += value > raised
         median = _ranked(window, half) if above > half else 1.0
-        for near in range(max(gate - 1, 0), min(gate + 2, count)):
+        for near in range(max(gate - _EDGE_GATES, 0), min(gate + _EDGE_GATES + 1, count)):
             levels[near] = max(levels[near], min(median, most))
-        is_even = plateau < median < most and median / 1.5 < power[gate] < 1.5 * median
+        is_even = plateau < median and median / 1.5 < power[gate] < 1.5 * median
+        is_even &= gate >= _COUPLING_GATES
         run = run + 1 if is_even else 0
         if run >= plateau_gates:
             plateau_gate = gate

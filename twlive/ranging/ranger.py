@@ -137,7 +137,7 @@ class Ranger:
         if jitter_rad := self._jitter.process(fit.turns):
             found.append(faults.jitter(jitter_rad / (math.pi * sum(self._sensor.band_hz))))
         if gate := noise.plateau_gate:
-            raised_db = 20 * math.log10(noise.by_gate[2:gate].max() / noise.floor)
+            raised_db = 20 * math.log10(noise.by_gate[: gate + 1].max() / noise.floor)
             found.append(faults.uneven_noise(transform.range_m[gate], raised_db))
 
         # Jitter hides how far the phase has drifted.

@@ -33,8 +33,8 @@ class RippleSettings:
     """The share of its energy that the fit may leave, beside noise. A person leaves far more."""
     reported: float = 0.005
     """A ripple is named from this depth, -46 dB, so that one that has gone again is not."""
-    period_s: float = 1.0
-    """A ripple too faint for one frame is looked for in the mean of this long."""
+    period_s: float = 2.0
+    """A ripple too faint for one frame is looked for in the mean of up to this long."""
 
 
 class RippleCanceller:
@@ -62,45 +62,48 @@ class RippleCanceller:
         self.range_m: float | None = None
         """Where the cancelled copy would have shown."""
         self._ripple = np.ones(self._recorded.shape[1], complex)
-        self._sum, self._summed_s, self._may_fit = np.zeros_like(self._recorded), 0.0, True
+        self._start_sums()
 
     def process(self, residual: PairsByTones, profiles: Profiles, elapsed_s: float) -> bool:
-        """True if `background` has changed for what this frame holds, so that it must be redone."""
-        echoes, noise, leftover = profiles.echoes, profiles.noise, profiles.leftover
-        gate = _copy_gate(echoes, self._patterns, noise, leftover, self._settings.significance)
-        if gate and self._may_fit:
-            # Someone who only resembles a ripple is not tried again in every frame.
-            self._may_fit = self._cancel(residual, echoes, gate, noise[gate] ** 2)
-            if self._may_fit:
-                self._sum[:], self._summed_s = 0, 0.0
-                return True
-        self._look_at_the_mean(residual, leftover, elapsed_s)
-        return False
-
-    def _look_at_the_mean(
-        self, residual: PairsByTones, leftover: GateReals, elapsed_s: float
-    ) -> None:
-        if not self._summed_s:
-            self._frames = 0
-            self._sum[:] = 0
+        """True if `background` has changed, so that this frame must be done again."""
+        self._summed_s += elapsed_s
+        if self._summed_s > self._settings.period_s:
+            self._start_sums()
         self._sum += residual
         self._frames += 1
-        self._summed_s += elapsed_s
-        if self._summed_s < self._settings.period_s:
-            return
-        mean, self._summed_s, self._may_fit = self._sum / np.float32(self._frames), 0.0, True
-        echoes = self._transform(mean)
-        power = noise_power(gate_energy(echoes), np.count_nonzero(self._transform.filled))
-        noise = np.full(len(echoes), power**0.5, np.float32)
-        significance = self._settings.significance / 2  # The integrator will average for longer.
-        if gate := _copy_gate(echoes, self._patterns, noise, leftover, significance):
-            self._cancel(mean, echoes, gate, power)
+        if not self._may_fit:
+            return False
+        significance = self._settings.significance
+        gate, is_in_frame = _copy_gate(
+            profiles.echoes,
+            self._patterns,
+            profiles.noise,
+            profiles.leftover,
+            significance,
+            self._copies,
+            self._frames,
+        )
+        if not gate:
+            return False
+        echoes = profiles.echoes
+        if not is_in_frame:
+            echoes = self._transform(self._sum / np.float32(self._frames)) * profiles.live
+        power = noise_power(gate_energy(echoes), np.count_nonzero(profiles.live))
+        if self._cancel(echoes, gate, power * (profiles.noise[gate] / profiles.floor) ** 2):
+            self._start_sums()
+            return True
+        self._may_fit = False  # Someone who only resembles a ripple is not tried in every frame.
+        return False
 
-    def _cancel(
-        self, residual: PairsByTones, echoes: GatesByElements, gate: int, noise_power: float
-    ) -> bool:
+    def _start_sums(self) -> None:
+        self._sum = np.zeros_like(self._recorded)
+        self._copies = np.zeros(len(self._patterns), np.complex64)
+        """Each gate's amplitude in the coupling's pattern, summed over the same frames."""
+        self._frames, self._summed_s, self._may_fit = 0, 0.0, True
+
+    def _cancel(self, echoes: GatesByElements, gate: int, noise_power: float) -> bool:
         """Fit a ripple to the gates round `gate`, and keep it if it explains them."""
-        tones = residual.shape[1]
+        tones = len(self._ripple)
         delays = (gate - self._coupling_gate + _TRIED_GATES) / len(echoes)
         waves = np.exp(-2j * np.pi * np.outer(delays, np.arange(tones)))
         near, live = slice(gate - 2, gate + 3), echoes[gate] != 0
@@ -126,18 +129,24 @@ def _copy_gate(
     noise: GateReals,
     leftover: GateReals,
     significance: float,
-) -> int:
-    """The gate with the most energy in the coupling's pattern, or 0 if none has enough."""
-    best, most = 0, 0.0
+    sums: Complexes,
+    frames: int,
+) -> tuple[int, bool]:
+    """The gate with the strongest copy, or 0, and whether this frame shows it without `sums`."""
+    elements = echoes.shape[1]
+    in_frame, in_sum, most_in_frame, most_in_sum = 0, 0, 0.0, 0.0
     for gate in range(len(patterns)):
         along, energy = np.complex64(0), np.float32(0)
-        for element in range(echoes.shape[1]):
+        for element in range(elements):
             echo = echoes[gate, element]
             along += echo * patterns[gate, element].conjugate()
             energy += echo.real**2 + echo.imag**2
-        copy = along.real**2 + along.imag**2
-        excess = energy - echoes.shape[1] * noise[gate] ** 2
-        least = significance * noise[gate] ** 2 + echoes.shape[1] * leftover[gate] ** 2
-        if copy > max(most, _WORTH_FITTING * excess, least):
-            best, most = gate, copy
-    return best
+        sums[gate] += along
+        chance, clutter = significance * noise[gate] ** 2, elements * leftover[gate] ** 2
+        rest = _WORTH_FITTING * (energy - elements * noise[gate] ** 2)
+        copy, mean_copy = abs(along) ** 2, abs(sums[gate] / frames) ** 2
+        if copy > max(most_in_frame, rest, chance + clutter):
+            in_frame, most_in_frame = gate, copy
+        if mean_copy > max(most_in_sum, chance / frames + clutter) and copy > rest:
+            in_sum, most_in_sum = gate, mean_copy
+    return in_frame or in_sum, in_frame > 0

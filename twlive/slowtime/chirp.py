@@ -7,6 +7,8 @@ blurs a point's echo in a way that no range does. One frame shows that poorly, s
 fitted against the speed over many.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +16,7 @@ import numpy as np
 from twlive.arrays import Bools, Complexes, GateReals, GatesByElements
 from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
-from twlive.sensor.antennas import LATTICE_SHAPE, LIGHT_M_S
+from twlive.sensor.antennas import LATTICE_SHAPE, LIGHT_M_S, Pair
 from twlive.sensor.description import SensorDescription
 from twlive.stage import FrameClock
 
@@ -38,8 +40,11 @@ class ChirpSettings:
     """A faster change of range is a corner or another person, and is clipped to this."""
     doubt: float = 150.0
     """Evidence for no lead at all that the walk must outweigh: about a second's worth."""
-    memory: float = 20_000.0
-    """Evidence beyond this, some minutes' worth, replaces the oldest."""
+    memory_s: float = 120.0
+    """Of walking."""
+    in_step: float = 0.6
+    """The mean cosine of a walker's phase from one transmitter to the next. Under this they take
+    turns, so each steps through its tones in a quarter of the sweep, and the lead is slight."""
     blur_gain: float = 1.4
     """Neighbouring scatterers and the speed's own error lower the fitted slope by this factor."""
     least_lead_s: float = 0.07
@@ -47,36 +52,75 @@ class ChirpSettings:
 
 
 class ChirpMeter:
-    def __init__(self, sensor: SensorDescription, settings: ChirpSettings | None = None) -> None:
+    def __init__(
+        self,
+        sensor: SensorDescription,
+        pairs: Sequence[Pair],
+        settings: ChirpSettings | None = None,
+    ) -> None:
+        """`pairs` are those of the lattice's elements."""
+        self._seams = np.diff([tx for tx, _ in pairs], prepend=0) != 0
+        """(elements,): those whose neighbour to the left has another transmitter."""
         self._settings = settings or ChirpSettings()
         low_hz, high_hz = sensor.band_hz
         self._lead_per_sweep = (low_hz + high_hz) / 2 / (high_hz - low_hz)
-        self._bend_per_metre_rad = -np.pi * (high_hz - low_hz) / LIGHT_M_S
+        self._bend_per_metre_rad = -math.pi * (high_hz - low_hz) / LIGHT_M_S
         self._points = _point_responses()
         self.reset()
 
     def reset(self) -> None:
         self._clock = FrameClock()
-        self._bend_by_speed = self._evidence = 0.0
+        self._fit = _LineFit()
+        self._in_step = self._tested = 0.0
+        self._sweep_s = 0.0
 
     def process(self, profiles: Profiles, moving: Bools) -> float:
         """The lead in seconds, which is 0 until a walker has shown one."""
-        settings, elapsed_s = self._settings, self._clock.tick(profiles.mono_ns)
-        energy = gate_energy(profiles.echoes)
+        elapsed_s, energy = self._clock.tick(profiles.mono_ns), gate_energy(profiles.echoes)
         if elapsed_s > 0 and moving.any():
-            gates_moved, weight, bend_rad = _measure(
-                profiles.echoes, energy, self._energy, profiles.noise, moving, self._points
-            )
-            speed_m_s = gates_moved * profiles.range_m[1] / elapsed_s
-            speed_m_s = min(max(speed_m_s, -settings.top_speed_m_s), settings.top_speed_m_s)
-            kept = min(1.0, settings.memory / (self._evidence or 1.0))
-            self._bend_by_speed = kept * self._bend_by_speed + weight * bend_rad * speed_m_s
-            self._evidence = kept * self._evidence + weight * speed_m_s**2
+            self._learn(profiles, energy, moving, elapsed_s)
         self._energy: GateReals = energy
-        slope = settings.blur_gain * self._bend_by_speed / (self._evidence + settings.doubt)
         # No sweep is longer than the time between frames.
-        lead_s = min(slope / self._bend_per_metre_rad, elapsed_s) * self._lead_per_sweep
-        return float(lead_s) if lead_s > settings.least_lead_s else 0.0
+        lead_s = min(self._sweep_s, elapsed_s) * self._lead_per_sweep
+        return lead_s if lead_s > self._settings.least_lead_s else 0.0
+
+    def _learn(
+        self, profiles: Profiles, energy: GateReals, moving: Bools, elapsed_s: float
+    ) -> None:
+        settings = self._settings
+        gates_moved, in_step, weight, bend_rad = _measure(
+            profiles.echoes, energy, self._energy, profiles.noise, moving, self._seams, self._points
+        )
+        speed_m_s = gates_moved * float(profiles.range_m[1]) / elapsed_s
+        speed_m_s = min(max(speed_m_s, -settings.top_speed_m_s), settings.top_speed_m_s)
+        kept = math.exp(-elapsed_s / settings.memory_s)
+        self._fit.add(speed_m_s, bend_rad, weight, kept)
+        self._in_step = kept * self._in_step + in_step * speed_m_s**2
+        self._tested = kept * self._tested + speed_m_s**2
+        self._sweep_s = 0.0
+        if self._in_step > settings.in_step * self._tested:
+            slope = settings.blur_gain * self._fit.slope(settings.doubt)
+            self._sweep_s = slope / self._bend_per_metre_rad
+
+
+@dataclass
+class _LineFit:
+    """Weighted least squares. The line's offset takes up the bend that a body's own shape gives."""
+
+    weight: float = 1e-9
+    x: float = 0.0
+    y: float = 0.0
+    xx: float = 0.0
+    xy: float = 0.0
+
+    def add(self, x: float, y: float, weight: float, kept: float) -> None:
+        self.weight = kept * self.weight + weight
+        self.x, self.y = kept * self.x + weight * x, kept * self.y + weight * y
+        self.xx, self.xy = kept * self.xx + weight * x * x, kept * self.xy + weight * x * y
+
+    def slope(self, ridge: float) -> float:
+        spread = self.xx - self.x**2 / self.weight
+        return (self.xy - self.x * self.y / self.weight) / (spread + ridge)
 
 
 def _point_responses() -> Complexes:
@@ -96,9 +140,11 @@ def _measure(
     energy_before: GateReals,
     noise: GateReals,
     moving: Bools,
+    seams: Bools,
     points: Complexes,
-) -> tuple[float, float, float]:
-    """For the strongest walker: how many gates they have moved, the bend's weight, and the bend."""
+) -> tuple[float, float, float, float]:
+    """For the strongest walker: the gates moved, the cosine of the phase across the transmitters'
+    seams, the bend's weight, and the bend."""
     middle, most = 0, 0.0
     for gate in range(len(energy)):
         if moving[gate] and energy[gate] + energy_before[gate] > most:
@@ -107,7 +153,8 @@ def _measure(
     quiet = echoes.shape[1] * noise[middle] ** 2
     moved = _centre(energy[first:last], quiet) - _centre(energy_before[first:last], quiet)
 
-    beams = _elevation_beams(echoes[first:last])
+    step, seam_step = _steps_across(echoes[first:last], seams)
+    beams = _elevation_beams(echoes[first:last], step)
     power = (beams.real**2 + beams.imag**2) / np.float32(quiet)
     weight = weighted_rad = 0.0
     for gate in range(_POINT_GATES, len(beams) - _POINT_GATES):
@@ -118,7 +165,7 @@ def _measure(
                 bend_rad, own_weight = _fit_point(echo, points, quiet)
                 weight += own_weight
                 weighted_rad += own_weight * bend_rad
-    return moved, weight, weighted_rad / max(weight, 1e-9)
+    return moved, (seam_step / step).real, weight, weighted_rad / max(weight, 1e-9)
 
 
 @kernel
@@ -131,14 +178,20 @@ def _centre(energy: GateReals, quiet: float) -> float:
 
 
 @kernel
-def _elevation_beams(echoes: GatesByElements) -> Complexes:
-    """(gates, beams), at the azimuth of the gates' echoes as a whole."""
-    step = np.complex64(1e-30)
+def _steps_across(echoes: GatesByElements, seams: Bools) -> tuple[np.complex64, np.complex64]:
+    """The mean phasor from one column to the next, within a transmitter and at the seams."""
+    steps = np.full(2, 1e-30, np.complex64)
     for gate in range(len(echoes)):
         for element in range(echoes.shape[1]):
             if element % _COLUMNS:
-                step += echoes[gate, element] * echoes[gate, element - 1].conjugate()
-    step /= abs(step)
+                left = echoes[gate, element - 1]
+                steps[int(seams[element])] += echoes[gate, element] * left.conjugate()
+    return steps[0] / abs(steps[0]), steps[1] / abs(steps[1])
+
+
+@kernel
+def _elevation_beams(echoes: GatesByElements, step: np.complex64) -> Complexes:
+    """(gates, beams), at the azimuth that has this `step` from column to column."""
     beams = np.zeros((len(echoes), _BEAMS), np.complex64)
     for gate in range(len(echoes)):
         for row in range(_ROWS):

@@ -67,9 +67,11 @@ class Integrator:
         live = max(np.count_nonzero(profiles.live), 1)
         if live < len(profiles.live):
             self._short[:, ~profiles.live] = self._long[:, ~profiles.live] = 0
+        short_share = min(1 - math.exp(-elapsed_s / settings.short_s), 1 / settings.short_frames)
+        long_share = 1 - math.exp(-elapsed_s / settings.long_s)
         step = _Step(
-            min(1 - math.exp(-elapsed_s / settings.short_s), 1 / settings.short_frames),
-            1 - math.exp(-elapsed_s / settings.long_s),
+            max(short_share, long_share),
+            long_share,
             settings.wander_rad2_s * elapsed_s,
             float(live),
             settings.change_sigmas * math.sqrt(live),
