@@ -1,9 +1,11 @@
 """The installed commands, as a user runs them."""
 
 import json
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -23,9 +25,19 @@ from tests.files.samples import (
     signals_of,
     tones_in,
 )
+from tests.files.test_recording import SECOND
+from twlive.calibration.file import SavedCalibration, dumps
+from twlive.calibration.state import Calibration
+from twlive.cli.commands.import_ import command as twlive_import
+from twlive.cli.file_options import Replay
+from twlive.denoise.store import load_model
+from twlive.errors import UserError
+from twlive.files.base import RecordedFrame
+from twlive.files.export.outputs import pipelines_and_results, write_outputs
 from twlive.files.recording_writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
+from twlive.pipeline import Setup
 from twlive.stream.subscriber import Subscriber
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
@@ -70,6 +82,7 @@ def test_real_traces_give_their_known_values(name, frames, tones, band_hz, echo_
     assert summary.range_only
 
 
+@pytest.mark.slow
 def test_info_prints_json(takes):
     fields = json.loads(run("twlive", "info", takes / "a.npz", "--json").stdout)
     assert (fields["frames"], fields["pairs"], fields["tones"]) == (8, 40, 137)
@@ -84,6 +97,7 @@ def test_info_looks_past_bad_frames(tmp_path):
     assert summarise(open_take(path)).background
 
 
+@pytest.mark.slow
 def test_import_turns_a_folder_into_a_recording(tmp_path):
     tones = random_tones(TINY, 3)
     for name, frame in zip(("take/1", "take/2", "empty/1"), tones, strict=True):
@@ -117,6 +131,63 @@ def test_a_capture_file_exports_as_its_recording_does(takes, tmp_path):
     assert peak_m == pytest.approx(np.hypot(0.5, 2.06), abs=0.1)
 
 
+def replayed(file, **options):
+    replay = Replay.load(file, **options)
+    return list(pipelines_and_results(replay.source().events, replay.model))
+
+
+def test_a_calibration_mends_the_array_and_leaves_the_background(tmp_path):
+    setup, (frame,) = moving_reflector(1)
+    errors = np.exp(2j * np.pi * np.random.default_rng(0).random((40, 1))).astype(np.complex64)
+    spoilt = Setup(PRO, Calibration(setup.calibration.background * errors))
+    write_recording(
+        take := tmp_path / "a.mcap", [spoilt, replace(frame, tones=frame.tones * errors)], ""
+    )
+    turned = replace(PRO, pairs=PRO.pairs[::-1])
+    elsewhere = Calibration(frame.tones, errors.conj().repeat(137, axis=1)[::-1])
+    (tmp_path / "cal").write_bytes(dumps(SavedCalibration(turned, elsewhere)))
+    ((_, before),), ((_, after),) = replayed(take), replayed(take, calibration=tmp_path / "cal")
+    assert after.targets[0][:3] == pytest.approx([0.5, 0, 2], abs=0.05)
+    assert after.raw.max() > 2 * before.raw.max()
+
+    (tmp_path / "cal").write_bytes(dumps(SavedCalibration(PRO, setup.calibration)))
+    with pytest.raises(UserError, match="only a background"):
+        replayed(take, calibration=tmp_path / "cal")
+
+
+def test_a_replay_has_the_recorded_room_unless_its_config_has_one(tmp_path):
+    setup, frames = moving_reflector(1)
+    write_recording(take := tmp_path / "a.mcap", [replace(setup, room=SECOND.room), *frames], "")
+    assert replayed(take)[0][0].setup.room == SECOND.room
+    (tmp_path / "c.toml").write_text("[room]\nhold_s = 9.0\n")
+    assert replayed(take, config=tmp_path / "c.toml")[0][0].setup.room.hold_s == 9
+
+
+@pytest.mark.parametrize("model, noted", [(None, "paper"), ("paper", "shipped")])
+def test_a_replay_under_another_model_says_so_once(tmp_path, caplog, model, noted):
+    setup, frames = moving_reflector(4)
+    ids = [load_model(name).id for name in ("shipped", "shipped", "paper", "paper")]
+    write_recording(take := tmp_path / "a.mcap", [setup, *map(RecordedFrame.of, frames, ids)], "")
+    assert summarise(open_take(take)).model == ids[0]
+    replayed(take, model=model)
+    assert re.findall(r"recorded under the model (\S+),", caplog.text) == [load_model(noted).id]
+
+
+@pytest.mark.parametrize("pairs", [1, 3])
+def test_a_few_pairs_pass_through_import_and_export(tmp_path, pairs):
+    setup, frames = moving_reflector(2)
+    sensor = replace(PRO, pairs=PRO.pairs[:pairs])
+    signals = signals_of(
+        PRO, np.array([setup.calibration.background, *tones_in(frames)])[:, :pairs]
+    )
+    twlive_import(save_capture(tmp_path / "a.npz", sensor, signals[1:], background=signals[0]))
+    assert summarise(open_take(tmp_path / "a.mcap")).range_only
+    write_outputs([result for _, result in replayed(tmp_path / "a.mcap")], [tmp_path / "b.npz"])
+    export = np.load(tmp_path / "b.npz")
+    assert export["range_m"][export["profile"].argmax(axis=1)] == pytest.approx([2.07] * 2, abs=0.1)
+    assert (export["raw"].any(), export["targets"].shape) == (False, (0, 5))
+
+
 @contextmanager
 def replaying(folder, *arguments):
     endpoint = f"ipc://{folder}/out"
@@ -128,6 +199,7 @@ def replaying(folder, *arguments):
             child.kill()
 
 
+@pytest.mark.slow
 def test_a_lossless_loop_gives_every_frame_and_ends(takes, tmp_path):
     arguments = takes / "a.mcap", "--lossless", "--loop", "--speed", "max", "--frames", 20
     with replaying(tmp_path, *arguments) as (child, subscriber):
@@ -139,6 +211,7 @@ def test_a_lossless_loop_gives_every_frame_and_ends(takes, tmp_path):
     assert frames[8].time_ns == 18 * 10**17
 
 
+@pytest.mark.slow
 def test_a_config_names_and_turns_the_stream_and_sigterm_ends_it(takes, tmp_path):
     config = tmp_path / "site.toml"
     config.write_text(
@@ -154,6 +227,7 @@ def test_a_config_names_and_turns_the_stream_and_sigterm_ends_it(takes, tmp_path
     assert frame.raw.max(axis=0).argmax() == 15  # at -15°, since the board is upside down
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments, message",
     [

@@ -1,12 +1,16 @@
 """However a file is damaged, reading it gives sound frames or one line of `UserError`."""
 
+import json
+import shutil
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcap.writer import CompressionType
 
 from tests.files.samples import (
     TINY,
@@ -17,19 +21,21 @@ from tests.files.samples import (
     save_capture,
     signals_of,
 )
+from tests.files.test_recording import SECOND, rewrite
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.files import recording_format
+from twlive.files.layout import Supplied
 from twlive.files.recording_writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.slow]
 
 TONES = random_tones(TINY, 2)
 SIGNALS = signals_of(TINY, TONES)
-EVENTS = [Setup(TINY, Calibration(TONES[0])), *frames_of(TONES)]
+EVENTS = [Setup(TINY, Calibration(TONES[0]), room=SECOND.room), *frames_of(TONES)]
 TOKENS = [
     *(b"", b"\0", b"\xff" * 4, b"\xff" * 8, b"\0" * 8, b"\xff\xff\xff\x7f", b"\x1b[2J"),
     *(b"\n", b'"', b",", b";", b"-", b"(", b"e999", b"e-999", b"nan", b"9" * 30, b"True"),
@@ -70,6 +76,23 @@ def folder(tmp_path_factory):
     )
     (folder / "wide.csv").write_text(csv_text(TINY, SIGNALS[0]))
     write_recording(folder / "take.mcap", EVENTS, "hall")
+    for compression in CompressionType:
+        rewrite(
+            Path(shutil.copy(folder / "take.mcap", folder / f"{compression.name}.mcap")),
+            compression,
+        )
+    answers = [[signal.tolist(), TINY.time_s.tolist()] for signal in SIGNALS[0]]
+    (folder / "lists.json").write_text(json.dumps(answers))
+    (folder / "appended.csv").write_text("".join(csv_text(TINY, frame) for frame in SIGNALS))
+    (folder / "utf16.csv").write_text(csv_text(TINY, SIGNALS[0]), "utf-16")
+    rows = [
+        np.c_[np.tile([0, *pair], (256, 1)), TINY.time_s, signal]
+        for pair, signal in zip(TINY.pairs, SIGNALS[0], strict=True)
+    ]
+    np.savetxt(folder / "long.csv", np.vstack(rows), "%g", ",", header="frame,tx,rx,time,amplitude")
+    np.savetxt(folder / "rows.txt", SIGNALS[0])
+    np.savetxt(folder / "columns.csv", np.c_[TINY.time_s, SIGNALS[0].T], "%g", ",")
+    np.save(folder / "bare.npy", SIGNALS)
     summarise(open_take(folder / "stored.npz"))  # compiles
     return folder
 
@@ -77,8 +100,9 @@ def folder(tmp_path_factory):
 def check(path):
     tracemalloc.start()
     try:
-        summarise(open_take(path))
-        setups, frames = read(path)
+        given = Supplied(TINY.pairs, TINY.rate_hz)
+        json.dumps(summarise(open_take(path, given=given)).fields(), allow_nan=False)
+        setups, frames = read(path, given=given)
     except UserError as error:
         assert str(error).isprintable()
         assert path.name in str(error)
@@ -92,7 +116,14 @@ def check(path):
     assert peak_bytes < 20e6
 
 
-@pytest.mark.parametrize("name", ["stored.npz", "packed.npz", "wide.csv", "take.mcap"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("stored.npz", "packed.npz", "bare.npy", "lists.json"),
+        *("wide.csv", "appended.csv", "utf16.csv", "long.csv", "rows.txt", "columns.csv"),
+        *("take.mcap", "NONE.mcap", "LZ4.mcap", "ZSTD.mcap"),
+    ],
+)
 @given(edits=EDITS)
 def test_edited_bytes(folder, name, edits):
     path = folder / f"edited-{name}"
@@ -119,7 +150,8 @@ def test_an_edited_array_in_a_sound_archive(folder, member, edits):
         [
             *("seq", "time_ns", "mono_ns", "flags", "setup", "tones", "background", "correction"),
             *("sensor", "pairs", "samples", "rate_hz", "first_bin", "usb", "mirrored"),
-            *("summation", "min_range_m", "max_range_m"),
+            *("summation", "min_range_m", "max_range_m", "model", "spare"),
+            *("room", "walls_m", "zones", "place_m", "hold_s"),
         ]
     ),
     value=VALUES,
@@ -138,3 +170,18 @@ def test_a_wrong_value_under_a_right_checksum(folder, key, value):
         patch.setattr(recording_format, "_pack", lambda **fields: pack(**with_value(fields)))
         write_recording(folder / "value.mcap", EVENTS, "hall")
     check(folder / "value.mcap")
+
+
+@given(
+    shape=st.lists(st.sampled_from([0, 1, 2, 3, 6, 16, 256, 257]), max_size=3), flat=st.booleans()
+)
+def test_an_array_of_any_shape(folder, shape, flat):
+    values = np.resize(SIGNALS.astype(np.float32), [*shape[:2], *(min(n, 3) for n in shape[2:])])
+    np.save(folder / "shape.npy", values * 0 + 1 if flat else values)
+    check(folder / "shape.npy")
+
+
+@given(st.lists(st.floats() | st.sampled_from([0, 1, 1.8e9]), min_size=1, max_size=12))
+def test_any_timestamps(folder, stamps_s):
+    signals = SIGNALS[[0] * len(stamps_s)]
+    check(save_capture(folder / "stamps.npz", TINY, signals, timestamps_s=stamps_s))

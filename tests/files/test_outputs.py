@@ -82,13 +82,6 @@ def test_an_export_replaces_all_of_an_earlier_one(tmp_path, name, frames):
     assert contents(again) == contents(fresh)
 
 
-def test_an_export_from_before_profiles_and_tracks_counts_as_one(tmp_path):
-    names = "raw", "clean", "elevation_deg", "azimuth_deg", "seq", "time_ns", "targets"
-    np.savez(tmp_path / "a.npz", **dict.fromkeys(names, 0))
-    export(tmp_path / "a.npz")
-    assert np.load(tmp_path / "a.npz")["seq"].tolist() == [4, 5, 8]
-
-
 @pytest.mark.parametrize(
     "kind, own",
     [

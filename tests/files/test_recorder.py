@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +12,7 @@ import pytest
 from mcap.reader import make_reader
 
 from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
+from tests.hardware.waiting import wait_until
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.files import recorder as module
@@ -30,13 +30,6 @@ def record(path, events=(SETUP, *FRAMES), **options):
         for event in events:
             recorder.write(event)
     return recorder
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_recording_is_complete_private_and_never_overwritten(tmp_path):
@@ -108,37 +101,32 @@ def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypa
             recorder.write(event)
         assert (recorder.frames, recorder.dropped) == (0, 23)
         freed.set()
-        wait_until(lambda: recorder.frames == 6)
+        wait_until(lambda: recorder.frames == 6, "the backlog to drain")
         recorder.write(FRAMES[29])
     setups, frames = read(tmp_path / "a.mcap")
     assert [frame.seq - 7 for frame in frames] == [0, 1, 2, 3, 4, 5, 29]
     assert setups[1].calibration.background is not None
-    assert "too slow" in caplog.text
+    assert "23 frames were left out" in caplog.text
+    assert (recorder.missing, "too slow" in recorder.error) == (23, True)
 
 
-ENDLESS = """
-import itertools, os, sys, time
-from dataclasses import replace
+STUCK_IN_FSYNC = """
+import os, sys, threading
 from pathlib import Path
-from tests.files.test_recorder import FRAMES, SETUP, Recorder
+from tests.files.test_recorder import FRAMES, SETUP, Recorder, module, wait_until
 
-os.fsync = lambda _: time.sleep(600)  # as a worn SD card may
+os.fsync = lambda _: threading.Event().wait()  # as a worn SD card may
+module._SYNC_PERIOD_S = 0
 recorder = Recorder(Path(sys.argv[1]), sensor_name="", min_free_bytes=0)
-recorder.write(SETUP)
-for seq in itertools.count():
-    recorder.write(replace(FRAMES[seq % 30], seq=seq))
-    print(seq, flush=True)
-    time.sleep(0.02)
+for event in (SETUP, *FRAMES):
+    recorder.write(event)
+wait_until(lambda: recorder.frames == len(FRAMES), "every frame")
+os.kill(os.getpid(), 9)
 """
 
 
-def test_kill_loses_at_most_the_last_second(tmp_path):
-    command = [sys.executable, "-c", ENDLESS, tmp_path / "a.mcap"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as child:
-        for _ in range(120):
-            last = child.stdout.readline()
-        child.kill()
-        given = int((last + child.stdout.read()).split()[-1]) + 1
-    frames = read(tmp_path / "a.mcap")[1]
-    assert [frame.seq for frame in frames] == list(range(len(frames)))
-    assert given - len(frames) <= 50
+@pytest.mark.slow
+def test_a_kill_loses_no_written_frame_even_while_the_disk_hangs(tmp_path):
+    command = [sys.executable, "-c", STUCK_IN_FSYNC, tmp_path / "a.mcap"]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2], timeout=120).returncode == -9
+    np.testing.assert_array_equal(tones_in(read(tmp_path / "a.mcap")[1]), TONES)

@@ -1,16 +1,21 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.hardware.waiting import wait_until
 from tests.service.rig import Puppet, frames_of, refusal, serving
+from twlive.calibration.file import SavedCalibration
+from twlive.calibration.state import Calibration
 from twlive.cli.commands.model import command as twlive_model
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model, save_model
 from twlive.errors import UserError
+from twlive.pipeline import Setup
 from twlive.sensor.description import WALABOT_PRO
-from twlive.service.config import MODELS
+from twlive.service.config import MODELS, Config
+from twlive.service.site import Site
 
 MISFIT = Model(replace(WALABOT_PRO, first_bin=300))
 
@@ -89,6 +94,21 @@ def test_a_misfit_is_set_aside_if_stored_but_refused_if_named(folder, site):
         assert "set aside" in daemon.status()["last_error"]
     with pytest.raises(UserError, match="does not fit"):
         model_after_a_restart(folder, model=str(stored))
+
+
+@pytest.mark.parametrize("name", ["model.txt", "model.safetensors", "calibration-*.json"])
+def test_state_that_a_power_cut_has_zeroed_stops_no_start(folder, site, name):
+    state = Site(Config(state_dir=folder / "state"))
+    state.keep_model(Path(site[0]).read_bytes())
+    empty = SavedCalibration(WALABOT_PRO, Calibration(Puppet().radar.background()))
+    state.keep_calibration(Setup(WALABOT_PRO), empty)
+    (path,) = state.folder.glob(name)
+    path.write_bytes(bytes(path.stat().st_size))
+    with serving(Puppet(), folder) as daemon:
+        daemon.wait_frames(2)
+        assert path.name in daemon.status()["last_error"]
+        switch(daemon, site[0])
+    assert model_after_a_restart(folder) == site[1]
 
 
 def test_a_file_that_is_no_model_is_refused_by_its_own_name(daemon, folder):

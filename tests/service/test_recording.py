@@ -60,6 +60,7 @@ def assert_replays_alike(path, messages, from_the_start=True):
     assert sum(result.raw.max() > 20 for result in replayed) > 20
 
 
+@pytest.mark.slow
 def test_a_take_from_the_start_replays_as_it_ran(folder):
     puppet = Puppet()
     with serving(puppet, folder, record=folder / "a.mcap") as daemon, daemon.listening() as live:
@@ -68,6 +69,7 @@ def test_a_take_from_the_start_replays_as_it_ran(folder):
     assert_replays_alike(folder / "a.mcap", live)
 
 
+@pytest.mark.slow
 def test_a_take_begun_in_mid_stream_replays_as_it_ran(daemon, puppet, folder):
     puppet.bodies = WALKER  # so that the running mean has a past that the take lacks
     take = folder / "b.mcap"
@@ -87,6 +89,7 @@ def test_a_take_begun_in_mid_stream_replays_as_it_ran(daemon, puppet, folder):
     daemon.wait_for(recording=False)
 
 
+@pytest.mark.slow
 def test_a_timed_take_rotates_and_never_overwrites(daemon, folder):
     outcome = daemon.command("record", folder, "--duration", 2, "--rotate-mb", 0.2)
     paths = outcome.stdout.split()
@@ -96,6 +99,7 @@ def test_a_timed_take_rotates_and_never_overwrites(daemon, folder):
     assert "never overwrites" in refusal(daemon.command("record", paths[0]))
 
 
+@pytest.mark.slow
 def test_a_take_with_no_frames_fails_and_leaves_no_file(daemon, puppet, folder):
     puppet.present = False
     puppet.script.put(Outage("unplugged"))
@@ -104,6 +108,7 @@ def test_a_take_with_no_frames_fails_and_leaves_no_file(daemon, puppet, folder):
     assert not (folder / "c").exists()
 
 
+@pytest.mark.slow
 def test_a_take_is_whole_when_its_daemon_is_killed(folder):
     take, control = folder / "d.mcap", ("--control", f"ipc://{folder}/control")
     with process("run", "--source", "sim", "--endpoint", f"ipc://{folder}/pub", *control) as daemon:
@@ -146,6 +151,9 @@ def test_a_suspended_recorder_gets_every_frame_or_counts_the_lost(
     lost = sum(map(int, re.findall(r"(\d+) frames were lost", errors)))
     assert (child.returncode, lost > 250) == (status, bool(status))
     assert len(frames) + lost >= seen - frames[0].seq
+    assert {frame.model for frame in frames} == {daemon.status()["model"]}
+    daemon.wait_for(recording=False)
+    assert daemon.status()["unrecorded"] == pytest.approx(lost, abs=lost / 2)
 
 
 def test_a_loss_that_outlasts_the_take_counts_only_up_to_its_end():

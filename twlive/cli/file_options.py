@@ -1,6 +1,5 @@
 """What the commands that read a file share: its arguments, and how it is replayed."""
 
-import signal
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
@@ -93,8 +92,3 @@ class Replay:
             overrides=self.overrides,
             model=self.model,
         )
-
-
-def unwind_on_sigterm() -> None:
-    """Treat SIGTERM as Ctrl-C, so that a half-written output is removed."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -182,8 +182,8 @@ def _rows(lines: _Lines, header: _Header) -> Iterator[tuple[int, list[str]]]:
             return  # a file that was cut in its last line loses only that trigger
         if not last < len(cells) <= width:
             raise UserError(
-                f"line {number} has {len(cells)} cells, where {width} are due. The file is cut, "
-                "or its commas mark both decimals and cells. Save it again."
+                f"line {number} has {len(cells)} cells, where {width} are due. A cell is empty, "
+                "the file is cut, or its commas mark both decimals and cells. Save it again."
             )
         yield number, [cells[column] for column in columns] or cells
 
