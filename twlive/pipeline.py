@@ -34,6 +34,8 @@ from twlive.ranging.ranger import (
     Ranger,
 )
 from twlive.result import Result, Target
+from twlive.scene.geometry import Geometry
+from twlive.scene.people import People
 from twlive.scene.room import Room
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.frame import Frame
@@ -146,6 +148,7 @@ class Pipeline:
             CoherenceWatch(transform.pairs, searched) if transform.on_lattice else None
         )
         self._room_watch = RoomWatch(self._published)
+        self._people = People(_geometry(setup, self._imager), setup.room)
         self._fault_log = FaultLog()
         self._added_to_results: AddedStages[Result] = AddedStages()
         self.use_model(model)
@@ -159,18 +162,22 @@ class Pipeline:
         self.outputs = outputs = outputs.with_faults(self._watch(outputs))
         self._fault_log.note(outputs.faults, frame.mono_ns)
         clean, model_flags = self._denoise(outputs)
-        groups = [] if UNCALIBRATED in outputs.flags else clean.groups.tolist()
+        directions = RANGE_ONLY not in outputs.flags and UNCALIBRATED not in outputs.flags
+        targets = tuple(Target(*group[:4]) for group in clean.groups.tolist() if directions)
+        tracks, zones = self._people.process(outputs.profiles, targets if directions else None)
         result = Result(
             frame.seq,
             frame.time_ns,
             frame.mono_ns,
             outputs.raw.image,
             clean.image,
-            tuple(Target(*group[:4]) for group in groups),
+            targets,
             tuple(dict.fromkeys(frame.flags + outputs.flags + model_flags)),
             self.model_id,
             outputs.shown.amplitude()[self._published],
             self._range_m,
+            tracks,
+            zones,
         )
         return self._added_to_results.process(result)
 
@@ -204,7 +211,7 @@ class Pipeline:
         places[on].add(stage)
 
     def _start_scene(self) -> None:
-        for stage in (self._coherence, self._room_watch, self._added_to_results):
+        for stage in (self._coherence, self._room_watch, self._people, self._added_to_results):
             if stage:
                 stage.reset()
 
@@ -225,6 +232,10 @@ class Pipeline:
         return Denoised(outputs.raw.image, outputs.steady.groups), (UNFAMILIAR,)
 
 
+def _geometry(setup: Setup, imager: Imager) -> Geometry:
+    return Geometry.of(imager.transform, setup.sensor.wavelength_m, setup.mounting, setup.imaging)
+
+
 @cache
 def _compile_kernels() -> None:
     """Run each kernel on made-up frames, so that no real one waits for the compiler."""
@@ -237,6 +248,7 @@ def _compile_kernels() -> None:
             Frame(step, 0, step * 250_000_000, 1 + walker + rng.normal(0, 0.01, shape))
         )
     assert pipeline.outputs
+    People(_geometry(setup, Imager(setup))).compile_kernels(pipeline.outputs.profiles)
     picture = pipeline.outputs.raw
     for patch in patches(picture, evidence(picture), setup.imaging):
         restore_peak(patch.pixels)

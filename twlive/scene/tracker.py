@@ -1,0 +1,212 @@
+"""Who is who: one id for each person, whether they walk or keep still."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from twlive.scene.bodies import Body
+from twlive.scene.breathing import Arc, Rhythm
+from twlive.scene.walkers import Echo
+
+
+@dataclass(frozen=True)
+class TrackerSettings:
+    same_m: float = 0.85
+    """A body found this near a person is that person."""
+    handover_m: float = 1.0
+    """A walk that begins this near a person who is not walking is theirs."""
+    unproved_s: float = 22.0
+    """How long someone may go without a walk or a sign of life. It covers the time that life takes
+    to show in a newcomer, and is the longest that a chair can keep a walker's id."""
+    missed_s: float = 7.0
+    """How long a still person outlasts scans that do not find them."""
+    quiet_s: float = 4.0
+    """How long they outlast utter stillness in their place. No pause between breaths is longer."""
+    afterglow_s: float = 1.7
+    """For this long after a walk, the stir in its gates is the walk's own."""
+    listen_s: float = 0.5
+    """How often someone who has stopped is checked for stirring, until a scan finds them."""
+    vanished_s: float = 2.3
+    """How long someone lasts who was lost in mid stride, unless their place then stirs."""
+    striding_m_s: float = 0.45
+    faint_db: float = 22.0
+    """A walker weaker than this may stop and breathe with no stir that shows at once."""
+    kept: float = 0.75
+    rate_step: float = 1.0
+    """A rate stays sure down to this certainty, while it changes by less than this a scan."""
+    smoothing: float = 0.4
+    """How far a still person's place moves toward each scan's."""
+
+
+@dataclass(eq=False, slots=True)
+class Person:
+    """With no direction, x and y are zero and z is the range."""
+
+    id: int
+    x_m: float
+    y_m: float
+    z_m: float
+    snr_db: float
+    born_s: float
+    seen_s: float
+    proved_s: float
+    """When they last walked or showed life."""
+    expires_s: float
+    walk: Echo | None = None
+    arc: Arc | None = None
+    """None until a scan has found them, after each walk."""
+    breaths_per_minute: float | None = None
+    listen_s: float = 0.0
+    """When next to ask whether they stir, while they wait for a scan to find them."""
+
+    @property
+    def range_m(self) -> float:
+        return math.hypot(self.x_m, self.y_m, self.z_m)
+
+    def apart_m(self, x_m: float, z_m: float) -> float:
+        return math.hypot(x_m - self.x_m, z_m - self.z_m)
+
+
+class Senses(NamedTuple):
+    """What the tracker may ask about a range, between scans."""
+
+    moves: Callable[[float], bool]
+    """Whether something moves there in this frame, which would hide breathing."""
+    stirs: Callable[[float], bool]
+    """Whether anything has moved there lately, however little."""
+
+
+class Tracker:
+    """An id is never used twice, even after `reset`."""
+
+    def __init__(self, senses: Senses, settings: TrackerSettings | None = None) -> None:
+        self._senses, self._settings = senses, settings or TrackerSettings()
+        self._ids = itertools.count(1)
+        self.reset()
+
+    def reset(self) -> None:
+        self._people: list[Person] = []
+        self._strangers: list[Body] = []
+
+    def process(
+        self, walks: Sequence[Echo], bodies: Sequence[Body] | None, now_s: float
+    ) -> list[Person]:
+        """Everyone, oldest first. `bodies` is None between scans."""
+        for person in self._people:
+            if person.walk and not person.walk.walks:
+                self._stop(person, person.walk)
+        for walk in walks:
+            self._follow(walk, now_s)
+        if bodies is not None:
+            self._recognise(bodies, now_s)
+        self._people = [person for person in self._people if self._remains(person, now_s)]
+        return self._people
+
+    def forget_directions(self) -> None:
+        for person in self._people:
+            person.x_m, person.y_m, person.z_m = 0.0, 0.0, person.range_m
+            if person.walk:
+                person.walk, person.expires_s = None, person.seen_s + self._settings.vanished_s
+        self._strangers = []
+
+    def _follow(self, walk: Echo, now_s: float) -> None:
+        person = next((each for each in self._people if each.walk is walk), None)
+        if person is None:
+            person = self._owner(walk) or self._newcomer(walk.trail[0][0])
+            person.walk, person.arc, person.breaths_per_minute = walk, None, None
+        person.x_m, person.y_m, person.z_m = walk.filter.x_m, walk.y_m, walk.filter.z_m
+        person.snr_db, person.seen_s, person.proved_s = walk.snr_db, walk.seen_s, now_s
+
+    def _owner(self, walk: Echo) -> Person | None:
+        """Of those near where a walk began, whoever was last walking, or else the nearest."""
+        near = [
+            person
+            for person in self._people
+            if person.apart_m(*walk.origin_m) < self._settings.handover_m
+            and not (person.walk and person.seen_s == walk.seen_s)
+        ]
+        return min(near, key=lambda p: (p.arc is not None, p.apart_m(*walk.origin_m)), default=None)
+
+    def _newcomer(self, born_s: float) -> Person:
+        self._people.append(Person(next(self._ids), 0, 0, 0, 0, born_s, born_s, born_s, born_s))
+        return self._people[-1]
+
+    def _stop(self, person: Person, walk: Echo) -> None:
+        settings = self._settings
+        person.walk, person.proved_s = None, walk.strode_s
+        person.x_m, person.z_m = walk.seen_m
+        person.snr_db, person.listen_s = walk.stride_db, walk.strode_s + settings.afterglow_s
+        if walk.speed_m_s > settings.striding_m_s:
+            person.expires_s = walk.seen_s + settings.vanished_s
+        elif walk.stride_db < settings.faint_db:
+            person.expires_s = math.inf
+        else:
+            person.expires_s = person.listen_s + settings.quiet_s
+
+    def _recognise(self, bodies: Sequence[Body], now_s: float) -> None:
+        settings = self._settings
+        options = sorted(
+            (apart_m, i, j)
+            for i, person in enumerate(self._people)
+            for j, body in enumerate(bodies)
+            if (apart_m := person.apart_m(body.x_m, body.z_m)) < settings.same_m
+        )
+        found, taken = set(), set()
+        for _, i, j in options:
+            if i not in found and j not in taken and not self._people[i].walk:
+                found.add(i)
+                taken.add(j)
+                self._confirm(self._people[i], bodies[j], now_s)
+        for i, person in enumerate(self._people):
+            if i not in found:
+                person.breaths_per_minute = None
+
+        known = {j for _, _, j in options}
+        strangers = [b for j, b in enumerate(bodies) if j not in known and b.is_clear]
+        for body in strangers:
+            # One scan may catch the last of someone who has just walked off.
+            if any(math.dist(body[:3:2], old[:3:2]) < settings.same_m for old in self._strangers):
+                self._confirm(self._newcomer(now_s), body, now_s)
+        self._strangers = strangers
+
+    def _confirm(self, person: Person, body: Body, now_s: float) -> None:
+        settings = self._settings
+        if body.quiet_s > settings.quiet_s:
+            if person.arc:
+                person.expires_s = now_s
+            return
+        share = settings.smoothing if person.z_m else 1.0
+        person.x_m += share * (body.x_m - person.x_m)
+        person.y_m += share * (body.y_m - person.y_m)
+        person.z_m += share * (body.z_m - person.z_m)
+        person.snr_db, person.arc = body.snr_db, body.arc
+        person.breaths_per_minute = self._rate(body.rhythm, person.breaths_per_minute)
+        person.seen_s = now_s - body.quiet_s
+        person.proved_s = max(person.proved_s, now_s - max(body.quiet_s, body.hidden_s))
+        person.expires_s = now_s + settings.missed_s
+
+    def _remains(self, person: Person, now_s: float) -> bool:
+        settings = self._settings
+        if person.walk:
+            return True
+        if now_s - person.proved_s > settings.unproved_s:
+            return False
+        if person.arc:
+            is_due = now_s < person.expires_s < now_s + settings.quiet_s
+            if is_due and self._senses.moves(person.range_m):
+                person.expires_s = now_s + settings.missed_s
+        elif now_s >= person.listen_s:
+            person.listen_s = now_s + settings.listen_s
+            if self._senses.stirs(person.range_m):
+                person.seen_s = now_s
+                person.expires_s = max(person.expires_s, now_s + settings.quiet_s)
+        return now_s < person.expires_s
+
+    def _rate(self, rhythm: Rhythm | None, before: float | None) -> float | None:
+        if rhythm is None:
+            return None
+        settings = self._settings
+        goes_on = before is not None and abs(rhythm.per_minute - before) < settings.rate_step
+        return rhythm.per_minute if rhythm.certainty >= (settings.kept if goes_on else 1) else None

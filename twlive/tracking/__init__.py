@@ -1,1 +1,0 @@
-"""People followed over time: a subscriber's job, and the example of one."""
