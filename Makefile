@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench emulate soak
+.PHONY: demo test quick lint bench emulate soak installs
 
 demo: .venv/.run
 	$(BIN)/twlive demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 quick: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow'
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not slow'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -21,12 +21,16 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m tools.benchmarks.frame
 
-# Slow checks, outside CI: ARM and systemd under emulation (as root), and a 200,000-frame soak.
+# Slow checks, outside CI: ARM and systemd under emulation (as root), a 200,000-frame soak, and
+# twlive as pip installs it from a wheel, from a git URL, and with the oldest dependencies allowed.
 emulate: .venv/.dev
 	tools/checks/emulate.sh
 
 soak: .venv/.dev
 	$(BIN)/python -m tools.checks.soak
+
+installs: .venv/.dev
+	$(BIN)/python -m tools.checks.installs
 
 .venv/.run: pyproject.toml
 	$(PYTHON) -m venv .venv

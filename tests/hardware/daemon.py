@@ -22,19 +22,20 @@ Fields: TypeAlias = dict[str, Any]
 class Daemon:
     """Its sockets, state and log are in the SDK's folder. `on_frame` sees every frame read."""
 
-    def __init__(self, sdk: StandIn, *flags: str) -> None:
+    def __init__(self, sdk: StandIn, *flags: str, settings: str = "") -> None:
         self.sdk, self.log = sdk, sdk.folder / "log"
         self.endpoint, self.control = (f"ipc://{sdk.folder}/{name}" for name in ("pub", "control"))
         self.on_frame: Callable[[Fields], object] = lambda frame: None
+        self.on_tracks: Callable[[Fields], object] = lambda tracks: None
         config = sdk.folder / "config.toml"
         config.write_text(
-            "state_dir = 'state'\n" + (f"walabot.python = '{PYTHON}'" if PYTHON else "")
+            "state_dir = 'state'\n" + (f"walabot.python = '{PYTHON}'" if PYTHON else "") + settings
         )
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.rcvhwm = 0
-        self._socket.subscribe(b"frame ")
-        self._socket.subscribe(b"status ")
+        for topic in (b"frame ", b"tracks ", b"status "):
+            self._socket.subscribe(topic)
         self._socket.connect(self.endpoint)
         sockets = ("--endpoint", self.endpoint, "--control", self.control)
         with self.log.open("wb") as log:
@@ -55,6 +56,8 @@ class Daemon:
             fields: Fields = msgpack.unpackb(body)
             if name == b"frame":
                 self.on_frame(fields)
+            if name == b"tracks":
+                self.on_tracks(fields)
             if name.decode() == topic and wanted(fields):
                 return fields
         raise AssertionError(f"no such {topic} came:\n{self.log.read_text()}")

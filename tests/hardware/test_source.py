@@ -131,7 +131,7 @@ import array, collections, pathlib
 PROF_SENSOR, FILTER_TYPE_NONE = 0x20000, 0
 Pair = collections.namedtuple("Pair", "txAntenna rxAntenna")
 _pairs = [Pair(*pair) for pair in {pairs}]
-_rows = array.array("d", pathlib.Path({path!r}).read_bytes()[16 + 8 * 40 :])
+_rows = array.array("d", pathlib.Path({path!r}).read_bytes()[20 + 8 * 40 :])
 _triggers = []
 Init = SetSettingsFolder = ConnectAny = SetProfile = SetDynamicImageFilter = print
 Start = Stop = Disconnect = print

@@ -10,7 +10,7 @@ from typing import get_args
 import msgpack
 import pytest
 
-from tests.stream.rig import TWLIVE, hear, listener, publisher, result, running
+from tests.stream.rig import SITTER, SOFA, TWLIVE, hear, listener, publisher, result, running
 from twlive import pipeline
 from twlive.calibration import watch
 from twlive.service import vocabulary
@@ -39,12 +39,26 @@ def daemon(tmp_path_factory):
         yield endpoint
 
 
+def subscribers(page):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return [block for block in blocks if "sys.argv" in block and "ubscribe" in block]
+
+
+# released.md holds the examples of the first release. They must run unchanged, so never edit it.
+PAGES = ("README.md", "docs/protocol.md", "tests/stream/released.md")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("page", "z_pattern"),
-    [("README.md", r"z ([\d.]+) m"), ("docs/protocol.md", r"'z_m': ([\d.]+)")],
+    "script",
+    [
+        pytest.param(script, id=f"{page}-{number}")
+        for page in PAGES
+        for number, script in enumerate(subscribers(page))
+    ],
 )
-def test_the_first_python_block_finds_the_simulated_person(daemon, page, z_pattern):
-    script = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+def test_each_python_subscriber_finds_the_simulated_person(daemon, script):
+    z_pattern = r"(?:z|'z_m':) ([\d.]+)"
     with running(sys.executable, "-u", "-c", script, daemon) as process:
         printed = "".join(process.stdout.readline() for _ in range(10))
     assert any(1.3 < float(z_m) < 3.5 for z_m in re.findall(z_pattern, printed)), printed
@@ -66,13 +80,16 @@ def test_the_c_subscriber_reads_what_was_sent(tmp_path):
         ]
 
 
+@pytest.mark.slow
 def test_every_topic_and_field_is_documented(daemon):
     with listener(daemon, b"status") as sub:
         names = set(hear(sub)[1])
-    for message in pack_result(result(), Origin("hall", "sim")):
+    for message in pack_result(result(tracks=(SITTER,), zones=(SOFA,)), Origin("hall", "sim")):
         topic, _, body = message.partition(b" ")
         fields = msgpack.unpackb(body)
-        names |= {topic.decode(), *fields, *fields.get("targets", [{}])[0]}
+        names |= {topic.decode(), *fields}
+        for kind in ("targets", "tracks", "zones"):
+            names |= set(fields.get(kind, [{}])[0])
     assert names - DOCUMENTED == set()
 
 

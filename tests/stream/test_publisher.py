@@ -79,10 +79,11 @@ def test_one_subscriber_leaving_does_not_silence_another():
     with publisher() as source, listener(source.endpoint, b"frame") as stays:
         with listener(source.endpoint, b"frame") as leaves:
             join(source, leaves)
+            join(source, stays)
         for seq in range(2, 40):
-            time.sleep(0.005)
             source.publish(result(seq))
-        until(lambda: hear(stays)[1]["seq"] == 39)
+            while hear(stays)[1]["seq"] != seq:
+                pass
 
 
 def resident_mb():
@@ -105,6 +106,18 @@ def test_a_stalled_subscriber_costs_bounded_memory_and_holds_nobody_up(endpoint)
         assert resident_mb() - before_mb < 40
 
 
+def test_a_stalled_subscriber_to_every_topic_is_held_a_hundred_whole_frames(tmp_path):
+    with (
+        publisher(f"ipc://{tmp_path}/s") as source,
+        listener(source.endpoint, b"", rcvhwm=1) as sub,
+    ):
+        until(lambda: source.publish_status({"state": "starting"}) or sub.poll(10))
+        for seq in range(100):
+            source.publish(result(seq))
+        frames = (fields for topic, fields in iter(lambda: hear(sub), None) if topic == "tracks")
+        assert [next(frames)["seq"] for _ in range(100)] == list(range(100))
+
+
 def test_closing_delivers_a_short_run(endpoint):
     source = publisher(endpoint)
     with listener(source.endpoint, b"frame") as sub:
@@ -121,6 +134,7 @@ def play(source, frames):
             source.publish(result(seq))
 
 
+@pytest.mark.slow
 def test_lossless_loses_nothing_to_a_late_slow_subscriber_who_pauses_at_the_end(endpoint):
     source, frames = publisher(endpoint, lossless=True), 150
     with ThreadPoolExecutor() as pool:
@@ -139,8 +153,10 @@ def test_lossless_loses_nothing_to_a_late_slow_subscriber_who_pauses_at_the_end(
     assert heard == [(seq, topic) for seq in range(frames) for topic in ("raw", "clean")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("topics", [(), (b"frame",)], ids=["absent", "stalled"])
-def test_lossless_waits_until_stopped(endpoint, topics):
+def test_lossless_waits_until_stopped(endpoint, topics, caplog):
+    caplog.set_level("INFO", "twlive")
     stop = threading.Event()
     source = publisher(endpoint, lossless=True, stop=stop)
 
@@ -151,9 +167,13 @@ def test_lossless_waits_until_stopped(endpoint, topics):
                 source.publish(result(count := count + 1))
             return count
 
-    with ThreadPoolExecutor() as pool, listener(source.endpoint, *topics, rcvhwm=1):
+    with ThreadPoolExecutor() as pool, listener(source.endpoint, *topics, rcvhwm=1) as sub:
         playing = pool.submit(play_until_stopped)
-        time.sleep(1)
+        until(lambda: "waiting for a subscriber" in caplog.text)
+        if topics:
+            assert sub.poll(DEADLINE_S * 1000)
+        with pytest.raises(TimeoutError):
+            playing.result(0.3)
         stop.set()
         assert playing.result(DEADLINE_S) <= (1000 if topics else 1)
 

@@ -43,6 +43,7 @@ def test_every_frame_comes_typed_and_gaps_are_counted():
     assert subscriber.status["hall"].fields["drops"] == 3
 
 
+@pytest.mark.slow
 def test_after_a_stall_each_sensors_newest_frame_comes_next():
     with ExitStack() as stack:
         sources = [stack.enter_context(publisher(sensor=name)) for name in "abc"]
@@ -61,6 +62,7 @@ def test_after_a_stall_each_sensors_newest_frame_comes_next():
     assert newest == {"a": 200, "b": 200, "c": 200}
 
 
+@pytest.mark.slow
 def test_a_process_that_was_suspended_skips_what_queued_for_it():
     script = (
         "import sys, twlive.stream as s\n"

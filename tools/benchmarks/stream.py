@@ -21,10 +21,9 @@ from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
-from twlive.stream import FrameMessage, Subscriber
+from twlive.stream import ResultMessage, Subscriber
 from twlive.stream.messages import RESULT_TOPICS, Origin, pack_result
 from twlive.stream.publisher import Publisher
-from twlive.tracking.tracker import Tracker
 
 RATE_HZ = 20
 STALL_S = 10
@@ -33,7 +32,8 @@ STALL_S = 10
 def demo_results() -> list[Result]:
     radar = Radar(demo_scene())
     pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background())))
-    return [pipeline.process(Frame(i, 0, 0, radar.tones(i / RATE_HZ))) for i in range(200)]
+    frames = (Frame(i, 0, i * 10**9 // RATE_HZ, radar.tones(i / RATE_HZ)) for i in range(200))
+    return [pipeline.process(frame) for frame in frames]
 
 
 def run_sensors(count: int, seconds: float, results: list[Result], parent: Connection) -> None:
@@ -66,12 +66,12 @@ def sensors(count: int, seconds: float, results: list[Result]) -> Iterator[list[
         process.join()
 
 
-def frames_until_silence(subscriber: Subscriber) -> Iterator[FrameMessage]:
-    while isinstance(frame := subscriber.receive(timeout_s=3), FrameMessage):
+def frames_until_silence(subscriber: Subscriber) -> Iterator[ResultMessage]:
+    while isinstance(frame := subscriber.receive(timeout_s=3), ResultMessage):
         yield frame
 
 
-def age_ms(frame: FrameMessage) -> float:
+def age_ms(frame: ResultMessage) -> float:
     return (time.monotonic_ns() - frame.mono_ns) / 1e6
 
 
@@ -95,18 +95,18 @@ def packing(results: list[Result]) -> None:
     print(f"pack {len(RESULT_TOPICS)} topics: {median_us(lambda r: pack_result(r, origin)):.1f} µs")
 
 
-def many_sensors(count: int, seconds: float, results: list[Result], track: bool) -> None:
-    trackers = {f"pi{i}": Tracker() for i in range(count)}
+def many_sensors(count: int, seconds: float, results: list[Result], topic: str) -> None:
     ages_ms = []
-    with sensors(count, seconds, results) as endpoints, Subscriber(*endpoints) as subscriber:
+    with (
+        sensors(count, seconds, results) as endpoints,
+        Subscriber(*endpoints, topics=topic) as subscriber,
+    ):
         start_s = time.process_time()
         for frame in frames_until_silence(subscriber):
-            if track:
-                trackers[frame.sensor].update(frame.targets, frame.mono_ns)
             ages_ms.append(age_ms(frame))
         load = (time.process_time() - start_s) / seconds
     print(
-        f"{count} sensors at {RATE_HZ} frames/s{', tracked' if track else ''}: {len(ages_ms)} of "
+        f"{count} sensors at {RATE_HZ} frames/s, `{topic}`: {len(ages_ms)} of "
         f"{round(seconds * RATE_HZ) * count} frames; {spread(ages_ms)}; {load:.0%} of a core"
     )
 
@@ -135,8 +135,8 @@ def stall(results: list[Result]) -> None:
 def main(count: int = 20, seconds: float = 20.0) -> None:
     results = demo_results()
     packing(results)
-    for track in (False, True):
-        many_sensors(count, seconds, results, track)
+    for topic in ("frame", "tracks"):
+        many_sensors(count, seconds, results, topic)
     stall(results)
 
 

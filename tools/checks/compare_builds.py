@@ -24,7 +24,7 @@ def export(command: list[str], capture: Path) -> dict[str, Reals]:
     output = capture.with_name("export.npz")
     subprocess.run([*command, str(capture), "--export", str(output)], check=True)
     with np.load(output) as arrays:
-        images = {name: arrays[name] for name in ("raw", "clean")}
+        images = {name: arrays[name] for name in ("raw", "clean", "profile", "tracks")}
     output.unlink()
     return images
 
@@ -37,8 +37,14 @@ def main() -> None:
         write_capture(capture, radar.sensor, tones, times_s, radar.background())
         ours = export([str(Path(sys.executable).with_name("twlive-replay"))], capture)
         theirs = export(sys.argv[1:], capture)
-    for name, images in ours.items():
-        error = np.abs(theirs[name] - images).max(axis=(1, 2)) / images.max(axis=(1, 2))
+    tracks, their_tracks = ours.pop("tracks"), theirs["tracks"]
+    same_rows = len(tracks) > 0 and tracks.shape == their_tracks.shape
+    if not (same_rows and np.allclose(tracks, their_tracks, atol=0.01, equal_nan=True)):
+        sys.exit(f"error: the tracks differ: {len(tracks)} rows here, {len(their_tracks)} there")
+    print(f"tracks: {len(tracks)} rows agree to 1 cm")
+    for name, values in ours.items():
+        rows, their_rows = values.reshape(FRAMES, -1), theirs[name].reshape(FRAMES, -1)
+        error = np.abs(their_rows - rows).max(axis=1) / rows.max(axis=1).clip(min=1)
         print(f"{name}: {FRAMES} frames differ by at most {error.max():.1e} of their peak")
         if not error.max() <= TOLERANCE:
             sys.exit(f"error: that is over {TOLERANCE:g}")

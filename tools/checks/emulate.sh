@@ -90,7 +90,7 @@ check_aarch64() {
         "$site/bin/twlive-replay"
 }
 
-# boot ARCH SDK_ARCH QEMU...: run emulate_guest.sh in a virtual machine that has no network.
+# boot ARCH SDK_ARCH CONSOLE QEMU...: run emulate_guest.sh in a virtual machine that has no network.
 boot() {
     local root=$work/guest-$1
     rm -rf "$root" "$root".{sdk,img}
@@ -105,11 +105,11 @@ boot() {
     "$python" -m tests.hardware.standin.package "$root.sdk" "$2"
     dpkg-deb --root-owner-group -Znone --build "$root.sdk" "$root/srv/sdk.deb"
     mke2fs -q -t ext4 -d "$root" "$root.img" 4G
-    timeout --foreground 3h "${@:3}" -smp 1 -m 2G -display none -serial stdio -no-reboot -nic none \
+    timeout --foreground 3h "${@:4}" -smp 1 -m 2G -display none -serial stdio -no-reboot -nic none \
         -device qemu-xhci -device usb-tablet \
         -drive file="$root.img",format=raw,if=virtio,cache=unsafe \
         -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \
-        -append "root=/dev/vda rw quiet panic=-1 mitigations=off console=$console
+        -append "root=/dev/vda rw quiet panic=-1 mitigations=off console=$3
             systemd.run=/srv/twlive/tools/checks/emulate_guest.sh
             systemd.run_success_action=poweroff-force systemd.run_failure_action=poweroff-force" \
         </dev/null | tee "$root.log"
@@ -122,15 +122,14 @@ check_systemd() {
     armhf_tree
     system_tree arm64
     unpack_site arm64 "${aarch64[@]}"
-    console=ttyAMA0 STANDIN_CC=$armhf_cc boot arm64 armhf \
-        qemu-system-aarch64 -machine virt -cpu cortex-a72
+    STANDIN_CC=$armhf_cc boot arm64 armhf ttyAMA0 qemu-system-aarch64 -machine virt -cpu cortex-a72
 }
 
 check_x86() {
     say "The install script and the units, under systemd in an x86-64 virtual machine"
     system_tree amd64
     unpack_site amd64
-    console=ttyS0 boot amd64 amd64 qemu-system-x86_64 -accel kvm -accel tcg -cpu max
+    boot amd64 amd64 ttyS0 qemu-system-x86_64 -accel kvm -accel tcg -cpu max
 }
 
 ((EUID == 0)) || die "this needs root. Run: sudo make emulate"

@@ -3,16 +3,20 @@
 set -Eeuo pipefail
 systemd-detect-virt --quiet --vm && [[ -f /srv/sdk.deb ]] || exit 1
 exec &>/dev/console
-trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl --no-pager -n 40 -u twlive' ERR
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl --no-pager -n 40 -u twlive -u twlive-mqtt' ERR
+
+if [[ $(uname -m) == aarch64 ]]; then elf_class=1 pause_s=10; else elf_class=2 pause_s=2; fi
 
 step() { printf '\n--- %s (%d s)\n' "$*" $SECONDS; }
 as_user() { setpriv --reuid pi --regid pi --init-groups "$@"; }
 status_has() { twlive status --json 2>/dev/null | grep -E "$1" >/dev/null; }
 unit() { systemctl show --value --property "$1" twlive; }
 restarted() { (($(unit NRestarts) == $1)) && [[ $(unit ActiveState) == active ]]; }
+broker_says() { [[ $(mosquitto_sub -t twlive/pi/availability -C 1 -W 20) == "$1" ]]; }
+doctor() { NUMBA_CACHE_DIR=/var/cache/twlive twlive doctor; }
 eventually() {
     local end=$((SECONDS + 600))
-    until "$@"; do ((SECONDS < end)) && sleep 10 || return; done
+    until "$@"; do ((SECONDS < end)) && sleep "$pause_s" || return; done
 }
 
 echo 'deb [trusted=yes] file:/srv/debs ./' >/etc/apt/sources.list
@@ -26,6 +30,7 @@ export PYTHONPATH=/srv/site PIP_NO_INDEX=1 PIP_NO_BUILD_ISOLATION=0
 emulated=/etc/systemd/system/twlive.service.d/emulated.conf
 mkdir -p "$(dirname $emulated)"
 printf '[Service]\nTimeoutStartSec=2h\nEnvironment=PYTHONPATH=/srv/site\n' >$emulated
+install -D $emulated /etc/systemd/system/twlive-mqtt.service.d/emulated.conf --mode 644
 
 step "Install, with no sensor: the service is ready, and says what it lacks"
 mkdir /var/lib/walabot
@@ -35,10 +40,10 @@ tools/install.sh --sdk /srv/sdk.deb
 eventually status_has "no Walabot found"
 rm /var/lib/walabot/fault
 
-step "Frames come from a 32-bit worker, through USB permissions and the sandbox"
+step "Frames come from the worker, 32-bit on ARM, through USB permissions and the sandbox"
 eventually status_has '"state": ?"no_background"'
 worker=$(pgrep -f walabot/worker.py)
-[[ $(od -An -j4 -N1 -tu1 "/proc/$worker/exe") -eq 1 ]]
+[[ $(od -An -j4 -N1 -tu1 "/proc/$worker/exe") -eq $elf_class ]]
 grep -E '^(Seccomp|NoNewPrivs):' "/proc/$worker/status"
 readlink "/proc/$worker/fd/"* | grep /dev/bus/usb
 [[ $(find /var/cache/twlive -name '*.nbi') ]]
@@ -49,9 +54,22 @@ eventually status_has '"state": ?"running"'
 as_user twlive status
 setpriv --reuid nobody --regid nogroup --clear-groups twlive status && false
 
+step "The bridge logs in to a broker from its own sandbox"
+[[ $(stat --format %a /etc/twlive/mqtt.env) == 600 ]]
+password="a \$b \\c"
+mosquitto_passwd -b -c /etc/mosquitto/users twlive "$password"
+chown mosquitto /etc/mosquitto/users
+printf 'allow_anonymous true\npassword_file /etc/mosquitto/users\n' >/etc/mosquitto/conf.d/users.conf
+systemctl restart mosquitto
+printf "OPTIONS='--broker localhost --username twlive --id pi'\nTWLIVE_MQTT_PASSWORD='%s'\n" \
+    "$password" >/etc/twlive/mqtt.env
+systemctl enable --now twlive-mqtt
+eventually broker_says online
+
 step "A hung SDK costs the worker alone"
 echo hung >/var/lib/walabot/fault
 eventually status_has '"state": ?"no_sensor"'
+eventually broker_says offline
 rm /var/lib/walabot/fault
 eventually status_has '"state": ?"running"'
 restarted 0
@@ -65,7 +83,19 @@ step "Stopping releases the sensor, and the doctor then finds no failure"
 systemctl stop twlive
 [[ $(unit Result) == success && $(tail -n 1 /var/lib/walabot/calls) == *Clean ]]
 journalctl --no-pager --output cat -u twlive
-NUMBA_CACHE_DIR=/var/cache/twlive twlive doctor
+doctor | tee /tmp/doctor
+grep -q '^ok  *as the service' /tmp/doctor
+
+step "The doctor finds a log that the sandbox forbids, and its mend works"
+ln -s /var/log/walabot-standin /var/lib/walabot/logs
+doctor >/tmp/doctor && false
+grep -A 1 'as the service' /tmp/doctor
+eval "$(grep -o 'setfacl [^`]*' /tmp/doctor)"
+grep -o 'ReadWritePaths=[^`]*' /tmp/doctor >>$emulated
+systemctl daemon-reload
+systemctl start twlive
+eventually status_has '"state": ?"running"'
+systemctl stop twlive
 
 step "Install again: the config and the data are untouched"
 sed -i 's/^#name = .*/name = "hall"/' /etc/twlive/config.toml
@@ -80,6 +110,7 @@ tools/install.sh --uninstall
 tools/install.sh --uninstall
 sha256sum --check <<<"$kept"
 [[ ! -e /opt/twlive && ! -L /usr/local/bin/twlive && $(unit LoadState) == not-found ]]
+systemctl is-active --quiet twlive-mqtt && false
 
 step "Done"
 echo "every check passed"

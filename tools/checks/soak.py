@@ -2,6 +2,7 @@
 
     python -m tools.checks.soak [--frames 200000] [--generation 1.0]
 
+The scene is a chest that breathes, in a room with a zone, so that every stage is at work.
 The first two fifths of the frames are free of faults, so that one worker lives long enough to
 show a leak. It reports memory and descriptors early and late, and the recovery from each fault.
 """
@@ -27,12 +28,18 @@ from tests.hardware.standin.sdk import (
     TARGET_M,
     StandIn,
     build_library,
-    simulate,
+    simulate_breath,
     write_signals,
 )
 from twlive.service.control import address, client
 
 MAX_MB, MAX_GROWTH_MB, MAX_RECOVERY_S = 300, 5, 5
+BREATH_S = 4.0
+ROOM = """
+[room]
+walls_m = [[-3, 0], [3, 5]]
+zones = { sofa = [[-1, 1], [2, 3]] }
+"""
 STEPS = 100
 """The run is measured at the end of each of this many equal steps."""
 FIRST_FAULTY_STEP = 40
@@ -60,7 +67,7 @@ class Audit:
     """Judges every frame on the wire by the scene that the stand-in serves."""
 
     def __init__(self) -> None:
-        self.frames = self.bad = 0
+        self.frames = self.bad = self.tracked = self.right_rates = self.wrong_rates = 0
         self.last: Fields = {"seq": -1, "raw": b""}
 
     def __call__(self, frame: Fields) -> None:
@@ -73,6 +80,13 @@ class Audit:
             and any(math.dist(place_m, TARGET_M) < 0.15 for place_m in places_m)
         )
         self.frames, self.bad, self.last = self.frames + 1, self.bad + (not good), frame
+
+    def people(self, message: Fields) -> None:
+        self.tracked += [track["zones"] for track in message["tracks"]] == [["sofa"]]
+        for rate in filter(None, (track["breaths_per_minute"] for track in message["tracks"])):
+            is_right = abs(rate - 60 / BREATH_S) <= 1
+            self.right_rates += is_right
+            self.wrong_rates += not is_right
 
 
 class Soak:
@@ -128,6 +142,8 @@ class Soak:
             print(f"{field:20}" + "".join(f"{value:15.1f}" for value in values))
         print(f"peak of both: {self.peak_mb:.0f} MB")
         print(f"frames: {self.audit.frames}, of which bad: {self.audit.bad}")
+        print(f"frames with the one person in their zone: {self.audit.tracked}")
+        print(f"breathing rates: {self.audit.right_rates} right, {self.audit.wrong_rates} wrong")
         for name, times_s in self.recovery_s.items():
             print(f"{name:12} {len(times_s)} times, frames back within {max(times_s):.2f} s")
         growth = Usage(*(np.max([*medians.values()], axis=0) - medians["early"]))
@@ -136,6 +152,8 @@ class Soak:
             "flat memory": growth.daemon_mb + growth.worker_mb < MAX_GROWTH_MB,
             "flat descriptors": growth.daemon_descriptors + growth.worker_descriptors < 1,
             "no bad frame": not self.audit.bad,
+            "the person tracked": self.audit.tracked > 0.8 * self.audit.frames,
+            "their breathing rate": self.audit.right_rates > 20 * self.audit.wrong_rates,
             "a gap for each fault": not self.hidden_gaps,
             f"back in {MAX_RECOVERY_S} s": max(map(max, self.recovery_s.values())) < MAX_RECOVERY_S,
         }
@@ -150,10 +168,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         library = build_library(Path(name, "standin.so"), options.generation)
         sdk = StandIn(Path(name), options.generation, library)
-        write_signals(sdk.signals, simulate(16), sweep_s=0.001)
-        with closing(Daemon(sdk)) as daemon:
+        write_signals(sdk.signals, simulate_breath(32), sweep_s=0.001, loop_s=BREATH_S)
+        with closing(Daemon(sdk, settings=ROOM)) as daemon:
             daemon.calibrate()
             daemon.on_frame = audit = Audit()
+            daemon.on_tracks = audit.people
             soak = Soak(daemon, audit)
             soak.run(options.frames)
         print(f"log: {len(daemon.log.read_text().splitlines())} lines")

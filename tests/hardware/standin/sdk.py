@@ -49,6 +49,14 @@ def simulate(frames: int, occupied: bool = True, sensor: SensorDescription = SHU
     return np.array([radar.tones(0.05 * i, None if occupied else ()) for i in range(frames)])
 
 
+def simulate_breath(moments: int) -> Complexes:
+    """(2 × moments, pairs, tones): the reflector, moving as a chest does over one breath."""
+    radar, (x_m, y_m, z_m) = Radar(Scene(()), hardware=Hardware(SHUFFLED)), TARGET_M
+    chest_m = 0.002 * np.sin(2 * np.pi * np.arange(moments).repeat(2) / moments)
+    chests = [Reflector((x_m, y_m, z_m + offset_m), 1.0) for offset_m in chest_m]
+    return np.array([radar.tones(0.001 * i, (chest,)) for i, chest in enumerate(chests)])
+
+
 def build_library(path: Path, generation: str) -> Path:
     flags = ["-shared", "-fPIC", "-O2", "-Wall", "-Wextra", "-Werror"]
     define = f"-DGENERATION={generation.replace('.', '')}"
@@ -64,9 +72,19 @@ def install_binding(path: Path, generation: str, holds_gil: bool = False, **plac
 
 
 def write_signals(
-    path: Path, tones: Complexes, sensor: SensorDescription = SHUFFLED, sweep_s: float = 0.01
+    path: Path,
+    tones: Complexes,
+    sensor: SensorDescription = SHUFFLED,
+    sweep_s: float = 0.01,
+    loop_s: float = 0,
 ) -> None:
-    header = [len(tones), len(sensor.pairs), sensor.samples, round(sweep_s * 1e6)]
+    header = [
+        len(tones),
+        len(sensor.pairs),
+        sensor.samples,
+        round(sweep_s * 1e6),
+        round(loop_s * 1e3),
+    ]
     with replacing(path, mode=0o644) as file:
         file.write(np.append(header, sensor.pairs).astype("<i4").tobytes())
         file.write(sensor.time_s.tobytes())

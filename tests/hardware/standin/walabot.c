@@ -1,8 +1,9 @@
 /* A stand-in for the vendor's libWalabotAPI.so: its symbols, call order and errors.
  *
  * Build with -DGENERATION=10 or 12. Everything else is in the settings folder:
- *   signals   int32 frames, pairs, samples, sweep in µs; int32 (pairs, 2) antennas; then as
- *             doubles the time axis and (frames, pairs, samples) amplitudes, served in a loop
+ *   signals   int32 frames, pairs, samples, sweep in µs, loop in ms; int32 (pairs, 2) antennas;
+ *             then as doubles the time axis and (frames, pairs, samples) amplitudes. They are
+ *             served in a loop: one at each trigger, or by the clock if the loop has a length
  *   fault     one word, read anew at each step, so that a test can start and end a fault
  *   device    locked while connected, as the USB interface is claimed
  *   logs      a link to the folder in which it keeps a log open, if a test makes one
@@ -18,6 +19,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -35,7 +37,7 @@ static char folder[4096];
 static const char *error_text = "";
 static int state = CLEAN, device = -1, signals = -1, triggered, small_board, served;
 static unsigned frame;
-static struct { int32_t frames, pairs, samples, sweep_us; } header;
+static struct { int32_t frames, pairs, samples, sweep_us, loop_ms; } header;
 static AntennaPair pairs[MAX_PAIRS];
 static double amplitudes[MAX_SAMPLES], times[MAX_SAMPLES];
 static char fault[32];
@@ -185,6 +187,14 @@ int Walabot_Stop(void) {
 
 int Walabot_StartCalibration(void) { return note("StartCalibration"); }
 
+/* Each moment has two frames, which take turns, since a repeated frame counts as frozen. */
+static unsigned frame_by_the_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t phase_ms = (now.tv_sec * 1000LL + now.tv_nsec / 1000000) % header.loop_ms;
+    return 2 * (phase_ms * (header.frames / 2) / header.loop_ms) + (frame + 1) % 2;
+}
+
 int Walabot_Trigger(void) {
     if (state != SCANNING) return out_of_order(TRIGGER_NOT_STARTED);
     read_fault();
@@ -193,7 +203,7 @@ int Walabot_Trigger(void) {
         return fail(USB_DOWN, "USB device went down");
     if (is("counted")) note("Trigger");
     usleep(header.sweep_us);
-    frame += !is("frozen");
+    if (!is("frozen")) frame = header.loop_ms ? frame_by_the_clock() : frame + 1;
     triggered = 1;
     served = 0;
     return 0;
