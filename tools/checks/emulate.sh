@@ -129,7 +129,7 @@ check_x86() {
     say "The install script and the units, under systemd in an x86-64 virtual machine"
     system_tree amd64
     unpack_site amd64
-    boot amd64 amd64 ttyS0 qemu-system-x86_64 -accel kvm -accel tcg -cpu max
+    boot amd64 amd64 ttyS0 qemu-system-x86_64 -cpu Nehalem
 }
 
 ((EUID == 0)) || die "this needs root. Run: sudo make emulate"
