@@ -14,6 +14,7 @@ import numpy as np
 
 from twlive.arrays import Complexes
 from twlive.atomic import replacing
+from twlive.kinds import OWN
 from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.simulation.bodies import Reflector
@@ -85,7 +86,7 @@ def write_signals(
         round(sweep_s * 1e6),
         round(loop_s * 1e3),
     ]
-    with replacing(path, mode=0o644) as file:
+    with replacing(path, OWN, mode=0o644) as file:
         file.write(np.append(header, sensor.pairs).astype("<i4").tobytes())
         file.write(sensor.time_s.tobytes())
         for frame in tones:
@@ -107,7 +108,7 @@ class StandIn:
         (folder / "calls").touch()
 
     def set_fault(self, name: str) -> None:
-        with replacing(self.folder / "fault", mode=0o644) as file:
+        with replacing(self.folder / "fault", OWN, mode=0o644) as file:
             file.write(name.encode())
 
     @contextmanager

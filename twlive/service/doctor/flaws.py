@@ -10,7 +10,8 @@ from twlive.service.doctor.probe import Burst
 
 def check_flaws(burst: Burst, setup: Setup) -> Iterator[Finding]:
     """It needs no background, though a ripple shows only against one."""
-    pipeline, sentences = Pipeline(setup), {}
+    pipeline = Pipeline(setup)
+    sentences: dict[str, str] = {}
     for seq, (tones, ended_s) in enumerate(zip(burst.tones, burst.trigger_s[:, 1], strict=True)):
         pipeline.process(Frame(seq, 0, round(1e9 * ended_s), tones))
         assert pipeline.outputs

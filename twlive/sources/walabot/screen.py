@@ -4,21 +4,11 @@ import numpy as np
 
 from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError, UserError
-from twlive.ranging.band import describe
-from twlive.ranging.tones import ToneExtractor, exact_tones, to_signals
+from twlive.ranging.band import BAND_LIMITED, describe, out_of_band, same_band
+from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription, check_pairs
 from twlive.sources.walabot.replies import SensorError
-
-BAND_LIMITED = 1e-9
-"""The most of its energy that a whole record has outside its band. Real ones have 1e-30."""
-
-
-def out_of_band(sensor: SensorDescription, signals: Reals) -> float:
-    """The share of the energy of (..., samples) signals that their tones do not hold."""
-    with np.errstate(all="ignore"):
-        lost = signals - to_signals(sensor, exact_tones(sensor, signals))
-        return float(np.square(lost).sum() / np.square(signals).sum())
 
 
 def check_board(pairs: tuple[Pair, ...]) -> None:
@@ -91,13 +81,4 @@ class Screen:
         # A short record may be a profile's own. Only a whole one is exactly band-limited.
         if found.samples < WALABOT_PRO.samples and out_of_band(found, signals) > BAND_LIMITED:
             raise BadFrameError(f"the signals are cut short, to {found.samples} samples")
-        return known if known and _same_sensor(known, found) else found
-
-
-def _same_sensor(known: SensorDescription, found: SensorDescription) -> bool:
-    """A faint tone at a tapered band's edge may come and go. That must not void the background."""
-    return (
-        (known.pairs, known.samples, known.rate_hz) == (found.pairs, found.samples, found.rate_hz)
-        and abs(known.bins.start - found.bins.start) <= 2
-        and abs(known.bins.stop - found.bins.stop) <= 2
-    )
+        return known if known and same_band(known, found) else found
