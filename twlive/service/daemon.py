@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.service.config import SOURCES, Config
@@ -51,7 +52,7 @@ def run_daemon(
             recorder = open_recorder(config.record, config.name, config.recording)
             processor.attach(RecorderTap(parts.enter_context(recorder)))
             log.info("recording to %s", recorder.paths[0])
-        source = unless_stopped(lambda: open_source(config), stop)
+        source = unless_stopped(lambda: open_source(config, model), stop)
         if source is None:
             return
         parts.enter_context(closing(source))
@@ -65,7 +66,8 @@ def run_daemon(
         raise UserError(f"the recording is incomplete: {recorder.error}")
 
 
-def open_source(config: Config) -> Source:
+def open_source(config: Config, model: Model | None = None) -> Source:
+    """`model` lets a file say that it was recorded under another."""
     if config.source == "walabot":
         return WalabotSource(**config.walabot.model_dump(), rate_hz=config.rate_hz)
     if config.source == "sim":
@@ -74,4 +76,4 @@ def open_source(config: Config) -> Source:
         raise UserError(f"there is no file {config.source}. A source is walabot, sim or a file.")
     if config.rate_hz:
         log.warning("a file keeps its recorded pace; `twlive-replay --speed` changes that")
-    return FileSource(Path(config.source))
+    return FileSource(Path(config.source), model=model)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, PairsByTones, Reals
+from twlive.arrays import Complexes, PairsByTones, Reals
 from twlive.calibration.reflector import MAX_BOOST
 from twlive.calibration.state import Calibration
-from twlive.calibration.walk.spot import Spot, excess_range_m, find_stand, fit_tilt
-from twlive.calibration.walk.walker import Walker, find_walker, noise_of
+from twlive.calibration.walk.spot import Spot, excess_range_m, find_stand, tilt_across, tilt_upward
+from twlive.calibration.walk.walker import Sightings, find_walker, noise_of
 from twlive.calibration.walk.wavefront import Aperture, fit_delays, fit_receivers, fit_transmitters
 from twlive.errors import UserError
 from twlive.ranging.background import BackgroundRemover
@@ -20,10 +20,10 @@ from twlive.sensor.mounting import Mounting
 
 MIN_WALK_S = 15.0
 MIN_RATE_HZ = 2.0
-MIN_GAIN = 1.15
-"""In held-out coherence. A smaller gain does not make up for the error of aiming by a person."""
+MIN_GAIN = 1.3
+"""In held-out coherence. Behind an uneven wall, a smaller gain cost accuracy as often as not."""
 
-_SEARCHED_M = (0.5, 6.0)
+_SEARCHED_M = (0.4, 6.5)
 _STRETCH_S = 3.0
 """The walk is cut into stretches this long, and every other one is held out in turn."""
 _MOST_STRETCHES = 0.8
@@ -128,53 +128,51 @@ class _Walk:
         noise = noise_of(echoes)
         self._elements = np.flatnonzero(noise > 0)
         self._rows, self._noise = transform.order[self._elements], noise[self._elements]
-        self._range_m = transform.range_m
         pairs = [sensor.pairs[row] for row in self._rows]
         self._aperture = Aperture(pairs, sensor.wavelength_m, mounting)
-        searched = transform.usable & (self._range_m > _SEARCHED_M[0])
-        searched &= self._range_m < _SEARCHED_M[1]
-        echoes = echoes[..., self._elements] / self._noise
-        self.walker = find_walker(echoes, time_s, self._range_m, searched)
+        range_m = transform.range_m
+        self._gates = transform.usable & (range_m > _SEARCHED_M[0]) & (range_m < _SEARCHED_M[1])
+        self._range_m, self._time_s = range_m[self._gates], time_s
+        self._gate_s = 2 * range_m[1] / LIGHT_M_S
+        self._as_measured = echoes[:, self._gates][..., self._elements] / self._noise
+        self.walker = find_walker(self._as_measured, time_s, self._range_m)
 
-    def fit(self, walker: Walker, standing: Bools | None = None) -> _Board:
-        """The board, but for its tilt."""
-        gate_s = 2 * self._range_m[1] / LIGHT_M_S
+    def fit(self, walker: Sightings, standing: int = 0) -> _Board:
+        """The board, but for its tilt. The first `standing` rows are of the stand."""
         delay_s = np.zeros(len(self._rows))
         for _ in range(3):  # the elements' joint profile sharpens as they come into line
-            delay_s += gate_s * fit_delays(np.abs(self._echoes(walker, delay_s)) ** 2)
+            delay_s += self._gate_s * fit_delays(np.abs(self._echoes(walker, delay_s)) ** 2)
         body = self._body(walker, delay_s)
         share = 1 / (np.abs(body) ** 2).sum(axis=(1, 2))  # near and far weigh alike
         power = np.maximum(share @ (np.abs(body) ** 2 - 1).sum(axis=1), 0) * self._noise**2
         size = np.sqrt(power / np.median(power))
 
         snapshots = (body * np.sqrt(share, dtype=np.float32)[:, None, None])[:, 1:-1]
-        speed_m_s, weights = walker.speed_m_s, np.ones(len(body))
-        if standing is not None:
-            speed_m_s = np.where(standing, 0, speed_m_s)
-            weights[standing] = _STAND_WEIGHT * len(weights) / standing.sum()
+        weights = np.ones(len(body))
+        weights[:standing] = _STAND_WEIGHT * len(body) / max(standing, 1)
         gates = snapshots.shape[1]
         snapshots = snapshots.reshape(-1, len(self._rows))
         receivers = fit_receivers(self._aperture, snapshots)
         transmitters, turn_s = fit_transmitters(
             self._aperture,
             snapshots * receivers.conj(),
-            speed_m_s.repeat(gates),
+            walker.speed_m_s.repeat(gates),
             weights.repeat(gates),
         )
         return _Board(delay_s, np.maximum(size, 1 / MAX_BOOST) * receivers * transmitters, turn_s)
 
     def aimed(self, spot: Spot) -> _Board:
         """The fit to the whole walk, tilted so that the stand is on the spot."""
-        board = self.fit(self.walker)
-        directions = self._aperture.directions(self._corrected(self.walker, board)[:, 2])
-        standing = find_stand(spot, self.walker, directions)
-        board = self.fit(self.walker, standing)
-        body = self._corrected(self.walker, board)
-        tilt = fit_tilt(spot, self._aperture, self.walker, standing, body)
-        late_s = 2 * excess_range_m(spot, self.walker, standing) / LIGHT_M_S
-        return _Board(board.delay_s + late_s, board.gain * self._aperture.wave(tilt), board.turn_s)
+        stand = find_stand(spot, self._as_measured, self._time_s, self._range_m)
+        walker = self.walker.with_stand(stand)
+        board = self.fit(walker, standing=len(stand.frame))
+        across = tilt_across(spot, self._aperture, self._corrected(stand, board))
+        upward = tilt_upward(spot, self._aperture, walker, self._corrected(walker, board))
+        gain = board.gain * self._aperture.wave(np.array([across, upward]))
+        late_s = 2 * excess_range_m(spot, stand) / LIGHT_M_S
+        return _Board(board.delay_s + late_s, gain, board.turn_s)
 
-    def coherence(self, walker: Walker, board: _Board) -> Reals:
+    def coherence(self, walker: Sightings, board: _Board) -> Reals:
         """(rows,), in the body's strongest gate, with the motion during the sweep taken out."""
         moved_m = np.outer(walker.speed_m_s, board.turn_s)
         unwind = np.exp(2j * self._aperture.wavenumber * moved_m).astype(np.complex64)
@@ -191,17 +189,17 @@ class _Walk:
         correction[self._rows] *= np.exp(2j * np.pi * np.outer(delay_s, detuning_hz))
         return correction
 
-    def _echoes(self, walker: Walker, delay_s: Reals) -> Complexes:
+    def _echoes(self, walker: Sightings, delay_s: Reals) -> Complexes:
         """(rows, gates, elements), in multiples of each element's noise."""
         transform = RangeTransform(self._sensor, self._background, self._advanced(delay_s))
-        echoes = np.stack([transform(self._residuals[frame]) for frame in walker.frame])
+        echoes = np.stack([transform(self._residuals[i])[self._gates] for i in walker.frame])
         return np.asarray(echoes[..., self._elements] / self._noise)
 
-    def _body(self, walker: Walker, delay_s: Reals) -> Complexes:
+    def _body(self, walker: Sightings, delay_s: Reals) -> Complexes:
         """(rows, 5, elements)"""
         return np.take_along_axis(self._echoes(walker, delay_s), walker.gates[..., None], axis=1)
 
-    def _corrected(self, walker: Walker, board: _Board) -> Complexes:
+    def _corrected(self, walker: Sightings, board: _Board) -> Complexes:
         """The same in phase. Each element keeps the weight that its noise gives it."""
         undo = np.exp(-1j * np.angle(board.gain)).astype(np.complex64)
         return np.asarray(self._body(walker, board.delay_s) * undo)
@@ -221,7 +219,7 @@ def _check_length(time_s: Reals) -> None:
         )
 
 
-def _check_walker(walker: Walker, time_s: Reals) -> None:
+def _check_walker(walker: Sightings, time_s: Reals) -> None:
     seen_s = len(walker.frame) * np.median(np.diff(time_s))
     if seen_s < 2 * MIN_WALK_S / 3 or np.ptp(np.quantile(walker.range_m, (0.1, 0.9))) < _WALKING_M:
         raise UserError(

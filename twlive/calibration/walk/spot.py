@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from twlive.arrays import Bools, Complexes, Reals
-from twlive.calibration.walk.walker import Walker
+from twlive.arrays import Complexes, Reals
+from twlive.calibration.walk.walker import Sightings, body_gates, middle_m
 from twlive.calibration.walk.wavefront import Aperture
 from twlive.errors import UserError
 
@@ -20,8 +22,9 @@ _LATEST_S = 20.0
 """The stand must begin by then. A later pause may be anywhere."""
 _NEARER_M, _FARTHER_M = 0.45, 0.75
 """How far the echo may be from the spot: a chest is ahead of the feet, and a wall adds range."""
-_STEADY_M = np.array([0.3, 0.12])
-"""How far someone standing may seem to move, across and in range."""
+_MOMENT_S, _STILL = 0.2, 0.5
+"""After this long, someone who stands leaves an echo that correlates by this much or more."""
+_STAND_SIGMAS = 4.0
 _BODY_SPREAD_M = 0.3
 """The RMS height of a body's echo about its middle, which puts that echo a little further off."""
 _RANGE_DOUBT_M = 0.1
@@ -55,56 +58,62 @@ class Spot:
         return math.hypot(self.x_m, self.z_m, self.trunk_m)
 
 
-def find_stand(spot: Spot, walker: Walker, directions: Reals) -> Bools:
-    """(rows,): the first stretch in which the walker keeps one place at the spot's range."""
-    across_m = walker.range_m * (directions[:, 0] - np.median(directions[:, 0]))
-    places_m = np.stack([across_m, walker.range_m], axis=1)
-    fewest = max(_WINDOW_S / np.median(np.diff(walker.time_s)) / 2, 3)
-    elsewhere_m = None
-    for start_s in walker.time_s[walker.time_s < _LATEST_S]:
-        rows = (walker.time_s >= start_s) & (walker.time_s <= start_s + _WINDOW_S)
-        middle_m = np.median(places_m[rows], axis=0)
-        if rows.sum() < fewest or (_wander_m(places_m[rows]) > _STEADY_M).any():
-            continue
-        if -_NEARER_M < middle_m[1] - spot.range_m < _FARTHER_M:
-            return np.asarray(rows & (np.abs(places_m - middle_m) <= _STEADY_M).all(axis=1))
-        elsewhere_m = elsewhere_m or middle_m[1]
+def find_stand(spot: Spot, echoes: Complexes, time_s: Reals, gate_m: Reals) -> Sightings:
+    """The first stretch in which someone keeps still at the spot's range.
+
+    `echoes` is (frames, gates, elements), in multiples of the noise. A still body's echo is the
+    same a moment later, in phase too. That of a walker, a fan or noise is not.
+    """
+    step_s = np.median(np.diff(time_s))
+    lag, span = max(round(_MOMENT_S / step_s), 1), round(_WINDOW_S / step_s)
+    alike = (echoes[lag:] * echoes[:-lag].conj()).real.mean(axis=2)
+    power = (np.abs(echoes[lag:]) ** 2 + np.abs(echoes[:-lag]) ** 2).mean(axis=2) / 2 - 1
+    # Each (first frame, gate) now stands for a window of time, and for a body's three gates.
+    alike, power = (
+        uniform_filter1d(sliding_window_view(each, span - lag, axis=0).mean(axis=2), 3, axis=1)
+        for each in (alike, power)
+    )
+    by_chance = _STAND_SIGMAS / np.sqrt(4 * (span - lag) * echoes.shape[2])
+    is_still = alike > np.maximum(_STILL * power, by_chance + 3 * np.median(abs(alike), axis=0))
+    is_still &= time_s[: len(alike), None] < _LATEST_S
+    alike *= is_still & (alike == maximum_filter1d(alike, 5, axis=1))
+
+    beyond_m = gate_m - spot.range_m
+    on_spot = alike * ((beyond_m > -_NEARER_M) & (beyond_m < _FARTHER_M))
+    if not on_spot.any():
+        raise _no_stand(spot, gate_m[alike.max(axis=0).argmax()] if alike.any() else None)
+    # The first window that passes may hold the walker's arrival, so the best one near it is taken.
+    earliest = on_spot.any(axis=1).argmax()
+    soon = on_spot[earliest : earliest + span // 2 + 1]
+    later, gate = np.unravel_index(soon.argmax(), soon.shape)
+    frame = earliest + later + np.arange(span)
+    gates = np.tile(body_gates(gate, len(gate_m)), (span, 1))
+    body = (np.abs(echoes[frame[:, None], gates]) ** 2).mean(axis=(0, 2))
+    range_m = np.full(span, middle_m(body, gate_m[gates[0]]))
+    return Sightings(frame, time_s[frame], gates, range_m, np.zeros(span))
+
+
+def _no_stand(spot: Spot, elsewhere_m: float | None) -> UserError:
     if elsewhere_m:
-        raise UserError(
+        return UserError(
             f"someone stood {elsewhere_m:.1f} m from the sensor, but the spot is "
             f"{spot.range_m:.1f} m from it. Measure X,Z from the board's centre, in metres."
         )
-    raise UserError(
-        "no one was seen standing still before the walk, so the calibration is unchanged. "
-        f"Be on the spot when the measuring begins, and stay there for {STAND_S:.0f} s or more."
+    return UserError(
+        "no one was seen standing still before the walk, so the calibration is unchanged. Be on "
+        f"the spot when the measuring begins, and stay for {STAND_S:.0f} s or more. Behind a thick "
+        "wall, choose a nearer spot."
     )
 
 
-def _wander_m(places_m: Reals) -> Reals:
-    """Between the middles of a stretch's thirds. One frame's place is too rough to judge by."""
-    thirds = np.array([np.median(part, axis=0) for part in np.array_split(places_m, 3)])
-    return np.asarray(np.ptp(thirds, axis=0))
-
-
-def excess_range_m(spot: Spot, walker: Walker, standing: Bools) -> float:
+def excess_range_m(spot: Spot, stand: Sightings) -> float:
     """What a thick wall adds to every range. It is shrunk to nothing where it is in doubt."""
-    excess_m = float(np.median(walker.range_m[standing])) - math.hypot(spot.range_m, _BODY_SPREAD_M)
+    excess_m = float(stand.range_m[0]) - math.hypot(spot.range_m, _BODY_SPREAD_M)
     return excess_m - _RANGE_DOUBT_M**2 / excess_m if excess_m > _RANGE_DOUBT_M else 0.0
 
 
-def fit_tilt(
-    spot: Spot, aperture: Aperture, walker: Walker, standing: Bools, body: Complexes
-) -> Reals:
-    """(2,): what the array, as fitted so far, adds to every direction's cosines.
-
-    `body` is the corrected (rows, gates, elements).
-    """
-    across = _across(aperture, body[standing]) - spot.x_m / spot.range_m
-    return np.array([across, _upward(spot, aperture, walker, body)])
-
-
-def _across(aperture: Aperture, body: Complexes) -> float:
-    """The direction cosine in x of someone standing.
+def tilt_across(spot: Spot, aperture: Aperture, body: Complexes) -> float:
+    """What the array adds to every direction cosine in x, from the stand's corrected `body`.
 
     One gate shows only where the body glints, so each gate has a say, and every height.
     """
@@ -114,11 +123,11 @@ def _across(aperture: Aperture, body: Complexes) -> float:
     power = (np.abs(np.tensordot(body, beams, (2, 2))) ** 2).mean(axis=0)
     # The root of a spot's power keeps one bright hand from outvoting the trunk.
     votes = power / np.sqrt(power.max(axis=2, keepdims=True))
-    return float(cosines[votes.sum(axis=(0, 1)).argmax()])
+    return float(cosines[votes.sum(axis=(0, 1)).argmax()]) - spot.x_m / spot.range_m
 
 
-def _upward(spot: Spot, aperture: Aperture, walker: Walker, body: Complexes) -> float:
-    """A trunk keeps its height y, so it is seen at a cosine of tilt + y / range."""
+def tilt_upward(spot: Spot, aperture: Aperture, walker: Sightings, body: Complexes) -> float:
+    """The same in y. A trunk keeps its height, so it is seen at tilt + height / range."""
     upward = aperture.directions(body[:, body.shape[1] // 2])[:, 1]
     nearness = 1 / walker.range_m
     (spread, joint), _ = np.cov(nearness, upward)

@@ -1,6 +1,6 @@
 """Finding the walker by range alone, which works however the pairs' phases differ."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -13,8 +13,6 @@ _SEEN_SIGMAS = 6.0
 """A walker's gate stands this far above its quiet level. Among 60 gates, noise reaches 5."""
 _BLUR_S = 0.12
 """Power is averaged this far each way, in which a walker moves by about one gate."""
-_BODY = np.arange(-2, 3)
-"""Gates either side of the strongest that hold the same body."""
 _SMOOTHING_S = 0.3
 """The deviation of a Gaussian window. It spans a step, and so evens out the swing of the limbs."""
 _FASTEST_M_S = 3.0
@@ -23,7 +21,7 @@ _STRAY_M = 0.5
 
 
 @dataclass(frozen=True)
-class Walker:
+class Sightings:
     """One row for each frame in which someone was seen."""
 
     frame: Ints
@@ -35,12 +33,24 @@ class Walker:
     speed_m_s: Reals
     """Away from the sensor."""
 
-    def __getitem__(self, rows: Bools) -> "Walker":
-        return Walker(*(column[rows] for column in vars(self).values()))
+    def __getitem__(self, rows: Bools) -> "Sightings":
+        return Sightings(*(column[rows] for column in astuple(self)))
 
-    def snapshots(self, echoes: Complexes) -> Complexes:
-        """(rows, 5, elements) out of (frames, gates, elements)."""
-        return echoes[self.frame[:, None], self.gates]
+    def with_stand(self, stand: "Sightings") -> "Sightings":
+        """The stand's rows, then those of these that come after it."""
+        later = self[self.time_s > stand.time_s[-1]]
+        return Sightings(*map(np.concatenate, zip(astuple(stand), astuple(later), strict=True)))
+
+
+def body_gates(strongest: Ints | np.intp, gates: int) -> Ints:
+    """(..., 5): the gates that hold the same body as each strongest one."""
+    return np.asarray(np.clip(np.add.outer(strongest, np.arange(-2, 3)), 0, gates - 1))
+
+
+def middle_m(power: Reals, gate_m: Reals) -> Reals:
+    """The centroid of an echo. `power` is in multiples of the noise, with gates last."""
+    weights = np.maximum(power - 1, 1e-3)
+    return np.asarray((weights * gate_m).sum(axis=-1) / weights.sum(axis=-1))
 
 
 def noise_of(echoes: Complexes) -> Reals:
@@ -48,7 +58,7 @@ def noise_of(echoes: Complexes) -> Reals:
     return np.asarray(np.sqrt(np.median(np.abs(echoes[::4]) ** 2, axis=(0, 1)) / np.log(2)))
 
 
-def find_walker(echoes: Complexes, time_s: Reals, gate_m: Reals, searched: Bools) -> Walker:
+def find_walker(echoes: Complexes, time_s: Reals, gate_m: Reals) -> Sightings:
     """`echoes` is (frames, gates, elements), in multiples of each element's noise."""
     power = (np.abs(echoes) ** 2).mean(axis=2)
     # A burst from another transmitter lifts all of a frame's gates alike.
@@ -60,18 +70,17 @@ def find_walker(echoes: Complexes, time_s: Reals, gate_m: Reals, searched: Bools
     body = uniform_filter1d(power, 3, axis=1)
     quiet = np.quantile(body, _QUIET_QUANTILE, axis=0)
     # A fan's gate flickers up to several times its quiet level, and must not outshine the walker.
-    excess = (body - quiet) / np.maximum(quiet, 1) * searched
+    excess = (body - quiet) / np.maximum(quiet, 1)
     frame = np.flatnonzero(excess.max(axis=1) * np.sqrt(looks) > _SEEN_SIGMAS)
-    gates = np.clip(excess[frame].argmax(axis=1)[:, None] + _BODY, 0, power.shape[1] - 1)
-    weights = np.maximum(power[frame[:, None], gates] - 1, 1e-3)
-    range_m = (weights * gate_m[gates]).sum(axis=1) / weights.sum(axis=1)
+    gates = body_gates(excess[frame].argmax(axis=1), len(gate_m))
+    range_m = middle_m(power[frame[:, None], gates], gate_m[gates])
     time_s = time_s[frame]
 
     nearby = np.abs(time_s[:, None] - time_s) <= 2 * _SMOOTHING_S
     usual_m = np.array([np.median(range_m[row]) for row in nearby])
     kept = np.abs(range_m - usual_m) < _STRAY_M
     frame, time_s, gates, range_m = frame[kept], time_s[kept], gates[kept], range_m[kept]
-    return Walker(frame, time_s, gates, range_m, _slope(time_s, range_m))
+    return Sightings(frame, time_s, gates, range_m, _slope(time_s, range_m))
 
 
 def _gaussian(time_s: Reals, deviation_s: float) -> Reals:
