@@ -93,7 +93,8 @@ class BestNumpy:
         residual = tones - (fit.swapaxes(1, 2) @ self._basis)[:, 0]
         waves, energy = self._to_gates(residual * np.sign(fit[:, 0]).conj())
         fit[:, 0, 0] -= self._norms
-        drift = min(np.linalg.norm(fit) / np.linalg.norm(self._norms), RangingSettings.most_drift)
+        drift = float(np.linalg.norm(fit) / np.linalg.norm(self._norms))
+        drift = min(drift, RangingSettings.most_drift)
         left = np.hypot(RangingSettings.flutter, RangingSettings.drift_margin * drift)
         noise = np.partition(energy, 32)[32] / F4(_NOISE_QUARTILE)
         limits = DetectionSettings.threshold**2 * noise / 40 + self._lobes @ energy / 40

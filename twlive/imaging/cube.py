@@ -68,7 +68,7 @@ class GateSelector:
             profiles.leftover,
             self._searched,
             self._sidelobe_power,
-            max(np.count_nonzero(profiles.live), 1),
+            profiles.live_count,
             profiles.floor,
             self._threshold,
         )

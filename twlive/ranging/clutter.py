@@ -48,7 +48,7 @@ class RunningClutter(Clutter):
         # With no coupling to anchor it, a fit of the drift would follow the people instead.
         # And of the first frame, which is the mean so far, a fit would leave only rounding error.
         fit = fit_background(tones - self.tones, np.zeros_like(tones))
-        return fit._replace(dead=~tones.any(axis=1))
+        return fit._replace(dead=np.count_nonzero(tones, axis=1) == 0)
 
     def learn(
         self, tones: PairsByTones, fit: BackgroundFit, echoes: GatesByElements, elapsed_s: float

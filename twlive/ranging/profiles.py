@@ -31,9 +31,14 @@ class Profiles(NamedTuple):
     leftover: GateReals
     """The strongest false echo, as an amplitude per element, that the clutter may have left."""
 
+    @property
+    def live_count(self) -> int:
+        """At least 1, so that it can divide."""
+        return int(np.count_nonzero(self.live)) or 1
+
     def amplitude(self) -> GateReals:
         """Each gate's RMS over the live elements, in multiples of `floor`."""
-        power = gate_energy(self.echoes) / np.float32(max(np.count_nonzero(self.live), 1))
+        power = gate_energy(self.echoes) / np.float32(self.live_count)
         return np.asarray(np.sqrt(power) / np.float32(self.floor))
 
 

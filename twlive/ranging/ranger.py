@@ -133,7 +133,7 @@ class Ranger:
         residual = fit.residual * ~blanked if (has_bursts := blanked.any()) else fit.residual
         echoes = transform(residual)
         live = self._set_bad_pairs_aside(echoes, fit.dead, found)
-        noise = self._noise.process(echoes, max(np.count_nonzero(live), 1), clutter.peak)
+        noise = self._noise.process(echoes, int(np.count_nonzero(live)) or 1, clutter.peak)
         if jitter_rad := self._jitter.process(fit.turns):
             found.append(faults.jitter(jitter_rad / (math.pi * sum(self._sensor.band_hz))))
         if gate := noise.plateau_gate:
@@ -162,7 +162,7 @@ class Ranger:
     ) -> Bools:
         """Zero their elements, name them in `found`, and return the elements that are left."""
         transform = self.transform
-        live = transform.filled
+        live: Bools = transform.filled
         if dead_pairs.any() and (dead := dead_pairs[transform.order] & live).any():
             found.append(faults.dead_pairs([transform.pairs[i] for i in np.flatnonzero(dead)]))
             live = live & ~dead
@@ -200,7 +200,7 @@ def _blanking_sidelobe(
     echoes: GatesByElements, blanked: Bools, live: Bools, floor: float
 ) -> np.float32:
     """A gap in the band spreads each echo over all gates, by the gap's share of the window."""
-    power = gate_energy(echoes) / max(np.count_nonzero(live), 1)
+    power = gate_energy(echoes) / (np.count_nonzero(live) or 1)
     total = np.maximum(power - 2 * floor**2, 0).sum()
     peak_of_a_hann_window = 2
     return np.float32(peak_of_a_hann_window * blanked.mean() * np.sqrt(total))

@@ -55,6 +55,7 @@ class RippleCanceller:
         is_distinct = smoothness < 0.8 * np.linalg.norm(pattern) ** 2
         enough = np.count_nonzero(transform.filled) >= _FEWEST_ELEMENTS
         self._patterns = (patterns * (is_distinct and enough)).astype(np.complex64)
+        self._may_fit = True
         self.reset()
 
     def reset(self) -> None:
@@ -88,7 +89,7 @@ class RippleCanceller:
         echoes = profiles.echoes
         if not is_in_frame:
             echoes = self._transform(self._sum / np.float32(self._frames)) * profiles.live
-        power = noise_power(gate_energy(echoes), np.count_nonzero(profiles.live))
+        power = noise_power(gate_energy(echoes), profiles.live_count)
         if self._cancel(echoes, gate, power * (profiles.noise[gate] / profiles.floor) ** 2):
             self._start_sums()
             return True
@@ -144,7 +145,7 @@ def _copy_gate(
         sums[gate] += along
         chance, clutter = significance * noise[gate] ** 2, elements * leftover[gate] ** 2
         rest = _WORTH_FITTING * (energy - elements * noise[gate] ** 2)
-        copy, mean_copy = abs(along) ** 2, abs(sums[gate] / frames) ** 2
+        copy, mean_copy = float(abs(along)) ** 2, abs(sums[gate] / frames) ** 2
         if copy > max(most_in_frame, rest, chance + clutter):
             in_frame, most_in_frame = gate, copy
         if mean_copy > max(most_in_sum, chance / frames + clutter) and copy > rest:

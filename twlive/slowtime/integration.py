@@ -64,7 +64,7 @@ class Integrator:
         if elapsed_s <= 0:
             self._start(profiles)
             return profiles
-        live = max(np.count_nonzero(profiles.live), 1)
+        live = profiles.live_count
         if live < len(profiles.live):
             self._short[:, ~profiles.live] = self._long[:, ~profiles.live] = 0
         short_share = min(1 - math.exp(-elapsed_s / settings.short_s), 1 / settings.short_frames)

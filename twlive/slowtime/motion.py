@@ -45,7 +45,7 @@ class MotionDetector:
                 profiles.echoes,
                 self._previous,
                 profiles.noise,
-                np.count_nonzero(profiles.live),
+                profiles.live_count,
                 min(max(turn_rad, settings.least_turn_rad), settings.most_turn_rad),
                 settings.change_sigmas,
                 moving,

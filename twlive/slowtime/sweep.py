@@ -44,7 +44,7 @@ class SweepCorrector:
     def process(self, profiles: Profiles, moving: Bools) -> Profiles:
         if not moving.any():
             return profiles
-        live = np.count_nonzero(profiles.live)
+        live = profiles.live_count
         least = (live + _WORTH_SIGMAS * live**0.5) * profiles.noise**2
         chosen = moving & (gate_energy(profiles.echoes) > least)
         return profiles._replace(echoes=_bring_into_step(profiles.echoes, chosen, self._layout))
