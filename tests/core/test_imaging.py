@@ -10,7 +10,7 @@ from tests.core.reference import PAIRS, Board, at, back_projection, echoes, stic
 from tools.benchmarks.frame import worst_disagreement
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
-from twlive.imaging.kernels import _form_beams, find_peaks, plan_axis
+from twlive.imaging.kernels import _transform_columns, _transform_rows, find_peaks, plan_axis
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.tones import to_signals
@@ -68,9 +68,11 @@ def test_spots_have_the_heights_that_exact_back_projection_gives():
 def test_the_pruned_transform_is_a_zero_padded_fft():
     elements = (np.random.default_rng(0).normal(size=(8, 5, 2)) @ [1, 1j]).astype(np.complex64)
     beams, partial = np.empty((3, 16, 32), np.float32), np.empty((2, 5, 32), np.float32)
-    _form_beams(elements, plan_axis(8, 32).dft, plan_axis(5, 16).dft, partial, beams)
+    bound = _transform_columns(elements, plan_axis(8, 32).dft, partial)
+    _transform_rows(partial, plan_axis(5, 16).dft, beams)
     exact = np.abs(np.fft.fftshift(np.fft.fft2(elements, (32, 16))))
     np.testing.assert_allclose(np.hypot(beams[0], beams[1]).T, exact, atol=1e-4)
+    assert exact.max() ** 2 <= bound
 
 
 @given(across=st.floats(-0.45, 0.45), up=st.floats(-0.45, 0.45), phase=st.floats(0, 6))

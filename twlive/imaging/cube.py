@@ -62,8 +62,9 @@ class GateSelector:
         self._sidelobe_power = np.where(apart >= first, sidelobes**2, 0).astype(np.float32)
 
     def __call__(self, profiles: Profiles) -> Cube:
-        gates, kept, thresholds = _select(
+        gates, range_m, thresholds = _select(
             profiles.echoes,
+            profiles.range_m,
             profiles.noise,
             profiles.leftover,
             self._searched,
@@ -72,7 +73,7 @@ class GateSelector:
             profiles.floor,
             self._threshold,
         )
-        return Cube(gates, profiles.range_m[kept], thresholds, *self._geometry, profiles.live)
+        return Cube(gates, range_m, thresholds, *self._geometry, profiles.live)
 
     def nothing(self) -> Cube:
         """For pairs that give no direction."""
@@ -83,6 +84,7 @@ class GateSelector:
 @kernel
 def _select(
     echoes: GatesByElements,
+    range_m: GateReals,
     noise: GateReals,
     leftover: GateReals,
     searched: Bools,
@@ -90,7 +92,7 @@ def _select(
     live: int,
     floor: float,
     factor: float,
-) -> tuple[Reals, Bools, Reals]:
+) -> tuple[Reals, Reals, Reals]:
     """An echo must stand above noise, other gates' sidelobes and what the clutter may have left."""
     count = len(echoes)
     power = gate_energy(echoes) / np.float32(live)
@@ -110,11 +112,13 @@ def _select(
                 kept[gate], thresholds[found] = True, np.sqrt(limit) / beam_floor
                 found += 1
     planes = np.empty((found, 2, echoes.shape[1]), np.float32)
+    kept_m = np.empty(found)
     scale, row = np.float32(1 / beam_floor), 0
     for gate in range(count):
         if kept[gate]:
             for element in range(echoes.shape[1]):
                 planes[row, 0, element] = echoes[gate, element].real * scale
                 planes[row, 1, element] = echoes[gate, element].imag * scale
+            kept_m[row] = range_m[gate]
             row += 1
-    return planes, kept, thresholds[:found]
+    return planes, kept_m, thresholds[:found]

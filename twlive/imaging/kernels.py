@@ -14,6 +14,9 @@ from twlive.jit import kernel
 FINE = 16
 """A peak is placed to this fraction of a bin."""
 
+_BETWEEN_BINS = 0.95
+"""A peak that falls between bins shows at least this share of its amplitude in the nearest."""
+
 GATE, ACROSS, UP, REAL, IMAG = range(5)
 """The columns of a table of peaks."""
 
@@ -66,14 +69,18 @@ def find_peaks(
     if live is not None:
         for i in range(rows * columns):
             filled[i // columns, i % columns] = live[i]
-    has_gaps, count = filled.sum() < filled.size, 0
+    filled_count, count = filled.sum(), 0
     for gate in range(len(gates)):
         threshold = thresholds[gate]
         if threshold == np.inf:
             continue
         for i in range(rows * columns):
             elements[i // columns, i % columns] = complex(gates[gate, 0, i], gates[gate, 1, i])
-        _form_beams(elements, up.dft, across.dft, partial, beams)
+        # Most gates hold only noise, and half of the transform is enough to show it.
+        bound = _transform_columns(elements, up.dft, partial)
+        if bound < (_BETWEEN_BINS * threshold * filled_count) ** 2:
+            continue
+        _transform_rows(partial, across.dft, beams)
         for _ in range(steps):
             fine_across, fine_up = _strongest(beams)
             amplitude = _take_out(
@@ -87,8 +94,9 @@ def find_peaks(
             peaks[count, UP] = fine_up / len(up.steering) - 0.5
             peaks[count, REAL], peaks[count, IMAG] = amplitude.real, amplitude.imag
             count += 1
-            if has_gaps:  # The beam's pattern is then no product of its two axes'.
-                _form_beams(elements, up.dft, across.dft, partial, beams)
+            if filled_count < filled.size:  # The pattern is then no product of its two axes'.
+                _transform_columns(elements, up.dft, partial)
+                _transform_rows(partial, across.dft, beams)
                 continue
             for u in range(beams.shape[1]):
                 part = amplitude * across.pattern[fine_across, u]
@@ -99,17 +107,29 @@ def find_peaks(
 
 
 @kernel
-def _form_beams(
-    elements: Complexes, up: Reals, across: Reals, partial: Reals, beams: Reals
-) -> None:
+def _transform_columns(elements: Complexes, up: Reals, partial: Reals) -> np.float32:
+    """The FFT up each column. Returns a bound on the power of any beam that can come of them."""
     partial[:] = 0
-    beams[:2] = 0
     for column in range(elements.shape[1]):
         for row in range(elements.shape[0]):
             re, im = elements[row, column].real, elements[row, column].imag
-            for v in range(beams.shape[2]):
+            for v in range(partial.shape[2]):
                 partial[0, column, v] += re * up[0, row, v] - im * up[1, row, v]
                 partial[1, column, v] += re * up[1, row, v] + im * up[0, row, v]
+    most = np.float32(0)
+    for v in range(partial.shape[2]):
+        power = np.float32(0)
+        for column in range(elements.shape[1]):
+            power += partial[0, column, v] ** 2 + partial[1, column, v] ** 2
+        most = max(most, power)
+    return most * np.float32(elements.shape[1])
+
+
+@kernel
+def _transform_rows(partial: Reals, across: Reals, beams: Reals) -> None:
+    """The FFT across, which completes the beams."""
+    beams[:2] = 0
+    for column in range(partial.shape[1]):
         for u in range(beams.shape[1]):
             re, im = across[0, column, u], across[1, column, u]
             for v in range(beams.shape[2]):

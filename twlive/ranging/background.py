@@ -109,14 +109,21 @@ def _least_squares(
         im += cross_im
         ramp_re += cross_re * ramp[f]
         ramp_im += cross_im * ramp[f]
-    back = 1 / np.float64(unit) ** 2
+    back = 1 / float(np.float64(unit) ** 2)
     if not room > 0:
-        return 0j, 0j, 0.0, 0.0, energy * back, 0.0
-    centre = np.float64(first) / room
-    spread = max(second - centre * first, 1e-6 * room)
+        return 0j, 0j, 0.0, 0.0, float(energy * back), 0.0
+    centre = float(first) / float(room)
+    spread = max(float(second - centre * first), 1e-6 * float(room))
     tilt = (complex(ramp_re, ramp_im) - centre * complex(re, im)) / spread
     tilted = abs(tilt) ** 2 * spread
-    return complex(re, im) / room, tilt, centre, tilted * back, energy * back, room * back
+    return (
+        complex(re, im) / float(room),
+        tilt,
+        centre,
+        tilted * back,
+        float(energy * back),
+        float(room * back),
+    )
 
 
 @kernel

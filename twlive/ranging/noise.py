@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import GateReals, GatesByElements, Reals
+from twlive.arrays import Complexes, GateReals, GatesByElements, Reals
 from twlive.errors import BadFrameError
 from twlive.jit import kernel
 from twlive.ranging.profiles import gate_change, gate_energy
@@ -65,20 +65,23 @@ class NoiseEstimator:
     def process(self, echoes: GatesByElements, live: int, strongest: float) -> Noise:
         """`live` counts the elements, and `strongest` is the clutter's greatest amplitude."""
         settings = self._settings
-        energy = gate_energy(echoes)
-        power = _floor_power(energy, live, strongest)
-        total = energy.sum()
+        previous = self._previous
+        relative, power, total = _relative_noise(
+            echoes,
+            echoes if previous is None else previous,
+            previous is None,
+            live,
+            strongest,
+            settings.wavefront,
+        )
         if not total < _MOST_ENERGY:
             raise BadFrameError("the frame's values are far too large beside its background's")
-        changing, raised = energy, settings.plateau
-        if self._previous is not None:
-            changing = np.minimum(energy, gate_change(echoes, self._previous) / 2)
-            raised = 1 + settings.raised_sigmas / live**0.5
         # With no background, a first frame leaves nothing to compare the second with.
         self._previous = echoes if total else None
-        relative = _without_wavefronts(echoes, energy, changing, live * power, settings.wavefront)
+        raised = settings.plateau if previous is None else 1 + settings.raised_sigmas / live**0.5
         by_gate, plateau_gate = _by_gate(
             relative,
+            power,
             settings.window_gates,
             raised,
             settings.most_raised,
@@ -87,14 +90,7 @@ class NoiseEstimator:
         )
         self._plateaus.append(plateau_gate)
         has_lasted = 2 * (len(self._plateaus) - self._plateaus.count(0)) > settings.plateau_frames
-        floor = power**0.5
-        return Noise(floor, by_gate * np.float32(floor), max(self._plateaus) * has_lasted)
-
-
-@kernel
-def _floor_power(energy: GateReals, live: int, strongest: float) -> float:
-    rounding = _ROUNDING**2 * max(strongest**2, energy.max() / live)
-    return max(noise_power(energy, live), rounding, 1e-30)
+        return Noise(power**0.5, by_gate, max(self._plateaus) * has_lasted)
 
 
 @kernel
@@ -121,31 +117,55 @@ def _ranked(values: Reals, rank: int) -> float:
 
 
 @kernel
-def _without_wavefronts(
-    echoes: GatesByElements, energy: GateReals, changing: GateReals, floor: float, wavefront: float
-) -> GateReals:
-    """Each gate's changing energy over `floor`, or 1 if a wavefront is the cause."""
-    relative = changing / np.float32(floor)
-    if echoes.shape[1] == ELEMENTS:
-        for gate in range(len(echoes)):
-            if relative[gate] > 1.5:
-                common, links = np.complex64(0), 0
-                for element in range(ELEMENTS):
-                    if element % LATTICE_SHAPE[1]:
-                        common += echoes[gate, element] * echoes[gate, element - 1].conjugate()
-                        links += 1
-                if abs(common) / links > wavefront * energy[gate] / ELEMENTS:
-                    relative[gate] = 1
+def _relative_noise(
+    echoes: GatesByElements,
+    previous: GatesByElements,
+    is_first: bool,
+    live: int,
+    strongest: float,
+    wavefront: float,
+) -> tuple[GateReals, float, float]:
+    """What may be noise in each gate, over the floor; the floor's power; and the frame's energy."""
+    energy, change = gate_energy(echoes), gate_change(echoes, previous)
+    total = 0.0
+    for gate in range(len(energy)):
+        total += energy[gate]
+    floor = max(noise_power(energy, live), _ROUNDING**2 * max(strongest**2, total / live), 1e-30)
+    relative = np.empty_like(energy)
+    for gate in range(len(energy)):
+        changing = energy[gate] if is_first else min(energy[gate], change[gate] / 2)
+        relative[gate] = changing / (live * floor)
+        if relative[gate] > 1 and _neighbourly(echoes[gate]) > wavefront * energy[gate]:
+            relative[gate] = 1
     # The drift's fit takes the noise out of the coupling's gates, so the next one stands in.
     relative[:_COUPLING_GATES] = relative[min(_COUPLING_GATES, len(relative) - 1)]
-    return relative
+    return relative, floor, total
+
+
+@kernel
+def _neighbourly(wave: Complexes) -> float:
+    """The energy that each element of the lattice has in common with the one beside it."""
+    if len(wave) != ELEMENTS:
+        return 0.0
+    rows, columns = LATTICE_SHAPE
+    common = np.complex64(0)
+    for row in range(rows):
+        for element in range(row * columns + 1, (row + 1) * columns):
+            common += wave[element] * wave[element - 1].conjugate()
+    return float(abs(common)) * columns / (columns - 1)
 
 
 @kernel
 def _by_gate(
-    power: GateReals, reach: int, raised: float, most: float, plateau: float, plateau_gates: int
+    power: GateReals,
+    floor: float,
+    reach: int,
+    raised: float,
+    most: float,
+    plateau: float,
+    plateau_gates: int,
 ) -> tuple[GateReals, int]:
-    """From each gate's power over the floor to its noise amplitude over the floor."""
+    """From each gate's power over the floor to the RMS of its noise."""
     count = len(power)
     levels = np.ones(count, np.float32)
     run = plateau_gate = 0
@@ -164,4 +184,6 @@ def _by_gate(
         run = run + 1 if is_even else 0
         if run >= plateau_gates:
             plateau_gate = gate
-    return np.sqrt(levels), plateau_gate
+    for gate in range(count):
+        levels[gate] = np.sqrt(levels[gate] * floor)
+    return levels, plateau_gate

@@ -38,8 +38,15 @@ class Profiles(NamedTuple):
 
     def amplitude(self) -> GateReals:
         """Each gate's RMS over the live elements, in multiples of `floor`."""
-        power = gate_energy(self.echoes) / np.float32(self.live_count)
-        return np.asarray(np.sqrt(power) / np.float32(self.floor))
+        return _amplitude(self.echoes, self.live_count * self.floor**2)
+
+
+@kernel
+def _amplitude(echoes: GatesByElements, unit_energy: float) -> GateReals:
+    amplitude = gate_energy(echoes)
+    for gate in range(len(amplitude)):
+        amplitude[gate] = np.sqrt(amplitude[gate] / unit_energy)
+    return amplitude
 
 
 @kernel

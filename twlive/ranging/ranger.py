@@ -16,7 +16,7 @@ from twlive.ranging.jitter import JitterMeter, JitterSettings
 from twlive.ranging.noise import NoiseEstimator, NoiseSettings
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.ranging.ripple import RippleCanceller, RippleSettings
-from twlive.ranging.screening import ScreeningSettings, find_bursts, find_noisy
+from twlive.ranging.screening import ScreeningSettings, find_bursts, find_noisy, is_finite
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import gives_directions
 from twlive.sensor.description import SensorDescription
@@ -87,7 +87,7 @@ class Ranger:
         tones, shape = np.ascontiguousarray(frame.tones, np.complex64), self._clutter.tones.shape
         if tones.shape != shape:
             raise BadFrameError(f"the frame has {tones.shape} pairs and tones, not {shape}")
-        if not np.isfinite(tones.view(np.float32)).all():
+        if not is_finite(tones):
             raise BadFrameError("the frame holds NaN or infinite values")
 
     def process(self, frame: Frame) -> Ranged:
@@ -130,7 +130,9 @@ class Ranger:
         found: list[Fault] = []
         fit = clutter.remove(tones)
         blanked = find_bursts(fit.residual, self._settings.screening)
-        residual = fit.residual * ~blanked if (has_bursts := blanked.any()) else fit.residual
+        residual = (
+            fit.residual * ~blanked if (has_bursts := np.count_nonzero(blanked)) else fit.residual
+        )
         echoes = transform(residual)
         live = self._set_bad_pairs_aside(echoes, fit.dead, found)
         noise = self._noise.process(echoes, int(np.count_nonzero(live)) or 1, clutter.peak)
@@ -163,10 +165,11 @@ class Ranger:
         """Zero their elements, name them in `found`, and return the elements that are left."""
         transform = self.transform
         live: Bools = transform.filled
-        if dead_pairs.any() and (dead := dead_pairs[transform.order] & live).any():
+        if np.count_nonzero(dead_pairs) and (dead := dead_pairs[transform.order] & live).any():
             found.append(faults.dead_pairs([transform.pairs[i] for i in np.flatnonzero(dead)]))
             live = live & ~dead
-        if (noisy := find_noisy(echoes, live, self._settings.screening.noisy_pair)).any():
+        noisy = find_noisy(echoes, live, self._settings.screening.noisy_pair)
+        if np.count_nonzero(noisy):
             found.append(faults.noisy_pairs([transform.pairs[i] for i in np.flatnonzero(noisy)]))
             live = live & ~noisy
         if live is not transform.filled:

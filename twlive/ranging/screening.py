@@ -22,6 +22,14 @@ class ScreeningSettings:
     """A pair's power in the far gates over most other pairs'. Chance gives under 2.5."""
 
 
+@kernel
+def is_finite(tones: PairsByTones) -> bool:
+    parts, total = tones.reshape(-1).view(np.float32), 0.0
+    for i in range(len(parts)):
+        total += parts[i]
+    return bool(np.isfinite(total))
+
+
 def find_bursts(residual: PairsByTones, settings: ScreeningSettings) -> Bools:
     """(tones,): those that another transmitter has hit."""
     return _stand_out(residual, settings.burst + settings.burst_by_chance / len(residual) ** 2)

@@ -45,6 +45,8 @@ class ChirpSettings:
     in_step: float = 0.6
     """The mean cosine of a walker's phase from one transmitter to the next. Under this they take
     turns, so each steps through its tones in a quarter of the sweep, and the lead is slight."""
+    rest_s: float = 0.4
+    """The time between looks while they do."""
     blur_gain: float = 1.4
     """Neighbouring scatterers and the speed's own error lower the fitted slope by this factor."""
     least_lead_s: float = 0.07
@@ -72,24 +74,28 @@ class ChirpMeter:
         self._clock = FrameClock()
         self._fit = _LineFit()
         self._in_step = self._tested = 0.0
-        self._sweep_s = 0.0
+        self._sweep_s: float | None = 0.0
+        """Over the tones. None if the transmitters take turns."""
+        self._rested_s = 0.0
 
     def process(self, profiles: Profiles, moving: Bools) -> float:
         """The lead in seconds, which is 0 until a walker has shown one."""
-        elapsed_s, energy = self._clock.tick(profiles.mono_ns), gate_energy(profiles.echoes)
-        if elapsed_s > 0 and moving.any():
-            self._learn(profiles, energy, moving, elapsed_s)
-        self._energy: GateReals = energy
+        elapsed_s = self._clock.tick(profiles.mono_ns)
+        # Once the transmitters are known to take turns, a look now and then is enough.
+        self._rested_s += elapsed_s
+        is_due = self._sweep_s is not None or self._rested_s > self._settings.rest_s
+        if is_due and elapsed_s > 0 and np.count_nonzero(moving):
+            self._learn(profiles, moving, elapsed_s)
+            self._rested_s = 0.0
+        self._previous: GatesByElements = profiles.echoes
         # No sweep is longer than the time between frames.
-        lead_s = min(self._sweep_s, elapsed_s) * self._lead_per_sweep
+        lead_s = min(self._sweep_s or 0.0, elapsed_s) * self._lead_per_sweep
         return lead_s if lead_s > self._settings.least_lead_s else 0.0
 
-    def _learn(
-        self, profiles: Profiles, energy: GateReals, moving: Bools, elapsed_s: float
-    ) -> None:
+    def _learn(self, profiles: Profiles, moving: Bools, elapsed_s: float) -> None:
         settings = self._settings
         gates_moved, in_step, weight, bend_rad = _measure(
-            profiles.echoes, energy, self._energy, profiles.noise, moving, self._seams, self._points
+            profiles.echoes, self._previous, profiles.noise, moving, self._seams, self._points
         )
         speed_m_s = gates_moved * float(profiles.range_m[1]) / elapsed_s
         speed_m_s = min(max(speed_m_s, -settings.top_speed_m_s), settings.top_speed_m_s)
@@ -97,7 +103,7 @@ class ChirpMeter:
         self._fit.add(speed_m_s, bend_rad, weight, kept)
         self._in_step = kept * self._in_step + in_step * speed_m_s**2
         self._tested = kept * self._tested + speed_m_s**2
-        self._sweep_s = 0.0
+        self._sweep_s = None
         if self._in_step > settings.in_step * self._tested:
             slope = settings.blur_gain * self._fit.slope(settings.doubt)
             self._sweep_s = slope / self._bend_per_metre_rad
@@ -136,8 +142,7 @@ def _point_responses() -> Complexes:
 @kernel
 def _measure(
     echoes: GatesByElements,
-    energy: GateReals,
-    energy_before: GateReals,
+    previous: GatesByElements,
     noise: GateReals,
     moving: Bools,
     seams: Bools,
@@ -145,6 +150,7 @@ def _measure(
 ) -> tuple[float, float, float, float]:
     """For the strongest walker: the gates moved, the cosine of the phase across the transmitters'
     seams, the bend's weight, and the bend."""
+    energy, energy_before = gate_energy(echoes), gate_energy(previous)
     middle, most = 0, 0.0
     for gate in range(len(energy)):
         if moving[gate] and energy[gate] + energy_before[gate] > most:
@@ -165,7 +171,7 @@ def _measure(
                 bend_rad, own_weight = _fit_point(echo, points, quiet)
                 weight += own_weight
                 weighted_rad += own_weight * bend_rad
-    return moved, (seam_step / step).real, weight, weighted_rad / max(weight, 1e-9)
+    return moved, float((seam_step / step).real), weight, weighted_rad / max(weight, 1e-9)
 
 
 @kernel

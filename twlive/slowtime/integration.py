@@ -53,6 +53,8 @@ class _Step(NamedTuple):
 class Integrator:
     def __init__(self, settings: IntegrationSettings | None = None) -> None:
         self._settings = settings or IntegrationSettings()
+        self._static_variance = 0.0
+        """The noise that averaging does not lower, since it is the background's own."""
         self.reset()
 
     def reset(self) -> None:
@@ -89,7 +91,6 @@ class Integrator:
         self._variances = np.ones((len(first.echoes), 2))
         """Of the noise in each gate's short and long mean, against one frame's."""
         self._static_variance = 0.0
-        """The noise that averaging does not lower, since it is the background's own."""
 
 
 @kernel

@@ -9,11 +9,10 @@ holds still keeps its whole aperture untouched.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GatesByElements, Ints, Reals
+from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
 from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
@@ -29,43 +28,40 @@ _WORTH_SIGMAS = 2.0
 """A gate with less energy than this over its noise has no wavefront to mend."""
 
 
-class _Layout(NamedTuple):
-    transmitter: Ints
-    """(elements,): each one's transmitter, counted from 0."""
-    transmitters: int
-
-
 class SweepCorrector:
     def __init__(self, pairs: Sequence[Pair]) -> None:
         """`pairs` are those of the lattice's elements."""
-        names, transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)
-        self._layout = _Layout(transmitter, len(names))
+        self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)[1]
+        """(elements,): each one's transmitter, counted from 0."""
 
     def process(self, profiles: Profiles, moving: Bools) -> Profiles:
-        if not moving.any():
+        if not np.count_nonzero(moving):
             return profiles
-        live = profiles.live_count
-        least = (live + _WORTH_SIGMAS * live**0.5) * profiles.noise**2
-        chosen = moving & (gate_energy(profiles.echoes) > least)
-        return profiles._replace(echoes=_bring_into_step(profiles.echoes, chosen, self._layout))
+        mended = _bring_into_step(
+            profiles.echoes, profiles.noise, profiles.live_count, moving, self._transmitter
+        )
+        return profiles._replace(echoes=mended)
 
 
 @kernel
-def _bring_into_step(echoes: GatesByElements, moving: Bools, layout: _Layout) -> GatesByElements:
-    mended = echoes.copy()
+def _bring_into_step(
+    echoes: GatesByElements, noise: GateReals, live: int, moving: Bools, transmitter: Ints
+) -> GatesByElements:
+    mended, energy = echoes.copy(), gate_energy(echoes)
+    least = live + _WORTH_SIGMAS * np.sqrt(live)
     reach = len(BODY) // 2
     lags = np.zeros((len(echoes), _COLUMNS), np.complex64)
     for gate in range(len(echoes)):
-        if moving[gate]:
-            _across_lags(echoes[gate], layout.transmitter, lags[gate])
+        if moving[gate] and energy[gate] > least * noise[gate] ** 2:
+            _across_lags(echoes[gate], transmitter, lags[gate])
     pooled = np.empty(_COLUMNS, np.complex64)
     for gate in range(len(echoes)):
-        if moving[gate]:
+        if moving[gate] and energy[gate] > least * noise[gate] ** 2:
             pooled[:] = 0
             for i in range(len(BODY)):
                 for lag in range(_COLUMNS):
                     pooled[lag] += BODY[i] * lags[gate - reach + i, lag]
-            _align(mended[gate], _across_step(pooled), layout)
+            _align(mended[gate], _across_step(pooled), transmitter)
     return mended
 
 
@@ -92,18 +88,19 @@ def _across_step(lags: Complexes) -> float:
 
 
 @kernel
-def _align(wave: Complexes, across_rad: float, layout: _Layout) -> None:
+def _align(wave: Complexes, across_rad: float, transmitter: Ints) -> None:
     """Give every transmitter's beam the same phase, at the elevation where they are strongest."""
-    rows = np.zeros((layout.transmitters, _ROWS), np.complex64)
+    transmitters = transmitter.max() + 1
+    rows = np.zeros((transmitters, _ROWS), np.complex64)
     for column in range(_COLUMNS):
         unturn = np.complex64(np.exp(-1j * column * across_rad))
         for row in range(_ROWS):
             element = row * _COLUMNS + column
-            rows[layout.transmitter[element], row] += wave[element] * unturn
-    beams = np.zeros((layout.transmitters, 2, _BEAMS), np.float32)
+            rows[transmitter[element], row] += wave[element] * unturn
+    beams = np.zeros((transmitters, 2, _BEAMS), np.float32)
     strength: Reals = np.zeros(_BEAMS, np.float32)
     cos, sin = _UNTURN_PLANES[0], _UNTURN_PLANES[1]
-    for tx in range(layout.transmitters):
+    for tx in range(transmitters):
         for row in range(_ROWS):
             re, im = rows[tx, row].real, rows[tx, row].imag
             if re != 0 or im != 0:
@@ -113,8 +110,10 @@ def _align(wave: Complexes, across_rad: float, layout: _Layout) -> None:
         for beam in range(_BEAMS):
             strength[beam] += np.sqrt(beams[tx, 0, beam] ** 2 + beams[tx, 1, beam] ** 2)
     best = strength.argmax()
-    for element in range(len(wave)):
-        tx = layout.transmitter[element]
-        own = np.complex64(complex(beams[tx, 0, best], beams[tx, 1, best]))
+    turns = np.ones(transmitters, np.complex64)
+    for tx in range(transmitters):
+        own = complex(beams[tx, 0, best], beams[tx, 1, best])
         if own != 0:
-            wave[element] *= own.conjugate() / abs(own)
+            turns[tx] = own.conjugate() / abs(own)
+    for element in range(len(wave)):
+        wave[element] *= turns[transmitter[element]]
