@@ -105,6 +105,7 @@ def test_places_that_settle_nothing_are_refused(places_m, words):
         check_places(np.array(places_m, float))
 
 
+@pytest.mark.slow
 def test_calibration_brings_a_point_targets_accuracy_back():
     before, after, even = reflector_errors(seed=0, targets=40)
     assert np.median(before[:, 0]) > 1

@@ -41,7 +41,7 @@ class Puppet:
         self.seq = 0
 
     def read(self, timeout_s):
-        time.sleep(0.005)
+        time.sleep(0.005)  # a sensor's pace, and no wait for anything
         if not self.script.empty():
             return self.script.get()
         self.seq += 1

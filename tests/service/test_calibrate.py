@@ -57,6 +57,14 @@ def test_someone_breathing_is_not_learnt_as_the_room(daemon, puppet, folder):
     daemon.wait_for(state="running")
 
 
+def test_someone_who_paces_at_one_range_is_not_learnt_as_the_room(daemon, puppet):
+    arc = [(2 * np.sin(angle), 2 * np.cos(angle)) for angle in np.linspace(-0.4, 0.4, 9)]
+    puppet.bodies = (Person((*arc, *arc[-2:0:-1])),)
+    daemon.wait_frames(20)
+    with pytest.raises(UserError, match=r"something moved [12]\.\d m"):
+        calibration_guide.empty_room(daemon.control, 0, 5)
+
+
 @pytest.mark.slow
 def test_a_walk_mends_a_board_that_the_status_has_named(folder, monkeypatch, capsys):
     site = Site(1, "wood").uneven()
@@ -137,6 +145,7 @@ def test_a_file_reports_a_changed_room_once_though_an_old_recording_says_so_too(
     assert "room_changed" in flags
 
 
+@pytest.mark.slow
 def test_new_furniture_is_reported_until_the_next_calibration(daemon, puppet, capsys):
     puppet.period_s = 1.0
     calibration_guide.empty_room(daemon.control, 0, 30)

@@ -3,6 +3,7 @@ import threading
 import time
 
 import numpy as np
+import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.hardware.waiting import wait_until
@@ -18,6 +19,7 @@ from twlive.stream import StatusMessage
 from twlive.stream.publisher import Publisher
 
 
+@pytest.mark.slow
 def test_status_keeps_coming_with_the_cause_while_the_sensor_is_away(daemon, puppet, caplog):
     with daemon.listening() as messages:
         puppet.present = False

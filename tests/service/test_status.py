@@ -1,9 +1,10 @@
+import re
 import signal
 
 import pytest
 
 from tests.hardware.waiting import PATIENCE_S, wait_until
-from tests.service.rig import process, serving
+from tests.service.rig import Puppet, process, serving
 from twlive.cli import calibration_guide
 from twlive.cli.commands import status
 from twlive.errors import UserError
@@ -11,7 +12,8 @@ from twlive.service import daemon as daemon_module
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
 from twlive.service.progress import ABANDONED, SILENCE_S, Progress, Report
-from twlive.simulation.bodies import Person
+from twlive.simulation import Flaws, Hardware, Person, Scene
+from twlive.simulation.radar import Radar
 from twlive.stream import StatusMessage
 
 
@@ -91,3 +93,15 @@ def test_recording_and_switching_the_model_keep_the_pipeline(puppet, folder, mon
             daemon.wait_for(recording=True)
         ask(daemon.control, {"command": "model", "name": "shipped"})
         assert processors[0].pipeline is pipeline
+
+
+def test_the_status_names_the_room_and_a_flawed_pair(folder, capsys):
+    puppet = Puppet(Radar(Scene(), hardware=Hardware(flaws=Flaws(dead_pairs=((4, 7),)))))
+    room = {"walls_m": [[-2, 0], [2, 4]], "zones": {"sofa": [[0, 1], [1, 2]]}}
+    with serving(puppet, folder, room=room) as daemon:
+        wait_until(lambda: daemon.status()["faults"], "a fault")
+        assert [1, 2] in daemon.status()["room"]["zones"][0]["outline"]
+        status.command(control=f"ipc://{daemon.control}")
+    printed = capsys.readouterr().out
+    assert "room        4 walls; zones: sofa\n" in printed
+    assert re.search("^fault .*tx=4 rx=7", printed, re.MULTILINE)

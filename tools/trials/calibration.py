@@ -6,7 +6,6 @@ The parts are room, watch, coherence, walk and reflector. Settings were chosen o
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 from numpy.random import Generator
@@ -29,6 +28,7 @@ from twlive.sensor.antennas import LATTICE_SHAPE, path_lengths_m
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.calibrating import learn_from_walk, person_in
+from twlive.service.health import Walkers
 from twlive.simulation import (
     Chair,
     Fan,
@@ -53,6 +53,7 @@ from twlive.simulation.wall_families import WALL_FAMILIES
 FIRST_SEED = 1000
 RATES_HZ = (5, 20)
 FLOOR_Y_M = -1.1
+SEARCHED_M = (0.3, 8.0)
 PLACES_M = np.array([(-0.6, 0.1, 1.5), (0.5, 0.4, 1.6), (0.1, -0.5, 1.4)])
 TAPE_ERROR_M = 0.01
 SPOT_ERROR_M = 0.03
@@ -67,6 +68,13 @@ FLAWS = {
 ALL_FLAWS = Flaws(
     burst_tones=(40, 41, 42), noisy_pairs=((1, 3),), near_noise_db=3, flutter_db=-40, jitter_s=5e-12
 )
+WALK_ROWS = (
+    *((True, wall, False) for wall in ("none", "wood", "plasterboard", "brick")),
+    *((True, wall, False) for wall in ("concrete", "rebar", "hollow-block")),
+    *((False, wall, False) for wall in ("wood", "hollow-block")),
+    *((False, wall, True) for wall in ("rebar", "hollow-block")),
+)
+"""Whether the board is uneven, the wall, and whether the board is against it."""
 
 
 class Site:
@@ -118,11 +126,11 @@ def profiles_of(take: Take, setup: Setup) -> tuple[RangeTransform, Iterable[Prof
 
 
 def scan_of(take: Take) -> Scan:
-    return Scan(take.hardware.sensor, tones_of(take), take.times_s, (0.3, 8.0))
+    return Scan(take.hardware.sensor, tones_of(take), take.times_s, SEARCHED_M)
 
 
 def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
-    """Five seconds of each thing that `twlive calibrate` may meet."""
+    """Ten seconds of each thing that `twlive calibrate` may meet."""
     site = Site(seed)
     still, walker, fan = site.people(), site.people(walking=True), random_fan(site.rng)
     cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
@@ -135,24 +143,35 @@ def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
         "someone still, a fan and every flaw": (Site(seed).furnished(fan).flawed(ALL_FLAWS), still),
         "a walker": (site, walker),
     }
-    return {name: at.take(bodies, 5, rate_hz) for name, (at, bodies) in cases.items()}
+    return {name: at.take(bodies, 10, rate_hz) for name, (at, bodies) in cases.items()}
 
 
 def shows(take: Take) -> bool:
-    """Whether the first second's `raw` has a target in most frames, given the true background."""
+    """Whether most of the first five frames show a target by themselves."""
     imager, frames = Imager(take.setup()), zip(range(5), take.frames(), strict=False)
     return sum(len(imager.process(frame).raw.groups) > 0 for _, frame in frames) >= 3
 
 
-def room(rooms: int = 30) -> None:
+def refusals(take: Take) -> tuple[bool, bool]:
+    """Of the take's second half, by `twlive calibrate` and by the rival."""
+    pipeline, frames, counts = Pipeline(take.setup(background=False)), [], [Walkers()]
+    for frame in take.frames():
+        frames.append(frame.tones)
+        counts.append(counts[-1].after(pipeline.process(frame)))
+    half = len(take) // 2
+    scan = Scan(take.hardware.sensor, np.stack(frames[half:]), take.times_s[half:], SEARCHED_M)
+    # Frames that seem far apart leave no way to tell slow from fast.
+    rival = replace(scan, time_s=100 * scan.time_s).person_m()
+    return person_in(scan, counts[half], counts[-1]) is not None, rival is not None
+
+
+def room(rooms: int = 20) -> None:
     print(f"Refusals in {rooms} rooms, and by a rival that refuses any change above noise")
     for rate_hz in RATES_HZ:
         rows: dict[str, list[tuple[bool, ...]]] = {}
         for seed in range(FIRST_SEED, FIRST_SEED + rooms):
             for name, take in room_takes(seed, rate_hz).items():
-                scan = scan_of(take)
-                refused = person_in(take.setup(background=False), scan) is not None
-                rival = replace(scan, time_s=100 * scan.time_s).person_m() is not None
+                refused, rival = refusals(take)
                 missed = bool(take.scene.bodies) and not refused and shows(take)
                 rows.setdefault(name, []).append((refused, rival, missed))
         for name, row in rows.items():
@@ -209,7 +228,7 @@ def echo_of(site: Site, snr_db: float) -> Reflector:
     return replace(probe, reflectivity=probe.reflectivity * 10 ** (snr_db / 20) / seen)
 
 
-def watch(rooms: int = 30) -> None:
+def watch(rooms: int = 20) -> None:
     print(f"Of {rooms} rooms, flagged within 40 s, and by a rival that flags any steady echo")
     rival = RoomWatchSettings(wavering=np.inf, restless_sigmas=np.inf, slow=np.inf)
     for rate_hz in RATES_HZ:
@@ -314,7 +333,7 @@ def stand_alone(spot_m: tuple[float, float], take: Take, tones: Complexes) -> Pa
     return correction
 
 
-def placing_errors_m(site: Site, *corrections: PairsByTones | None, people: int = 12) -> Reals:
+def placing_errors_m(site: Site, *corrections: PairsByTones | None, people: int = 10) -> Reals:
     """(corrections, frames): the strongest target's distance in plan from new people.
 
     Half of them stand and half walk. A frame with no target is NaN.
@@ -346,14 +365,14 @@ def walk_once(site: Site, rate_hz: float) -> tuple[bool, Reals] | None:
     return fit.is_better, np.array([np.median(row[np.isfinite(row)]) for row in errors_m])
 
 
-def walk(boards: int = 6, first_seed: int = FIRST_SEED) -> None:
+def walk(boards: int = 6) -> None:
     print(f"{boards} boards a row, half at each rate: the median (worst) board's error in cm")
-    walls = [(name, False) for name in ("none", "wood", "plasterboard", "brick", "concrete")]
-    walls += product(("rebar", "hollow-block"), (False, True))
-    for row, ((wall, close), is_uneven) in enumerate(product(walls, (True, False))):
-        seeds = range(first_seed + row // 2 * boards, first_seed + (row // 2 + 1) * boards)
+    for row, (is_uneven, wall, close) in enumerate(WALK_ROWS):
+        seeds = range(FIRST_SEED + row * boards, FIRST_SEED + (row + 1) * boards)
         sites = [Site(seed, wall, close) for seed in seeds]
         tried = [walk_once(s.uneven() if is_uneven else s, RATES_HZ[s.seed % 2]) for s in sites]
+        if not any(tried):
+            continue
         kept, errors_m = zip(*filter(None, tried), strict=True)
         figures = zip(np.nanmedian(errors_m, axis=0), np.nanmax(errors_m, axis=0), strict=True)
         print(
@@ -417,6 +436,6 @@ def reflector(boards: int = 20) -> None:
 
 
 if __name__ == "__main__":
-    for part in (room, watch, coherence, walk, reflector):
+    for part in (walk, coherence, room, watch, reflector):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -17,6 +17,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from twlive.arrays import Bools, Complexes, GateReals, PairsByTones, Reals
+from twlive.calibration.state import DRIFT_LEFTOVER
 from twlive.ranging.background import fit_background
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.description import SensorDescription
@@ -45,8 +46,6 @@ _SIDELOBE = 1e-3
 """A Hann window's strongest, in power."""
 _FAINT = 0.5
 """An echo's power in one pair, against one frame's noise, at about which an image shows it."""
-_DRIFT = 2e-3
-"""The share of the background's power that drift may leave behind: -27 dB."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Scan:
         range_m, searched, changes, static = self._against(background)
         steady = (np.abs(changes.mean(axis=1)) ** 2).sum(axis=1)
         varying = changes.var(axis=1).sum(axis=1)
-        excess = searched * (steady - _FAINT * varying - _DRIFT * static)
+        excess = searched * (steady - _FAINT * varying - DRIFT_LEFTOVER * static)
         return float(range_m[excess.argmax()]) if excess.max() > 0 else None
 
     def _against(self, room: PairsByTones) -> tuple[GateReals, Bools, Complexes, GateReals]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.arrays import Bools, GateReals, GatesByElements
+from twlive.calibration.state import DRIFT_LEFTOVER
 from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.stage import Fault
@@ -43,8 +44,8 @@ class RoomWatchSettings:
     """The share of a lifeless echo's power that may waver with the sensor's drift."""
     flutter: float = 3e-4
     """The share of the background's that may. A real radar's is 1e-4."""
-    drift: float = 2e-3
-    """The share of the background's power that drift may leave behind: -27 dB."""
+    drift: float = DRIFT_LEFTOVER
+    """The share of the background's power that drift may leave behind."""
     body_m: float = 0.6
     """How far ahead of where someone wavers their body may reach."""
     wall_m: float = 0.5

@@ -16,7 +16,7 @@ from twlive.calibration.file import SavedCalibration, dumps
 from twlive.calibration.reflector import ArrayFit, check_places, describe, fit_array
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
-from twlive.calibration.walk.fit import WalkFit, check_sensor
+from twlive.calibration.walk.fit import MIN_WALK_S, WalkFit, check_sensor
 from twlive.calibration.walk.spot import STAND_S, Spot
 from twlive.errors import UserError
 from twlive.files.take import open_take
@@ -29,7 +29,6 @@ from twlive.service.calibrating import (
     install,
     learn_from_walk,
     measure,
-    person_in,
     read_walk,
     setup_in_force,
     watch_walk,
@@ -63,6 +62,8 @@ def walk(control: Path, place: str, countdown_s: int, duration_s: float) -> None
     with Reporter(control, "walk") as reporter:
         setup = setup_in_force(control)
         check_sensor(setup.sensor, setup.calibration)
+        if duration_s < MIN_WALK_S:
+            raise UserError(f"a walk needs a --duration of {MIN_WALK_S:g} s or more. 60 is best.")
         _count_down(
             reporter,
             countdown_s,
@@ -177,8 +178,8 @@ def _measure(
     """What is in force, the frames, and their mean."""
     log.info("Measuring")
     reporter.say("measuring", "Stay out of the sensor's view.", duration_s)
-    setup, scan = measure(control, duration_s)
-    if not force and (range_m := person_in(setup, scan)) is not None:
+    setup, scan, range_m = measure(control, duration_s)
+    if not force and range_m is not None:
         raise UserError(
             f"something moved {range_m:.1f} m from the sensor as a person would, so the "
             "calibration is unchanged. Clear people and pets from both sides of the wall and try "

@@ -23,11 +23,14 @@ from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
+from twlive.service.health import Walkers
 from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
 from twlive.sources.protocol import Outage
 
 _SCAN_FRAMES = 256
 """Frames are thinned to about this many, however long a measurement lasts."""
+_MOSTLY = 0.6
+"""The share of a scan's frames from which a walker counts. A fan may be tracked for a moment."""
 _WALK_FRAMES = 1500
 _LONGEST_WALK_S = 180.0
 """Of a take, no more than this is read."""
@@ -76,16 +79,25 @@ def setup_in_force(control: Path) -> Setup:
         return _collect(daemon.events, seconds=0, fewest=1, most=1)[0]
 
 
-def measure(control: Path, seconds: float) -> tuple[Setup, Scan]:
-    """What is in force, and the room for `seconds` and at least MIN_FRAMES."""
+def measure(control: Path, seconds: float) -> tuple[Setup, Scan, float | None]:
+    """What is in force, the room for `seconds` and at least MIN_FRAMES, and `person_in` it."""
     with subscribe(control, "calibrate") as daemon:
+        before = Walkers(**ask(control, {"command": "walkers"}))
         setup, tones, time_s = _collect(daemon.events, seconds, MIN_FRAMES, _SCAN_FRAMES)
+        after = Walkers(**ask(control, {"command": "walkers"}))
     searched_m = setup.imaging.min_range_m, setup.imaging.max_range_m
-    return setup, Scan(setup.sensor, tones, time_s, searched_m)
+    scan = Scan(setup.sensor, tones, time_s, searched_m)
+    return setup, scan, person_in(scan, before, after)
 
 
-def person_in(setup: Setup, scan: Scan) -> float | None:
-    """The range of someone who is in the searched ranges, if anyone is."""
+def person_in(scan: Scan, before: Walkers, after: Walkers) -> float | None:
+    """The range of someone in the searched ranges, if anyone is there.
+
+    By range alone, someone who paces from side to side is like a fan. The daemon's tracker knows
+    better, but it takes longer than a scan lasts to find someone who keeps still.
+    """
+    if after.seen - before.seen > _MOSTLY * (after.frames - before.frames):
+        return after.range_m
     return scan.person_m()
 
 

@@ -4,6 +4,7 @@ import logging
 import re
 import statistics
 import time
+from typing import NamedTuple
 
 from twlive.result import Result
 from twlive.service.vocabulary import State
@@ -33,12 +34,29 @@ class Journal:
         return True
 
 
+class Walkers(NamedTuple):
+    """A running count, from which `twlive calibrate` learns whether anyone walked meanwhile."""
+
+    frames: int = 0
+    seen: int = 0
+    """The frames in which someone was seen to move."""
+    range_m: float = 0.0
+    """Where the last of them was."""
+
+    def after(self, result: Result) -> "Walkers":
+        for track in result.tracks:
+            if track.activity == "moving" and not track.unseen_s:
+                return Walkers(self.frames + 1, self.seen + 1, track.range_m)
+        return Walkers(self.frames + 1, self.seen, self.range_m)
+
+
 class Health:
     """The loop's thread writes it. Any thread may read `figures`."""
 
     def __init__(self) -> None:
         self.frames = 0
         self.flags: tuple[str, ...] = ()
+        self.walkers = Walkers()
         self._drops = 0
         self._seq: int | None = None
         self._started_s = self._window_s = time.monotonic()
@@ -53,6 +71,7 @@ class Health:
         self._triggered(result.seq)
         self.frames += 1
         self.flags = result.flags
+        self.walkers = self.walkers.after(result)
         self._latencies_s.append(latency_s)
 
     def dropped(self, seq: int) -> None:

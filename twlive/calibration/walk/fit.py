@@ -7,7 +7,7 @@ import numpy as np
 
 from twlive.arrays import Complexes, PairsByTones, Reals
 from twlive.calibration.reflector import MAX_BOOST
-from twlive.calibration.state import Calibration
+from twlive.calibration.state import DRIFT_LEFTOVER, Calibration
 from twlive.calibration.walk.spot import Spot, excess_range_m, find_stand, tilt_across, tilt_upward
 from twlive.calibration.walk.walker import Sightings, find_walker, noise_of
 from twlive.calibration.walk.wavefront import Aperture, fit_delays, fit_receivers, fit_transmitters
@@ -28,7 +28,7 @@ _STRETCH_S = 3.0
 """The walk is cut into stretches this long, and every other one is held out in turn."""
 _MOST_STRETCHES = 0.8
 """The share of the held-out stretches that must gain."""
-_WALKING_M = 0.4
+_WALKING_M = 0.25
 """Someone whose range varies by less than this, between its deciles, has not walked about."""
 _STAND_WEIGHT = 0.2
 """The share of the say that the stand has in the transmitters' phases: its speed is exact."""
@@ -135,6 +135,8 @@ class _Walk:
         self._range_m, self._time_s = range_m[self._gates], time_s
         self._gate_s = 2 * range_m[1] / LIGHT_M_S
         self._as_measured = echoes[:, self._gates][..., self._elements] / self._noise
+        room = transform(self._background)[self._gates][:, self._elements] / self._noise
+        self._drifting = DRIFT_LEFTOVER * (np.abs(room) ** 2).mean(axis=1)
         self.walker = find_walker(self._as_measured, time_s, self._range_m)
 
     def fit(self, walker: Sightings, standing: int = 0) -> _Board:
@@ -163,7 +165,7 @@ class _Walk:
 
     def aimed(self, spot: Spot) -> _Board:
         """The fit to the whole walk, tilted so that the stand is on the spot."""
-        stand = find_stand(spot, self._as_measured, self._time_s, self._range_m)
+        stand = find_stand(spot, self._as_measured, self._time_s, self._range_m, self._drifting)
         walker = self.walker.with_stand(stand)
         board = self.fit(walker, standing=len(stand.frame))
         across = tilt_across(spot, self._aperture, self._corrected(stand, board))

@@ -58,11 +58,14 @@ class Spot:
         return math.hypot(self.x_m, self.z_m, self.trunk_m)
 
 
-def find_stand(spot: Spot, echoes: Complexes, time_s: Reals, gate_m: Reals) -> Sightings:
+def find_stand(
+    spot: Spot, echoes: Complexes, time_s: Reals, gate_m: Reals, drifting: Reals
+) -> Sightings:
     """The first stretch in which someone keeps still at the spot's range.
 
     `echoes` is (frames, gates, elements), in multiples of the noise. A still body's echo is the
-    same a moment later, in phase too. That of a walker, a fan or noise is not.
+    same a moment later, in phase too. That of a walker, a fan or noise is not. What drift
+    leaves of the furniture is too, but has no more than the (gates,) power `drifting`.
     """
     step_s = np.median(np.diff(time_s))
     lag, span = max(round(_MOMENT_S / step_s), 1), round(_WINDOW_S / step_s)
@@ -74,7 +77,8 @@ def find_stand(spot: Spot, echoes: Complexes, time_s: Reals, gate_m: Reals) -> S
         for each in (alike, power)
     )
     by_chance = _STAND_SIGMAS / np.sqrt(4 * (span - lag) * echoes.shape[2])
-    is_still = alike > np.maximum(_STILL * power, by_chance + 3 * np.median(abs(alike), axis=0))
+    lifeless = np.maximum(3 * np.median(abs(alike), axis=0), uniform_filter1d(drifting, 3))
+    is_still = alike > np.maximum(_STILL * power, by_chance + lifeless)
     is_still &= time_s[: len(alike), None] < _LATEST_S
     alike *= is_still & (alike == maximum_filter1d(alike, 5, axis=1))
 
