@@ -10,7 +10,9 @@ import typer
 from playwright.sync_api import sync_playwright
 
 TWLIVE = Path(sys.executable).with_name("twlive")
-PATIENCE_MS = 300_000
+PATIENCE_MS = 600_000
+FRAME = 580
+"""By now there are a few breaths to see, and the walk is still in the waterfall."""
 
 
 def main(
@@ -19,7 +21,7 @@ def main(
     height: int = 720,
     scale: float = 1.4,
 ) -> None:
-    """Run `twlive demo`, and take the page as soon as it gives a breathing rate."""
+    """Run `twlive demo`, and take the page once the person has sat down and has a breathing rate."""
     command = [str(TWLIVE), "demo", "--terminal"]  # so that it opens no browser of its own
     with (
         sync_playwright() as playwright,
@@ -35,6 +37,11 @@ def main(
                 viewport={"width": width, "height": height}, device_scale_factor=scale
             )
             page.goto(next(filter(None, addresses))[0])
+            page.wait_for_function(
+                "frame => +document.getElementById('seq').textContent >= frame",
+                arg=FRAME,
+                timeout=PATIENCE_MS,
+            )
             page.get_by_text("breaths a minute").wait_for(timeout=PATIENCE_MS)
             page.screenshot(path=output, full_page=True)
         finally:

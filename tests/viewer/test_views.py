@@ -98,6 +98,8 @@ def test_each_still_person_has_a_breathing_trace_and_a_rate_if_it_is_sure(page):
     def sit(seq):
         slow, quick = (np.sin(2 * np.pi * rate / 60 * seq / 20 + 0.1) for rate in (12, 20))
         first = person(1, chest_mm=2 * slow, breaths_per_minute=12.2)
+        if seq < 110:  # sitting down, which must not set the trace's scale
+            first = person(1, chest_mm=50.0, activity="moving")
         return scene(seq, tracks=(first, person(2, -1, chest_mm=quick, breaths_per_minute=None)))
 
     with review(map(sit, range(701))) as url:

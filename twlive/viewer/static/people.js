@@ -45,7 +45,9 @@ function card(track, path, now_s) {
 
 const reading = (value, unit) => [element("b", "", value), " ", element("small", "", unit)];
 
-function breathingTrace(path, now_s) {
+/** Since they last moved, because getting up or sitting down would dwarf the breaths. */
+function breathingTrace(wholePath, now_s) {
+  const path = wholePath.slice(wholePath.findLastIndex((track) => track.activity === "moving") + 1);
   const samples = path.map(({ chest_mm }) => chest_mm).filter((chest_mm) => chest_mm !== null);
   if (samples.length < 2) return element("div", "breathing", element("small", "", "Listening for breathing…"));
   const low = Math.min(...samples), high = Math.max(...samples), span_mm = Math.max(high - low, MIN_SPAN_MM);

@@ -8,8 +8,8 @@ const MIN_SIDE_M = 4, MAX_SIDE_M = 24, MARGIN_M = 0.3;
 const TRAIL_S = 6, TRAIL_PIECES = 6;
 /** An echo this near to a person is theirs: an arm, a leg or the chair. */
 const BODY_RADIUS_M = 0.5;
-/** A person who has been unseen for longer is drawn as a prediction. */
-const UNSEEN_S = 0.5;
+/** A person who has been unseen for longer is drawn as a prediction. Breathing takes time to see. */
+const UNSEEN_S = { moving: 0.5, still: 5 };
 const ARC_DEG = ticks(-60, 60, 4);
 
 const plot = new Plot($("plan"), "x, to the right (m)", "z, ahead (m)");
@@ -93,7 +93,7 @@ function arcNodes(track) {
   return [dye(plot.line(ARC_DEG.map(along), "arc"), track.id), number];
 }
 
-function personMarker({ id, unseen_s }, place) {
-  const doubt = unseen_s > UNSEEN_S ? "unseen" : "";
+function personMarker({ id, activity, unseen_s }, place) {
+  const doubt = unseen_s > UNSEEN_S[activity] ? "unseen" : "";
   return dye(plot.marker(place, `mark person ${doubt}`, id), id);
 }

@@ -9,7 +9,7 @@ import { signed } from "./words.js";
 const COLUMNS = 600, ROWS = 160;
 const DB_PER_LEVEL = PROFILE_TOP_DB / 255;
 /** The scale's top is never lower, so that an empty room stays dark. */
-const MIN_TOP_DB = 30;
+const MIN_TOP_DB = 20;
 /** The plot reaches at least as far as any echo this strong, which noise never is. */
 const ECHO_DB = 15;
 const MIN_REACH_M = 5, MARGIN_M = 0.5;
@@ -25,7 +25,7 @@ const curve = sheet();
 $("waterfall").append(element("div", "curve", curve));
 
 /** The palette brightens early, which suits amplitudes. Decibels already do that. */
-const colourLevel = (share) => Math.round(255 * Math.min(share, 1) ** 2);
+const colourLevel = (share) => Math.round(255 * Math.min(share, 1) ** 1.6);
 paintRamp($("range-ramp"), colourLevel);
 
 export function showWaterfall(history) {
