@@ -21,7 +21,7 @@ def main(
     height: int = 720,
     scale: float = 1.4,
 ) -> None:
-    """Run `twlive demo`, and take the page once the person has sat down and has a breathing rate."""
+    """Run `twlive demo`, and take the page once the person sits and has a breathing rate."""
     command = [str(TWLIVE), "demo", "--terminal"]  # so that it opens no browser of its own
     with (
         sync_playwright() as playwright,
