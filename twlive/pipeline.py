@@ -40,10 +40,10 @@ from twlive.scene.room import Room
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
-from twlive.slowtime.chirp import ChirpMeter
 from twlive.slowtime.integration import Integrator
 from twlive.slowtime.motion import MotionDetector
 from twlive.slowtime.mti import MtiFilter
+from twlive.slowtime.schedule import ScheduleMeter
 from twlive.slowtime.sweep import SweepCorrector
 from twlive.stage import MAX_GAP_S, AddedStages, Fault, FaultLog, FrameClock, Stage
 
@@ -84,7 +84,7 @@ class Imager:
         self._mti = MtiFilter()
         self._motion = MotionDetector()
         self._sweep = SweepCorrector(transform.pairs)
-        self._chirp = ChirpMeter(sensor, transform.pairs)
+        self._schedule = ScheduleMeter(sensor, transform.pairs)
         self._lead = LeadCorrector()
         self._integrator = Integrator()
         self._select = GateSelector(sensor, transform.range_m, setup.mounting, setup.imaging)
@@ -110,8 +110,8 @@ class Imager:
             raw = steady = form_picture(self._select.nothing(), self._settings)
         else:
             moving = self._motion.process(shown)
-            lead_s = self._chirp.process(shown, moving)
-            shown = self._sweep.process(shown, moving)
+            is_in_step, lead_s = self._schedule.process(shown, moving)
+            shown = self._sweep.process(shown, moving, is_in_step)
             # What is left of a frame without whatever holds still averages to nothing.
             integrated = shown if MOTION_ONLY in flags else self._integrator.process(shown, moving)
             raw = self._picture(shown)
@@ -127,7 +127,15 @@ class Imager:
         return form_picture(self._select(profiles), self._settings)
 
     def _start_scene(self) -> None:
-        own = self._ranger, self._mti, self._motion, self._chirp, self._integrator, self._lead
+        own = (
+            self._ranger,
+            self._mti,
+            self._motion,
+            self._schedule,
+            self._sweep,
+            self._integrator,
+            self._lead,
+        )
         for stage in (*own, self.added_to_frames, self.added_to_profiles):
             stage.reset()
 

@@ -43,6 +43,22 @@ def test_the_sweep_would_misplace_a_walker_in_raw_and_does_not():
     assert np.abs(np.argwhere(later == later.max()) - straight_ahead).max() <= 1
 
 
+def test_a_walker_and_someone_still_at_the_same_range_are_both_placed():
+    board, place_at = Board(), walker((0, 0, -1), start_m=(-0.8, 0, 4.0))
+    standing = echoes(*stick_figure(np.random.default_rng(2), 0.8, 2.5))
+    frames = [board.tones(standing + swept(place_at, step / 20, 0.04)) for step in range(36)]
+    for result in stream(frames, board.tones(frames=20))[24:]:
+        places_m = sorted(target[0:3:2] for target in result.targets)
+        np.testing.assert_allclose(places_m, [(-0.8, 4 - result.seq / 20), (0.8, 2.5)], atol=0.3)
+
+
+def test_a_sensor_with_no_sweep_keeps_its_aperture_for_walkers_too():
+    board, place_at = Board(), walker((0, 0, -1))
+    frames, background = [board.tones(swept(place_at, s / 20, 0)) for s in range(20)], board.tones()
+    last, (alone,) = stream(frames, background)[-1], stream(frames[-1:], background)
+    assert ((last.raw - alone.raw) ** 2).sum() < 1e-3 * (alone.raw**2).sum()
+
+
 def test_the_lead_of_a_tone_by_tone_sweep_is_learnt_and_undone():
     board, outward = Board(), walker((0, 0, 1), start_m=(0, 0, 1.5))
 

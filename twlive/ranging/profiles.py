@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, GateReals, GatesByElements
+from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
 from twlive.jit import kernel
 
 
@@ -73,3 +73,20 @@ def gate_change(echoes: GatesByElements, earlier: GatesByElements) -> GateReals:
             total += (now[gate, i] - then[gate, i]) * (now[gate, i] - then[gate, i])
         energy[gate] = total
     return energy
+
+
+@kernel
+def inner(first: Complexes, second: Complexes) -> np.complex64:
+    """The inner product of two wavefronts, with the second conjugated."""
+    total = np.complex64(0)
+    for element in range(len(first)):
+        total += first[element] * second[element].conjugate()
+    return total
+
+
+@kernel
+def move_toward(values: Reals, toward: Reals, share: float) -> None:
+    """One step of a running mean, in place."""
+    step = np.float32(share)
+    for i in range(len(values)):
+        values[i] += step * (toward[i] - values[i])

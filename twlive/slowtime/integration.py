@@ -16,7 +16,7 @@ import numpy as np
 from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
 from twlive.jit import kernel
 from twlive.ranging.noise import noise_power
-from twlive.ranging.profiles import Profiles
+from twlive.ranging.profiles import Profiles, inner, move_toward
 from twlive.stage import FrameClock
 
 
@@ -112,8 +112,8 @@ def _integrate(
         unit = 1 / np.float64(noise[gate]) ** 2
 
         if moving[gate]:
-            _move(fast, frame, 1.0)
-            _move(slow, frame, 1.0)
+            move_toward(fast, frame, 1.0)
+            move_toward(slow, frame, 1.0)
             variances[gate], energy[gate] = 1.0, _energy(slow) * unit
             continue
 
@@ -129,7 +129,7 @@ def _integrate(
         if signal > 0.5 and _has_faded(short[gate], long[gate], unit / fast_variance, step):
             change = 1.0
         if change > 0:
-            _move(slow, fast, change)
+            move_toward(slow, fast, change)
             deviation = (1 - change) * np.sqrt(slow_variance) + change * np.sqrt(fast_variance)
             slow_variance = deviation**2
         variances[gate, 0], variances[gate, 1] = fast_variance, slow_variance
@@ -156,7 +156,7 @@ def _has_faded(short: Complexes, long: Complexes, unit: float, step: _Step) -> b
     Looking along that one wavefront is far more sensitive than comparing every element.
     """
     length = np.sqrt(_energy(long.view(np.float32)))
-    lost = length - abs(_match(short, long)) / length
+    lost = length - abs(inner(short, long)) / length
     return bool(lost * np.sqrt(2 * unit) > step.fade_sigmas)
 
 
@@ -164,34 +164,19 @@ def _has_faded(short: Complexes, long: Complexes, unit: float, step: _Step) -> b
 def _average(mean: Reals, frame: Reals, variance: float, least_share: float) -> float:
     """Add a frame to a mean, and return its new variance. A young mean weighs frames equally."""
     share = max(least_share, variance / (variance + 1))
-    _move(mean, frame, share)
+    move_toward(mean, frame, share)
     return (1 - share) ** 2 * variance + share**2
 
 
 @kernel
 def _follow_phase(frame: Complexes, short: Complexes, long: Complexes, trust: float) -> None:
     """Turn one gate's means toward its frame. `trust` is the wander against the phase's noise."""
-    match = _match(frame, long)
+    match = inner(frame, long)
     angle = np.arctan2(match.imag, match.real) * trust / (trust + 1)
     turn = np.complex64(complex(np.cos(angle), np.sin(angle)))
     for element in range(len(frame)):
         short[element] *= turn
         long[element] *= turn
-
-
-@kernel
-def _match(first: Complexes, second: Complexes) -> np.complex64:
-    total = np.complex64(0)
-    for element in range(len(first)):
-        total += first[element] * second[element].conjugate()
-    return total
-
-
-@kernel
-def _move(values: Reals, toward: Reals, share: float) -> None:
-    step = np.float32(share)
-    for i in range(len(values)):
-        values[i] += step * (toward[i] - values[i])
 
 
 @kernel

@@ -9,14 +9,16 @@ holds still keeps its whole aperture untouched.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
 from twlive.jit import kernel
-from twlive.ranging.profiles import Profiles, gate_energy
+from twlive.ranging.profiles import Profiles, inner, move_toward
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
 from twlive.slowtime.motion import BODY
+from twlive.stage import FrameClock
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 _BEAMS = 64
@@ -24,45 +26,113 @@ _STEPS_RAD = 2 * np.pi * (np.arange(_BEAMS) / _BEAMS - 0.5)
 _UNTURN = np.exp(-1j * np.outer(np.arange(_ROWS), _STEPS_RAD)).astype(np.complex64)
 """(distance in elements, beams): what takes each beam's phase step out."""
 _UNTURN_PLANES = np.ascontiguousarray([_UNTURN.real, _UNTURN.imag])
-_WORTH_SIGMAS = 2.0
-"""A gate with less energy than this over its noise has no wavefront to mend."""
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    worth_sigmas: float = 2.0
+    """A gate with less energy than this over its noise has no wavefront to mend."""
+    settle_s: float = 0.4
+    most_per_frame: float = 0.25
+    """What holds still in a gate is a mean this slow, so that a passing limb is not in it."""
+    still_s: float = 4.0
+    """For how long after a gate begins to move its earlier wavefront is taken to be still there."""
 
 
 class SweepCorrector:
-    def __init__(self, pairs: Sequence[Pair]) -> None:
+    def __init__(self, pairs: Sequence[Pair], settings: SweepSettings | None = None) -> None:
         """`pairs` are those of the lattice's elements."""
+        self._settings = settings or SweepSettings()
         self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)[1]
         """(elements,): each one's transmitter, counted from 0."""
+        self.reset()
 
-    def process(self, profiles: Profiles, moving: Bools) -> Profiles:
-        if not np.count_nonzero(moving):
+    def reset(self) -> None:
+        self._still: GatesByElements | None = None
+        """Each gate's mean when it last held still, and `_still_ns` when that was."""
+        self._clock = FrameClock()
+
+    def process(self, profiles: Profiles, moving: Bools, is_in_step: bool) -> Profiles:
+        if self._still is None:
+            self._still = np.zeros_like(profiles.echoes)
+            self._still_ns = np.zeros(len(moving), np.int64)
+        settings, mono_ns = self._settings, profiles.mono_ns
+        share = min(self._clock.tick(mono_ns) / settings.settle_s, settings.most_per_frame)
+        _remember(profiles.echoes, moving, share, mono_ns, self._still, self._still_ns)
+        if is_in_step or not np.count_nonzero(moving):
             return profiles
-        mended = _bring_into_step(
-            profiles.echoes, profiles.noise, profiles.live_count, moving, self._transmitter
+        live = profiles.live_count
+        mended = _mend(
+            profiles.echoes,
+            profiles.noise,
+            live + settings.worth_sigmas * live**0.5,
+            moving,
+            self._transmitter,
+            self._still,
+            self._still_ns,
+            mono_ns - round(settings.still_s * 1e9),
         )
         return profiles._replace(echoes=mended)
 
 
 @kernel
-def _bring_into_step(
-    echoes: GatesByElements, noise: GateReals, live: int, moving: Bools, transmitter: Ints
+def _remember(
+    echoes: GatesByElements,
+    moving: Bools,
+    share: float,
+    mono_ns: int,
+    still: GatesByElements,
+    still_ns: Ints,
+) -> None:
+    for gate in range(len(echoes)):
+        if not moving[gate]:
+            still_ns[gate] = mono_ns
+            move_toward(still[gate].view(np.float32), echoes[gate].view(np.float32), share)
+
+
+@kernel
+def _mend(
+    echoes: GatesByElements,
+    noise: GateReals,
+    least_energy: float,
+    moving: Bools,
+    transmitter: Ints,
+    still: GatesByElements,
+    still_ns: Ints,
+    oldest_ns: int,
 ) -> GatesByElements:
-    mended, energy = echoes.copy(), gate_energy(echoes)
-    least = live + _WORTH_SIGMAS * np.sqrt(live)
+    """Someone who stands at a walker's range is taken out first, and put back untouched."""
+    mended = echoes.copy()
     reach = len(BODY) // 2
     lags = np.zeros((len(echoes), _COLUMNS), np.complex64)
+    shares, chosen = np.zeros(len(echoes), np.complex64), np.zeros_like(moving)
     for gate in range(len(echoes)):
-        if moving[gate] and energy[gate] > least * noise[gate] ** 2:
-            _across_lags(echoes[gate], transmitter, lags[gate])
+        if moving[gate]:
+            wave, least = mended[gate], least_energy * noise[gate] ** 2
+            standing = inner(still[gate], still[gate]).real
+            if still_ns[gate] > oldest_ns and standing > least:
+                shares[gate] = inner(wave, still[gate]) / standing
+                _add(wave, still[gate], -shares[gate])
+            chosen[gate] = inner(wave, wave).real > least
+            if chosen[gate]:
+                _across_lags(wave, transmitter, lags[gate])
     pooled = np.empty(_COLUMNS, np.complex64)
     for gate in range(len(echoes)):
-        if moving[gate] and energy[gate] > least * noise[gate] ** 2:
+        if chosen[gate]:
             pooled[:] = 0
             for i in range(len(BODY)):
                 for lag in range(_COLUMNS):
                     pooled[lag] += BODY[i] * lags[gate - reach + i, lag]
             _align(mended[gate], _across_step(pooled), transmitter)
+        if moving[gate]:
+            _add(mended[gate], still[gate], shares[gate])
     return mended
+
+
+@kernel
+def _add(wave: Complexes, other: Complexes, share: np.complex64) -> None:
+    for element in range(len(wave)):
+        wave[element] += share * other[element]
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""Measuring how far ahead of a walker their echo is (method.md, "Tone by tone").
+"""Learning from walkers how the sensor sweeps, which the SDK does not say (method.md, "The sweep").
+
+If the transmitters take turns, a walker's wavefront has a step in phase at each seam between their
+elements. If it has none, the sweep is short, or all pairs listen at once.
 
 If the sweep steps through the tones, a walker's Doppler phase passes for a delay, and the echo lies
 where they will be a moment later: range-Doppler coupling. That moment, the lead, belongs to the
@@ -10,6 +13,7 @@ fitted against the speed over many.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +39,7 @@ _MISFIT_OF_NOISE = 3.0
 
 
 @dataclass(frozen=True)
-class ChirpSettings:
+class ScheduleSettings:
     top_speed_m_s: float = 1.5
     """A faster change of range is a corner or another person, and is clipped to this."""
     doubt: float = 150.0
@@ -47,23 +51,34 @@ class ChirpSettings:
     turns, so each steps through its tones in a quarter of the sweep, and the lead is slight."""
     rest_s: float = 0.4
     """The time between looks while they do."""
+    seamless: float = 0.85
+    """Above this cosine, steps would move a walker less than mending them does."""
+    seam_doubt: float = 1.0
+    """In (m/s)²: it takes six looks at someone who comes or goes at 1 m/s to outweigh it."""
     blur_gain: float = 1.4
     """Neighbouring scatterers and the speed's own error lower the fitted slope by this factor."""
     least_lead_s: float = 0.07
     """One body's shape can pass for a lead of about this much."""
 
 
-class ChirpMeter:
+class Schedule(NamedTuple):
+    is_in_step: bool
+    """Whether the transmitters are known to see this frame's walker with one phase."""
+    lead_s: float
+    """0 until a walker has shown one."""
+
+
+class ScheduleMeter:
     def __init__(
         self,
         sensor: SensorDescription,
         pairs: Sequence[Pair],
-        settings: ChirpSettings | None = None,
+        settings: ScheduleSettings | None = None,
     ) -> None:
         """`pairs` are those of the lattice's elements."""
         self._seams = np.diff([tx for tx, _ in pairs], prepend=0) != 0
         """(elements,): those whose neighbour to the left has another transmitter."""
-        self._settings = settings or ChirpSettings()
+        self._settings = settings or ScheduleSettings()
         low_hz, high_hz = sensor.band_hz
         self._lead_per_sweep = (low_hz + high_hz) / 2 / (high_hz - low_hz)
         self._bend_per_metre_rad = -math.pi * (high_hz - low_hz) / LIGHT_M_S
@@ -78,21 +93,21 @@ class ChirpMeter:
         """Over the tones. None if the transmitters take turns."""
         self._rested_s = 0.0
 
-    def process(self, profiles: Profiles, moving: Bools) -> float:
-        """The lead in seconds, which is 0 until a walker has shown one."""
-        elapsed_s = self._clock.tick(profiles.mono_ns)
+    def process(self, profiles: Profiles, moving: Bools) -> Schedule:
+        elapsed_s, is_in_step = self._clock.tick(profiles.mono_ns), False
         # Once the transmitters are known to take turns, a look now and then is enough.
         self._rested_s += elapsed_s
         is_due = self._sweep_s is not None or self._rested_s > self._settings.rest_s
         if is_due and elapsed_s > 0 and np.count_nonzero(moving):
-            self._learn(profiles, moving, elapsed_s)
+            is_in_step = self._learn(profiles, moving, elapsed_s)
             self._rested_s = 0.0
         self._previous: GatesByElements = profiles.echoes
         # No sweep is longer than the time between frames.
         lead_s = min(self._sweep_s or 0.0, elapsed_s) * self._lead_per_sweep
-        return lead_s if lead_s > self._settings.least_lead_s else 0.0
+        return Schedule(is_in_step, lead_s if lead_s > self._settings.least_lead_s else 0.0)
 
-    def _learn(self, profiles: Profiles, moving: Bools, elapsed_s: float) -> None:
+    def _learn(self, profiles: Profiles, moving: Bools, elapsed_s: float) -> bool:
+        """Returns whether the transmitters are in step, in this look and in those before it."""
         settings = self._settings
         gates_moved, in_step, weight, bend_rad = _measure(
             profiles.echoes, self._previous, profiles.noise, moving, self._seams, self._points
@@ -107,6 +122,8 @@ class ChirpMeter:
         if self._in_step > settings.in_step * self._tested:
             slope = settings.blur_gain * self._fit.slope(settings.doubt)
             self._sweep_s = slope / self._bend_per_metre_rad
+        usual = self._in_step / (self._tested + settings.seam_doubt)
+        return min(in_step, usual) > settings.seamless
 
 
 @dataclass
