@@ -48,7 +48,7 @@ class NameTakenError(UserError):
 
 
 @contextmanager
-def replacing(path: Path, kind: Kind = OWN, mode: int = 0o600) -> Iterator[BinaryIO]:
+def replacing(path: Path, kind: Kind, mode: int = 0o600) -> Iterator[BinaryIO]:
     """A file that takes `path`'s place once the block ends well. It is private by default."""
     check_output(path, kind)
     draft = path.with_name(f".{path.name[:48]}.{secrets.token_hex(4)}")

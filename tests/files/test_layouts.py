@@ -101,6 +101,8 @@ LAYOUTS = {
     "unnamed.csv": (table(WIDE, ["t", "a", "b", "c"]), PAIRS, 4),
     "lists.json": (as_json(ANSWERS[0]), PAIRS, 1),
     "frames.json": (as_json(ANSWERS), PAIRS, 4),
+    "printed.txt": (text("\n".join(str(tuple(pair)) for pair in ANSWERS[0].tolist())), PAIRS, 1),
+    "titled.csv": (text("[2024-05-01] hall\n" + APPENDED), NOTHING, 4),
     "keys.json": (as_json({"signals": SIGNALS, "pairs": SENSOR.pairs, "note": "hall"}), RATE, 4),
     "bare.npy": (array(SIGNALS), BOTH, 4),
     "matlab.npy": (array(SIGNALS[:3].T), BOTH, 3),

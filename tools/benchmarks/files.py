@@ -98,6 +98,8 @@ def reading(folder: Path, setup: Setup, tones: Complexes) -> None:
         first_ms = 1e3 * best_s(partial(FileSource, path))
         frame_ms = 1e3 * best_s(partial(read_all, path)) / open_take(path).frames
         print(f"  {label:34}{first_ms:7.1f} ms {frame_ms:8.3f} ms")
+    index_s = best_s(lambda: open_take(folder / "10.mcap").timeline)
+    print(f"Indexing the 10 min recording, for `info` or --start: {1e3 * index_s:.0f} ms")
 
 
 def looping(path: Path, setup: Setup) -> None:

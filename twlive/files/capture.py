@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -84,13 +85,15 @@ class _Loaded:
 
 
 def read_json(path: Path) -> dict[str, _Loaded]:
-    """Nested lists, or an object with a capture file's keys."""
+    """An object with a capture file's keys, or nested lists, which `print` may have written."""
+    lists = re.sub(rb"\]\s*\[", b"],[", path.read_bytes().translate(bytes.maketrans(b"()", b"[]")))
     try:
-        content = json.loads(path.read_bytes())
+        printed = json.loads(f"[{lists.decode('utf-8-sig')}]")
     except (ValueError, RecursionError) as error:
         raise UserError(
             f"it is not JSON ({str(error)[:80]!r}). Write it with json.dump."
         ) from error
+    content = printed[0] if len(printed) == 1 else printed
     named = content if isinstance(content, dict) else {"signals": content}
     return {name: _Loaded(values) for name, values in named.items()}
 

@@ -21,7 +21,7 @@ from twlive.kinds import Kind
 
 _ZIP = Kind.starting("an archive", rb"PK\x03\x04")
 _NPY = Kind.starting("an array", rb"\x93NUMPY")
-_JSON = Kind.starting("JSON", rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[-\d\[])')
+_JSON = Kind.starting("JSON", rb'(\xef\xbb\xbf)?\s*(\{\s*"|[\[(][\[(\s]*[-+.e\d]+\s*,)')
 _MCAP = Kind.starting("a recording", MCAP0_MAGIC)
 _NAME_THE_TAKE = "Name the take that it was made from."
 _NO_TAKES = {
