@@ -2,6 +2,7 @@ import re
 import signal
 import stat
 from datetime import datetime
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,6 +21,8 @@ from twlive.service.control import feed
 from twlive.service.control.feed import subscribe
 from twlive.simulation.bodies import Person
 from twlive.sources.protocol import Outage
+from twlive.stream import Subscriber
+from twlive.stream.reader import TracksMessage
 
 WALKER = (Person(((-1.0, 2.0), (1.0, 2.5))),)
 
@@ -63,10 +66,23 @@ def assert_replays_alike(path, messages, from_the_start=True):
 @pytest.mark.slow
 def test_a_take_from_the_start_replays_as_it_ran(folder):
     puppet = Puppet()
-    with serving(puppet, folder, record=folder / "a.mcap") as daemon, daemon.listening() as live:
+    room = {"zones": {"hall": [(-2.0, 1.0), (2.0, 1.0), (2.0, 4.0), (-2.0, 4.0)]}}
+    with (
+        serving(puppet, folder, record=folder / "a.mcap", room=room) as daemon,
+        daemon.listening() as live,
+    ):
         assert daemon.status()["recording"]
         eventful_day(daemon, puppet)
+        with Subscriber(daemon.endpoint, topics="tracks", timeout_s=PATIENCE_S) as subscriber:
+            messages = iter(lambda: subscriber.receive(PATIENCE_S), None)
+            tracked = islice((m for m in messages if isinstance(m, TracksMessage)), 20)
+            people = {message.seq: (message.tracks, message.zones) for message in tracked}
     assert_replays_alike(folder / "a.mcap", live)
+    replayed = {
+        r.seq: (r.tracks, r.zones) for r in process_all(open_take(folder / "a.mcap").events())
+    }
+    assert people.items() <= replayed.items()
+    assert any(zones[0].occupied for _, zones in people.values())
 
 
 @pytest.mark.slow
