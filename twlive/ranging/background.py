@@ -18,6 +18,7 @@ from twlive.jit import kernel
 MISMATCH = 0.25
 """Five times the drift that was measured on a real sensor: such a background is the wrong one."""
 
+_LARGEST = np.float32(1e37)
 _COUPLED = 0.25
 """A working pair's background explains more than this share of its energy. It is nearly all."""
 _SILENT = 0.25
@@ -94,6 +95,7 @@ def _least_squares(
     size = np.float32(0)
     for i in range(len(level)):
         size += abs(level[i]) + abs(frame[i])
+    size = min(size, _LARGEST)
     unit = np.float32(1 / size if size > 1e-30 else 1)
     energy = room = first = second = re = im = ramp_re = ramp_im = np.float32(0)
     for f in range(len(ramp)):

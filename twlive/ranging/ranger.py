@@ -187,7 +187,7 @@ class Ranger:
         flags = [] if self._ripple else [NO_BACKGROUND]
         if isinstance(self._clutter, RunningClutter):
             flags.append(MOTION_ONLY)
-        if fit.mismatch > MISMATCH:
+        if not fit.mismatch <= MISMATCH:  # NaN too, from a background that overflows
             flags.append(BACKGROUND_MISMATCH)
         if not (self.transform.on_lattice and _gives_directions(live.tobytes())):
             flags.append(RANGE_ONLY)
