@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.controls import Controls
+from twlive.training.examples import Example, deal
+from twlive.training.intervals import estimate
 from twlive.training.metrics import nmse, ssim
 from twlive.training.subspace import principal_subspace
 
@@ -102,3 +105,18 @@ def test_few_rows_give_the_network_that_the_same_rows_repeated_do():
     solver = SolverSettings(60, iterations=10)
     few, many = (fit_network(np.tile(x, (n, 1)), np.tile(y, (n, 1)), solver) for n in (1, 4))
     assert few.history[-1].objective == pytest.approx(many.history[-1].objective, rel=1e-3)
+
+
+def test_a_take_stays_on_one_side():
+    examples = [Example((), None, take) for take in (5, 5, 9, 2, 9, 7)]
+    hands = [[example.take for example in hand] for hand in deal(examples, (0, 1))]
+    assert hands == [[2, 7], [5, 5, 9, 9]]
+
+
+def test_an_interval_counts_takes_and_not_their_frames():
+    means = np.array([0.2, 0.5, 0.3, 0.4])
+    low, high = scipy.stats.ttest_1samp(means, 0).confidence_interval()
+    values, takes = np.append(np.repeat(means, 50), np.nan), np.append(np.repeat(range(4), 50), 9)
+    found = estimate(values, takes)
+    assert (found.mean - found.interval, found.mean + found.interval) == pytest.approx((low, high))
+    assert estimate(values[:50], takes[:50]).interval is None

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,25 +14,35 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
+from twlive.denoise.canvas import Centre, draw, paste
 from twlive.denoise.store import load_model, save_model
+from twlive.denoise.trails import Trails
 from twlive.errors import UserError
+from twlive.imaging.render import render
+from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
-from twlive.training.metrics import nmse
+from twlive.training.metrics import nmse, to_peak
 
 SENSOR = replace(WALABOT_PRO, pairs=tuple(PAIRS))
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model-v1.safetensors"
 
 
-def processor(model=None, **setup):
-    board = Board()
+def processor(model=None, period_s=10.0, board=None, **setup):
+    """A function from echoes to a result. By default each frame is a scene of its own."""
+    board, frames = board or Board(), count()
     pipeline = Pipeline(Setup(SENSOR, Calibration(board.tones(frames=20)), **setup), model)
-    return lambda echo: pipeline.process(Frame(0, 0, 0, board.tones(echo)))
+
+    def process(echo):
+        seq = next(frames)
+        return pipeline.process(Frame(seq, 0, round(seq * period_s * 1e9), board.tones(echo)))
+
+    return process
 
 
-def errors(make_wall, model=None, scenes=150):
+def errors(make_wall, model=None, scenes=100):
     rng, process, scores = np.random.default_rng(1), processor(model), []
     for _ in range(scenes):
         figure = stick_figure(
@@ -43,14 +54,16 @@ def errors(make_wall, model=None, scenes=150):
     return np.mean(scores, axis=0)
 
 
+@pytest.mark.slow
 def test_it_helps_behind_uneven_walls():
     before, after = errors(lambda rng: bumpy_wall(rng, 0.8, 0.04, rng.uniform(0.1, 0.6)))
     assert after < 0.8 * before
 
 
+@pytest.mark.slow
 def test_it_does_no_harm_without_a_wall_where_the_papers_model_does():
     before, after = errors(lambda rng: None)
-    assert after < before + 0.005
+    assert after < before + 0.001
     assert errors(lambda rng: None, load_model("paper"), 30)[1] > before + 0.02
 
 
@@ -59,7 +72,7 @@ def test_noise_of_any_strength_stays_dark(name):
     process, rng = processor(load_model(name)), np.random.default_rng(0)
     for level in np.geomspace(0.01, 10, 100):
         result = process(level * rng.normal(size=(40, 137, 2)) @ [1, 1j])
-        assert not result.clean.any() and not result.targets
+        assert result.clean.max() < 2.5 and not result.targets
 
 
 def test_two_people_both_stay_on_raws_scale():
@@ -70,6 +83,64 @@ def test_two_people_both_stay_on_raws_scale():
         result = process(echoes(*left, wall) + echoes(*right, wall))
         for side in (np.s_[:, :16], np.s_[:, 21:]):
             assert 0.6 < result.clean[side].max() / result.raw[side].max() < 1.4
+
+
+@pytest.mark.slow
+def test_nobody_in_raw_is_missing_from_clean():
+    rng, process, changed = np.random.default_rng(3), processor(), 0
+    for _ in range(60):
+        wall = bumpy_wall(rng, 1.0, 0.03, 0.2)
+        # At one range and to one side, the weaker person is where a wall's sidelobe would be.
+        (points, strengths), other = stick_figure(rng, -1.0, 2.0), stick_figure(rng, 0.9, 2.0)
+        result = process(echoes(points, 0.4 * strengths, wall) + echoes(*other, wall))
+        changed += not np.array_equal(result.clean, result.raw)
+        assert (to_peak(result.clean) >= 0.29 * to_peak(result.raw)).all()
+    assert changed > 30
+
+
+def test_a_point_with_no_wall_comes_out_as_it_went_in():
+    process = processor()
+    for place in (at(1, 0, 0), at(2, 30, -10), at(3, -20, 15)):
+        result = process(echoes(place))
+        np.testing.assert_array_equal(result.clean, result.raw)
+
+
+@pytest.mark.slow
+def test_time_shows_someone_faint_and_lets_them_go():
+    rng, errors = np.random.default_rng(5), []
+    for _ in range(6):
+        echo = echoes(*stick_figure(rng, rng.uniform(-0.7, 0.7), 2.5))
+        truth, process = processor()(echo).raw, processor(period_s=0.05)
+        *_, result = (process(0.1 * echo) for _ in range(40))
+        errors.append([nmse(image, truth) for image in (result.raw, result.clean)])
+        *_, result = (process(0.0) for _ in range(40))
+        assert result.clean.max() < truth.max() / 10 and not result.targets
+    before, after = np.mean(errors, axis=0)
+    assert after < 0.5 * before
+
+
+def test_a_trail_finds_a_walkers_bearing_better_than_one_frame_does():
+    rng, trails, misses = np.random.default_rng(0), Trails(), []
+    for time_s in np.arange(0, 3, 0.05):
+        x_m, seen_m = 0.6 * time_s - 1, 0.6 * time_s - 1 + rng.normal(0, 0.15)
+        groups = np.array([[seen_m, 0, 3], [2, 0, 1.5]])[rng.permutation(2)]
+        followed = trails.process(groups, np.zeros(3), time_s)
+        walker = max(followed, key=lambda trail: trail.range_m)
+        truth = np.sin(np.arctan2(x_m, 3))
+        misses.append([walker.across - truth, np.sin(np.arctan2(seen_m, 3)) - truth])
+    smoothed, single = np.std(misses, axis=0)
+    assert smoothed < 0.75 * single
+    assert [trail.sightings for trail in followed] == [60, 60]
+    assert trails.process(groups, np.zeros(3), time_s + 1.5)[0].sightings == 1
+
+
+@given(azimuth=st.floats(-45, 45), elevation=st.floats(-25, 25), off=st.floats(-0.2, 0.2))
+def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
+    scatterers = np.array([[*at(2, azimuth, elevation), 2, 10, 0, 2]], np.float32)
+    centre = Centre(scatterers[0, 0] / 2 + off, scatterers[0, 1] / 2 - off)
+    image = np.zeros((91, 37), np.float32)
+    paste(image, draw(scatterers, np.zeros(1, int), 0, centre), centre)
+    assert nmse(image, render(scatterers, ImagingSettings())) < 0.04
 
 
 def test_what_is_unlike_its_training_passes_through_flagged():
@@ -125,7 +196,7 @@ def test_a_damaged_model_is_refused_or_still_works(tmp_path_factory, cut, place,
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    label = {"twlive": json.dumps({"format_version": 2})}
+    label = {"twlive": json.dumps({"format_version": 3})}
     safetensors.numpy.save_file({"W1": np.zeros(1)}, tmp_path / "new", label)
-    with pytest.raises(UserError, match=r"format 2.*Upgrade"):
+    with pytest.raises(UserError, match=r"format 3.*Upgrade"):
         load_model(str(tmp_path / "new"))

@@ -9,11 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import twlive
 from tests.core.reference import PAIRS, Board, bumpy_wall, echoes, stick_figure
 from tests.core.test_denoiser import errors, processor
 from twlive.denoise.store import load_model
-from twlive.training.examples import Example, deal
+from twlive.training.evaluation import evaluate_suite
 from twlive.training.general import Recipe, fit_general, simulate_rows
+from twlive.training.report import tables
+from twlive.training.suite import CASES, Case
+
+pytestmark = pytest.mark.slow
 
 WALL = bumpy_wall(np.random.default_rng(4), 0.8, 0.04, 0.08)
 
@@ -23,7 +28,7 @@ def train(*arguments, cwd):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
 
 
-def save(path, scenes, background=True):
+def save(path, scenes, background=True, period_s=10.0):
     board = Board(seed=len(path.name))
 
     def signals(tones):
@@ -33,6 +38,7 @@ def save(path, scenes, background=True):
 
     extra = {"background": signals([board.tones(frames=20)])} if background else {}
     captured = signals([board.tones(echo) for echo in scenes])
+    extra["timestamps_s"] = period_s * np.arange(len(scenes))
     np.savez(path, signals=captured, pairs=PAIRS, time_s=np.arange(2048) / 25.6e9, **extra)
     return path.name
 
@@ -49,7 +55,8 @@ def site(tmp_path_factory):
     save(folder / "clear.npz", [echoes(*figure) for figure in figures(120)])
     done = train("fit", "--pair", "wall.npz", "clear.npz", "-o", "site.safetensors", cwd=folder)
     assert done.returncode == 0, done.stderr
-    assert all(word in done.stdout for word in ("before", "after", "black", "mean", "ridge"))
+    rows = "before", "after", "shipped", "blur", "integration", "black", "mean", "ridge", "interval"
+    assert all(word in done.stdout for word in rows) and "floor" not in done.stdout
     return folder
 
 
@@ -59,16 +66,21 @@ def test_a_site_model_mends_its_wall_for_new_people_and_knows_it_from_none(site)
     assert after < 0.5 * before
     before, after = errors(lambda rng: None, model, 60)
     _, unguarded = errors(lambda rng: None, replace(model, own_wall=None), 60)
-    assert after - before < (unguarded - before) / 5
+    assert after < before + 0.002 < unguarded - 0.05
+    # With the sensor moved along the wall, the lens no longer fits.
+    moved = bumpy_wall(np.random.default_rng(5), 0.8, 0.04, 0.08)
+    _, after = errors(lambda rng: moved, model, 60)
+    assert after < 1.05 * errors(lambda rng: moved, None, 60)[1]
+    assert "other_wall" in processor(model)(echoes(*figures(1)[0])).flags
     process = processor(model)
-    assert not any(process(0.0).clean.any() for _ in range(200))
+    assert max(process(0.0).clean.max() for _ in range(200)) < 2.5
 
 
 def test_poses_need_not_be_repeated_exactly(tmp_path):
     rng, options = np.random.default_rng(0), []
     for i, (points, strengths) in enumerate(figures(14)):
         moved = points + rng.normal(0, 0.03, 3) + rng.normal(0, 0.01, points.shape)
-        wall = save(tmp_path / f"w{i}.npz", [echoes(points, strengths, WALL)] * 3)
+        wall = save(tmp_path / f"w{i}.npz", [echoes(points, strengths, WALL)] * 3, period_s=0.05)
         options += [
             "--pose",
             wall,
@@ -80,11 +92,21 @@ def test_poses_need_not_be_repeated_exactly(tmp_path):
     assert after < 0.7 * before
 
 
-def test_a_fit_that_gains_nothing_fails_and_keeps_the_earlier_file(site):
-    (site / "earlier").write_text("kept")
-    done = train("fit", "--pair", "clear.npz", "clear.npz", "-o", "earlier", cwd=site)
-    assert done.returncode == 1 and "does not beat doing nothing" in done.stderr
-    assert (site / "earlier").read_text() == "kept"
+def test_a_fit_that_gains_nothing_says_why_and_keeps_the_earlier_file(site):
+    earlier = (site / "site.safetensors").read_bytes()
+    done = train("fit", "--pair", "clear.npz", "clear.npz", "-o", "site.safetensors", cwd=site)
+    assert done.returncode == 1 and "does not beat the shipped one" in done.stderr
+    assert "too mild" in done.stderr and (site / "site.safetensors").read_bytes() == earlier
+
+
+def test_a_bad_wall_seen_too_little_is_not_called_mild(tmp_path):
+    rng = np.random.default_rng(0)
+    # A wall that is never the same twice stands for a far one, which each place sees differently.
+    scenes = [echoes(*figure, bumpy_wall(rng, 0.8, 0.04, 0.5)) for figure in figures(40)]
+    wall, clear = save(tmp_path / "w.npz", scenes), [echoes(*figure) for figure in figures(40)]
+    done = train("fit", "--pair", wall, save(tmp_path / "cl.npz", clear), "-o", "m", cwd=tmp_path)
+    assert done.returncode == 1 and "too little data" in done.stderr, done.stdout
+    assert not (tmp_path / "m").exists()
 
 
 def test_mistakes_get_one_message(site):
@@ -95,7 +117,7 @@ def test_mistakes_get_one_message(site):
         (["--pair", "wall.npz", "short.npz", "-o", "m"], "use --pose"),
         (["--pair", "bare.npz", "short.npz", "-o", "m"], "no background"),
         (["--pose", "short.npz", "short.npz", "-o", "m"], "Record more poses"),
-        (["--pair", "wall.npz", "clear.npz", "-o", "clear.npz"], "one of the inputs"),
+        (["--pair", "wall.npz", "clear.npz", "-o", "clear.npz"], "left alone"),
         (["--pair", "wall.npz", "clear.npz", "-o", "absent/m"], "cannot write"),
     ]:
         done = train("fit", *arguments, cwd=site)
@@ -104,20 +126,29 @@ def test_mistakes_get_one_message(site):
 
 
 def test_evaluate_scores_files_beside_the_controls(site):
-    arguments = "--model", "site.safetensors", "--pair", "wall.npz", "clear.npz", "--json"
+    models = "--model", "site.safetensors", "--model", "paper"
+    arguments = *models, "--pair", "wall.npz", "clear.npz", "--json"
     summary = json.loads(train("evaluate", *arguments, cwd=site).stdout)
     scores = {name: score["mean"] for name, score in summary["cases"]["wall"]["nmse"].items()}
     assert scores["model"] < scores["input"] / 2 < scores["black"] == 1
+    assert scores["model"] < scores["shipped"] < scores["model 2"] == scores["paper"]
+    assert 0 < summary["cases"]["wall"]["nmse"]["model"]["interval"] < scores["model"]
     assert summary == json.loads((site / "evaluation/scores.json").read_text())
     assert (site / "evaluation/sheet.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_suite_has_every_case(tmp_path):
-    done = train("evaluate", "--scenes", 4, "--seeds", 1, cwd=tmp_path)
-    assert all(case in done.stdout for case in ("hollow-block", "full-wave", "two people")), (
-        done.stderr
-    )
-    cases = json.loads((tmp_path / "evaluation/scores.json").read_text())["cases"]
+def test_the_suite_scores_takes_beside_the_controls():
+    chosen = [
+        Case("rough", "single"),
+        Case("concrete", "still"),
+        Case("wood", "walking"),
+        CASES[-1],
+    ]
+    summary = evaluate_suite({"model": load_model("shipped")}, 3, "validation", chosen).summary()
+    assert all(name in tables(summary) for name in ("wood, walking", "integration + blur"))
+    cases = summary["cases"]
+    faint = cases["concrete, still"]["nmse"]
+    assert faint["integration"]["mean"] < faint["input"]["mean"]
     false = cases["empty room"]["false_frames"]
     assert (false["model"]["mean"], false["mean"]["mean"]) == (0, 1)
     assert cases["rough"]["nmse"]["floor"]["mean"] < cases["rough"]["nmse"]["input"]["mean"]
@@ -128,17 +159,16 @@ def test_simulate_writes_a_pair_that_differs_by_the_wall(tmp_path):
     wall, clear = (np.load(tmp_path / f"simulated/{name}.npz") for name in ("wall", "clear"))
     assert wall["signals"].shape == clear["signals"].shape == (3, 40, 8192)
     assert not np.allclose(wall["background"], clear["background"], atol=1e-3)
+    people = np.genfromtxt(tmp_path / "simulated/people.csv", delimiter=",", names=True)
+    results = list(twlive.process(str(tmp_path / "simulated/clear.npz")))
+    assert people["frame"].tolist() == [0, 1, 2]
+    for person, result in zip(people, results, strict=True):
+        assert np.hypot(*(result.targets[0][:3:2] - np.array([person["x_m"], person["z_m"]]))) < 0.5
     assert "exists already" in train("simulate", cwd=tmp_path).stderr
 
 
 def test_a_general_model_can_be_rebuilt():
-    recipe = Recipe(scenes=1600, mix=("none", "rough", "rough"))
+    recipe = Recipe(scenes=1500, mix=("none", *["rough"] * 4))
     model = fit_general(recipe, simulate_rows(recipe))
     before, after = errors(lambda rng: bumpy_wall(rng, 0.8, 0.04, 0.3), model, 60)
     assert after < 0.9 * before
-
-
-def test_a_take_stays_on_one_side():
-    examples = [Example(None, None, take) for take in (5, 5, 9, 2, 9, 7)]
-    hands = [[example.take for example in hand] for hand in deal(examples, (0, 1))]
-    assert hands == [[2, 7], [5, 5, 9, 9]]

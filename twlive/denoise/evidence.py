@@ -32,8 +32,8 @@ POOLS = np.array([(0, 0), (1, 1), (2, 2), (4, 3), (5, 0), (6, 0), (0, 3), (0, 4)
 SCENE = 12
 ORDERS = LATTICE_SHAPE[0] * LATTICE_SHAPE[1]
 FEATURES = SCENE + ORDERS + len(POOLS)
-COMPANY = 11
-"""The feature that is above 0 when there are several targets."""
+ACROSS = 2
+"""The one feature that changes its sign in a mirror."""
 
 _STRONG_GATE = 0.1
 """Of the strongest gate's energy. Weaker gates show more of the noise than of the wall."""
@@ -80,7 +80,7 @@ def _describe_scene(scatterers: Reals, image: Reals, groups: int, out: Reals) ->
     out[8] = np.log(min(len(scatterers), _MANY_SCATTERERS) / 15)
     out[9] = 2 * np.log(mass / brightest / 6)
     out[10] = 2 * np.log(lit_pixels / 25)
-    out[COMPANY] = 2 * (groups - 1)
+    out[11] = 2 * (groups - 1)
 
 
 @kernel

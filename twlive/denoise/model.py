@@ -31,7 +31,10 @@ class Familiarity:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A model is either `plain`, or any of the parts after it, which act in that order."""
+    """A model is either `plain`, or any of the parts after it, which act in that order.
+
+    A site's own parts are `own_wall`, `lens` and `site`. The others serve any wall.
+    """
 
     sensor: SensorDescription
     imaging: ImagingSettings = field(default_factory=ImagingSettings)
@@ -42,10 +45,13 @@ class Model:
     """From a raw frame's evidence to a score that is below 0 if the site's wall is not there."""
     lens: Lens | None = None
     familiar: Familiarity | None = None
+    figure_gate: Network | None = None
+    """From a figure's features to how much of the correction it needs, 0 to 1."""
+    figure: Network | None = None
+    """The correction to a figure."""
     gate: Network | None = None
-    """From a frame's evidence to how much of the general correction it needs, 0 to 1."""
     general: Network | None = None
-    """A correction to a target's patch, for any wall."""
+    """The same two in format 1, for a frame's evidence and a target's patch."""
     site: Network | None = None
     """A further correction to the whole image, for one wall."""
     recipe: dict[str, Any] = field(default_factory=dict)

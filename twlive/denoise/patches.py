@@ -1,4 +1,7 @@
-"""Each target is denoised in a patch centred on it, so one model serves every position."""
+"""The general correction of models in format 1, which users' site models still hold.
+
+Each target is cut out of the image in a patch. Newer models have `figures` in its place.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +10,8 @@ import numpy as np
 
 from twlive.arrays import Reals
 from twlive.denoise.evidence import FEATURES
+from twlive.denoise.network import Network
+from twlive.denoise.peaks import brightest, restore_peak
 from twlive.imaging.picture import Picture
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import X, Y, Z
@@ -32,6 +37,21 @@ class Patch(NamedTuple):
     """`PATCH_SHAPE`, scaled to a peak of 1."""
     inputs: Reals
     """(INPUTS,)"""
+
+
+def mend(
+    gate: Network, correction: Network, picture: Picture, features: Reals, imaging: ImagingSettings
+) -> Reals:
+    """The image with the correction added to each target, as far as the gate allows."""
+    strength = min(float(gate(features)[0]), 1.0)
+    if strength <= 0:
+        return picture.image
+    clean = picture.image.copy()
+    for patch in patches(picture, features, imaging):
+        estimate = patch.pixels + strength * correction(patch.inputs).reshape(PATCH_SHAPE)
+        restore_peak(estimate)
+        paste(clean, patch, estimate, strength)
+    return clean
 
 
 def patches(picture: Picture, features: Reals, settings: ImagingSettings) -> Iterator[Patch]:
@@ -67,37 +87,9 @@ def crop(image: Reals, top: int, left: int) -> tuple[Reals, float]:
         source, target = image[top + row, left + first :], pixels[row, first:last]
         for i in range(len(target)):
             target[i] = source[i]
-    peak = _brightest(pixels)
+    peak = brightest(pixels)
     pixels *= np.float32(1 / peak if peak > 0 else 0)
     return pixels, float(peak)
-
-
-@kernel
-def _brightest(pixels: Reals) -> np.float32:
-    """The maximum of values that are not negative, which sort as their bits do."""
-    bits = pixels.reshape(-1).view(np.int32)
-    most = np.zeros(1, np.int32)
-    for i in range(len(bits)):
-        most[0] = max(most[0], bits[i])
-    return np.float32(most.view(np.float32)[0])
-
-
-@kernel
-def restore_peak(estimate: Reals) -> None:
-    """Bring an image that a network has corrected back to a peak of 1, in place.
-
-    Least squares answers with the mean of the images that the wall may have hidden. Their peaks
-    are in different places, so the mean is flatter than any of them. Scaling it up would brighten
-    the whole body, so only the likeliest place for the peak is raised.
-    """
-    flat = estimate.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = flat[i] if flat[i] > 0 else 0
-    peak = _brightest(estimate)
-    scale = np.float32(1 / peak if peak > 0 else 0)
-    keep, lift = np.float32(1 if peak < 1 else scale), np.float32(1 - peak if peak < 1 else 0)
-    for i in range(len(flat)):
-        flat[i] = keep * flat[i] + lift * (flat[i] * scale) ** 8
 
 
 @kernel

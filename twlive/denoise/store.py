@@ -13,6 +13,8 @@ import safetensors.numpy
 
 from twlive.arrays import Reals
 from twlive.atomic import replacing
+from twlive.denoise import figures
+from twlive.denoise.canvas import CANVAS_PIXELS
 from twlive.denoise.evidence import FEATURES, SCENE
 from twlive.denoise.lens import Lens
 from twlive.denoise.model import Familiarity, Model
@@ -24,7 +26,8 @@ from twlive.kinds import MODEL
 from twlive.result import IMAGE_SHAPE
 from twlive.sensor.description import SensorDescription
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 only added `figure_gate`, `figure` and a lens's `least_gain`, so format 1 opens."""
 BUILT_IN = ("shipped", "paper")
 MAX_BYTES = 256 * 2**20
 
@@ -32,6 +35,8 @@ _PIXELS = IMAGE_SHAPE[0] * IMAGE_SHAPE[1]
 _NETWORKS = {
     "plain": (_PIXELS, _PIXELS),
     "own_wall": (FEATURES, 1),
+    "figure_gate": (figures.GATE_INPUTS, 1),
+    "figure": (figures.INPUTS, CANVAS_PIXELS),
     "gate": (FEATURES, 1),
     "general": (INPUTS, PATCH_PIXELS),
     "site": (_PIXELS, _PIXELS),
@@ -62,7 +67,7 @@ def save_model(model: Model, path: Path) -> None:
             label[part] = {"activation": network.activation}
             tensors |= {f"{part}.{name}": getattr(network, key) for key, name in _TENSORS.items()}
     if lens := model.lens:
-        label["lens"] = {"delay_m": lens.delay_m}
+        label["lens"] = {"delay_m": lens.delay_m, "least_gain": lens.least_gain}
         tensors["lens.matrix"] = np.stack([lens.matrix.real, lens.matrix.imag])
     if model.familiar:
         tensors |= {f"familiar.{name}": value for name, value in vars(model.familiar).items()}
@@ -97,10 +102,10 @@ def _read(path: Path) -> Model:
     try:
         with safetensors.safe_open(path, "numpy") as stored:
             label = json.loads((stored.metadata() or {})["twlive"])
-            if label["format_version"] != FORMAT_VERSION:
+            if label["format_version"] not in range(1, FORMAT_VERSION + 1):
                 raise UserError(
                     f"{path} is a model of format {label['format_version']!r}, and this twlive "
-                    f"reads format {FORMAT_VERSION}. Upgrade twlive."
+                    f"reads formats 1 to {FORMAT_VERSION}. Upgrade twlive."
                 )
             model = _assemble(label, {name: stored.get_tensor(name) for name in stored.keys()})  # noqa: SIM118
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
@@ -129,7 +134,8 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
             raise ValueError(f"the {part} network is of an unknown kind")
     if lens := label.get("lens"):
         real, imag = tensor("lens.matrix", 2, 40, 40)
-        parts["lens"] = Lens(real + 1j * imag, float(lens["delay_m"]))
+        delay_m, least_gain = float(lens["delay_m"]), float(lens.get("least_gain", 0))
+        parts["lens"] = Lens(real + 1j * imag, delay_m, least_gain)
     if "familiar.centre" in tensors:
         centre = tensor("familiar.centre", SCENE)
         parts["familiar"] = Familiarity(centre, tensor("familiar.whitening", SCENE, SCENE))

@@ -50,7 +50,8 @@ _CUPBOARDS = (Reflector((-1.5, -0.6, 3.4), 0.8), Reflector((1.3, -0.3, 3.9), 0.6
 def demo_scene() -> Scene:
     """Behind uneven planks, someone walks in, sits beside a fan for 70 s, and goes back.
 
-    They are in sight from the first frame, and it all repeats about every 85 s.
+    They are in sight from the first frame, and it all repeats about every 85 s. The fan was
+    brought in after the background was taken, so it is a target too, though never a person.
     """
     door_m = (-0.9, 2.9)
     coming = Walk((0.4, 2.4)), Walk((0.2, 1.6)), Walk((-0.4, 2.0))
@@ -63,7 +64,7 @@ def demo_scene() -> Scene:
         plan=(*coming, Sit(70.0, heading_deg=10.0), *going),
         repeats=True,
     )
-    return Scene((visitor,), _planks(), Room((*_CUPBOARDS, Fan((1.3, -0.2, 2.8), -40.0))))
+    return Scene((visitor, Fan((1.4, -0.2, 2.4), -40.0)), _planks(), Room(_CUPBOARDS))
 
 
 def stroll_scene() -> Scene:

@@ -4,6 +4,7 @@ import time
 
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
+from twlive.scene.room import Outline, Room, Zone
 from twlive.sensor.frame import Frame
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
@@ -15,6 +16,17 @@ SIMULATED = "simulated"
 """A flag, unlike the source's name, goes with a frame into recordings and their replays."""
 
 
+def _box(left_m: float, right_m: float, near_m: float, far_m: float) -> Outline:
+    return (left_m, near_m), (right_m, near_m), (right_m, far_m), (left_m, far_m)
+
+
+_ROOM = Room(
+    walls_m=_box(-2.0, 2.0, 0.08, 4.3),
+    zones=(Zone("chair", _box(-0.9, 0.1, 1.5, 2.4)), Zone("doorway", _box(-1.5, -0.4, 2.6, 3.4))),
+)
+"""The plan of `demo_scene`, whose near wall is the planks."""
+
+
 class SimSource:
     """`demo_scene`, with a 40 ms sweep. The setup brings the room's background with it."""
 
@@ -23,7 +35,8 @@ class SimSource:
     def __init__(self, rate_hz: float | None = None) -> None:
         self._radar = Radar(demo_scene(), hardware=Hardware(sweep_s=SWEEP_S))
         self._radar.tones()  # compiles now, so that `read` keeps to its timeout
-        self._setup: Setup | None = Setup(self._radar.sensor, Calibration(self._radar.background()))
+        calibration = Calibration(self._radar.background())
+        self._setup: Setup | None = Setup(self._radar.sensor, calibration, room=_ROOM)
         self._period_ns = round(1e9 / (rate_hz or RATE_HZ))
         self._seq = 0
         self._first_ns = self._due_ns = 0

@@ -1,31 +1,61 @@
-"""Paired capture files from the simulator."""
+"""Paired capture files from the simulator, with the true places of their people."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from twlive.atomic import replacing
 from twlive.files.capture import write_capture
+from twlive.kinds import NEW
 from twlive.progress import with_progress
-from twlive.training.synthetic import random_site
+from twlive.training.synthetic import Site
 
 _WALK_PERIOD_S = 0.05
 _SCENE_PERIOD_S = 10.0
-"""Long enough for nothing to be tracked from one scene into the next."""
+"""Long enough for nothing to be carried from one scene into the next."""
+_COLUMNS = {
+    "frame": "%d",
+    "time_s": "%.2f",
+    "person": "%d",
+    **dict.fromkeys(("x_m", "y_m", "z_m"), "%.3f"),
+    "moving": "%d",
+    "breaths_per_minute": "%.2f",
+}
+
+
+class Paths(NamedTuple):
+    wall: Path
+    clear: Path
+    people: Path
+
+    @classmethod
+    def within(cls, folder: Path) -> Self:
+        return cls(folder / "wall.npz", folder / "clear.npz", folder / "people.csv")
 
 
 def write_pair(
-    paths: tuple[Path, Path], family: str, frames: int, people: int, walking: bool, seed: int
+    paths: Paths, family: str, frames: int, people: int, walking: bool, seed: int
 ) -> None:
-    """The wall's file and the clear one: the same people, frame for frame, at one site."""
-    rng = np.random.default_rng([2, seed])
-    site = replace(random_site(rng, family, held_out=True), held_out=False)
+    """The same people, frame for frame: through the wall with a sweep, and clear with none."""
+    site = Site(np.random.default_rng([3, seed]), family, "test")
     times_s = np.arange(frames) * (_WALK_PERIOD_S if walking else _SCENE_PERIOD_S)
     if walking:
-        casts = [site.people(rng, people, walking=True)] * frames
+        casts = [site.people(people, walking=True)] * frames
     else:
-        casts = [site.people(rng, people) for _ in range(frames)]
-    for path, radar in zip(paths, site.radars[:2], strict=True):
+        casts = [site.people(people) for _ in range(frames)]
+    for path, radar in ((paths.wall, site.walled), (paths.clear, site.clear)):
         scenes = with_progress(zip(times_s, casts, strict=True), f"Simulating {path.name}", frames)
         tones = np.array([radar.tones(time_s, cast) for time_s, cast in scenes])
         write_capture(path, radar.sensor, tones, times_s, radar.background())
+    rows = [
+        (frame, times_s[frame], *truth)
+        for frame, cast in enumerate(casts)
+        for index, person in enumerate(cast)
+        for truth in filter(None, person.truths(times_s[[frame]], index))
+    ]
+    with replacing(paths.people, NEW, mode=0o644) as file:
+        table = np.reshape(rows, (-1, len(_COLUMNS)))
+        np.savetxt(
+            file, table, list(_COLUMNS.values()), ",", header=",".join(_COLUMNS), comments=""
+        )

@@ -1,40 +1,31 @@
-"""The fixed simulated suite, and the same scoring on a user's files."""
+"""Scoring models on the simulated suite, or in the same way on a user's files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Reals
-from twlive.calibration.state import Calibration
+from twlive.arrays import Ints, Reals
 from twlive.denoise.model import Model
 from twlive.errors import UserError
 from twlive.imaging.picture import form_picture
-from twlive.pipeline import Imager, Setup
+from twlive.pipeline import Imager
 from twlive.sensor.description import WALABOT_PRO
-from twlive.sensor.frame import Frame
-from twlive.simulation.bodies import Person
-from twlive.simulation.radar import Radar
-from twlive.simulation.scenes import Scene
-from twlive.training.examples import Example, deal, with_target
-from twlive.training.metrics import nmse
+from twlive.simulation import Person, Scene, simulate
+from twlive.training.examples import Example, deal, shows_target, thinned, with_target
+from twlive.training.intervals import estimate
 from twlive.training.progress import on_all_cores
-from twlive.training.scoring import Rivals, Scores, Trial, false_frames
-from twlive.training.synthetic import (
-    FAMILIES,
-    FULL_WAVE,
-    TRAINING_MIX,
-    random_site,
-    site_examples,
-    training_examples,
-)
+from twlive.training.scoring import INPUT, Rivals, Scores, Trial
+from twlive.training.suite import CASES, EMPTY, TWO_PEOPLE, Case, suite_examples
+from twlive.training.synthetic import Split
 
-TWO_PEOPLE, EMPTY = "two people", "empty room"
-_TWO_PEOPLE_WALLS = ("none", "wood", "plasterboard", "rough")
-_RAY_WALLS = tuple(family for family in FAMILIES if family != FULL_WAVE)
-_EMPTY_PER_SCENE = 18
+MODEL, SHIPPED = "model", "shipped"
+"""The names of the model under test and of the one that it must beat."""
+
+_SITES_PER_JOB = 25
+_MAX_FRAMES = 2000
 
 
 class Sample(NamedTuple):
@@ -46,120 +37,114 @@ class Sample(NamedTuple):
     truth: Reals
 
 
-@dataclass
-class Evaluation:
-    model: str
-    source: str
-    runs: dict[str, list[Scores]] = field(default_factory=dict)
-    """For each case, the scores of each seed or fold."""
-    frames: dict[str, int] = field(default_factory=dict)
-    typical: dict[str, Sample] = field(default_factory=dict)
-    worst: dict[str, Sample] = field(default_factory=dict)
-    """The frame that the model harmed most."""
-
-    def add(self, case: str, run: "Run") -> None:
-        self.runs.setdefault(case, []).append(run.scores)
-        self.frames[case] = self.frames.get(case, 0) + run.frames
-        if run.samples and case not in self.typical:
-            self.typical[case], self.worst[case] = run.samples
-
-    def summary(self) -> dict[str, Any]:
-        """Each score's mean and standard deviation over the runs, ready for JSON."""
-        cases: dict[str, Any] = {}
-        for case, runs in self.runs.items():
-            cases[case] = {"frames": self.frames[case], "runs": len(runs)}
-            for measure, first in runs[0].items():
-                each = {
-                    n: [run[measure][n] for run in runs if n in run.get(measure, ())] for n in first
-                }
-                cases[case][measure] = {
-                    name: {"mean": float(np.mean(values)), "spread": float(np.std(values))}
-                    for name, values in each.items()
-                }
-        return {"model": self.model, "source": self.source, "cases": cases}
-
-
 class Run(NamedTuple):
     scores: Scores
-    frames: int
+    takes: Ints
     samples: tuple[Sample, Sample] | None = None
+    """The median frame, and the one that the model harmed most."""
 
 
-def evaluate_suite(model: Model, paper: Model | None, scenes: int, seeds: int) -> Evaluation:
-    """`scenes` per case and seed, four to a wall, with body builds that training never sees."""
-    if misfit := model.misfit(WALABOT_PRO, model.imaging):
-        raise UserError(f"the model does not fit the simulated suite: {misfit}. Use --pair.")
-    mix = tuple(family for family in TRAINING_MIX if family != FULL_WAVE)
-    taught = with_target(training_examples(range(2 * scenes), mix=mix), model.imaging)
-    rivals = Rivals.fitted_to(taught, model, paper)
-    jobs = [(case, seed) for case in (*FAMILIES, TWO_PEOPLE, EMPTY) for seed in range(seeds)]
-    runs = on_all_cores(partial(_suite_run, model, rivals, scenes), jobs, "Scoring")
-    evaluation = Evaluation(model.id, "simulated suite")
+@dataclass
+class Evaluation:
+    models: Mapping[str, Model]
+    source: str
+    runs: dict[str, list[Run]] = field(default_factory=dict)
+
+    def add(self, case: str, run: Run | None) -> None:
+        if run:
+            self.runs.setdefault(case, []).append(run)
+
+    def summary(self) -> dict[str, Any]:
+        """Each score's mean over the takes, with its spread and interval, ready for JSON."""
+        cases: dict[str, Any] = {}
+        for case, runs in self.runs.items():
+            takes = np.concatenate([run.takes for run in runs])
+            cases[case] = {"frames": len(takes), "takes": len(set(takes))}
+            for measure in runs[0].scores:
+                cases[case][measure] = {}
+                for name in dict.fromkeys(name for run in runs for name in run.scores[measure]):
+                    parts = [r.scores[measure].get(name, r.takes * np.nan) for r in runs]
+                    if found := estimate(np.concatenate(parts), takes):
+                        cases[case][measure][name] = found._asdict()
+        ids = {name: model.id for name, model in self.models.items()}
+        return {"model": ids[MODEL], "models": ids, "source": self.source, "cases": cases}
+
+
+def evaluate_suite(
+    models: Mapping[str, Model], sites: int, split: Split, cases: Sequence[Case] = CASES
+) -> Evaluation:
+    """Each case at this many sites, each with its own wall, room, board and people."""
+    imaging = models[MODEL].imaging
+    for model in models.values():
+        if misfit := model.misfit(WALABOT_PRO, imaging):
+            raise UserError(f"{model.id} does not fit the simulated suite: {misfit}. Use --pair.")
+    # The controls are tuned on uneven walls, where the network has to beat them.
+    lessons = [Case(wall, "single") for wall in ("rough", "studs")]
+    taught = [e for case in lessons for e in suite_examples(case, "training", range(sites))]
+    rivals = Rivals(with_target(taught, imaging), imaging)
+    parts = [range(sites)[at : at + _SITES_PER_JOB] for at in range(0, sites, _SITES_PER_JOB)]
+    jobs = [(case, part) for case in cases for part in parts]
+    runs = on_all_cores(partial(_suite_run, models, rivals, split), jobs, "Scoring")
+    evaluation = Evaluation(models, f"simulated {split} suite")
     for (case, _), run in zip(jobs, runs, strict=True):
-        evaluation.add(case, run)
+        evaluation.add(str(case), run)
     return evaluation
 
 
-def suite_examples(case: str, seed: int, scenes: int) -> list[Example]:
-    walls = {TWO_PEOPLE: _TWO_PEOPLE_WALLS, EMPTY: _RAY_WALLS}.get(case, (case,))
-    counts = {TWO_PEOPLE: [2] * 4, EMPTY: [0] * 4 * _EMPTY_PER_SCENE}.get(case, [1] * 4)
-    examples: list[Example] = []
-    for index in range(-(-scenes // 4)):
-        rng = np.random.default_rng([1, seed, index, *case.encode()])
-        site = random_site(rng, walls[index % len(walls)], held_out=True)
-        examples += site_examples(site, rng, counts, index)
-    return examples
+def _suite_run(
+    models: Mapping[str, Model], rivals: Rivals, split: Split, job: tuple[Case, range]
+) -> Run | None:
+    case, sites = job
+    examples = suite_examples(case, split, sites)
+    if case.wall != EMPTY:
+        return _run(str(case), models, rivals, with_target(examples, models[MODEL].imaging))
+    take = simulate(Scene((Person(),)), seconds=0.05)
+    person = Imager(take.setup()).process(next(take.frames())).raw.image.max()
+    return _empty_run(models, rivals, examples, float(person))
 
 
-def _suite_run(model: Model, rivals: Rivals, scenes: int, job: tuple[str, int]) -> Run:
-    examples = suite_examples(*job, scenes)
-    if job[0] != EMPTY:
-        return _run(job[0], model, rivals, with_target(examples, model.imaging))
-    radar = Radar(Scene((Person(),)))
-    cube = (
-        Imager(Setup(radar.sensor, Calibration(radar.background())))
-        .process(Frame(0, 0, 0, radar.tones()))
-        .raw.cube
-    )
-    person = float(form_picture(cube, model.imaging).image.max())
-    return Run({"false_frames": false_frames(model, rivals, examples, person)}, len(examples))
-
-
-def evaluate_files(model: Model, paper: Model | None, examples: Sequence[Example]) -> Evaluation:
+def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> Evaluation:
     """The controls are fitted to half of the takes and scored on the others, both ways round."""
-    usable = with_target(examples, model.imaging)
+    imaging = models[MODEL].imaging
+    usable = with_target(examples, imaging)
     if not usable:
         raise UserError("no frame of the clear files shows a target. Name the wall's file first.")
-    evaluation = Evaluation(model.id, "files")
+    evaluation = Evaluation(models, "files")
+    first, second = deal(usable, (0, 1))
     # One take cannot be split. Its controls have then seen the answers, which only favours them.
-    first, second = (hand or usable for hand in deal(usable, (0, 1)))
-    for taught, tested in ((first, second), (second, first)):
-        rivals = Rivals.fitted_to(taught, model, paper)
-        tested = tested[:: -(-len(tested) // 2000)]
-        evaluation.add("wall", _run("wall", model, rivals, tested))
-        unwalled = [e._replace(wall=e.again or e.clear) for e in tested]
-        evaluation.add("none", _run("none", model, rivals, unwalled))
-        if crowded := [e for e in tested if len(form_picture(e.clear, model.imaging).groups) > 1]:
-            evaluation.add(TWO_PEOPLE, _run(TWO_PEOPLE, model, rivals, crowded))
-    shown = set(map(id, usable))
-    if empty := [example for example in examples if id(example) not in shown]:
-        person = float(
-            np.median([form_picture(e.clear, model.imaging).image.max() for e in usable])
-        )
-        evaluation.add(
-            EMPTY, Run({"false_frames": false_frames(model, rivals, empty, person)}, len(empty))
-        )
+    for taught, tested in ((first, second), (second, first)) if second else ((first, first),):
+        rivals = Rivals(taught, imaging)
+        tested = thinned(tested, _MAX_FRAMES)
+        crowded = [e for e in tested if len(form_picture(e.clear, imaging).groups) > 1]
+        unwalled = [example.without_wall(imaging) for example in tested]
+        for case, chosen in (("wall", tested), ("none", unwalled), (TWO_PEOPLE, crowded)):
+            evaluation.add(case, _run(case, models, rivals, chosen))
+    if empty := [example for example in examples if not shows_target(example.clear, imaging)]:
+        peaks = [form_picture(e.clear, imaging).image.max() for e in thinned(usable, _MAX_FRAMES)]
+        person = float(np.median(peaks))
+        evaluation.add(EMPTY, _empty_run(models, rivals, thinned(empty, _MAX_FRAMES), person))
     return evaluation
 
 
-def _run(case: str, model: Model, rivals: Rivals, examples: Sequence[Example]) -> Run:
-    trial = Trial(model, rivals, examples)
-    wall, clean = trial.answers["input"], trial.answers["model"]
-    before, after = nmse(wall, trial.truth), nmse(clean, trial.truth)
+def _empty_run(
+    models: Mapping[str, Model], rivals: Rivals, examples: Sequence[Example], person: float
+) -> Run:
+    trial = Trial(models, examples, models[MODEL].imaging, rivals)
+    return Run(trial.false_frames(person), trial.takes)
+
+
+def _run(
+    case: str, models: Mapping[str, Model], rivals: Rivals, examples: Sequence[Example]
+) -> Run | None:
+    if not examples:
+        return None
+    trial = Trial(models, examples, models[MODEL].imaging, rivals)
+    scores = trial.scores()
+    before, after = scores["nmse"][INPUT], scores["nmse"][MODEL]
 
     def sample(i: np.intp) -> Sample:
-        title = f"{case}\n{before[i]:.2f} → {after[i]:.2f}"
-        return Sample(title, wall[i].copy(), clean[i].copy(), trial.truth[i].copy())
+        pictures = trial.answers[INPUT][i], trial.answers[MODEL][i], trial.truth[i]
+        return Sample(f"{case}\n{before[i]:.2f} → {after[i]:.2f}", *map(np.copy, pictures))
 
     median, worst = np.argsort(before)[len(before) // 2], (after - before).argmax()
-    return Run(trial.scores(), len(examples), (sample(median), sample(worst)))
+    return Run(scores, trial.takes, (sample(median), sample(worst)))

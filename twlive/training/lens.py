@@ -9,7 +9,7 @@ from twlive.denoise.lens import Lens
 from twlive.denoise.model import Model
 from twlive.imaging.cube import Cube
 from twlive.ranging.transform import gate_spacing_m
-from twlive.training.examples import Example
+from twlive.training.examples import Example, thinned
 
 _MAX_EXAMPLES = 3000
 _ROUNDS = 8
@@ -22,11 +22,13 @@ def fit_lens(model: Model, examples: Sequence[Example], caution: float, latitude
     per pair is fitted first; `caution` holds the whole matrix near that. No wavefront is raised or
     lowered by more than `latitude`, so that at 1 the matrix is unitary.
     """
-    seen = [example for example in examples if len(example.wall.gates) and len(example.clear.gates)]
-    seen = seen[:: -(-len(seen) // _MAX_EXAMPLES)]
-    delay_m = max(float(np.median([_centre_m(e.wall) - _centre_m(e.clear) for e in seen])), 0.0)
+    seen = [
+        example for example in examples if len(example.steady.gates) and len(example.clear.gates)
+    ]
+    seen = thinned(seen, _MAX_EXAMPLES)
+    delay_m = max(float(np.median([_centre_m(e.steady) - _centre_m(e.clear) for e in seen])), 0.0)
     spacing_m = gate_spacing_m(model.sensor)
-    wall = np.concatenate([_unit_waves(example.wall) for example in seen])
+    wall = np.concatenate([_unit_waves(example.steady) for example in seen])
     clear = np.concatenate([_aligned(example, delay_m, spacing_m) for example in seen])
 
     def correlation(matrix: Complexes) -> Complexes:
@@ -57,5 +59,5 @@ def _centre_m(cube: Cube) -> float:
 
 def _aligned(example: Example, delay_m: float, spacing_m: float) -> Complexes:
     """The clear gates, interpolated to where the wall's gates really are."""
-    apart = np.abs(example.wall.range_m[:, None] - delay_m - example.clear.range_m) / spacing_m
+    apart = np.abs(example.steady.range_m[:, None] - delay_m - example.clear.range_m) / spacing_m
     return np.maximum(1 - apart, 0).astype(np.float32) @ _unit_waves(example.clear)

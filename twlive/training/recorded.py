@@ -9,19 +9,17 @@ from twlive.errors import UserError
 from twlive.files.base import Part, Take
 from twlive.files.recording import Recording
 from twlive.files.take import open_take
-from twlive.imaging.cube import Cube
 from twlive.pipeline import Imager, Setup
 from twlive.progress import with_progress
 from twlive.ranging.ranger import MOTION_ONLY
 from twlive.sensor.frame import Frame
-from twlive.training.examples import Example
+from twlive.training.examples import Example, Look
 
 Files: TypeAlias = Sequence[tuple[Path, Path]]
 
 _STRETCHES = 20
 _FRAMES_PER_POSE = 40
 """A still pose's frames are nearly alike, so more would only outweigh the other poses."""
-_NEXT_FRAME_NS = 300_000_000
 
 
 def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
@@ -41,22 +39,25 @@ def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
     take = 0
     for wall, clear in opened[0]:
         walls, clears = reader.read(wall), reader.read(clear)
+        # A walker's next frame is another scene, so these examples have no second clear capture.
         for index in sorted(walls.keys() & clears.keys()):
-            (cube, mono_ns), (after, after_ns) = clears[index], clears.get(index + 1, (None, 0))
-            again = after if after_ns - mono_ns < _NEXT_FRAME_NS else None
-            examples.append(Example(walls[index][0], cube, take + index // stretch, again))
+            examples.append(_example(walls[index], clears[index], take + index // stretch))
         take += -(-wall.frames // stretch)
     for take, files in enumerate(opened[1], start=take):  # noqa: B020
         seen, wanted = (
-            [cube for cube, _ in reader.read(file, -(-file.frames // _FRAMES_PER_POSE)).values()]
-            for file in files
+            list(reader.read(file, -(-file.frames // _FRAMES_PER_POSE)).values()) for file in files
         )
         for i in range(_FRAMES_PER_POSE):
-            again = wanted[(i + len(wanted) // 2) % len(wanted)] if len(wanted) > 1 else None
-            examples.append(Example(seen[i % len(seen)], wanted[i % len(wanted)], take, again))
+            again = wanted[(i + len(wanted) // 2) % len(wanted)].raw if len(wanted) > 1 else None
+            example = _example(seen[i % len(seen)], wanted[i % len(wanted)], take)
+            examples.append(example._replace(again=again))
     if not reader.blank:
         raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")
     return reader.blank, examples
+
+
+def _example(wall: Look, clear: Look, take: int) -> Example:
+    return Example((wall,), clear.raw, take, clear_steady=clear.steady)
 
 
 class _Reader:
@@ -64,9 +65,9 @@ class _Reader:
 
     blank: Model | None = None
 
-    def read(self, take: Take, stride: int = 1) -> dict[int, tuple[Cube, int]]:
-        """Each frame's cube and `mono_ns`, by its place in the file."""
-        cubes: dict[int, tuple[Cube, int]] = {}
+    def read(self, take: Take, stride: int = 1) -> dict[int, Look]:
+        """Each frame, by its place in the file."""
+        looks: dict[int, Look] = {}
         events: Iterable[Setup | Frame] = take.events(Part(stride=stride))
         imager: Imager
         for event in with_progress(events, f"Reading {take.path.name}", take.frames // stride + 1):
@@ -75,15 +76,14 @@ class _Reader:
                 imager = Imager(event)
                 continue
             outputs = imager.process(event)
-            cube, flags = outputs.raw.cube, outputs.flags
-            if MOTION_ONLY in flags:
+            if MOTION_ONLY in outputs.flags:
                 raise UserError(
                     f"{take.path} has no background, so someone still would not show. Run "
                     "`twlive calibrate` before recording, or add `background` to a capture file."
                 )
             # A capture file's `seq` is the place, which stays right when a bad frame is dropped.
-            cubes[len(cubes) if isinstance(take, Recording) else event.seq] = cube, event.mono_ns
-        return cubes
+            looks[len(looks) if isinstance(take, Recording) else event.seq] = Look.of(outputs)
+        return looks
 
     def _check(self, setup: Setup, path: Path) -> None:
         self.blank = self.blank or Model(setup.sensor, setup.imaging, setup.mounting.sideways)

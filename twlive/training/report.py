@@ -6,24 +6,27 @@ from typing import Any
 
 from twlive.atomic import replacing
 from twlive.kinds import Kind
-from twlive.training.evaluation import Evaluation
+from twlive.training.evaluation import MODEL, Evaluation
+from twlive.training.intervals import Estimate
 from twlive.training.metrics import to_peak
+from twlive.training.scoring import INPUT
 
 PLOT = Kind.starting("a plot", rb"\x89PNG.*Matplotlib")
-SCORES = Kind.starting("a table of scores", rb'\{\s*"model":.*"cases":')
+SCORES = Kind.starting("a table of scores", rb'\{\s*"model":.*"source":')
 
 _TITLES = {
     "nmse": "NMSE against the clear image, each scaled to peak 1",
-    "nmse_where_seen": "The same, in frames where the wall lets a target through",
+    "change": "NMSE less the input's, so that above 0 is harm",
+    "nmse_where_seen": "NMSE in frames where the input has a target",
     "best_scale_nmse": "NMSE at each answer's best scale",
     "ssim": "SSIM",
     "bearing_deg": "Error of the image's centroid, in degrees",
-    "erased": "Share of frames in which a person was erased",
+    "erased": "Share of people erased",
     "false_frames": "Share of frames that show someone who is not there",
 }
 _TARGETS = {
     "found": "found",
-    "position_m": "median error, m",
+    "position_m": "their error, m",
     "extra": "frames with extras",
     "unfamiliar": "passed through",
 }
@@ -38,51 +41,56 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def tables(summary: dict[str, Any]) -> str:
-    parts = [f"Model {summary['model']} on the {summary['source']}. ± is the deviation of runs."]
+    ids = ", ".join(f"{name} is {model}" for name, model in summary["models"].items())
+    parts = [f"Scores on the {summary['source']}, where {ids}. ± is a 95 % interval over takes."]
     for measure, title in _TITLES.items():
         if cases := {name: case for name, case in summary["cases"].items() if measure in case}:
             names = list(dict.fromkeys(name for case in cases.values() for name in case[measure]))
+            uncertain = {INPUT, *summary["models"]}
             rows = [
-                [label, str(case["frames"]), *(_cell(case[measure], n, measure) for n in names)]
+                [label, str(case["takes"]), str(case["frames"])]
+                + [_cell(case[measure].get(name), measure, name in uncertain) for name in names]
                 for label, case in cases.items()
             ]
-            parts += [title, markdown_table([["case", "frames", *names], *rows])]
+            parts += [title, markdown_table([["case", "takes", "frames", *names], *rows])]
     rows = [
-        [label, *(" → ".join(f"{v['mean']:.3f}" for v in case[key].values()) for key in _TARGETS)]
+        [label, *(_arrow(case[measure]) for measure in _TARGETS)]
         for label, case in summary["cases"].items()
         if "found" in case
     ]
-    parts += [
-        "Targets, from raw → as published",
-        markdown_table([["case", *_TARGETS.values()], *rows]),
-    ]
-    return "\n\n".join(parts)
+    table = markdown_table([["case", *_TARGETS.values()], *rows])
+    return "\n\n".join([*parts, "Targets, from raw → as published", table])
 
 
-def _cell(scores: dict[str, dict[str, float]], name: str, measure: str) -> str:
-    if name not in scores:
+def _cell(score: dict[str, float] | None, measure: str, with_interval: bool) -> str:
+    if not score:
         return ""
-    spreads = name in ("input", "model") and scores[name]["spread"] > 0
-    digits = {"false_frames": 4, "bearing_deg": 1}.get(measure, 3)
-    spread = f" ±{scores[name]['spread']:.{digits}f}" if spreads else ""
-    return f"{scores[name]['mean']:.{digits}f}{spread}"
+    found = Estimate(score["mean"], score["spread"], score["interval"] if with_interval else None)
+    return found.text(
+        {"false_frames": 4, "change": 4, "erased": 4, "bearing_deg": 1}.get(measure, 3)
+    )
+
+
+def _arrow(scores: dict[str, dict[str, float]]) -> str:
+    return " → ".join(f"{scores[name]['mean']:.3f}" for name in (INPUT, MODEL) if name in scores)
 
 
 def draw_sheet(evaluation: Evaluation, path: Path) -> None:
     """Wall, clean and truth for each case's median frame, and for the one that was harmed most."""
     from matplotlib.figure import Figure
 
-    cases = list(evaluation.typical)
-    figure = Figure(figsize=(11, 0.9 + 1.5 * len(cases)), layout="constrained")
-    figure.suptitle(f"{evaluation.model} on the {evaluation.source}: NMSE before → after")
+    pairs = {case: runs[0].samples for case, runs in evaluation.runs.items() if runs[0].samples}
+    figure = Figure(figsize=(11, 0.9 + 1.5 * len(pairs)), layout="constrained")
+    model = evaluation.models[MODEL].id
+    figure.suptitle(f"{model} on the {evaluation.source}: NMSE before → after")
     halves = figure.subfigures(1, 2, squeeze=False)[0]
-    kinds = ("Median frame", evaluation.typical), ("Worst frame", evaluation.worst)
+    kinds = zip(("Median frame", "Worst frame"), zip(*pairs.values(), strict=True), strict=True)
     for half, (heading, samples) in zip(halves, kinds, strict=True):
         half.suptitle(heading)
-        grid = half.subplots(len(cases), 3, sharex=True, sharey=True, squeeze=False)
-        for row, case in zip(grid, cases, strict=True):
-            row[0].set_ylabel(samples[case].title)
-            for axes, image in zip(row, samples[case][1:], strict=True):
+        grid = half.subplots(len(samples), 3, sharex=True, sharey=True, squeeze=False)
+        for row, sample in zip(grid, samples, strict=True):
+            row[0].set_ylabel(sample.title)
+            for axes, image in zip(row, sample[1:], strict=True):
                 axes.imshow(to_peak(image), "inferno", vmax=1, extent=(-92.5, 92.5, -91, 91))
                 axes.set(xlim=(-70, 70), ylim=(-60, 60))
         for axes, name in zip(grid[0], ("wall", "clean", "truth"), strict=True):

@@ -1,63 +1,85 @@
-"""Examples as the solver's rows: one for each target's patch."""
+"""Examples as the solver's rows: one for each figure."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from twlive.arrays import Ints, Reals
-from twlive.denoise.evidence import FEATURES, SCENE, evidence
+from twlive.denoise.canvas import draw, nearest_groups
+from twlive.denoise.evidence import SCENE, evidence
+from twlive.denoise.figures import Figure, find_figures
 from twlive.denoise.model import Familiarity
-from twlive.denoise.patches import EVIDENCE_WEIGHT, INPUTS, PATCH_PIXELS, crop, patches
+from twlive.denoise.trails import Trails
 from twlive.imaging.picture import form_picture
-from twlive.imaging.render import render
-from twlive.imaging.scatterers import X, Z
 from twlive.imaging.settings import ImagingSettings
-from twlive.training.examples import Example
+from twlive.training.examples import Example, in_order
 
-POINT_ENERGY = 11.0
-"""The sum of squares of one point response of peak 1: the least that a whole target has."""
+_BRIGHTEST = 3.0
+"""A figure is never asked to grow by more than this: a rare faint one would outweigh the rest."""
 
 
-class Rows(NamedTuple):
-    """Pixels are float16, which halves the memory and is far finer than the noise."""
+class Row(NamedTuple):
+    figure: Figure
+    clear: Reals
+    """The clear canvas, on the scale that gives the clear image the steady one's peak."""
+    weight: float
+    """It makes the squared errors of a frame's figures add up to about the frame's NMSE."""
+    is_brightest: bool
+    take: int
+
+
+class Columns(NamedTuple):
+    """Rows, stacked. Canvases are flat."""
 
     inputs: Reals
-    corrections: Reals
-    """The clear patch, less the wall's."""
+    features: Reals
+    steady: Reals
+    raw: Reals
+    clear: Reals
     weights: Reals
-    """One over the clear patch's energy, so that least squares minimises the mean NMSE."""
-    take: Ints
+    is_brightest: Reals
+    takes: Ints
 
-    @property
-    def features(self) -> Reals:
-        """The evidence of each patch's frame."""
-        return self.inputs[:, -FEATURES:].astype(np.float32) / np.float32(EVIDENCE_WEIGHT)
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> Self:
+        def stack(values: Iterable[Reals]) -> Reals:
+            """Half precision halves the memory, and is far finer than the noise."""
+            return np.array([value.ravel() for value in values], np.float16)
+
+        figures, clear, *labels = zip(*rows, strict=True)
+        names = "inputs", "features", "steady", "raw"
+        shown = [stack(getattr(figure, name) for figure in figures) for name in names]
+        return cls._make([*shown, stack(clear), *map(np.array, labels)])
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def make_rows(examples: Sequence[Example], imaging: ImagingSettings) -> Rows:
-    inputs, corrections, weights, takes = [], [], [], []
-    for example in examples:
-        picture, clear = (form_picture(cube, imaging) for cube in example[:2])
-        if not (len(picture.groups) and len(clear.groups)):
+def make_rows(examples: Sequence[Example], imaging: ImagingSettings) -> list[Row]:
+    """The figures that the denoiser would find in each example, beside their clear canvases."""
+    rows, trails = [], Trails()
+    for look, example in in_order(examples):
+        if look.is_first:
+            trails.reset()
+        if not len(look.groups):
             continue
-        features = evidence(picture)
-        plan_m = clear.scatterers[:, None, [X, Z]] - picture.groups[:, [X, Z]]
-        nearest = np.linalg.norm(plan_m, axis=-1).argmin(axis=1)
-        for index, patch in enumerate(patches(picture, features, imaging)):
-            share = render(clear.scatterers[nearest == index], imaging)
-            truth, peak = crop(share, patch.top, patch.left)
-            if peak > 0:
-                inputs.append(patch.inputs.astype(np.float16))
-                corrections.append((truth - patch.pixels).astype(np.float16))
-                weights.append(1 / max(float(np.vdot(truth, truth)), POINT_ENERGY))
-                takes.append(example.take)
-    return Rows(
-        np.array(inputs, np.float16).reshape(-1, INPUTS),
-        np.array(corrections, np.float16).reshape(-1, PATCH_PIXELS),
-        np.array(weights, np.float32),
-        np.array(takes, int),
-    )
+        raw, steady = look.pictures(imaging, with_raw=example is not None)
+        followed = trails.process(steady.groups, evidence(steady), look.mono_ns / 1e9)
+        if not example or not len((clear := form_picture(example.clear, imaging)).groups):
+            continue
+        figures = find_figures(raw, steady, followed)
+        owner = nearest_groups(clear.scatterers, steady.groups)
+        clear_peak, clear_energy = clear.image.max(), np.vdot(clear.image, clear.image)
+        for group, figure in enumerate(figures.each):
+            size = figure.peak / figures.peak
+            canvas = draw(clear.scatterers, owner, group, figure.centre) / (clear_peak * size)
+            weight = float((size * clear_peak) ** 2 / clear_energy)
+            rows.append(
+                Row(figure, np.minimum(canvas, _BRIGHTEST), weight, size == 1, example.take)
+            )
+    return rows
 
 
 def fit_familiarity(features: Reals, slack: float) -> Familiarity:

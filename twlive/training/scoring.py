@@ -1,104 +1,147 @@
-"""Scoring a model, beside its controls, on one set of examples."""
+"""Scoring models frame by frame, beside answers that need no network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
 from twlive.arrays import Reals
-from twlive.denoise.inference import Denoised, denoise
+from twlive.denoise.denoiser import UNFAMILIAR, Denoised, Denoiser
 from twlive.denoise.model import Model
+from twlive.denoise.peaks import restore_peak
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import X, Z
+from twlive.imaging.settings import ImagingSettings
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
 from twlive.training.controls import Controls
-from twlive.training.examples import Example, images
+from twlive.training.examples import Example, images, in_order, thinned
 from twlive.training.metrics import nmse, ssim, to_peak
 
-Scores: TypeAlias = dict[str, dict[str, float]]
-"""By measure, then by who answered."""
+Scores: TypeAlias = dict[str, dict[str, Reals]]
+"""By measure, then by who answered: a value for each frame, or NaN where it does not apply."""
+
+INPUT, INTEGRATED, BLURRED, BOTH = "input", "integration", "blur", "integration + blur"
 
 FOUND_M = 0.5
 """A person is found if a target of their own lies this close, in plan."""
-_POWERS = (1.0, 1.15, 1.3, 1.5, 1.75)
 _BODY_DEG = 10
+"""A person's part of the image reaches this far to each side of their bearing."""
+_VISIBLE, _ERASED, _DARK = 0.1, 0.25, 0.1
+"""Shares: of the image's peak, of the brightness that the input gave, and of a person's peak."""
+_BLURS = tuple(product((0.0, 1.0, 2.0, 3.0), (0.0, 0.5, 1.0), (0.55, 0.7, 0.85, 1.0)))
+"""What the blur may be: its sigma in rows and in columns, and the level that it is dimmed to."""
+
+
+def blur_and_restore(images: Reals, rows: float, columns: float, level: float) -> Reals:
+    """What least squares does to an image whose detail it cannot trust, done with no network."""
+    blurred = gaussian_filter(to_peak(images), (0, rows, columns)) * np.float32(level)
+    for image in blurred:
+        restore_peak(image)
+    return np.asarray(blurred * images.max(axis=(1, 2), keepdims=True))
 
 
 class Rivals:
-    """Everything that a model is compared with."""
+    """The controls, each given the settings that suit these examples best."""
 
-    def __init__(
-        self, wall: Reals, clear: Reals, takes: Sequence[int], paper: Model | None
-    ) -> None:
-        """The controls are fitted to these (n, 91, 37) images."""
-        self._controls = Controls(wall, clear, np.array(takes))
-        # Scaling to the peak rewards mere contrast, so that is a control too.
-        self._power = min(_POWERS, key=lambda power: nmse(to_peak(wall) ** power, clear).mean())
-        self._paper = paper
+    def __init__(self, examples: Sequence[Example], imaging: ImagingSettings) -> None:
+        examples = thinned(examples, 4000)
+        wall = images([example.wall for example in examples], imaging)
+        clear = images([example.clear for example in examples], imaging)
+        self._controls = Controls(wall, clear, np.array([example.take for example in examples]))
+        few = thinned(range(len(wall)), 300)
+        self._blur = min(
+            _BLURS, key=lambda blur: nmse(blur_and_restore(wall[few], *blur), clear[few]).mean()
+        )
 
-    @classmethod
-    def fitted_to(cls, examples: Sequence[Example], model: Model, paper: Model | None) -> "Rivals":
-        examples = examples[:: -(-len(examples) // 4000)]
-        wall, clear = (images([e[side] for e in examples], model.imaging) for side in (0, 1))  # type: ignore[misc]
-        fits = paper and not paper.misfit(model.sensor, model.imaging)
-        return cls(wall, clear, [example.take for example in examples], paper if fits else None)
-
-    def __call__(self, raw: Sequence[Picture]) -> dict[str, Reals]:
-        wall = np.array([picture.image for picture in raw])
-        answers = self._controls(wall) | {"contrast": to_peak(wall) ** self._power}
-        if self._paper:
-            answers["paper"] = np.array([denoise(self._paper, picture).image for picture in raw])
-        return answers
+    def __call__(self, raw: Reals, steady: Reals) -> dict[str, Reals]:
+        blurred, both = (blur_and_restore(images, *self._blur) for images in (raw, steady))
+        return {INPUT: raw, INTEGRATED: steady, BLURRED: blurred, BOTH: both} | self._controls(raw)
 
 
 class Trial:
-    """A model's answers and its rivals' to examples whose clear images show a target."""
+    """Some models' answers to examples, shown in order as the pipeline would show them."""
 
-    def __init__(self, model: Model, rivals: Rivals, examples: Sequence[Example]) -> None:
-        self._examples = examples
-        self._raw = [form_picture(example.wall, model.imaging) for example in examples]
-        self._clear = [form_picture(example.clear, model.imaging) for example in examples]
-        self._denoised = [denoise(model, picture) for picture in self._raw]
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        examples: Sequence[Example],
+        imaging: ImagingSettings,
+        rivals: Rivals | None = None,
+    ) -> None:
+        self._examples, self._imaging = examples, imaging
+        self.takes = np.array([example.take for example in examples])
+        self._raw: list[Picture] = []
+        self._denoised: dict[str, list[Denoised]] = {name: [] for name in models}
+        steadies, denoisers = [], {name: Denoiser(model) for name, model in models.items()}
+        for look, example in in_order(examples):
+            raw, steady = look.pictures(imaging, with_raw=example is not None)
+            for name, denoiser in denoisers.items():
+                if look.is_first:
+                    denoiser.reset()
+                if example:
+                    self._denoised[name].append(denoiser.process(raw, steady, look.mono_ns))
+                else:
+                    denoiser.observe(steady, look.mono_ns)
+            if example:
+                self._raw.append(raw)
+                steadies.append(steady.image)
+        self._clear = [form_picture(example.clear, imaging) for example in examples]
         self.truth = np.array([picture.image for picture in self._clear])
-        self.answers = rivals(self._raw) | {"model": np.array([d.image for d in self._denoised])}
-        agains = [example.again or example.clear for example in examples]
-        self._repeated = np.array([example.again is not None for example in examples])
-        if self._repeated.mean() > 0.5:
-            self.answers["floor"] = images(agains, model.imaging)
+        given = np.array([picture.image for picture in self._raw])
+        self.answers = rivals(given, np.array(steadies)) if rivals else {INPUT: given}
+        for name, denoised in self._denoised.items():
+            self.answers[name] = np.array([clean.image for clean in denoised])
 
-    def errors(self) -> dict[str, float]:
-        return {
-            name: self._mean(name, nmse(answer, self.truth))
-            for name, answer in self.answers.items()
-        }
+    def errors(self) -> dict[str, Reals]:
+        """Each answer's NMSE, and a second clear capture's. Each clear image must show a target."""
+        errors = {name: nmse(answer, self.truth) for name, answer in self.answers.items()}
+        if agains := [example.again for example in self._examples if example.again]:
+            repeated = np.array([example.again is not None for example in self._examples])
+            errors["floor"] = np.full(len(repeated), np.nan)
+            errors["floor"][repeated] = nmse(images(agains, self._imaging), self.truth[repeated])
+        return errors
 
     def scores(self) -> Scores:
-        scores: Scores = {"nmse": self.errors()}
+        errors = self.errors()
+        seen = np.array([len(picture.groups) > 0 for picture in self._raw])
+        scores: Scores = {
+            "nmse": errors,
+            "change": {name: errors[name] - errors[INPUT] for name in self._denoised},
+            "nmse_where_seen": {n: np.where(seen, errors[n], np.nan) for n in self.answers},
+        }
         for measure, function in (
             ("ssim", ssim),
             ("best_scale_nmse", _best_scale_nmse),
             ("bearing_deg", _bearing_error_deg),
             ("erased", self._erased),
         ):
-            each = {name: function(answer, self.truth) for name, answer in self.answers.items()}
-            scores[measure] = {name: self._mean(name, values) for name, values in each.items()}
-        del scores["bearing_deg"]["black"]
-        for name, answers in (("input", self._raw), ("model", self._denoised)):
-            for measure, value in self._locating(answers).items():
-                scores.setdefault(measure, {})[name] = value
-        seen = np.array([len(picture.groups) > 0 for picture in self._raw])
-        if seen.any():
-            scores["nmse_where_seen"] = {
-                name: float(nmse(answer[seen], self.truth[seen]).mean())
-                for name, answer in self.answers.items()
-                if name != "floor"
+            scores[measure] = {
+                n: function(answer, self.truth) for n, answer in self.answers.items()
             }
-        scores["unfamiliar"] = {"model": float(np.mean([not d.familiar for d in self._denoised]))}
+        del scores["bearing_deg"]["black"]
+        for name, answers in ((INPUT, self._raw), *self._denoised.items()):
+            located = np.array([*map(_locate, self._places_m(), answers)])
+            for measure, values in zip(("found", "position_m", "extra"), located.T, strict=True):
+                scores.setdefault(measure, {})[name] = values
+        scores["unfamiliar"] = {
+            name: np.array([UNFAMILIAR in clean.flags for clean in denoised], float)
+            for name, denoised in self._denoised.items()
+        }
         return scores
 
-    def _mean(self, name: str, values: Reals) -> float:
-        return float(values[self._repeated].mean() if name == "floor" else values.mean())
+    def false_frames(self, person: float) -> Scores:
+        """In empty rooms: a target, or a pixel over a tenth of the peak that a `person` has."""
+        false = {}
+        for name, answer in self.answers.items():
+            # These two work on images of peak 1, as the paper does.
+            bright = answer.max(axis=(1, 2)) > _DARK * (1 if name in ("mean", "ridge") else person)
+            if name in self._denoised:
+                bright |= [len(clean.groups) > 0 for clean in self._denoised[name]]
+            false[name] = bright.astype(float)
+        return {"false_frames": false}
 
     def _places_m(self) -> list[Reals]:
         """Where the simulator put the people, or else where the clear image's targets are."""
@@ -107,49 +150,25 @@ class Trial:
             for example, clear in zip(self._examples, self._clear, strict=True)
         ]
 
-    def _locating(self, answers: Sequence[Picture | Denoised]) -> dict[str, float]:
-        misses_m: list[float] = []
-        people = sum(map(len, self._places_m()))
-        extra = 0
-        for places_m, answer in zip(self._places_m(), answers, strict=True):
-            apart_m = np.linalg.norm(places_m[:, None] - answer.groups[:, [X, Z]], axis=-1)
-            misses_m += apart_m[linear_sum_assignment(apart_m)].tolist()
-            extra += len(answer.groups) > len(places_m)
-        return {
-            "found": sum(miss_m < FOUND_M for miss_m in misses_m) / people,
-            "position_m": float(np.median(misses_m or [FOUND_M])),
-            "extra": extra / len(answers),
-        }
-
     def _erased(self, answer: Reals, truth: Reals) -> Reals:
-        """Whether someone is left with under a quarter of the brightness that the input gave."""
-        given, left = (to_peak(both).max(axis=1) for both in (self.answers["input"], answer))
+        """The share of people left with under a quarter of the brightness that the input gave."""
+        given, left = (to_peak(both).max(axis=1) for both in (self.answers[INPUT], answer))
         erased = np.zeros(len(answer))
         for i, places_m in enumerate(self._places_m()):
             for x_m, z_m in places_m:
                 body = np.abs(AZIMUTH_DEG - np.degrees(np.arctan2(x_m, z_m))) <= _BODY_DEG
-                if given[i, body].max() > 0.1 and left[i, body].max() < given[i, body].max() / 4:
-                    erased[i] = 1
+                before, after = given[i, body].max(), left[i, body].max()
+                erased[i] += (before > _VISIBLE and after < _ERASED * before) / len(places_m)
         return erased
 
 
-def false_frames(
-    model: Model, rivals: Rivals, empty: Sequence[Example], person: float
-) -> dict[str, float]:
-    """The share of empty rooms with a pixel over a tenth of `person`'s peak, or with a target."""
-    counts: dict[str, int] = {}
-    for start in range(0, len(empty), 500):
-        raw = [form_picture(example.wall, model.imaging) for example in empty[start : start + 500]]
-        denoised = [denoise(model, picture) for picture in raw]
-        answers = rivals(raw) | {"model": np.array([clean.image for clean in denoised])}
-        for name, answer in answers.items():
-            # These three work on images of peak 1, as the paper does.
-            bright = 1.0 if name in ("mean", "ridge", "contrast") else person
-            false = answer.max(axis=(1, 2)) > bright / 10
-            if name == "model":
-                false |= [len(clean.groups) > 0 for clean in denoised]
-            counts[name] = counts.get(name, 0) + int(false.sum())
-    return {name: count / len(empty) for name, count in counts.items()}
+def _locate(places_m: Reals, answer: Picture | Denoised) -> tuple[float, float, float]:
+    """The share of people found, their mean miss, and whether there are extra targets."""
+    apart_m = np.linalg.norm(places_m[:, None] - answer.groups[:, [X, Z]], axis=-1)
+    misses_m = apart_m[linear_sum_assignment(apart_m)]
+    found_m = misses_m[misses_m < FOUND_M]
+    miss_m = float(found_m.mean()) if len(found_m) else np.nan
+    return len(found_m) / len(places_m), miss_m, float(len(answer.groups) > len(places_m))
 
 
 def _best_scale_nmse(answer: Reals, truth: Reals) -> Reals:

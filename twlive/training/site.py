@@ -1,27 +1,28 @@
 """Fitting a model to one wall, with nothing to tune: a part is kept if held-out data gain by it."""
 
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
+from twlive.arrays import Bools
+from twlive.denoise.denoiser import through_lens
 from twlive.denoise.evidence import evidence
-from twlive.denoise.inference import correct_targets, denoise, mend
+from twlive.denoise.lens import Lens, focus
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
 from twlive.errors import UserError
-from twlive.imaging.picture import form_picture
-from twlive.result import IMAGE_SHAPE
+from twlive.imaging.cube import Cube
+from twlive.imaging.picture import Picture, form_picture
 from twlive.training.admm import SolverSettings, fit_network
-from twlive.training.examples import Example, deal, with_target
+from twlive.training.examples import Example, deal, shows_target, thinned, with_target
 from twlive.training.lens import fit_lens
 from twlive.training.metrics import nmse, to_peak
 from twlive.training.progress import solver_log
-from twlive.training.rows import POINT_ENERGY, fit_familiarity
+from twlive.training.rows import fit_familiarity
+from twlive.training.scoring import Trial
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +30,18 @@ WORTHWHILE = 0.98
 """A step must bring the NMSE under this share of what it was."""
 
 _TRAIN, _VALIDATE, _TEST = range(3)
-_PATTERN = (_TRAIN, _VALIDATE, _TEST, _TRAIN, _TRAIN, _TRAIN, _TRAIN)
+_PATTERN = (_TRAIN, _VALIDATE, _TEST, _TRAIN, _TRAIN)
 _LENSES = ((0.03, 1.0), (0.1, 1.4), (0.3, 2.0), (1.0, 1.4), (10.0, 1.0))
 """Caution and latitude."""
 _RIDGES = (0.02, 0.1, 0.6)
-_MAX_VALIDATION = 2000
+_MAX_JUDGED, _MAX_FITTED = 2000, 10_000
+"""Frames. Each costs about 100 kB while it is in use."""
+_POINT_ENERGY = 11.0
+"""The sum of squares of one point response of peak 1: the least that a whole target has."""
+_LIKELY_WALL = 0.5
+"""The score, from 0 for a clear frame to 1 for the wall's, from which the wall counts as there."""
+_DOUBTED = 0.1
+"""At most this share of the wall's own frames may fail either test of whether it is there."""
 
 
 class SiteFit(NamedTuple):
@@ -55,48 +63,73 @@ def fit_site(blank: Model, examples: Sequence[Example], start: Model | None) -> 
         )
     if not test:
         log.warning("With two poses, the one that chose the settings also gives the score.")
-    if not any(len(form_picture(example.wall, blank.imaging).groups) for example in training):
+    if not any(shows_target(example.steady, blank.imaging) for example in training):
         raise UserError(
             "the wall's files show no target to train on. Stand nearer, and check that the room "
             "was empty when its background was taken."
         )
-    judge = _Judge(validation[:: -(-len(validation) // _MAX_VALIDATION)], blank)
+    training, validation = thinned(training, _MAX_FITTED), thinned(validation, _MAX_JUDGED)
+    model = blank
+    if start and not start.misfit(blank.sensor, blank.imaging) and start.sideways == blank.sideways:
+        parts = "figure_gate", "figure", "gate", "general"
+        model = replace(blank, **{part: getattr(start, part) for part in parts})
+    judge = _Judge(validation, model)
     model = judge.best(
-        (f"lens {tuning}", replace(blank, lens=fit_lens(blank, training, *tuning)))
+        (f"lens {tuning}", replace(model, lens=fit_lens(blank, training, *tuning)))
         for tuning in _LENSES
     )
-    if start and start.general and not start.misfit(blank.sensor, blank.imaging):
-        borrowed = replace(model, gate=start.gate, general=start.general)
-        model = judge.best([(f"correction of {start.id}", borrowed)])
 
-    features, inputs, corrections, weights, takes = _frame_rows(model, training + validation)
-    held_out = np.isin(takes, [example.take for example in validation])
+    seen = [e for e in training + validation if shows_target(e.steady, blank.imaging)]
+    pictures = [through_lens(model, form_picture(e.steady, blank.imaging)) for e in seen]
+    held_out = np.isin([e.take for e in seen], [example.take for example in validation])
+    if (~held_out).sum() > 1:
+        model = judge.best(_site_corrections(model, seen, pictures, held_out))
+    if model.lens or model.site:
+        model = replace(model, own_wall=_fit_own_wall(blank, training, validation))
+    if model.lens:
+        model = replace(model, lens=_guarded(model.lens, blank, training + validation))
+    recipe = {"frames": len(training), "takes": len({e.take for e in training}), "kept": judge.kept}
+    familiar = fit_familiarity(np.array([evidence(picture) for picture in pictures]), slack=1.0)
+    model = replace(model, familiar=familiar, recipe=recipe)
+    return SiteFit(model, training, thinned(test or validation, _MAX_JUDGED))
 
-    def with_correction(ridge: float) -> tuple[str, Model]:
+
+def _site_corrections(
+    model: Model, examples: Sequence[Example], pictures: Sequence[Picture], held_out: Bools
+) -> Iterable[tuple[str, Model]]:
+    """The paper's network on the whole image, fitted to what `model` leaves to correct."""
+    trial = Trial({"model": model}, examples, model.imaging)
+    given = np.array([picture.image for picture in pictures])
+    inputs, answers, truth = (
+        to_peak(stack).reshape(len(stack), -1)
+        for stack in (given, trial.answers["model"], trial.truth)
+    )
+    weights = 1 / np.maximum((truth**2).sum(axis=1), _POINT_ENERGY)
+    for ridge in _RIDGES:
         settings = SolverSettings(256, ridge_in=ridge * 3e-4, ridge_out=ridge, output_rank=128)
         progress = solver_log("Site correction")
         solution = fit_network(
-            inputs, corrections, settings, progress, weights=weights, held_out=held_out
+            inputs, truth - answers, settings, progress, weights=weights, held_out=held_out
         )
-        return f"site correction, ridge {ridge}", replace(model, site=solution.network)
+        yield f"site correction, ridge {ridge}", replace(model, site=solution.network)
 
-    if (~held_out).sum() > 1:
-        model = judge.best(map(with_correction, _RIDGES))
-    if model.lens or model.site:
-        model = replace(model, own_wall=_fit_own_wall(blank, training, validation))
-    recipe = {"frames": len(training), "takes": len({e.take for e in training}), "kept": judge.kept}
-    familiar = fit_familiarity(features, slack=1.0)
-    return SiteFit(replace(model, familiar=familiar, recipe=recipe), training, test or validation)
+
+def _pictures(cubes: Sequence[Cube], blank: Model) -> list[Picture]:
+    """Those that show a target."""
+    pictures = (form_picture(cube, blank.imaging) for cube in thinned(cubes, _MAX_JUDGED))
+    return [picture for picture in pictures if len(picture.groups)]
 
 
 def _fit_own_wall(blank: Model, training: list[Example], validation: list[Example]) -> Network:
-    """Tell the wall's frames from the clear ones, giving the wall the benefit of the doubt."""
+    """From a frame's evidence to a score that is above 0 for the wall's, and below for clear."""
     rows = [
         (evidence(picture), walled, held_out)
         for held_out, examples in ((False, training), (True, validation))
-        for example in examples[:: -(-len(examples) // _MAX_VALIDATION)]
-        for walled, cube in ((1.0, example.wall), (0.0, example.clear))
-        if len((picture := form_picture(cube, blank.imaging)).groups)
+        for walled, cubes in (
+            (1.0, [cube for e in examples for cube in (e.wall, e.steady)]),
+            (0.0, [cube for e in examples for cube in (e.clear, e.clear_steady or e.clear)]),
+        )
+        for picture in _pictures(cubes, blank)
     ]
     features, labels, held = map(np.array, zip(*rows, strict=True))
     settings = SolverSettings(24, ridge_in=1e-5)
@@ -105,39 +138,24 @@ def _fit_own_wall(blank: Model, training: list[Example], validation: list[Exampl
     ).network
     # What was not fitted shows how low the wall's own frames can score.
     walls = [network(features[part & (labels == 1)]) for part in (held, ~held)]
-    lowest = min(0.35, *(float(np.quantile(scores, 0.02)) for scores in walls if len(scores)))
-    return replace(network, b2=network.b2 - lowest)
+    lowest = min(float(np.quantile(scores, _DOUBTED)) for scores in walls if len(scores))
+    return replace(network, b2=network.b2 - min(lowest, _LIKELY_WALL))
 
 
-def _frame_rows(
-    model: Model, examples: Sequence[Example]
-) -> tuple[Reals, Reals, Reals, Reals, Ints]:
-    """Each frame's evidence, image, what `model` leaves to correct, weight and take."""
-    inputs, corrections = np.empty((2, len(examples), math.prod(IMAGE_SHAPE)), np.float16)
-    features, weights = [], []
-    takes: list[int] = []
-    for example in examples:
-        raw = form_picture(example.wall, model.imaging)
-        if len(raw.groups):
-            picture = mend(model, raw)
-            truth = to_peak(form_picture(example.clear, model.imaging).image)
-            features.append(evidence(picture))
-            answer = to_peak(correct_targets(model, picture, features[-1]))
-            inputs[len(takes)] = to_peak(picture.image).ravel()
-            corrections[len(takes)] = (truth - answer).ravel()
-            weights.append(1 / max(float(np.vdot(truth, truth)), POINT_ENERGY))
-            takes.append(example.take)
-    used = slice(len(takes))
-    return np.array(features), inputs[used], corrections[used], np.array(weights), np.array(takes)
+def _guarded(lens: Lens, blank: Model, examples: Sequence[Example]) -> Lens:
+    """The lens, told the least that it does for the focus behind its own wall."""
+    model = replace(blank, lens=lens)
+    pictures = _pictures([example.steady for example in examples], blank)
+    gains = [focus(through_lens(model, picture)) / focus(picture) for picture in pictures]
+    return replace(lens, least_gain=min(float(np.quantile(gains, _DOUBTED)), 1.0))
 
 
 class _Judge:
     """Keeps the best model so far, by its NMSE on the validation set."""
 
     def __init__(self, examples: Sequence[Example], model: Model) -> None:
-        self._raw = [form_picture(example.wall, model.imaging) for example in examples]
-        self._truth = np.array([form_picture(e.clear, model.imaging).image for e in examples])
-        self._model, self._error = model, self._score("nothing", model)
+        self._examples = examples
+        self._model, self._error = model, self._score("nothing of the site's own", model)
         self.kept: list[str] = []
 
     def best(self, candidates: Iterable[tuple[str, Model]]) -> Model:
@@ -149,7 +167,7 @@ class _Judge:
         return self._model
 
     def _score(self, name: str, model: Model) -> float:
-        clean = np.array([denoise(model, raw).image for raw in self._raw])
-        error = float(nmse(clean, self._truth).mean())
+        trial = Trial({name: model}, self._examples, model.imaging)
+        error = float(nmse(trial.answers[name], trial.truth).mean())
         log.info("Validation NMSE %.4f with %s", error, name)
         return error

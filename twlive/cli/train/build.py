@@ -1,6 +1,5 @@
 """`twlive-train build`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,19 +13,16 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     plain: Annotated[bool, typer.Option("--plain", help="The paper's autoencoder.")] = False,
     scenes: Annotated[
-        int | None, typer.Option(min=1000, max=500_000, help="120,000, or 24,000 with --plain.")
+        int | None, typer.Option(min=1000, max=500_000, help="51,200, or 24,000 with --plain.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Rebuild a built-in model from simulated scenes."""
     from twlive.denoise.store import save_model
-    from twlive.training.evaluation import evaluate_suite
     from twlive.training.general import Recipe, fit_general, fit_plain, simulate_rows
-    from twlive.training.report import tables
 
     check_output(output, MODEL)
     recipe = Recipe(scenes or (24_000 if plain else Recipe.scenes), seed)
     model = fit_plain(recipe) if plain else fit_general(recipe, simulate_rows(recipe))
-    summary = evaluate_suite(model, None, scenes=100, seeds=1).summary()
-    save_model(replace(model, scores=summary["cases"]), output)
-    print(tables(summary))
+    save_model(model, output)
+    print(f"Wrote {output}. Score it with `twlive-train evaluate --model {output}`.")

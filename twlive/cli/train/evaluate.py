@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from twlive.atomic import check_output, replacing
 from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
 from twlive.extras import require
@@ -15,34 +16,49 @@ log = logging.getLogger(__name__)
 
 
 def command(
-    model: Annotated[str, typer.Option(help="A model file, or shipped or paper.")] = "shipped",
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="A model file, or shipped (the default) or paper. Repeat it to compare."),
+    ] = None,
     pair: Pairs = None,
     pose: Poses = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A folder for scores.json and sheet.png.")
     ] = Path("evaluation"),
     scenes: Annotated[int, typer.Option(min=4, max=5000, help="Per case and seed.")] = 200,
-    seeds: Annotated[int, typer.Option(min=1, max=20, help="How many runs of the suite.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=20, help="Multiplies the scenes.")] = 2,
+    validation: Annotated[
+        bool, typer.Option("--validation", help="Use the scenes that are for choosing designs.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
 ) -> None:
     """Score a model beside its controls, on your files or else on the simulated suite."""
     require("train", "Scoring a model")
-    from twlive.atomic import replacing
-    from twlive.denoise.store import load_model
-    from twlive.training.evaluation import evaluate_files, evaluate_suite
+    from twlive.denoise.store import BUILT_IN, load_model
+    from twlive.training.evaluation import MODEL, SHIPPED, evaluate_files, evaluate_suite
     from twlive.training.recorded import read_examples
-    from twlive.training.report import SCORES, draw_sheet, tables
+    from twlive.training.report import PLOT, SCORES, draw_sheet, tables
+    from twlive.training.suite import SCENES_PER_SITE
 
-    chosen, paper = load_model(model), load_model("paper")
+    first, *others = map(load_model, dict.fromkeys(model or [SHIPPED]))
+    models = {MODEL: first} | {f"{MODEL} {i}": other for i, other in enumerate(others, start=2)}
+    stream = first
     if pair or pose:
-        blank, examples = read_examples(pair or [], pose or [])
-        if misfit := chosen.misfit(blank.sensor, blank.imaging):
-            raise UserError(f"the model does not fit these files: {misfit}. Name another.")
+        stream, examples = read_examples(pair or [], pose or [])
+        for named in models.values():
+            if misfit := named.misfit(stream.sensor, stream.imaging):
+                raise UserError(f"{named.id} does not fit these files: {misfit}. Name another.")
+    for name in BUILT_IN:
+        if not load_model(name).misfit(stream.sensor, stream.imaging):
+            models[name] = load_model(name)
     output.mkdir(parents=True, exist_ok=True)
+    check_output(output / "scores.json", SCORES)
+    check_output(output / "sheet.png", PLOT)
     if pair or pose:
-        evaluation = evaluate_files(chosen, paper, examples)
+        evaluation = evaluate_files(models, examples)
     else:
-        evaluation = evaluate_suite(chosen, paper, scenes, seeds)
+        sites = seeds * -(-scenes // SCENES_PER_SITE)
+        evaluation = evaluate_suite(models, sites, "validation" if validation else "test")
     summary = evaluation.summary()
     text = json.dumps(summary, indent=1)
     with replacing(output / "scores.json", SCORES) as file:

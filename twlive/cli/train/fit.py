@@ -23,9 +23,8 @@ def command(
     """Fit a model to your own wall, from files recorded with and without it."""
     from twlive.denoise.store import load_model, save_model
     from twlive.training.recorded import read_examples
-    from twlive.training.report import markdown_table
-    from twlive.training.scoring import Rivals, Trial
-    from twlive.training.site import WORTHWHILE, fit_site
+    from twlive.training.site import fit_site
+    from twlive.training.verdict import Verdict
 
     pairs, poses = pair or [], pose or []
     check_output(output, MODEL)
@@ -33,20 +32,12 @@ def command(
     blank, examples = read_examples(pairs, poses)
     if base and start != "shipped" and (misfit := base.misfit(blank.sensor, blank.imaging)):
         raise UserError(f"the model {start} does not fit these files: {misfit}. Leave --start out.")
-    model, training, test = fit_site(blank, examples, base)
-
-    test = test[:: -(-len(test) // 2000)]
-    errors = Trial(model, Rivals.fitted_to(training, model, None), test).errors()
-    names = {"input": "before", "model": "after"}
-    rows = [[names.get(name, name), f"{error:.4f}"] for name, error in errors.items()]
-    print(markdown_table([["answer", f"NMSE on {len(test)} held-out frames"], *rows]))
-    before, after = errors["input"], errors["model"]
-    if not after < WORTHWHILE * before:
-        raise UserError(
-            f"the model does not beat doing nothing (NMSE {before:.4f} before, {after:.4f} after), "
-            f"so {output} was not written. The wall may be too mild to mend; if it is not, record "
-            "more poses and repeat each more closely."
-        )
-    save_model(replace(model, scores={"nmse": errors}), output)
-    kept = "; ".join(model.recipe["kept"])
-    print(f"\nWrote {output}: NMSE {1 - after / before:.0%} lower, by {kept}.")
+    fit, shipped = fit_site(blank, examples, base), load_model("shipped")
+    serves = shipped.sideways == blank.sideways and not shipped.misfit(blank.sensor, blank.imaging)
+    verdict = Verdict(fit, shipped if serves else blank)
+    print(verdict.table())
+    if objection := verdict.objection():
+        raise UserError(objection)
+    scores = {"nmse": {name: error.mean for name, error in verdict.errors.items()}}
+    save_model(replace(fit.model, scores=scores), output)
+    print(f"\nWrote {output}, with {' and '.join(fit.model.recipe['kept'])}: {verdict.gain()}.")

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from twlive.atomic import check_output
 from twlive.errors import UserError
+from twlive.kinds import NEW
 
 
 def command(
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="A folder for wall.npz and clear.npz.")
+        Path, typer.Option("--output", "-o", help="For wall.npz, clear.npz and people.csv.")
     ] = Path("simulated"),
     wall: Annotated[
         str,
@@ -26,15 +28,16 @@ def command(
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the wall, room, board and people.")] = 0,
 ) -> None:
-    """Write two capture files of the same scenes, with and without a wall."""
-    from twlive.training.captures import write_pair
+    """Write two capture files of the same scenes, with and without a wall, and who is where."""
+    from twlive.training.captures import Paths, write_pair
     from twlive.training.synthetic import FAMILIES
 
     if wall not in FAMILIES:
         raise UserError(f"there is no wall {wall!r}. Choose from {', '.join(FAMILIES)}.")
-    paths = output / "wall.npz", output / "clear.npz"
+    paths = Paths.within(output)
     if taken := [path for path in paths if path.exists()]:
         raise UserError(f"{taken[0]} exists already. Remove it, or name another folder with -o.")
     output.mkdir(parents=True, exist_ok=True)
+    check_output(paths.wall, NEW)
     write_pair(paths, wall, frames, people, walking, seed)
     print(*paths, sep="\n")

@@ -1,0 +1,153 @@
+"""The stage that makes the clean image from a frame's raw picture and its integrated one."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twlive.arrays import Reals
+from twlive.denoise import canvas, patches
+from twlive.denoise.evidence import evidence
+from twlive.denoise.figures import find_figures, mend_figures
+from twlive.denoise.lens import focus
+from twlive.denoise.model import Model
+from twlive.denoise.network import Network
+from twlive.denoise.peaks import raise_to, restore_peak
+from twlive.denoise.trails import Trail, Trails
+from twlive.imaging.picture import Picture, form_picture
+from twlive.imaging.scatterers import AMPLITUDE
+from twlive.imaging.settings import ImagingSettings
+from twlive.stage import FrameClock
+
+UNFAMILIAR = "unfamiliar"
+OTHER_WALL = "other_wall"
+
+
+@dataclass(frozen=True)
+class DenoiserSettings:
+    speck_power: float = 22.0
+    """In squared noise floors. Noise gives a lone speck now and then, but this much power only
+    once in 50,000 frames. More is someone too faint to be a target, who is left as they are."""
+    speck_share: float = 0.5
+    """A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
+    wall_memory_s: float = 2.0
+    """Whether a site model's wall is there is judged over this long."""
+
+
+class Denoised(NamedTuple):
+    image: Reals
+    groups: Reals
+    """The integrated picture's, unless a lens has moved the scatterers."""
+    flags: tuple[str, ...] = ()
+
+
+class _Seen(NamedTuple):
+    picture: Picture
+    """The integrated one, through the lens if that is in use."""
+    features: Reals
+    trails: list[Trail]
+    at_site: bool
+
+
+class Denoiser:
+    """No network runs without a target, and its answer is a multiple of that target's peak."""
+
+    def __init__(self, model: Model, settings: DenoiserSettings | None = None) -> None:
+        self.model = model
+        self._settings = settings or DenoiserSettings()
+        self._trails = Trails()
+        self.reset()
+
+    def reset(self) -> None:
+        self._trails.reset()
+        self._wall_clock, self._wall_looks = FrameClock(), 0
+        self._wall_score = self._focus_gain = 0.0
+
+    def process(self, raw: Picture, steady: Picture, mono_ns: int) -> Denoised:
+        model = self.model
+        if not (seen := self.observe(steady, mono_ns)):
+            return Denoised(self._without_target(raw), steady.groups)
+        if model.plain:
+            return Denoised(_autoencode(model.plain, steady.image), steady.groups)
+        flags = () if seen.at_site else (OTHER_WALL,)
+        if model.familiar and not model.familiar(seen.features):
+            return Denoised(raw.image, steady.groups, (*flags, UNFAMILIAR))
+
+        # What needs no mending comes out as it went in, but a lens has replaced that already.
+        picture, given = seen.picture, raw if seen.picture is steady else seen.picture
+        image = given.image
+        if model.figure and model.figure_gate:
+            figures = find_figures(given, picture, seen.trails)
+            image = mend_figures(model.figure_gate, model.figure, figures, given, model.imaging)
+        elif model.general and model.gate and seen.at_site:
+            patched = patches.mend(model.gate, model.general, picture, seen.features, model.imaging)
+            image = image if patched is picture.image and len(given.groups) else patched
+        if model.site and seen.at_site:
+            image = _add_site_correction(
+                model.site, image if image.any() else picture.image, picture
+            )
+        if not seen.at_site and image is raw.image:
+            flags += (UNFAMILIAR,)
+        return Denoised(image, picture.groups, flags)
+
+    def observe(self, steady: Picture, mono_ns: int) -> _Seen | None:
+        """All that a frame does to the stage's state. None if it has no target."""
+        if not len(steady.groups):
+            return None
+        picture, features = through_lens(self.model, steady), evidence(steady)
+        at_site = self._is_at_site(steady, picture, features, mono_ns)
+        if not at_site:
+            picture = steady
+        elif picture is not steady:
+            features = evidence(picture)
+        trails = self._trails.process(picture.groups, features, mono_ns / 1e9)
+        return _Seen(picture, features, trails, at_site)
+
+    def _without_target(self, raw: Picture) -> Reals:
+        power = (raw.scatterers[:, AMPLITUDE] ** 2).sum()
+        is_speck = 0 < power <= self._settings.speck_power
+        return raw.image * np.float32(self._settings.speck_share) if is_speck else raw.image
+
+    def _is_at_site(self, steady: Picture, mended: Picture, features: Reals, mono_ns: int) -> bool:
+        """False if a site model's wall is gone, or the sensor looks through another part of it."""
+        if not self.model.own_wall:
+            return True
+        self._wall_looks += 1
+        faded = 1 - math.exp(-self._wall_clock.tick(mono_ns) / self._settings.wall_memory_s)
+        share = max(faded, 1 / self._wall_looks)
+        self._wall_score += share * (float(self.model.own_wall(features)[0]) - self._wall_score)
+        if not (lens := self.model.lens):
+            return self._wall_score >= 0
+        self._focus_gain += share * (focus(mended) / focus(steady) - self._focus_gain)
+        return self._wall_score >= 0 and self._focus_gain >= lens.least_gain
+
+
+def _autoencode(network: Network, image: Reals) -> Reals:
+    """The paper's equation 15, on an image scaled to a peak of 1."""
+    peak = image.max()
+    return np.asarray(np.maximum(network(image.ravel() / peak), 0) * peak).reshape(image.shape)
+
+
+def _add_site_correction(network: Network, image: Reals, picture: Picture) -> Reals:
+    peak, correction = image.max(), network(picture.image.ravel() / picture.image.max())
+    corrected = image / peak + correction.reshape(image.shape)
+    restore_peak(corrected)
+    return np.asarray(corrected * peak)
+
+
+def through_lens(model: Model, picture: Picture) -> Picture:
+    """The picture through the model's lens, unless it has none or that loses every target."""
+    mended = form_picture(model.lens(picture.cube), model.imaging) if model.lens else picture
+    return mended if len(mended.groups) else picture
+
+
+def compile_kernels(picture: Picture, imaging: ImagingSettings) -> None:
+    """Run every kernel that any model may need, on a picture with a target."""
+    features, image = evidence(picture), picture.image.copy()
+    figure = find_figures(picture, picture, Trails().process(picture.groups, features, 0)).each[0]
+    canvas.paste(image, figure.steady, figure.centre)
+    raise_to(image, picture.image, 1.0)
+    for patch in patches.patches(picture, features, imaging):
+        restore_peak(patch.pixels)
+        patches.paste(image, patch, patch.pixels, 1.0)

@@ -1,0 +1,109 @@
+"""What the denoiser remembers of each target from one frame to the next.
+
+A wall bends each body part's echo by a different amount, and a walker is seen through another part
+of it at each step. So a target's smoothed bearing is nearer the truth than one frame's, and its
+smoothed evidence says more about the wall. Unlike a track, a trail need not be a person.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from twlive.arrays import Reals
+
+
+@dataclass(frozen=True)
+class TrailSettings:
+    """Stored models were trained with these, so they must not change."""
+
+    bearing_s: float = 0.6
+    """The bearing is a straight line fitted to about this long: a walker soon turns."""
+    height_s: float = 1.0
+    evidence_s: float = 0.4
+    forget_s: float = 1.0
+    """A trail that has had no target for this long is dropped."""
+    across_m: float = 0.6
+    across_rad: float = 0.12
+    along_m: float = 0.55
+    speed_m_s: float = 1.2
+    """A target continues a trail if it is within these of it: across the beam by a length plus an
+    angle, and along it by a length plus a walk."""
+
+
+@dataclass(slots=True)
+class Trail:
+    across: float
+    """The smoothed direction cosine, x over range."""
+    y_m: float
+    range_m: float
+    evidence: Reals
+    seen_s: float
+    sightings: int = 1
+    age_s: float = 0.0
+    across_per_s: float = 0.0
+    range_m_s: float = 0.0
+    jitter: float = 0.0
+    """The mean miss of `across`'s predictions."""
+
+    @property
+    def up(self) -> float:
+        """The direction cosine, y over range."""
+        return min(max(self.y_m / self.range_m, -0.9), 0.9)
+
+
+class Trails:
+    def __init__(self, settings: TrailSettings | None = None) -> None:
+        self._settings = settings or TrailSettings()
+        self.reset()
+
+    def reset(self) -> None:
+        self._trails: list[Trail] = []
+
+    def process(self, groups: Reals, evidence: Reals, now_s: float) -> list[Trail]:
+        """Each group's trail, brought up to date. The strongest group chooses first."""
+        free = [t for t in self._trails if 0 < now_s - t.seen_s < self._settings.forget_s]
+        taken = []
+        for x_m, y_m, z_m in groups[:, :3].tolist():
+            range_m = math.hypot(x_m, y_m, z_m)
+            sighting = Trail(x_m / range_m, y_m, range_m, evidence, now_s)
+            misses = [self._miss(trail, sighting) for trail in free]
+            if misses and min(misses) < 1:
+                sighting = self._extend(free.pop(int(np.argmin(misses))), sighting)
+            taken.append(sighting)
+        self._trails = taken + free
+        return taken
+
+    def _miss(self, trail: Trail, new: Trail) -> float:
+        """How far a sighting is from where a trail should be now, with 1 as the limit."""
+        limits, elapsed_s = self._settings, new.seen_s - trail.seen_s
+        across = trail.across + trail.across_per_s * elapsed_s - new.across
+        return math.hypot(
+            across / (limits.across_m / new.range_m + limits.across_rad),
+            (trail.range_m - new.range_m) / (limits.along_m + limits.speed_m_s * elapsed_s),
+        )
+
+    def _extend(self, trail: Trail, new: Trail) -> Trail:
+        settings, elapsed_s = self._settings, new.seen_s - trail.seen_s
+        trail.sightings += 1
+
+        def share(memory_s: float) -> float:
+            """The newest frame's weight in a mean. A young mean weighs its frames equally."""
+            return max(1 / trail.sightings, 1 - math.exp(-elapsed_s / memory_s))
+
+        # An alpha-beta filter, with the gains of a least-squares line through the last n frames.
+        n = max(min(trail.sightings, settings.bearing_s / elapsed_s), 2)
+        predicted = trail.across + trail.across_per_s * elapsed_s
+        miss = new.across - predicted
+        trail.across = predicted + 2 * (2 * n - 1) / (n * (n + 1)) * miss
+        if trail.sightings > 2:  # two noisy bearings give a wild rate
+            trail.across_per_s += 6 / (n * (n + 1)) * miss / elapsed_s
+
+        recent = share(settings.evidence_s)
+        trail.jitter += recent * (abs(miss) - trail.jitter)
+        trail.range_m_s += recent * ((new.range_m - trail.range_m) / elapsed_s - trail.range_m_s)
+        trail.evidence = trail.evidence + recent * (new.evidence - trail.evidence)
+        trail.y_m += share(settings.height_s) * (new.y_m - trail.y_m)
+        trail.range_m, trail.seen_s = new.range_m, new.seen_s
+        trail.age_s += elapsed_s
+        return trail

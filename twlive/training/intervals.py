@@ -1,0 +1,34 @@
+"""A mean, and how far to trust it when the frames of one take are alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from twlive.arrays import Ints, Reals
+
+
+class Estimate(NamedTuple):
+    mean: float
+    spread: float
+    """The standard deviation of the takes' own means."""
+    interval: float | None
+    """Half the width of Student's 95 % interval. None with only one take."""
+
+    def text(self, digits: int = 3) -> str:
+        interval = "" if self.interval is None else f" ±{self.interval:.{digits}f}"
+        return f"{self.mean:.{digits}f}{interval}"
+
+
+def estimate(values: Reals, takes: Ints) -> Estimate | None:
+    """Each take is one observation, however many frames it has. NaNs are left out."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return None
+    _, take = np.unique(takes[known], return_inverse=True)
+    means = np.bincount(take, values[known]) / np.bincount(take)
+    if len(means) == 1:
+        return Estimate(float(means[0]), 0.0, None)
+    spread = float(means.std(ddof=1))
+    interval = stdtrit(len(means) - 1, 0.975) * spread / np.sqrt(len(means))
+    return Estimate(float(means.mean()), spread, float(interval))
