@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
-from twlive.denoise.canvas import Centre, draw, paste
+from twlive.denoise.canvas import draw, paste
 from twlive.denoise.store import load_model, save_model
 from twlive.denoise.trails import Trails
 from twlive.errors import UserError
@@ -137,9 +137,9 @@ def test_a_trail_finds_a_walkers_bearing_better_than_one_frame_does():
 @given(azimuth=st.floats(-45, 45), elevation=st.floats(-25, 25), off=st.floats(-0.2, 0.2))
 def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
     scatterers = np.array([[*at(2, azimuth, elevation), 2, 10, 0, 2]], np.float32)
-    centre = Centre(scatterers[0, 0] / 2 + off, scatterers[0, 1] / 2 - off)
+    centre = float(scatterers[0, 0] / 2 + off), float(scatterers[0, 1] / 2 - off)
     image = np.zeros((91, 37), np.float32)
-    paste(image, draw(scatterers, np.zeros(1, int), 0, centre), centre)
+    paste(image, draw(scatterers, np.zeros(1, int), 0, *centre), 1.0, *centre)
     assert nmse(image, render(scatterers, ImagingSettings())) < 0.04
 
 
@@ -166,6 +166,13 @@ def test_another_band_gets_no_model_and_refuses_a_named_one():
 def test_the_same_tones_fit_at_any_length_gain_taper_and_order():
     image = Board(taper=np.hanning(137)).imager(load_model("shipped"), 4096, 1e4, range(39, -1, -1))
     assert image(echoes(at(2, 0, 0))).model == load_model("shipped").id
+
+
+def test_one_row_gets_the_answer_that_many_rows_get():
+    network = load_model("shipped").figure
+    rows = np.maximum(np.random.default_rng(0).normal(size=(3, len(network.in_basis))), 0)
+    rows = (rows * [[0.1], [1], [1000]]).astype(np.float32)
+    np.testing.assert_allclose([network(row) for row in rows], network(rows), atol=2e-3)
 
 
 def test_a_model_of_format_1_opens_whole(tmp_path):

@@ -16,6 +16,7 @@ from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.general import PAPER, Recipe, image_pairs
 from twlive.training.report import markdown_table
 from twlive.training.subspace import principal_subspace
+from twlive.training.synthetic import SCENES_PER_SITE
 
 SIZES = (240, 2400, 50_000)
 DISTINCT = 5000
@@ -97,7 +98,7 @@ def race(wall: Reals, clear: Reals) -> str:
 def main() -> None:
     recipe = Recipe(mix=("glass", "wood", "rough", "studs"))
     wall, clear = (
-        side.reshape(len(side), -1) for side in image_pairs(recipe, range(DISTINCT // 8))
+        side.reshape(len(side), -1) for side in image_pairs(recipe, range(DISTINCT // SCENES_PER_SITE))
     )
     rows = [["pairs", "iterations", "seconds", "peak GB", "of which the images"]]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:

@@ -1,58 +1,80 @@
-"""What a site model gains, on new people behind its own wall: `python -m tools.trials.site`."""
+"""What a site model gains on new people behind its own wall: `python -m tools.trials.site`.
+
+It is fitted to the 20 poses that the manual asks for, and to 600 separate scenes, which only a
+simulator or a robot would record. A model that `fit` would refuse counts as the shipped one.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from twlive.denoise.inference import denoise
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
-from twlive.imaging.picture import form_picture
 from twlive.sensor.description import WALABOT_PRO
-from twlive.training.examples import Example, images, with_target
-from twlive.training.metrics import nmse
+from twlive.training.examples import Example, with_target
 from twlive.training.progress import on_all_cores
 from twlive.training.report import markdown_table
+from twlive.training.scoring import INPUT, Trial
 from twlive.training.site import fit_site
-from twlive.training.synthetic import UNEVEN, random_site, site_examples
+from twlive.training.synthetic import UNEVEN, Site
+from twlive.training.verdict import Verdict
 
 WALLS_PER_FAMILY = 3
 BLANK = Model(WALABOT_PRO)
+FEW, MANY = "20 poses", "600 scenes"
+MISPLACED_M = 0.03
+"""RMS error of a pose's place when it is repeated."""
 
 
-def error(model: Model, examples: list[Example]) -> float:
-    """The mean NMSE of the model's images or, for `BLANK`, of the raw ones."""
-    raw = [form_picture(example.wall, model.imaging) for example in examples]
-    answers = np.array([(p if model is BLANK else denoise(model, p)).image for p in raw])
-    return float(nmse(answers, images([e.clear for e in examples], model.imaging)).mean())
+def poses(site: Site, rng: np.random.Generator) -> list[Example]:
+    """Each held for 2 s behind the wall, and again in the open, later and a little misplaced."""
+    examples, times_s = [], np.arange(10) / 5
+    for take in range(20):
+        (person,) = site.people(1)
+        x_m, z_m = rng.normal(person.route_m[0], MISPLACED_M)
+        seen, wanted = (
+            site.examples((who,), times_s, range(len(times_s)), take)
+            for who in (person, replace(person, route_m=((x_m, z_m),)))
+        )
+        examples += [
+            e._replace(clear=o.clear, again=o.again) for e, o in zip(seen, wanted, strict=True)
+        ]
+    return examples
 
 
 def trial(job: tuple[str, int]) -> list[float]:
     family, seed = job
-    rng = np.random.default_rng([3, seed, *family.encode()])
-    site, shipped = random_site(rng, family, held_out=True), load_model("shipped")
-    pairs = site_examples(replace(site, held_out=False), rng, [1] * 1200)
-    taught = [example._replace(take=i // 60) for i, example in enumerate(pairs)]
-    new = with_target(list(site_examples(site, rng, [1] * 200)), BLANK.imaging)
-    model = fit_site(BLANK, taught, shipped).model
-    few = fit_site(BLANK, [e._replace(take=i) for i, e in enumerate(taught[:30])], shipped).model
-    lens_alone = replace(BLANK, lens=model.lens)
-    models = BLANK, shipped, lens_alone, replace(model, site=None), model, few
-    unwalled = [example._replace(wall=example.again or example.clear) for example in new]
-    return [*(error(each, new) for each in models), error(BLANK, unwalled), error(model, unwalled)]
+    rng, other_rng = np.random.default_rng([4, seed, *family.encode()]).spawn(2)
+    site, shipped = Site(rng, family, "test"), load_model("shipped")
+    scenes = [example for take in range(20) for example in site.singles([1] * 30, take)]
+    models = {"shipped": shipped}
+    for name, examples in ((FEW, poses(site, rng)), (MANY, scenes)):
+        fit = fit_site(BLANK, examples, shipped)
+        models[name] = shipped if Verdict(fit, shipped).objection() else fit.model
+
+    def errors(examples: list[Example], *names: str) -> list[float]:
+        scored = Trial(models, with_target(examples, BLANK.imaging), BLANK.imaging).errors()
+        return [float(scored[name].mean()) for name in names]
+
+    new = list(site.singles([1] * 120, 0))
+    gone = [example.without_wall(BLANK.imaging) for example in new]
+    moved = list(Site(other_rng, family, "test").singles([1] * 60, 0))
+    return [
+        *errors(new, INPUT, *models),
+        *errors(gone, INPUT, MANY),
+        *errors(moved, INPUT, "shipped", MANY),
+        *(float(models[name] is not shipped) for name in (FEW, MANY)),
+    ]
 
 
 def main() -> None:
     jobs = [(family, seed) for family in UNEVEN for seed in range(WALLS_PER_FAMILY)]
-    errors = np.array(list(on_all_cores(trial, jobs, "Sites"))).reshape(len(UNEVEN), -1, 8)
-    names = ["raw", "shipped", "lens", "+ general", "+ site", "from 30 pairs", "floor", "no wall"]
-    rows = [["wall", *names, "lower than raw, each wall"]]
-    for family, walls in zip(UNEVEN, errors, strict=True):
-        gains = ", ".join(f"{1 - wall[4] / wall[0]:.0%}" for wall in walls)
-        rows.append([family, *(f"{value:.3f}" for value in walls.mean(axis=0)), gains])
-    mean = errors.mean(axis=(0, 1))
-    rows.append(["all", *(f"{value:.3f}" for value in mean), f"{1 - mean[4] / mean[0]:.0%}"])
-    print(markdown_table(rows))
+    results = np.array(list(on_all_cores(trial, jobs, "Sites")))
+    by_family = results.reshape(len(UNEVEN), WALLS_PER_FAMILY, -1).mean(axis=1)
+    header = ["wall", "raw", "shipped", FEW, MANY, "gone: raw", "gone: site", "another: raw"]
+    header += ["another: shipped", "another: site", f"written of {FEW}", f"written of {MANY}"]
+    means = zip((*UNEVEN, "all"), (*by_family, results.mean(axis=0)), strict=True)
+    print(markdown_table([header, *([name, *(f"{v:.3f}" for v in row)] for name, row in means)]))
 
 
 if __name__ == "__main__":

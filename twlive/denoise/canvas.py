@@ -3,7 +3,6 @@
 Its axes are direction cosines, in which a point's response has the same shape everywhere.
 """
 
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,16 +17,10 @@ _STEP_UP, _STEP_ACROSS = 0.06, 0.095
 """A little under a point response's sigma. Straight ahead, the canvas spans ±51° by ±42°."""
 
 
-class Centre(NamedTuple):
-    """Direction cosines."""
-
-    across: float
-    up: float
-
-    @property
-    def side(self) -> float:
-        """A target on the left is drawn mirrored, which halves what there is to learn."""
-        return -1.0 if self.across < 0 else 1.0
+@kernel
+def side(across: float) -> float:
+    """A target on the left is drawn mirrored, which halves what there is to learn."""
+    return -1.0 if across < 0 else 1.0
 
 
 @kernel
@@ -43,26 +36,16 @@ def nearest_groups(scatterers: Reals, groups: Reals) -> Ints:
     return nearest
 
 
-def draw(scatterers: Reals, owner: Ints, group: int, centre: Centre) -> Reals:
-    """`CANVAS_SHAPE` float32: the point responses of one group's scatterers."""
-    return _draw(scatterers, owner, group, centre.across, centre.up, centre.side)
-
-
-def paste(image: Reals, canvas: Reals, centre: Centre) -> None:
-    """Add a canvas to a (91, 37) image, by bilinear interpolation."""
-    _paste(image, canvas, centre.across, centre.up, centre.side)
-
-
 @kernel
-def _draw(
-    scatterers: Reals, owner: Ints, group: int, across: float, up: float, side: float
-) -> Reals:
+def draw(scatterers: Reals, owner: Ints, group: int, across: float, up: float) -> Reals:
+    """`CANVAS_SHAPE` float32: one group's point responses, about the direction (across, up)."""
     canvas = np.zeros(CANVAS_SHAPE, np.float32)
     widths = np.empty(COLUMNS, np.float32)
     for i, point in enumerate(scatterers):
         if owner[i] != group:
             continue
-        right, above = side * (point[X] / point[RANGE] - across), point[Y] / point[RANGE] - up
+        right = side(across) * (point[X] / point[RANGE] - across)
+        above = point[Y] / point[RANGE] - up
         for column in range(COLUMNS):
             widths[column] = bell(((column - COLUMNS // 2) * _STEP_ACROSS - right) / SIGMA_ACROSS)
         for row in range(ROWS):
@@ -75,7 +58,9 @@ def _draw(
 
 
 @kernel
-def _paste(image: Reals, canvas: Reals, across: float, up: float, side: float) -> None:
+def paste(image: Reals, canvas: Reals, gain: float, across: float, up: float) -> None:
+    """Add `gain` times a canvas to a (91, 37) image, by bilinear interpolation."""
+    per_cosine = side(across) / _STEP_ACROSS
     line = np.empty(COLUMNS, np.float32)
     for row, sine in enumerate(SIN_ELEVATION):
         y = (sine - up) / _STEP_UP + ROWS // 2
@@ -83,9 +68,10 @@ def _paste(image: Reals, canvas: Reals, across: float, up: float, side: float) -
             continue
         below, cosine = int(y), np.sqrt(1 - sine * sine)
         for i in range(COLUMNS):
-            line[i] = canvas[below, i] + (y - below) * (canvas[below + 1, i] - canvas[below, i])
+            low, high = canvas[below, i], canvas[below + 1, i]
+            line[i] = gain * (low + (y - below) * (high - low))
         for column in range(len(SIN_AZIMUTH)):
-            x = side * (SIN_AZIMUTH[column] * cosine - across) / _STEP_ACROSS + COLUMNS // 2
+            x = (SIN_AZIMUTH[column] * cosine - across) * per_cosine + COLUMNS // 2
             if 0 <= x < COLUMNS - 1:
                 left = int(x)
                 image[row, column] += line[left] + (x - left) * (line[left + 1] - line[left])

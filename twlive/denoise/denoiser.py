@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.arrays import Reals
-from twlive.denoise import canvas, patches
+from twlive.denoise import patches
+from twlive.denoise.canvas import CANVAS_PIXELS
 from twlive.denoise.evidence import evidence
-from twlive.denoise.figures import find_figures, mend_figures
+from twlive.denoise.figures import GATE_INPUTS, INPUTS, find_figures, mend_figures
 from twlive.denoise.lens import focus
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
-from twlive.denoise.peaks import raise_to, restore_peak
+from twlive.denoise.peaks import restore_peak
 from twlive.denoise.trails import Trail, Trails
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import AMPLITUDE
@@ -145,9 +146,17 @@ def through_lens(model: Model, picture: Picture) -> Picture:
 def compile_kernels(picture: Picture, imaging: ImagingSettings) -> None:
     """Run every kernel that any model may need, on a picture with a target."""
     features, image = evidence(picture), picture.image.copy()
-    figure = find_figures(picture, picture, Trails().process(picture.groups, features, 0)).each[0]
-    canvas.paste(image, figure.steady, figure.centre)
-    raise_to(image, picture.image, 1.0)
+    figures = find_figures(picture, picture, Trails().process(picture.groups, features, 0))
+    mend_figures(
+        _constant(GATE_INPUTS, 1), _constant(INPUTS, CANVAS_PIXELS), figures, picture, imaging
+    )
     for patch in patches.patches(picture, features, imaging):
         restore_peak(patch.pixels)
         patches.paste(image, patch, patch.pixels, 1.0)
+
+
+def _constant(inputs: int, outputs: int) -> Network:
+    """A network that answers 1 to everything."""
+    shapes = (inputs, 1), (1, 1), (1,), (1, 1), (1, outputs)
+    zeros = (np.zeros(shape, np.float32) for shape in shapes)
+    return Network("tanh", *zeros, b2=np.ones(outputs, np.float32))  # type: ignore[misc]

@@ -4,139 +4,149 @@ A gate network says how much each figure needs mending. The correction network t
 of the clear figures that could lie behind it, which for a wall's sidelobe is nearly dark.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
-from twlive.denoise.canvas import CANVAS_PIXELS, CANVAS_SHAPE, Centre, draw, nearest_groups, paste
+from twlive.arrays import Bools, Ints, Reals
+from twlive.denoise.canvas import CANVAS_PIXELS, CANVAS_SHAPE, draw, nearest_groups, paste, side
 from twlive.denoise.evidence import ACROSS, FEATURES, ORDERS, POOLS, SCENE
 from twlive.denoise.network import Network
-from twlive.denoise.peaks import brightest, raise_to, restore_peak
+from twlive.denoise.peaks import brightest, restore_to
 from twlive.denoise.trails import Trail
 from twlive.imaging.picture import Picture
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import AMPLITUDE
 from twlive.imaging.settings import ImagingSettings
 from twlive.imaging.targets import MASS, SPREAD_M
+from twlive.jit import kernel
 
-_TRAITS = 22
-GATE_INPUTS = FEATURES + _TRAITS
+_TRAITS, _LOOKS = 16, 6
+"""The numbers that describe a figure's trail, and its look in this frame."""
+GATE_INPUTS = FEATURES + _TRAITS + _LOOKS
 INPUTS = 2 * CANVAS_PIXELS + GATE_INPUTS
 _WEIGHTS = np.repeat(
     np.array([1.0, 0.4, 0.25, 0.07, 0.3, 0.3], np.float32),
-    [CANVAS_PIXELS, CANVAS_PIXELS, SCENE, ORDERS, len(POOLS), _TRAITS],
+    [CANVAS_PIXELS, CANVAS_PIXELS, SCENE, ORDERS, len(POOLS), _TRAITS + _LOOKS],
 )
-"""Of the steady canvas, the raw one, the evidence's three runs and the traits. The solver's ridge
+"""Of the steady canvas, the raw one, the evidence's three runs and the rest. The solver's ridge
 holds back a small input more, and the single orders are the noisiest."""
 
 LEAST_KEPT = 0.3
 """No pixel of `clean` is under this share of `raw`'s, so that nobody in `raw` can be erased."""
+_SIDELOBE, _SOMEONE = 0.25, 0.6
+"""The share of a figure's peak that the correction leaves of a sidelobe, and of a person."""
 _FAINT = 0.5
 """A figure of which `raw` shows less than this is taken from the integrated picture in any case."""
 
 
 class Figure(NamedTuple):
-    centre: Centre
+    across: float
+    up: float
+    """The direction cosines of the canvas's centre."""
     peak: float
     """In noise floors. Both canvases are divided by it."""
-    steady: Reals
-    raw: Reals
-    features: Reals
-    """(GATE_INPUTS,): the smoothed evidence, and then the traits."""
+    raw_share: float
+    """The raw canvas's peak."""
+    values: Reals
+    """(INPUTS,): the steady canvas, the raw one, and then the features."""
+
+    @property
+    def steady(self) -> Reals:
+        return self.values[:CANVAS_PIXELS]
+
+    @property
+    def raw(self) -> Reals:
+        return self.values[CANVAS_PIXELS:-GATE_INPUTS]
+
+    @property
+    def features(self) -> Reals:
+        """What the gate sees: the smoothed evidence, the trail's traits and the figure's look."""
+        return self.values[-GATE_INPUTS:]
 
     @property
     def inputs(self) -> Reals:
-        """(INPUTS,): what W1 sees."""
-        return np.concatenate([self.steady.ravel(), self.raw.ravel(), self.features]) * _WEIGHTS
+        """What the correction's W1 sees."""
+        return self.values * _WEIGHTS
 
 
 class Figures(NamedTuple):
     """A frame's figures, one for each of the steady picture's groups."""
 
     each: list[Figure]
+    peak: float
+    """The highest of theirs."""
     raw_owner: Ints
     """The figure that each of the raw picture's scatterers belongs to."""
 
-    @property
-    def peak(self) -> float:
-        return max(figure.peak for figure in self.each)
-
 
 def find_figures(raw: Picture, steady: Picture, trails: list[Trail]) -> Figures:
-    groups = steady.groups
-    owner = np.where(steady.owner < 0, nearest_groups(steady.scatterers, groups), steady.owner)
-    raw_owner = owner if raw is steady else nearest_groups(raw.scatterers, groups)
-    centres = [Centre(trail.across, trail.up) for trail in trails]
-    canvases = [draw(steady.scatterers, owner, g, centre) for g, centre in enumerate(centres)]
-    peaks = [max(float(brightest(canvas)), 1e-3) for canvas in canvases]
-    masses = groups[:, MASS].tolist()
-    least_threshold = float(steady.cube.thresholds.min())
-    dead = len(steady.cube.live) - np.count_nonzero(steady.cube.live)
-
-    figures = []
-    for g, (trail, centre, peak) in enumerate(zip(trails, centres, peaks, strict=True)):
-        shown = draw(raw.scatterers, raw_owner, g, centre) / peak
+    masses = steady.groups[:, MASS].tolist()
+    values = np.empty((len(trails), INPUTS), np.float32)
+    for g, trail in enumerate(trails):
         # The heaviest other target: this one may be its sidelobe, or the other way round.
-        other = max(range(len(trails)), key=lambda i: (i != g, masses[i]))
-        features = np.empty(GATE_INPUTS, np.float32)
-        features[:FEATURES] = trail.evidence
-        features[ACROSS] *= centre.side
-        # Like the evidence, each trait is scaled to a spread of about 1.
-        features[FEATURES:] = (
-            *_describe_trail(trail),
-            *_describe_company(trail, trails[other], masses[g] / masses[other]),
-            3 * (1 - peak / max(peaks)),
-            math.log(min(peak, 400) / 30),
-            4 * groups[g, SPREAD_M],
-            2 * min(brightest(shown), 1.5),
-            2 * math.log(min(least_threshold, 8) / 4),  # how far integration lowered the noise
-            min(dead, 3),
-        )
-        figures.append(Figure(centre, peak, canvases[g] / peak, shown, features))
-    return Figures(figures, raw_owner)
-
-
-def _describe_trail(trail: Trail) -> tuple[float, ...]:
-    """Where it is, how long it has been seen, and how it moves."""
-    return (
-        5 * abs(trail.across) - 1,
-        4 * trail.up,
-        2.5 * math.log(trail.range_m / 2.3),
-        2 / trail.range_m,
-        math.log(min(trail.sightings, 30)) / 1.5,
-        min(trail.age_s, 1.5),
-        2 * min(abs(trail.range_m_s), 1.5),
-        2 * min(abs(trail.across_per_s) * trail.range_m, 1.5),
-        20 * min(trail.jitter, 0.2),
-        2.0 * (trail.sightings > 1),
+        _, other = max(((mass, i) for i, mass in enumerate(masses) if i != g), default=(0, g))
+        traits = trail.traits() + trail.traits_beside(trails[other], masses[g] / masses[other])
+        values[g, -GATE_INPUTS : -_TRAITS - _LOOKS] = trail.evidence
+        values[g, -_TRAITS - _LOOKS : -_LOOKS] = traits
+    centres = [(trail.across, trail.up) for trail in trails]
+    peaks, raw_owner = _draw_figures(
+        raw.scatterers,
+        raw is steady,
+        steady.scatterers,
+        steady.owner,
+        steady.groups,
+        steady.cube.thresholds,
+        steady.cube.live,
+        np.array(centres),
+        values,
     )
+    each = [Figure(*centres[g], *heights, values[g]) for g, heights in enumerate(peaks.tolist())]
+    return Figures(each, max(figure.peak for figure in each), raw_owner)
 
 
-def _describe_company(trail: Trail, other: Trail, mass_ratio: float) -> tuple[float, ...]:
-    """A wall's sidelobe is at the range of its source, to one side of it, and weaker."""
-    if other is trail:
-        return (0.0,) * 6
-    return (
-        2.0 * (mass_ratio < 1),
-        0.7 * math.log(mass_ratio),
-        min(math.log(mass_ratio), 0),
-        2 * math.exp(-abs(other.range_m - trail.range_m) / 0.25),
-        3 * min(abs(other.across - trail.across), 1),
-        math.log(min(other.sightings, 8) / min(trail.sightings, 8)),
-    )
+@kernel
+def _draw_figures(
+    raw: Reals,
+    is_steady: bool,
+    steady: Reals,
+    claimed: Ints,
+    groups: Reals,
+    thresholds: Reals,
+    live: Bools,
+    centres: Reals,
+    values: Reals,
+) -> tuple[Reals, Ints]:
+    """Fill in the canvases and looks. Returns each `peak` and `raw_share`, and `raw_owner`."""
+    owner = nearest_groups(steady, groups)
+    for i in range(len(owner)):
+        owner[i] = owner[i] if claimed[i] < 0 else claimed[i]
+    raw_owner = owner if is_steady else nearest_groups(raw, groups)
+    peaks = np.empty((len(groups), 2))
+    for g in range(len(groups)):
+        across, up = centres[g, 0], centres[g, 1]
+        canvas, shown = draw(steady, owner, g, across, up), draw(raw, raw_owner, g, across, up)
+        peak = np.float32(max(brightest(canvas), 1e-3))
+        peaks[g, 0], peaks[g, 1] = peak, brightest(shown) / peak
+        for i in range(CANVAS_PIXELS):
+            values[g, i], values[g, CANVAS_PIXELS + i] = canvas.flat[i] / peak, shown.flat[i] / peak
+        values[g, ACROSS - GATE_INPUTS] *= side(across)
+    for g in range(len(groups)):
+        # Like the evidence, each is scaled to a spread of about 1.
+        look = values[g, -_LOOKS:]
+        look[0] = 3 * (1 - peaks[g, 0] / peaks[:, 0].max())
+        look[1] = np.log(min(peaks[g, 0], 400) / 30)
+        look[2] = 4 * groups[g, SPREAD_M]
+        look[3] = 2 * min(peaks[g, 1], 1.5)
+        look[4] = 2 * np.log(min(thresholds.min(), 8) / 4)  # how far integration lowered the noise
+        look[5] = min(len(live) - live.sum(), 3)
+    return peaks, raw_owner
 
 
 def strength(gate: Network, figure: Figure) -> float:
     """How much of a figure to replace, from 0 to 1."""
-    unseen = 1 - float(brightest(figure.raw)) / _FAINT
-    return min(max(float(gate(figure.features)[0]), 2 * unseen, 0.0), 1.0)
-
-
-def estimate(correction: Network, figure: Figure) -> Reals:
-    """The clear canvas, in multiples of the figure's peak."""
-    return np.maximum(figure.steady + correction(figure.inputs).reshape(CANVAS_SHAPE), 0)
+    unseen = 1 - figure.raw_share / _FAINT
+    return min(max(gate(figure.features).item(), 2 * unseen, 0.0), 1.0)
 
 
 def mend_figures(
@@ -146,23 +156,39 @@ def mend_figures(
     strengths = [strength(gate, figure) for figure in figures.each]
     if not any(strengths):
         return raw.image
-    if min(strengths) < 1:
+    if min(strengths) == max(strengths):
+        image = raw.image * (1 - strengths[0])
+    else:
         faded = raw.scatterers.copy()
         faded[:, AMPLITUDE] *= (1 - np.array(strengths, np.float32))[figures.raw_owner]
         image = render(faded, imaging)
-    else:
-        image = np.zeros_like(raw.image)
     for figure, share in zip(figures.each, strengths, strict=True):
         if share:
-            canvas = estimate(correction, figure)
-            paste(image, canvas * np.float32(share * figure.peak), figure.centre)
-
-    # The height to restore runs from raw's to the integrated picture's, as the strength does.
-    raw_peak, most = float(brightest(raw.image)), max(strengths)
-    peak = (1 - most) * raw_peak + most * figures.peak
-    image *= np.float32(1 / peak)
-    restore_peak(image)
-    image *= np.float32(peak)
-    if raw_peak:
-        raise_to(image, raw.image, LEAST_KEPT * max(peak / raw_peak, 1))
+            canvas = _estimate(figure.steady, correction(figure.inputs), figure.peak < figures.peak)
+            paste(image, canvas, share * figure.peak, figure.across, figure.up)
+    _finish(image, raw.image, figures.peak, max(strengths), LEAST_KEPT)
     return image
+
+
+@kernel
+def _estimate(steady: Reals, correction: Reals, is_companion: bool) -> Reals:
+    """The clear canvas. One beside a brighter figure gets its peak back unless it is a sidelobe."""
+    for i in range(CANVAS_PIXELS):
+        correction[i] = max(steady[i] + correction[i], 0)
+    kept = brightest(correction)
+    if is_companion and kept > _SIDELOBE:
+        restore_to(correction, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
+    return correction.reshape(CANVAS_SHAPE)
+
+
+@kernel
+def _finish(image: Reals, raw: Reals, steady_peak: float, strength: float, kept: float) -> None:
+    """Restore a peak that runs from raw's to the steady one's, and keep a share of raw."""
+    raw_peak = brightest(raw)
+    peak = (1 - strength) * raw_peak + strength * steady_peak
+    restore_to(image, peak)
+    if raw_peak > 0:
+        flat, floor = image.reshape(-1), raw.reshape(-1)
+        share = np.float32(kept * max(peak / raw_peak, 1))
+        for i in range(len(flat)):
+            flat[i] = max(flat[i], share * floor[i])

@@ -35,8 +35,11 @@ def restore_peak(estimate: Reals) -> None:
 
 
 @kernel
-def raise_to(image: Reals, floor: Reals, share: float) -> None:
-    """Raise every pixel to at least `share` of `floor`'s, in place."""
-    flat, least = image.reshape(-1), floor.reshape(-1)
+def restore_to(image: Reals, peak: float) -> None:
+    """`restore_peak`, for an image whose peak should be `peak`."""
+    flat = image.reshape(-1)
     for i in range(len(flat)):
-        flat[i] = max(flat[i], np.float32(share) * least[i])
+        flat[i] *= np.float32(1 / peak)
+    restore_peak(image)
+    for i in range(len(flat)):
+        flat[i] *= np.float32(peak)

@@ -128,9 +128,8 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
     for part in _NETWORKS.keys() & label.keys():
         weights = {key: tensor(f"{part}.{name}") for key, name in _TENSORS.items()}
         network = parts[part] = Network(label[part]["activation"], **weights)
-        inputs, outputs = _NETWORKS[part]
-        answer = network(np.zeros(inputs, np.float32))
-        if network.activation not in get_args(Activation) or answer.shape != (outputs,):
+        ends = len(network.in_basis), len(network.b2)
+        if network.activation not in get_args(Activation) or ends != _NETWORKS[part]:
             raise ValueError(f"the {part} network is of an unknown kind")
     if lens := label.get("lens"):
         real, imag = tensor("lens.matrix", 2, 40, 40)

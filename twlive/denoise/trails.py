@@ -8,8 +8,6 @@ smoothed evidence says more about the wall. Unlike a track, a trail need not be 
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from twlive.arrays import Reals
 
 
@@ -51,6 +49,34 @@ class Trail:
         """The direction cosine, y over range."""
         return min(max(self.y_m / self.range_m, -0.9), 0.9)
 
+    def traits(self) -> tuple[float, ...]:
+        """Where it is, how long it has been seen and how it moves, each with a spread near 1."""
+        return (
+            5 * abs(self.across) - 1,
+            4 * self.up,
+            2.5 * math.log(self.range_m / 2.3),
+            2 / self.range_m,
+            math.log(min(self.sightings, 30)) / 1.5,
+            min(self.age_s, 1.5),
+            2 * min(abs(self.range_m_s), 1.5),
+            2 * min(abs(self.across_per_s) * self.range_m, 1.5),
+            20 * min(self.jitter, 0.2),
+            2.0 * (self.sightings > 1),
+        )
+
+    def traits_beside(self, other: "Trail", mass_ratio: float) -> tuple[float, ...]:
+        """A wall's sidelobe is at the range of its source, to one side of it, and weaker."""
+        if other is self:
+            return (0.0,) * 6
+        return (
+            2.0 * (mass_ratio < 1),
+            0.7 * math.log(mass_ratio),
+            min(math.log(mass_ratio), 0),
+            2 * math.exp(-abs(other.range_m - self.range_m) / 0.25),
+            3 * min(abs(other.across - self.across), 1),
+            math.log(min(other.sightings, 8) / min(self.sightings, 8)),
+        )
+
 
 class Trails:
     def __init__(self, settings: TrailSettings | None = None) -> None:
@@ -69,7 +95,7 @@ class Trails:
             sighting = Trail(x_m / range_m, y_m, range_m, evidence, now_s)
             misses = [self._miss(trail, sighting) for trail in free]
             if misses and min(misses) < 1:
-                sighting = self._extend(free.pop(int(np.argmin(misses))), sighting)
+                sighting = self._extend(free.pop(misses.index(min(misses))), sighting)
             taken.append(sighting)
         self._trails = taken + free
         return taken

@@ -74,7 +74,8 @@ def make_rows(examples: Sequence[Example], imaging: ImagingSettings) -> list[Row
         clear_peak, clear_energy = clear.image.max(), np.vdot(clear.image, clear.image)
         for group, figure in enumerate(figures.each):
             size = figure.peak / figures.peak
-            canvas = draw(clear.scatterers, owner, group, figure.centre) / (clear_peak * size)
+            canvas = draw(clear.scatterers, owner, group, figure.across, figure.up)
+            canvas /= clear_peak * size
             weight = float((size * clear_peak) ** 2 / clear_energy)
             rows.append(
                 Row(figure, np.minimum(canvas, _BRIGHTEST), weight, size == 1, example.take)
