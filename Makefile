@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint bench emulate soak installs
+.PHONY: demo test quick kernels lint bench emulate soak installs
 
 demo: .venv/.run
 	$(BIN)/twlive demo
 
-test: .venv/.dev
+test: kernels
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
-quick: .venv/.dev
+quick: kernels
 	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not slow'
+
+# Compiled once beforehand, and not by each of the tests' processes against its deadline.
+kernels: .venv/.dev
+	$(BIN)/python -c 'import twlive; next(iter(twlive.process("sim")))'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

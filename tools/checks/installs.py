@@ -6,6 +6,7 @@
 `floors` runs the stream's and the files' tests on the oldest version of each dependency allowed.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -61,8 +62,11 @@ def floors(folder: Path) -> None:
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     declared = chain(project["dependencies"], *project["optional-dependencies"].values())
     pins = [requirement.replace(">=", "==") for requirement in declared if ">=" in requirement]
-    commands = install(folder, "--only-binary=:all:", *pins, "pytest", "hypothesis", CHECKOUT)
-    subprocess.run([commands / "pytest", "--quiet", *FLOOR_TESTS], cwd=CHECKOUT, check=True)
+    testers = "pytest", "hypothesis"
+    commands = install(folder, "--only-binary=:all:", *pins, *testers, "--editable", CHECKOUT)
+    own_kernels = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    tests: list[str | Path] = [commands / "pytest", "--quiet", *FLOOR_TESTS]
+    subprocess.run(tests, cwd=CHECKOUT, env=own_kernels, check=True)
 
 
 def main() -> None:
