@@ -41,7 +41,7 @@ def try_as_a_user(commands: Path, folder: Path) -> None:
     print(demo.stdout.splitlines()[-1])
     for extra, command in {
         "mqtt": ("twlive", "mqtt", "--broker=localhost"),
-        "train": ("twlive-train", "evaluate", "shipped"),
+        "train": ("twlive-train", "evaluate"),
     }.items():
         if f"twlive[{extra}]" not in (said := run(*command).stderr):
             sys.exit(f"error: `{' '.join(command)}` does not name its extra:\n{said}")
