@@ -13,10 +13,8 @@ import numpy as np
 from twlive.calibration.coherence import UNCALIBRATED, CoherenceWatch
 from twlive.calibration.state import Calibration
 from twlive.calibration.watch import ROOM_CHANGED, SENSOR_MOVED, RoomWatch
-from twlive.denoise.evidence import evidence
-from twlive.denoise.inference import Denoised, denoise
+from twlive.denoise.denoiser import OTHER_WALL, UNFAMILIAR, Denoised, Denoiser, compile_kernels
 from twlive.denoise.model import Model
-from twlive.denoise.patches import paste, patches, restore_peak
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.imaging.cube import GateSelector
@@ -48,10 +46,9 @@ from twlive.slowtime.sweep import SweepCorrector
 from twlive.stage import MAX_GAP_S, AddedStages, Fault, FaultLog, FrameClock, Stage
 
 NO_MODEL = "no_model"
-UNFAMILIAR = "unfamiliar"
 FLAGS = (
     *(NO_BACKGROUND, MOTION_ONLY, BACKGROUND_MISMATCH, RANGE_ONLY, NO_MODEL, UNFAMILIAR),
-    *(UNCALIBRATED, ROOM_CHANGED, SENSOR_MOVED, *faults.FLAGS),
+    *(OTHER_WALL, UNCALIBRATED, ROOM_CHANGED, SENSOR_MOVED, *faults.FLAGS),
 )
 """Every flag that the pipeline can add to a frame's own."""
 
@@ -83,21 +80,22 @@ class Imager:
         self.added_to_profiles: AddedStages[Profiles] = AddedStages()
         self._mti = MtiFilter()
         self._motion = MotionDetector()
-        self._sweep = SweepCorrector(transform.pairs)
         self._schedule = ScheduleMeter(sensor, transform.pairs)
-        self._lead = LeadCorrector()
+        self._sweep = SweepCorrector(transform.pairs)
         self._integrator = Integrator()
         self._select = GateSelector(sensor, transform.range_m, setup.mounting, setup.imaging)
+        self._lead = LeadCorrector()
         self._clock = FrameClock()
 
     def reset(self) -> None:
+        """Make the next frame the first of a new scene."""
         self._clock = FrameClock()
 
     def process(self, frame: Frame) -> Outputs:
         self._ranger.check(frame)  # A bad frame must leave no trace in any stage.
-        is_first = not self._clock.has_ticked
-        gap_s = self._clock.tick(frame.mono_ns)
-        if is_first := is_first or not 0 <= gap_s <= MAX_GAP_S:
+        has_past, gap_s = self._clock.has_ticked, self._clock.tick(frame.mono_ns)
+        is_first = not (has_past and 0 <= gap_s <= MAX_GAP_S)
+        if is_first:
             self._start_scene()
 
         tones, profiles, flags, found = self._ranger.process(self.added_to_frames.process(frame))
@@ -116,10 +114,7 @@ class Imager:
             integrated = shown if MOTION_ONLY in flags else self._integrator.process(shown, moving)
             raw = self._picture(shown)
             steady = raw if integrated is shown else self._picture(integrated)
-            if (
-                groups := self._lead.process(steady.groups, lead_s, frame.mono_ns)
-            ) is not steady.groups:
-                steady = steady._replace(groups=groups)
+            steady = self._lead.process(steady, lead_s, frame.mono_ns)
         outputs = Outputs(tones, profiles, shown, integrated, raw, steady, flags, (), is_first)
         return outputs.with_faults(found)
 
@@ -127,16 +122,9 @@ class Imager:
         return form_picture(self._select(profiles), self._settings)
 
     def _start_scene(self) -> None:
-        own = (
-            self._ranger,
-            self._mti,
-            self._motion,
-            self._schedule,
-            self._sweep,
-            self._integrator,
-            self._lead,
-        )
-        for stage in (*own, self.added_to_frames, self.added_to_profiles):
+        slow_time = self._mti, self._motion, self._schedule, self._sweep, self._integrator
+        added = self.added_to_frames, self.added_to_profiles
+        for stage in (self._ranger, *slow_time, self._lead, *added):
             stage.reset()
 
 
@@ -169,7 +157,7 @@ class Pipeline:
             self._start_scene()
         self.outputs = outputs = outputs.with_faults(self._watch(outputs))
         self._fault_log.note(outputs.faults, frame.mono_ns)
-        clean, model_flags = self._denoise(outputs)
+        clean = self._denoise(outputs)
         directions = RANGE_ONLY not in outputs.flags and UNCALIBRATED not in outputs.flags
         targets = tuple(Target(*group[:4]) for group in clean.groups.tolist() if directions)
         tracks, zones = self._people.process(outputs.profiles, targets if directions else None)
@@ -180,7 +168,7 @@ class Pipeline:
             outputs.raw.image,
             clean.image,
             targets,
-            tuple(dict.fromkeys(frame.flags + outputs.flags + model_flags)),
+            tuple(dict.fromkeys(frame.flags + outputs.flags + clean.flags)),
             self.model_id,
             outputs.shown.amplitude()[self._published],
             self._range_m,
@@ -207,7 +195,7 @@ class Pipeline:
                 f"the model does not fit these signals: {misfit}. "
                 "Use the shipped model, or make one for them with `twlive-train fit`."
             )
-        self._model = None if misfit else chosen
+        self._denoiser = None if misfit else Denoiser(chosen)
         self.model_id = "none" if misfit else chosen.id
 
     def add_stage(self, stage: Stage[Any, Any], on: Place) -> None:
@@ -219,7 +207,8 @@ class Pipeline:
         places[on].add(stage)
 
     def _start_scene(self) -> None:
-        for stage in (self._coherence, self._room_watch, self._people, self._added_to_results):
+        watches = self._coherence, self._room_watch
+        for stage in (*watches, self._denoiser, self._people, self._added_to_results):
             if stage:
                 stage.reset()
 
@@ -230,14 +219,13 @@ class Pipeline:
             found += self._coherence.process(outputs.profiles)
         return found
 
-    def _denoise(self, outputs: Outputs) -> tuple[Denoised, tuple[str, ...]]:
-        if self._model is None:
-            return Denoised(outputs.raw.image, outputs.steady.groups), (NO_MODEL,)
-        if self._model.sideways == self.setup.mounting.sideways:
-            clean = denoise(self._model, outputs.steady)
-            if clean.familiar:
-                return clean, ()
-        return Denoised(outputs.raw.image, outputs.steady.groups), (UNFAMILIAR,)
+    def _denoise(self, outputs: Outputs) -> Denoised:
+        raw, steady = outputs.raw, outputs.steady
+        if self._denoiser is None:
+            return Denoised(raw.image, steady.groups, (NO_MODEL,))
+        if self._denoiser.model.sideways != self.setup.mounting.sideways:
+            return Denoised(raw.image, steady.groups, (UNFAMILIAR,))
+        return self._denoiser.process(raw, steady, outputs.profiles.mono_ns)
 
 
 def _geometry(setup: Setup, imager: Imager) -> Geometry:
@@ -257,7 +245,4 @@ def _compile_kernels() -> None:
         )
     assert pipeline.outputs
     People(_geometry(setup, Imager(setup))).compile_kernels(pipeline.outputs.profiles)
-    picture = pipeline.outputs.raw
-    for patch in patches(picture, evidence(picture), setup.imaging):
-        restore_peak(patch.pixels)
-        paste(picture.image, patch, patch.pixels, 1.0)
+    compile_kernels(pipeline.outputs.raw, setup.imaging)

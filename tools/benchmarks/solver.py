@@ -98,7 +98,8 @@ def race(wall: Reals, clear: Reals) -> str:
 def main() -> None:
     recipe = Recipe(mix=("glass", "wood", "rough", "studs"))
     wall, clear = (
-        side.reshape(len(side), -1) for side in image_pairs(recipe, range(DISTINCT // SCENES_PER_SITE))
+        side.reshape(len(side), -1)
+        for side in image_pairs(recipe, range(DISTINCT // SCENES_PER_SITE))
     )
     rows = [["pairs", "iterations", "seconds", "peak GB", "of which the images"]]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:

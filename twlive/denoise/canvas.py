@@ -3,7 +3,6 @@
 Its axes are direction cosines, in which a point's response has the same shape everywhere.
 """
 
-
 import numpy as np
 
 from twlive.arrays import Ints, Reals

@@ -7,7 +7,7 @@ filter whose time constant is the lead is exactly the inverse of that.
 import math
 from dataclasses import dataclass
 
-from twlive.arrays import Reals
+from twlive.imaging.picture import Picture
 from twlive.stage import FrameClock
 
 
@@ -28,13 +28,13 @@ class LeadCorrector:
         self._before: list[tuple[list[float], float]] = []
         """Each target of the last frame: its place as it was seen, and its true range."""
 
-    def process(self, groups: Reals, lead_s: float, mono_ns: int) -> Reals:
-        """A table of groups, each moved along its line of sight."""
+    def process(self, picture: Picture, lead_s: float, mono_ns: int) -> Picture:
+        """The picture with each group moved along its line of sight."""
         elapsed_s = self._clock.tick(mono_ns)
         before, self._before = self._before, []
         if not lead_s:
-            return groups
-        groups = groups.copy()
+            return picture
+        groups = picture.groups.copy()
         reach_m = self._settings.same_target_m + self._settings.speed_m_s * (elapsed_s + lead_s)
         for group in groups:
             place_m = group[:3].tolist()
@@ -44,4 +44,4 @@ class LeadCorrector:
                 range_m += (min(near)[1] - seen_m) * lead_s / (lead_s + elapsed_s)
                 group[:3] *= range_m / seen_m
             self._before.append((place_m, range_m))
-        return groups
+        return picture._replace(groups=groups)
