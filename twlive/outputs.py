@@ -21,7 +21,7 @@ class Outputs(NamedTuple):
     """`shown`, averaged over as long as each gate has stayed the same."""
     raw: Picture
     steady: Picture
-    """The picture of `integrated`. Where that is `shown` itself, this is `raw` itself."""
+    """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
     flags: tuple[str, ...]
     faults: tuple[Fault, ...]
     is_first: bool

@@ -114,6 +114,8 @@ class Imager:
             integrated = shown if MOTION_ONLY in flags else self._integrator.process(shown, moving)
             raw = self._picture(shown)
             steady = raw if integrated is shown else self._picture(integrated)
+            if len(raw.groups) and not len(steady.groups):
+                steady = raw  # The mean has diluted a walker who is too faint to be seen moving.
             steady = self._lead.process(steady, lead_s, frame.mono_ns)
         outputs = Outputs(tones, profiles, shown, integrated, raw, steady, flags, (), is_first)
         return outputs.with_faults(found)

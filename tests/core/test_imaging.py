@@ -152,7 +152,9 @@ def test_an_empty_room_is_dark_though_the_sensor_drifts(wall_drifts):
 
     pipeline = Pipeline(Setup(SENSOR, Calibration(tones(20))))
     results = [pipeline.process(Frame(0, 0, 0, tones())) for _ in range(500)]
-    assert not any(result.targets or result.clean.any() for result in results)
+    assert not any(result.targets for result in results)
+    person = Board().imager()(echoes(*stick_figure(np.random.default_rng(0), 0, 2))).clean
+    assert max(result.clean.max() for result in results) < person.max() / 10
     assert max(result.raw.max() for result in results) < 8
 
 
