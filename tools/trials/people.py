@@ -157,7 +157,7 @@ def rate_cells(runs: Sequence[Run]) -> list[str]:
 
 def still(trials: Trials) -> None:
     """One person who stands, sits or lies: is there a track at 30 s, and what is its rate?"""
-    runs = {hz: list(trials.runs(scenes.still, 100 if hz == 5 else 40, 55, hz)) for hz in RATES_HZ}
+    runs = {hz: list(trials.runs(scenes.still, 100 if hz == 5 else 30, 55, hz)) for hz in RATES_HZ}
     both = [run for own in runs.values() for run in own]
     groups = {f"{hz} frames/s": own for hz, own in runs.items()}
     groups |= {wall: [run for run in both if run.wall == wall] for wall in scenes.WALLS}
@@ -249,9 +249,12 @@ def identity(trials: Trials) -> None:
     def lingering(runs: Sequence[Run]) -> str:
         return "{:.1f} s, {:.1f} s".format(*np.percentile(list(map(lingers_s, runs)), [50, 100]))
 
-    def both_keep_ids(run: Run) -> bool:
-        early, late = ([ids_of(run.after(t, t + 0.2), p) for p in (0, 1)] for t in (1.0, 3.2))
-        return early == late and all(early) and early[0] != early[1]
+    def ids_kept(runs: Sequence[Run]) -> str:
+        """Of the crossings in which both had an id beforehand."""
+        ids = [
+            [[ids_of(run.after(t, t + 0.2), p) for p in (0, 1)] for t in (1.4, 4.2)] for run in runs
+        ]
+        return tally(early == late for early, late in ids if all(early) and early[0] != early[1])
 
     header("Case", *(f"{hz} frames/s" for hz in RATES_HZ))
 
@@ -279,11 +282,13 @@ def identity(trials: Trials) -> None:
         "a chair keeps their id: median, longest",
         *map(lingering, both(scenes.chair_carried, 4, 36)),
     )
-    crossings = both(scenes.crossing, 10, 3.4)
-    row("two cross: both keep their ids", *(tally(map(both_keep_ids, own)) for own in crossings))
+    crossings = both(scenes.crossing, 10, 4.5)
+    row("two cross: both keep their ids", *map(ids_kept, crossings))
     for name, make in (("a walker", scenes.passer_by), ("a fan", scenes.beside_a_fan)):
         tracked = [[s for run in own for s in run.after(30)] for own in both(make, 3, 55)]
         row(f"still, beside {name}: tracked", *(share(map(track_of, own)) for own in tracked))
+        extra = (share(len(s.tracks) > len(s.people) for s in own) for own in tracked)
+        row(f"still, beside {name}: a track too many", *extra)
 
 
 def one_pair(trials: Trials) -> None:

@@ -98,16 +98,16 @@ def walker(rng: Generator, wall: str) -> Scene:
 
 
 def crossing(rng: Generator, wall: str) -> Scene:
-    """Two straight walks, 60° to 180° apart, that pass within 0.3 to 0.6 m after 1.7 s."""
+    """Two straight walks, 60° to 180° apart, that pass within 0.3 to 0.6 m after 2.5 s."""
     headings = rng.uniform(0, 2 * np.pi) + np.array([0, rng.uniform(np.pi / 3, 5 * np.pi / 3)])
-    velocities_m_s = rng.uniform(0.7, 1.0, (2, 1)) * np.c_[np.sin(headings), np.cos(headings)]
+    velocities_m_s = rng.uniform(0.6, 0.75, (2, 1)) * np.c_[np.sin(headings), np.cos(headings)]
     closing = velocities_m_s[0] - velocities_m_s[1]
     aside = np.array([closing[1], -closing[0]]) / np.hypot(*closing)
-    meeting_m = rng.uniform((-0.3, 2.9), (0.3, 3.1))
+    meeting_m = rng.uniform((-0.3, 3.0), (0.3, 3.2))
     meeting_m = meeting_m + np.outer((-0.5, 0.5), aside) * rng.uniform(0.3, 0.6)
     people = []
     for middle_m, velocity in zip(meeting_m, velocities_m_s, strict=True):
-        route_m = [tuple((middle_m + time_s * velocity).tolist()) for time_s in (-1.7, 1.8)]
+        route_m = [tuple((middle_m + time_s * velocity).tolist()) for time_s in (-2.5, 2.1)]
         people.append(replace(_someone(rng, *route_m), speed_m_s=float(np.hypot(*velocity))))
     return replace(empty(rng, wall), bodies=tuple(people))
 

@@ -7,7 +7,8 @@ squares, is that body again. Two people never breathe and sway in step for half 
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from twlive.arrays import Bools, Complexes, Ints, Reals
 from twlive.scene import signs
 from twlive.scene.breathing import Arc, BreathingSettings, Rhythm, arc_centre, find_rhythm
 from twlive.scene.geometry import Geometry
-from twlive.scene.signs import Signs
+from twlive.scene.signs import Search, Signs
+
+Place: TypeAlias = tuple[float, float, float]
 
 _LAG = 3
 """In samples. Motions are compared by their changes over this long, which drift does not rule."""
@@ -31,8 +34,8 @@ class BodySettings:
     """Two people nearer than this to each other count as one."""
     motions: int = 8
     """How many of a body's signs are used to predict others."""
-    echoed: float = 0.55
-    """A sign is a ghost if one body predicts this share of it. Strangers predict under 0.4."""
+    echoed: float = 0.45
+    """A sign is a ghost if one body predicts this share of it. Strangers seldom predict 0.3."""
     echoed_by_all: float = 0.8
     """The same for all bodies together, since a ghost may mix two of them."""
     twin_db: float = 6.0
@@ -47,25 +50,15 @@ class BodySettings:
     slow_over_quick: float = 10.0
     """A newcomer's changes have this many times the power of all flicker in their place. The
     cage of a fan that turns its head moves slowly, but its blades are with it."""
+    sigmas: float = 5.1
+    """A newcomer stands this many deviations above noise, which does so in one scan of 300."""
+    sigmas_by_range: float = 15.0
+    """The same with no plane wave to vouch for them, which is 9 dB. A real receiver's noise is
+    stronger at slow rates than at the quick ones where it is measured."""
+    faint_certainty: float = 1.15
+    """Anyone fainter must breathe this certainly."""
     most: int = 6
     breathing: BreathingSettings = field(default_factory=BreathingSettings)
-
-
-class Body(NamedTuple):
-    """Someone who keeps still. With no direction, x and y are zero and z is the range."""
-
-    x_m: float
-    y_m: float
-    z_m: float
-    snr_db: float
-    quiet_s: float
-    """For how long there has been nothing but noise in their place."""
-    hidden_s: float
-    """For how long something quicker has been in the way."""
-    is_clear: bool
-    """Whether this is evidence enough for a new person, and not only for one who is known."""
-    rhythm: Rhythm | None
-    arc: Arc
 
 
 class Scan(NamedTuple):
@@ -82,7 +75,63 @@ class Scan(NamedTuple):
     """(samples,)"""
     stride_s: float
     """From one change to the next."""
-    one_pair: bool
+    search: Search
+
+
+class Body:
+    """Someone who keeps still. Their breathing is worked out only if it is asked for."""
+
+    def __init__(
+        self, scan: Scan, members: Ints, place_m: Place, is_slow: bool, settings: BodySettings
+    ) -> None:
+        """`members` are its signs, strongest first."""
+        self._scan, self._members, self._settings = scan, members, settings
+        row = scan.signs.table[members[0]].tolist()
+        self._gate = int(row[signs.GATE])
+        self.place_m = place_m
+        """With no direction, x and y are zero and z is the range."""
+        self.snr_db = 10 * math.log10(row[signs.POWER] / scan.noise[members[0]])
+        self.quiet_s: float = row[signs.QUIET] * scan.stride_s
+        """For how long there has been nothing but noise in their place."""
+        self.hidden_s: float = row[signs.HIDDEN] * scan.stride_s
+        """For how long something quicker has been in the way."""
+        self.is_slow = is_slow
+        """False if it fidgets, or shares its place with a machine that it may be a part of."""
+        self._sigmas: float = row[signs.SIGMAS]
+        self._needed = settings.sigmas if scan.search.on_lattice else settings.sigmas_by_range
+        self.is_faint = self._sigmas < self._needed + 1
+        """Whether chance may have had a hand in it."""
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether this is evidence enough for a new person, and not only for one who is known."""
+        if self.quiet_s or self.hidden_s or not self.is_slow:
+            return False
+        if self._sigmas >= self._needed:
+            return True
+        return bool(self.rhythm and self.rhythm.certainty >= self._settings.faint_certainty)
+
+    def apart_m(self, place_m: Place) -> float:
+        return math.dist(self.place_m[::2], place_m[::2])
+
+    @cached_property
+    def rhythm(self) -> Rhythm | None:
+        scan, series = self._scan, self._scan.signs.series[self._members]
+        return find_rhythm(series, scan.times_s, scan.search.live == 1, self._settings.breathing)
+
+    @cached_property
+    def arc(self) -> Arc:
+        found, seed = self._scan.signs, self._members[0]
+        return Arc(self._gate, found.waves[seed], arc_centre(found.series[seed]))
+
+
+class Motions(NamedTuple):
+    """How the signs change over `_LAG` samples."""
+
+    products: Complexes
+    """(signs, signs): their inner products."""
+    energies: Reals
+    """(signs,), without the noise."""
 
 
 class _Found(NamedTuple):
@@ -103,7 +152,7 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
     bearing = np.arctan2(places_m[:, 0], places_m[:, 2])
     power = np.maximum(table[:, signs.POWER] - table[:, signs.NOISE], 1e-30)
     sizes = power * (places_m**2).sum(axis=1) ** 2
-    motions, energies = _motions(scan)
+    motions = _motions(scan)
 
     found: list[_Found] = []
     free, predictors = scan.alive.copy(), np.zeros(0, np.int64)
@@ -118,83 +167,71 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
 
         weights = power[members] / power[members].sum()
         place_m = _middle_m(distance_m[members], bearing[members], places_m[members, 1], weights)
-        if any(math.dist(place_m[::2], each.body[:3:2]) < settings.apart_m for each in found):
+        if any(each.body.apart_m(place_m) < settings.apart_m for each in found):
             continue
         is_slow = power[near].sum() > settings.slow_over_quick * scan.quick[near].sum()
-        body = _body(scan, members, place_m, bool(is_slow), settings)
+        body = Body(scan, members, place_m, bool(is_slow), settings)
         size, plane = sizes[seed], float(weights @ table[members, signs.PLANE])
         if any(_is_part(body, size, weights @ e.predicted[members], e, settings) for e in found):
             continue
 
-        predicted = _predicted(motions, energies, members[: settings.motions])
+        if not free.any():
+            return [*(each.body for each in found), body]
+        predicted = _predicted(motions, members[: settings.motions])
         found.append(_Found(body, size, plane, predicted))
         echoed = predicted > settings.echoed
         predictors = np.concatenate([predictors, members[: settings.motions]])
-        if len(found) > 1 and free.any():
-            echoed |= _predicted(motions, energies, predictors) > settings.echoed_by_all
+        if len(found) > 1:
+            echoed |= _predicted(motions, predictors) > settings.echoed_by_all
         twins = sizes > size * 10 ** (-settings.twin_db / 10)
         twins &= table[:, signs.PLANE] >= settings.twin_plane * max(plane, settings.twin_plane)
         free &= twins | ~echoed
     return [each.body for each in found]
 
 
-def _middle_m(
-    distance_m: Reals, bearing: Reals, y_m: Reals, weights: Reals
-) -> tuple[float, float, float]:
+def _middle_m(distance_m: Reals, bearing: Reals, y_m: Reals, weights: Reals) -> Place:
     """Multipath draws a plain mean backward, so the distance leans toward the strongest sign."""
     middle_m, middle = weights**2 @ distance_m / (weights @ weights), weights @ bearing
     return float(middle_m * np.sin(middle)), float(weights @ y_m), float(middle_m * np.cos(middle))
-
-
-def _body(
-    scan: Scan,
-    members: Ints,
-    place_m: tuple[float, float, float],
-    is_slow: bool,
-    settings: BodySettings,
-) -> Body:
-    seed, series = members[0], scan.signs.series[members]
-    row = scan.signs.table[seed].tolist()
-    quiet_s, hidden_s = row[signs.QUIET] * scan.stride_s, row[signs.HIDDEN] * scan.stride_s
-    return Body(
-        *place_m,
-        10 * math.log10(row[signs.POWER] / scan.noise[seed]),
-        quiet_s,
-        hidden_s,
-        is_slow and not (quiet_s or hidden_s),
-        find_rhythm(series, scan.times_s, scan.one_pair, settings.breathing),
-        Arc(int(row[signs.GATE]), scan.signs.waves[seed], arc_centre(series[0])),
-    )
 
 
 def _is_part(body: Body, size: float, predicted: float, of: _Found, settings: BodySettings) -> bool:
     """Whether a faint body is a limb or a ghost of a stronger one."""
     if size > of.size * 10 ** (-settings.faint_db / 10):
         return False
-    own, other = body.rhythm, of.body.rhythm
-    if own and other and min(own.certainty, other.certainty) >= 1:
-        harmonic = max(round(own.per_minute / other.per_minute), 1)
-        if abs(own.per_minute - harmonic * other.per_minute) > settings.breathing.line:
-            return False
-    is_near = math.dist(body[:3:2], of.body[:3:2]) < settings.reach_m
-    return is_near or predicted > settings.faint_echoed
+    if body.apart_m(of.body.place_m) > settings.reach_m and predicted < settings.faint_echoed:
+        return False
+    if not (body.is_clear and (own := body.rhythm) and own.certainty >= 1):
+        return True
+    other = of.body.rhythm
+    if not (other and other.certainty >= 1):
+        return True
+    harmonic = max(round(own.per_minute / other.per_minute), 1)
+    return abs(own.per_minute - harmonic * other.per_minute) <= settings.breathing.line
 
 
-def _motions(scan: Scan) -> tuple[Complexes, Reals]:
-    """(signs, samples) changes, and the energy of each that is not noise."""
-    series, table = scan.signs.series, scan.signs.table
-    motions = series[:, _LAG:] - series[:, :-_LAG]
-    unknown = np.isnan(motions.real)
-    motions[unknown] = 0
-    energies = (np.abs(motions) ** 2).sum(axis=1)
-    noise = 2 * table[:, signs.SAMPLE_NOISE] * (~unknown).sum(axis=1)
+def _motions(scan: Scan) -> Motions:
+    series = scan.signs.series
+    steps = series[:, _LAG:] - series[:, :-_LAG]
+    changes = steps[:, :-2] + steps[:, 1:-1] + steps[:, 2:]
+    unknown = np.isnan(changes.real)
+    changes[unknown] = 0
+    changes = changes.astype(complex)
+    products = changes @ changes.conj().T
+    whole = np.maximum(products.diagonal().real, 1e-60)
+    noise = 6 * scan.signs.table[:, signs.SAMPLE_NOISE] * (~unknown).sum(axis=1)
     # The noise is known only so well, which matters where there is little else.
-    return motions, np.maximum(energies - noise, 0.3 * energies + 1e-30)
+    return Motions(products, np.maximum(whole - noise, whole / 2))
 
 
-def _predicted(motions: Complexes, energies: Reals, predictors: Ints) -> Reals:
-    """The share of each row's energy that lies in the span of some of them."""
-    basis = np.linalg.qr(motions[predictors].T)[0]
-    inside = (np.abs(motions @ basis.conj()) ** 2).sum(axis=1)
-    noise = (np.abs(motions) ** 2).sum(axis=1) - energies
-    return np.asarray((inside - noise * len(predictors) / motions.shape[1]) / energies)
+def _predicted(motions: Motions, predictors: Ints) -> Reals:
+    """The share of each sign's energy that some of them explain, by ridge regression.
+
+    No ghost is stronger than the motion that casts it. So the ridge is each sign's own energy, and
+    the trace of a second person in the first one's sidelobes explains little of the second.
+    """
+    strengths, axes = np.linalg.eigh(motions.products[np.ix_(predictors, predictors)])
+    overlaps = np.abs(motions.products[:, predictors] @ axes) ** 2
+    ridge = motions.energies[:, None]
+    explained = overlaps * (strengths + 2 * ridge) / (strengths + ridge) ** 2
+    return np.asarray(explained.sum(axis=1) / motions.energies)

@@ -10,6 +10,7 @@ breathing only the chest, so a blend of two such motions can cancel it.
 
 import cmath
 import math
+from collections import deque
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -43,21 +44,31 @@ class BreathingSettings:
     line_share: float = 0.03
     """A rhythm's power lies within this many breaths a minute of it, plus this share of it: the
     window's main lobe, and the wander of a real rate."""
-    sure: float = 0.42
-    """A rhythm is sure when its share of the power, less half its best rival's, is above this."""
-    sure_of_one_pair: float = 0.36
+    likely: float = 0.38
+    """A rhythm is likely when its share of the power, less half its best rival's, passes this."""
+    likely_of_one_pair: float = 0.35
     """One pair offers fewer independent motions, so chance gives less."""
+    sure: float = 1.5
+    """Sway alone often looks likely for half a minute, but seldom this many times as much."""
+    earlier_s: float = 17.0
+    agreement: float = 0.1
+    """A likely rhythm is sure too if the one found this long before, in mostly other samples, was
+    within this share of its rate."""
+    kept: float = 0.75
+    """A sure rate stays so down to this certainty, while it agrees from scan to scan."""
     fundamental: float = 0.55
     """A rhythm at a half or a third of the rate that has this share of one motion is the true
     one. If it has nearly as much of a blend, neither is sure."""
     trace_s: float = 10.0
     """The trace forgets sway and drift over this long."""
+    trace_mm: float = 20.0
+    """No breath goes this far from the middle. Whoever does is shifting, and the trace restarts."""
 
 
 class Rhythm(NamedTuple):
     per_minute: float
     certainty: float
-    """From 1 it is sure."""
+    """From 1 it is likely."""
 
 
 class Arc(NamedTuple):
@@ -114,7 +125,9 @@ def find_rhythm(
     harmonics = np.clip(np.round(_RATES / rate), 1, 3)
     apart = np.abs(_RATES - harmonics * rate) > 2 * (settings.line + settings.line_share * _RATES)
     lead = best[peak] - (best * apart).max() / 2
-    return Rhythm(rate, float(lead / (settings.sure_of_one_pair if one_pair else settings.sure)))
+    return Rhythm(
+        rate, float(lead / (settings.likely_of_one_pair if one_pair else settings.likely))
+    )
 
 
 def arc_centre(series: Complexes) -> complex:
@@ -129,23 +142,55 @@ def arc_centre(series: Complexes) -> complex:
     return complex(mean[0, 0] + spread[0, 0] * centre)
 
 
+class Rate:
+    """One person's rate, from the rhythms that successive scans find."""
+
+    def __init__(self, settings: BreathingSettings) -> None:
+        self._settings = settings
+        self._found: deque[tuple[float, float]] = deque()
+        self.per_minute: float | None = None
+        """None unless it is sure."""
+
+    def process(self, rhythm: Rhythm | None, now_s: float) -> None:
+        settings, before, self.per_minute = self._settings, self.per_minute, None
+        if rhythm is None:
+            return
+        while self._found and self._found[0][0] < now_s - 1.5 * settings.earlier_s:
+            self._found.popleft()
+        earlier = [rate for at_s, rate in self._found if at_s <= now_s - settings.earlier_s]
+        self._found.append((now_s, rhythm.per_minute))
+
+        def agrees(rate: float | None) -> bool:
+            return rate is not None and abs(rate / rhythm.per_minute - 1) < settings.agreement
+
+        needed = (
+            settings.kept if agrees(before) else 1 if any(map(agrees, earlier)) else settings.sure
+        )
+        if rhythm.certainty >= needed:
+            self.per_minute = rhythm.per_minute
+
+
 class Trace:
     """One person's movement toward and away from the sensor, a frame at a time."""
 
     def __init__(self, wavelength_m: float, settings: BreathingSettings) -> None:
-        self._mm_per_rad, self._memory_s = 1000 * wavelength_m / (4 * math.pi), settings.trace_s
+        self._mm_per_rad, self._settings = 1000 * wavelength_m / (4 * math.pi), settings
         self._arc: Arc | None = None
         self._wave: Complexes = np.zeros(0, np.complex64)
-        self._mm = self._last_s = 0.0
+        self._mm, self._point, self._last_s = 0.0, 0j, 0.0
 
-    def process(self, arc: Arc, wave: Complexes, now_s: float) -> float:
+    def process(self, arc: Arc, wave: Complexes, now_s: float) -> float | None:
         """`wave` is the whole of the arc's gate. Millimetres, positive toward the sensor."""
+        point = complex(np.vdot(arc.wave, wave)) - arc.centre
         if self._arc and self._arc.gate == arc.gate:
-            before = complex(np.vdot(arc.wave, self._wave)) - arc.centre
-            point = complex(np.vdot(arc.wave, wave)) - arc.centre
-            self._mm += self._mm_per_rad * cmath.phase(point * before.conjugate())
-        self._mm *= math.exp((self._last_s - now_s) / self._memory_s)
-        self._arc, self._wave, self._last_s = arc, wave, now_s
+            if self._arc is not arc:
+                self._point = complex(np.vdot(arc.wave, self._wave)) - arc.centre
+            self._mm += self._mm_per_rad * cmath.phase(point * self._point.conjugate())
+        self._mm *= math.exp((self._last_s - now_s) / self._settings.trace_s)
+        self._arc, self._wave, self._point, self._last_s = arc, wave, point, now_s
+        if abs(self._mm) > self._settings.trace_mm:
+            self._mm = 0.0
+            return None
         return self._mm
 
 

@@ -9,6 +9,9 @@ from twlive.arrays import Complexes, GateReals, GatesByElements, Ints, Reals
 from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles
 
+_FADE = 0.9
+"""For each sample: by half in 1.3 s, so that a peak outlasts the pause between two breaths."""
+
 
 @dataclass(frozen=True)
 class HistorySettings:
@@ -35,6 +38,8 @@ class Samples(NamedTuple):
     """(gates, samples): half the energy of the change in `means` over about a second."""
     times_s: Reals
     frames: Ints
+    recent_stir: GateReals
+    """The peak of `stir`, fading over a few seconds."""
 
 
 class History:
@@ -48,6 +53,7 @@ class History:
             np.zeros(shape[:2], np.float32),
             np.zeros(settings.samples),
             np.zeros(settings.samples, np.int64),
+            np.zeros(shape[0], np.float32),
         )
         self._sum, self._first, self._first_before = np.zeros((3, *shape[::2]), np.complex64)
         self.noise: GateReals = np.zeros(shape[0], np.float32)
@@ -55,7 +61,7 @@ class History:
         self.reset()
 
     def reset(self) -> None:
-        self._sum[:] = 0
+        self._sum[:] = self.samples.recent_stir[:] = 0
         self._began_s = self._began_before_s = self._sum_s = 0.0
         self._frames = self._stored = 0
 
@@ -114,6 +120,7 @@ def _store(
     stir: Reals,
     times_s: Reals,
     frames: Ints,
+    recent_stir: GateReals,
     place: int,
     lag: int,
     total: GatesByElements,
@@ -141,3 +148,4 @@ def _store(
             flickered += out[i] * out[i]
             stirred += (new[i] - older[i]) * (new[i] - older[i])
         flicker[gate, middle], stir[gate, place] = flickered, stirred / 2
+        recent_stir[gate] = max(_FADE * recent_stir[gate], stirred / 2)

@@ -15,29 +15,32 @@ from twlive.result import Target
 from twlive.scene.geometry import Geometry
 from twlive.scene.signs import by_chance
 
-_NOISE, _USUAL, _MOVING, _NEAR = range(4)
-"""What is kept of each gate: the power of its noise, the usual energy of its difference, that
-energy over the noise if it moves and otherwise zero, and the most of that within two gates."""
+_NOISE, _USUAL, _MOVING, _MOVING_NEAR, _CHANGED_NEAR = range(5)
+"""What is kept of each gate: the power of its noise; the usual energy of its difference; that
+energy over the noise if it moves, and otherwise zero; the most of that within two gates; and the
+same for any quick difference, however usual."""
 
 
 @dataclass(frozen=True)
 class MoverSettings:
-    sigmas: float = 4.5
+    sigmas: float = 3.5
     """A difference is real from this many deviations of noise."""
     floor_s: float = 1.0
     """The noise floor is averaged over this long, since one pair has few gates to judge it by."""
     flutter: float = 0.03
     """The share of a static echo that may differ between two frames: three times a real one's."""
     unusual: float = 4.0
-    """A gate moves when it differs by this many times its usual energy, which a fan or a
+    """A gate moves when it differs by this many times what is usual beyond noise, which a fan or a
     breathing chest does not."""
-    rise_db_s: float = 3.0
-    fall_db_s: float = 6.0
-    """How fast the usual energy follows. A walker is gone before it has risen far."""
+    quick: float = 0.25
+    """An echo is quick if it differs by this share of its own energy, and of what it has lately
+    changed by in a second. A walker's is new in each frame, and a chest's gives about 0.1."""
+    follow_db_s: float = 3.0
+    """How fast the usual energy moves toward the median. A walker is gone before it gets far."""
     apart_m: float = 0.7
     """By range alone, nearer echoes than this are one body."""
     tail_db: float = 12.0
-    """An echo this far under a nearer one, beyond what its range costs, is that one's multipath."""
+    """An echo this far under another, beyond what its range costs, is multipath or a sidelobe."""
     most: int = 8
 
 
@@ -50,16 +53,20 @@ class Detection(NamedTuple):
     snr_db: float
     moves: bool
     """Whether its gates differ unusually from the frame before."""
+    is_quick: bool = True
+    """Whether the difference is as strong as the echo, as a walker's or a fan's is."""
 
 
 class Movers:
-    def __init__(self, geometry: Geometry, settings: MoverSettings | None = None) -> None:
+    def __init__(
+        self, geometry: Geometry, stir: GateReals, settings: MoverSettings | None = None
+    ) -> None:
+        """`stir` is `Life.recent_stir`, which that stage keeps up to date."""
+        self._stir = stir
         self._geometry, self._settings = geometry, settings or MoverSettings()
         gates = geometry.gates.stop - geometry.gates.start
         self._range_m = geometry.first_m + geometry.step_m * np.arange(gates)
-        self._energies = np.zeros((2, gates), np.float32)
-        self._state = np.zeros((4, gates), np.float32)
-        self._moving, self._near = self._state[_MOVING], self._state[_NEAR]
+        self._state = np.zeros((5, gates), np.float32)
         self.noise: GateReals = self._state[_NOISE]
         """The power of noise in one element of one frame."""
         self.reset()
@@ -78,47 +85,53 @@ class Movers:
             self._compare(profiles, previous, live)
         if targets is None:
             return self._by_range()
-        return [
-            Detection(*target, self.moves(math.hypot(*target[:3])))
-            for target in targets[: settings.most]
-        ]
+        return [self._judge(target) for target in targets[: settings.most]]
 
     def moves(self, range_m: float) -> bool:
         """Whether anything near this range differs unusually from the frame before."""
+        return self._at(_MOVING_NEAR, range_m) > 0
+
+    def _judge(self, target: Target) -> Detection:
+        range_m = math.hypot(target.x_m, target.y_m, target.z_m)
+        quick = self._at(_CHANGED_NEAR, range_m) > self._settings.quick * 10 ** (target.snr_db / 10)
+        return Detection(*target, quick and self.moves(range_m), quick)
+
+    def _at(self, row: int, range_m: float) -> float:
         gate = round((range_m - self._geometry.first_m) / self._geometry.step_m)
-        return 0 <= gate < len(self._near) and self._near.item(gate) > 0
+        return float(self._state.item(row, gate)) if 0 <= gate < len(self.noise) else 0.0
 
     def _compare(self, profiles: Profiles, previous: Profiles, live: int) -> None:
-        settings, gates = self._settings, self._geometry.gates
+        settings = self._settings
         elapsed_s = (profiles.mono_ns - previous.mono_ns) / 1e9
-        _energies(profiles.echoes, previous.echoes, profiles.clutter, gates.start, self._energies)
-        # Where no clutter could be removed, static echoes raise the profiles' own floor.
         self._frames += 1
-        share = min(max(1 / self._frames, elapsed_s / settings.floor_s), 1.0)
-        floor = min(noise_power(self._energies[0], live), 2 * profiles.floor**2)
-        self._floor += share * (floor - self._floor)
-        _detect(
-            self._energies,
-            profiles.noise[gates],
-            self._floor / profiles.floor**2,
-            live,
-            (settings.sigmas, settings.flutter, settings.unusual),
-            (
-                10 ** (settings.rise_db_s * elapsed_s / 10),
-                10 ** (-settings.fall_db_s * elapsed_s / 10),
-            ),
+        self._floor = _detect(
+            profiles.echoes,
+            previous.echoes,
+            profiles.clutter,
+            profiles.noise,
+            self._stir,
             self._state,
+            self._geometry.gates.start,
+            live,
+            float(profiles.floor) ** 2,
+            self._floor,
+            min(max(1 / self._frames, elapsed_s / settings.floor_s), 1.0),
+            10 ** (settings.follow_db_s * elapsed_s / 10),
+            settings.sigmas,
+            settings.flutter,
+            settings.unusual,
+            settings.quick,
         )
 
     def _by_range(self) -> list[Detection]:
-        settings, left = self._settings, self._moving.copy()
+        settings, left = self._settings, self._state[_MOVING].copy()
         found: list[Detection] = []
         while len(found) < settings.most and left[peak := left.argmax()] > 0:
             behind_m = self._range_m - self._range_m[peak]
             body = np.abs(behind_m) < settings.apart_m / 2
             range_m = float(self._range_m[body] @ left[body] / left[body].sum())
             found.append(Detection(0.0, 0.0, range_m, 10 * math.log10(left[peak]), True))
-            spreading = np.minimum((range_m / self._range_m) ** 4, 1.0)
+            spreading = (range_m / np.maximum(self._range_m, range_m)) ** 4
             faint = left < left[peak] * spreading * 10 ** (-settings.tail_db / 10)
             left[faint | (np.abs(behind_m) < settings.apart_m)] = 0
         return found
@@ -145,26 +158,48 @@ def _energies(
 
 @kernel
 def _detect(
-    energies: Reals,
+    echoes: GatesByElements,
+    previous: GatesByElements,
+    clutter: GatesByElements,
     raised: GateReals,
-    scale: float,
-    live: int,
-    limits: tuple[float, float, float],
-    follow: tuple[float, float],
+    stir: GateReals,
     state: Reals,
-) -> None:
-    """A CFAR test of each gate against noise, flutter and its own usual energy."""
-    sigmas, flutter, unusual = limits
-    chance = live * by_chance(live, sigmas)
-    noise, usual, moving, near = state[_NOISE], state[_USUAL], state[_MOVING], state[_NEAR]
+    first_gate: int,
+    live: int,
+    raised_floor: float,
+    floor: float,
+    floor_share: float,
+    follow: float,
+    sigmas: float,
+    flutter: float,
+    unusual: float,
+    quick: float,
+) -> float:
+    """A CFAR test of each gate against noise, flutter and its own usual energy.
+
+    The profiles' noise, `raised`, gives only its shape over range: where no clutter could be
+    removed, static echoes lift its floor. The floor is measured on differences, and returned.
+    """
+    noise, usual, moving = state[_NOISE], state[_USUAL], state[_MOVING]
+    energies = np.empty((2, len(noise)), np.float32)
+    _energies(echoes, previous, clutter, first_gate, energies)
+    floor += floor_share * (min(noise_power(energies[0], live), 2 * raised_floor) - floor)
+    chance = live * by_chance(float(live), sigmas)
     for i in range(len(usual)):
         changed = energies[0, i]
-        noise[i] = max(scale * np.float64(raised[i]) ** 2, 1e-30)
-        limit = max(chance * noise[i] + flutter**2 * energies[1, i], unusual * usual[i])
-        moving[i] = changed / noise[i] if changed > limit else 0
-        usual[i] *= follow[0] if changed > usual[i] else follow[1]
-        usual[i] = max(usual[i], live * noise[i] / unusual)
+        noise[i] = max(floor / raised_floor * np.float64(raised[first_gate + i]) ** 2, 1e-30)
+        limit = chance * noise[i] + flutter**2 * energies[1, i]
+        limit += unusual * max(usual[i] - live * noise[i], 0.0)
+        # From here on, a difference counts only if it is quick.
+        if changed - live * floor < quick * (stir[i] - live * floor):
+            energies[0, i] = 0
+        moving[i] = changed / noise[i] if energies[0, i] > limit else 0
+        usual[i] *= follow if changed > usual[i] else 1 / follow
+        usual[i] = max(usual[i], live * noise[i])
     for i in range(len(usual)):
-        near[i] = 0
-        for other in range(max(i - 2, 0), min(i + 3, len(usual))):
-            near[i] = max(near[i], moving[other])
+        most_moving = most_changed = 0.0
+        for near in range(max(i - 2, 0), min(i + 3, len(usual))):
+            most_moving = max(most_moving, moving[near])
+            most_changed = max(most_changed, energies[0, near] / max(floor, 1e-30))
+        state[_MOVING_NEAR, i], state[_CHANGED_NEAR, i] = most_moving, most_changed
+    return floor

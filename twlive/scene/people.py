@@ -7,6 +7,7 @@ import numpy as np
 
 from twlive.ranging.profiles import Profiles
 from twlive.result import Target, Track, ZoneCount
+from twlive.scene.bodies import Place
 from twlive.scene.breathing import Trace
 from twlive.scene.geometry import Geometry
 from twlive.scene.life import Life, LifeSettings
@@ -19,6 +20,8 @@ from twlive.scene.zones import Zones, ZoneSettings
 
 @dataclass(frozen=True)
 class PeopleSettings:
+    look_s: float = 0.075
+    """Walkers are looked for at most this often, and are predicted in the frames between."""
     beyond_wall_m: float = 0.35
     """Someone by a wall may seem this far beyond it, since a wall in front lengthens the range."""
     movers: MoverSettings = field(default_factory=MoverSettings)
@@ -34,9 +37,9 @@ class People:
     ) -> None:
         self._settings = settings = settings or PeopleSettings()
         self._geometry, self._room = geometry, room
-        self._movers = Movers(geometry, settings.movers)
-        self._walkers = Walkers(settings.walkers)
         self._life = Life(geometry, settings.life)
+        self._movers = Movers(geometry, self._life.recent_stir, settings.movers)
+        self._walkers = Walkers(settings.walkers)
         senses = Senses(self._movers.moves, lambda range_m: self._life.stirs(range_m, self._live))
         self._tracker = Tracker(senses, settings.tracker)
         self._zones = Zones(room or Room(), settings.zones)
@@ -46,7 +49,7 @@ class People:
         for stage in (self._movers, self._walkers, self._life, self._tracker, self._zones):
             stage.reset()
         self._first_ns: int | None = None
-        self._live, self._directions = 1, True
+        self._live, self._directions, self._look_s = 1, True, 0.0
         self._traces: dict[int, Trace] = {}
 
     def process(
@@ -56,20 +59,22 @@ class People:
         if self._first_ns is None:
             self._first_ns = profiles.mono_ns
         now_s = (profiles.mono_ns - self._first_ns) / 1e9
-        self._live = max(np.count_nonzero(profiles.live), 1)
         self._use_directions(targets is not None)
 
-        detections = self._movers.process(profiles, self._live, targets)
+        if now_s >= self._look_s:
+            self._look_s = now_s + self._settings.look_s
+            self._live = max(np.count_nonzero(profiles.live), 1)
+            detections = self._movers.process(profiles, self._live, targets)
+            walks = self._walkers.process([d for d in detections if self._admits(d[:3])], now_s)
+        else:
+            walks = self._walkers.predict(now_s)
         bodies = self._life.process(profiles, self._movers.noise, now_s, self._directions)
-        if (room := self._room) and self._directions:
-            margin_m = self._settings.beyond_wall_m
-            detections = [seen for seen in detections if room.admits(*seen[:3], margin_m)]
-            bodies = bodies and [body for body in bodies if room.admits(*body[:3], margin_m)]
-        people = self._tracker.process(self._walkers.process(detections, now_s), bodies, now_s)
+        bodies = bodies and [body for body in bodies if self._admits(body.place_m)]
+        people = self._tracker.process(walks, bodies, now_s)
 
         self._traces = {p.id: self._traces.get(p.id) or self._trace() for p in people if p.arc}
         tracks = tuple(self._track(person, profiles, now_s) for person in people)
-        if room and room.zones and self._directions:
+        if self._room and self._room.zones and self._directions:
             return self._zones.process(tracks, profiles.mono_ns)
         return tracks, ()
 
@@ -77,8 +82,12 @@ class People:
         """Take one frame over and over, until a scan has run, and then forget it."""
         for second in range(2 * self._settings.life.least_changes):
             self.process(profiles._replace(mono_ns=second * 10**9), ())
-        self._life.stirs(1.0, self._live)
+        self._life.stirs(self._geometry.first_m, self._live)
         self.reset()
+
+    def _admits(self, place_m: Place) -> bool:
+        room, margin_m = self._room, self._settings.beyond_wall_m
+        return not (room and self._directions) or room.admits(*place_m, margin_m)
 
     def _use_directions(self, directions: bool) -> None:
         """A place gives a range, so people outlast the loss of directions, but not their return."""
@@ -110,10 +119,10 @@ class People:
             velocity[1] if placed else None,
             person.snr_db,
             now_s - person.born_s,
-            now_s - person.seen_s,
+            unseen_s if (unseen_s := now_s - person.seen_s) > self._settings.look_s else 0.0,
             person.range_m,
             "moving" if walk else "still",
-            person.breaths_per_minute,
+            person.rate.per_minute if person.rate else None,
             (),
             chest_mm,
         )

@@ -17,17 +17,18 @@ from twlive.scene.beams import steer, strongest_direction
 CHANGES = 32
 """In a window. It is a constant so that the compiler can vectorise across them."""
 
-COLUMNS = 13
+COLUMNS = 14
 GATE, POWER, NOISE, SAMPLE_NOISE, TYPICAL, LASTING, FLICKER, STATIC = range(8)
-ACROSS, UP, PLANE, QUIET, HIDDEN = range(8, COLUMNS)
+ACROSS, UP, PLANE, QUIET, HIDDEN, SIGMAS = range(8, COLUMNS)
 """The columns of a table of signs. Powers are summed over the elements.
 
 POWER         the mean power of its changes
 NOISE         what the gate's flicker alone would give
 SAMPLE_NOISE  the same in one sample
 TYPICAL       the mean that the median implies, which is far lower if the changes came in a burst
-LASTING       the mean outside its strongest four seconds, over the most that noise would give
-FLICKER       the mean power of its flicker
+SIGMAS        how rarely noise has such a power, as deviations of a normal variable
+LASTING       the same without its strongest four seconds
+FLICKER       the power of its flicker, by the median: a machine never stops, and a fidget does
 STATIC        the power of the static echoes that share its wavefront
 ACROSS, UP    its phase steps between elements, in cycles
 PLANE         the share of its energy that is a plane wave
@@ -41,6 +42,8 @@ _RECENT = 12
 """Someone who has just come is judged by this many of the latest changes."""
 _BURST = 6
 """A door that opens, or a chair that is moved, shows in this many changes."""
+_EDGE_MARGIN = 2.75
+"""The strongest singular value of noise passes its expected edge by this about once in 10⁷."""
 _POWER_STEPS = 3
 _MEDIAN_OF_EXPONENTIAL = 0.693
 
@@ -80,8 +83,7 @@ class Signs(NamedTuple):
 
 @kernel
 def find_signs(
-    first_gate: int,
-    last_gate: int,
+    gates: Ints,
     rings: tuple[Complexes, Complexes, Reals, Reals],
     window: Window,
     search: Search,
@@ -89,7 +91,7 @@ def find_signs(
     count: int,
 ) -> int:
     """Add some gates' signs to the `count` that `signs` holds, and return the new count."""
-    for gate in range(first_gate, last_gate):
+    for gate in gates:
         count = _search_gate(gate, rings, window, search, signs, count)
     return count
 
@@ -106,15 +108,15 @@ def _search_gate(
     means, flickers, flicker, stir = rings[0][gate], rings[1][gate], rings[2][gate], rings[3][gate]
     calm, flicker_energy = _calm_samples(flicker, stir, window, search)
     changes, valid, variance = _changes(means, window, calm)
-    valid_count = valid.sum()
+    valid_count = _count(valid)
     if valid_count < search.least_changes:
         return count
     _clip_outliers(changes, valid, search.outlier)
-    noise = flicker_energy / search.live * variance
+    noise = max(flicker_energy / search.live * variance, 1e-30)
     looks = _INDEPENDENT * valid_count
     beam_limit = noise * by_chance(looks, search.sigmas)
     # The strongest wavefront of mere noise lies at the edge of the Marchenko-Pastur law.
-    wave_limit = noise * (1 + (np.sqrt(search.live) + search.sigmas / 2) / np.sqrt(looks)) ** 2
+    wave_limit = noise * (1 + (np.sqrt(search.live) + _EDGE_MARGIN) / np.sqrt(looks)) ** 2
 
     wave = np.empty((2, means.shape[1]), np.float32)
     beam = np.empty((2, means.shape[1]), np.float32)
@@ -133,7 +135,7 @@ def _search_gate(
         if power <= wave_limit:
             if beam_power <= beam_limit:
                 break
-            wave[:] = beam
+            steer(across, up, wave)
             power = _project(changes, wave, amplitudes) / valid_count
         elif search.on_lattice:
             across, up = strongest_direction(wave.reshape(2, -1, 1))
@@ -149,7 +151,7 @@ def _search_gate(
         row[ACROSS], row[UP], row[PLANE] = across, up, plane
         for element in range(wave.shape[1]):
             signs.waves[count, element] = complex(wave[0, element], wave[1, element])
-        _persistence(amplitudes, valid, search.sigmas, row)
+        _persistence(amplitudes, valid, row)
         _follow(means, flickers, window, calm, signs.waves[count], signs.series[count], row)
         _take_out(changes, wave, amplitudes)
         count += 1
@@ -203,20 +205,21 @@ def _changes(means: Complexes, window: Window, calm: Bools) -> tuple[Reals, Bool
         valid[n] = True
         variance += 1 / earlier + 1 / later
         # Taking a sample out first keeps the static echoes' rounding out of the sum.
-        change[:] = 0
-        origin = parts[window.places[middle]]
+        origin = np.uint64(window.places[middle])
+        for i in range(len(change)):
+            change[i] = 0
         for sample in range(start, end):
             if calm[sample]:
                 weight = np.float32(
                     window.frames[sample] / (later if sample >= middle else -earlier)
                 )
-                values = parts[window.places[sample]]
+                place = np.uint64(window.places[sample])
                 for i in range(len(change)):
-                    change[i] += weight * (values[i] - origin[i])
+                    change[i] += weight * (parts[place, i] - parts[origin, i])
         for element in range(means.shape[1]):
             changes[0, element, n] = change[2 * element]
             changes[1, element, n] = change[2 * element + 1]
-    return changes, valid, variance / max(valid.sum(), 1)
+    return changes, valid, variance / max(_count(valid), 1)
 
 
 @kernel
@@ -276,7 +279,8 @@ def _principal_wave(changes: Reals, wave: Reals, amplitudes: Reals, needed: floa
 @kernel
 def _project(changes: Reals, wave: Reals, amplitudes: Reals) -> float:
     """Fill (2, CHANGES) with the wavefront's amplitude in each change, and return their energy."""
-    amplitudes[:] = 0
+    for n in range(CHANGES):
+        amplitudes[0, n] = amplitudes[1, n] = 0
     for element in range(changes.shape[1]):
         re, im = wave[0, element], wave[1, element]
         for n in range(CHANGES):
@@ -307,21 +311,20 @@ def _overlap(wave: Reals, other: Reals) -> float:
 
 
 @kernel
-def _persistence(amplitudes: Reals, valid: Bools, sigmas: float, row: Reals) -> None:
-    """Fill in TYPICAL, LASTING, QUIET and HIDDEN."""
+def _persistence(amplitudes: Reals, valid: Bools, row: Reals) -> None:
+    """Fill in TYPICAL, SIGMAS, LASTING, QUIET and HIDDEN."""
     powers = np.empty(CHANGES, np.float32)
     for n in range(CHANGES):
         powers[n] = amplitudes[0, n] ** 2 + amplitudes[1, n] ** 2
     row[TYPICAL] = _median(powers, valid) / _MEDIAN_OF_EXPONENTIAL
-    burst = total = 0.0
+    burst = stretch = total = 0.0
     for n in range(CHANGES):
         total += powers[n]
-        burst = max(burst, powers[n : n + _BURST].sum())
-    rest = valid.sum() - _BURST
-    # Taking the strongest stretch out of a steady sign lowers it too, by about a deviation.
-    row[LASTING] = (
-        (total - burst) / rest / (row[NOISE] * by_chance(_INDEPENDENT * rest, sigmas - 2))
-    )
+        stretch += powers[n] - (powers[n - _BURST] if n >= _BURST else 0)
+        burst = max(burst, stretch)
+    count = _count(valid)
+    row[SIGMAS] = _sigmas(total / row[NOISE], count)
+    row[LASTING] = _sigmas(max(total - burst, 0.0) / row[NOISE], count - _BURST)
 
     # Page's test, run backward: the stretch at the end that noise explains best. Between two
     # breaths a strong echo's changes fall far below their mean, but hardly down to the noise.
@@ -350,9 +353,13 @@ def _follow(
     row: Reals,
 ) -> None:
     """Fill in the wavefront's `series`, FLICKER and STATIC."""
-    real, imag = wave.view(np.float32), (wave * np.complex64(1j)).view(np.float32)
+    # Against interleaved parts, these two give the real and the imaginary part of a projection.
+    real, imag = wave.view(np.float32), np.empty(2 * len(wave), np.float32)
+    for element in range(len(wave)):
+        imag[2 * element], imag[2 * element + 1] = -wave[element].imag, wave[element].real
     slow, quick = means.view(np.float32), flickers.view(np.float32)
-    static, flicker, count = 0j, 0.0, 0
+    flicker = np.empty(len(window.places), np.float32)
+    static, count = 0j, 0
     for n, place in enumerate(window.places):
         series[n] = np.nan
         if calm[n]:
@@ -365,7 +372,7 @@ def _follow(
             series[n] = complex(re, im)
             if n >= window.edges[0, 0]:
                 static += series[n]
-                flicker += quick_re**2 + quick_im**2
+                flicker[count] = quick_re**2 + quick_im**2
                 count += 1
     # Flutter may be common to the elements, or each one's own. A wall that shakes misleads each
     # pair's drift fit differently, which gives a wavefront that is not plane.
@@ -376,13 +383,13 @@ def _follow(
         apart += part.real**2 + part.imag**2
         together += np.sqrt(part.real**2 + part.imag**2)
     row[STATIC] = max(abs(static / count) ** 2, apart, (1 - row[PLANE]) * together**2)
-    row[FLICKER] = flicker / count
+    row[FLICKER] = ranked(flicker[:count], count // 2) / _MEDIAN_OF_EXPONENTIAL
 
 
 @kernel
 def _median(powers: Reals, valid: Bools) -> float:
     """Of the valid powers, or what three quarters of the latest reach. The others are zero."""
-    median = ranked(powers, CHANGES - (valid.sum() + 1) // 2)
+    median = ranked(powers, CHANGES - (_count(valid) + 1) // 2)
     return max(median, ranked(powers[-_RECENT:], _RECENT // 4))
 
 
@@ -393,6 +400,20 @@ def by_chance(looks: float, sigmas: float) -> float:
     This is Wilson and Hilferty's cube root, rounded up.
     """
     return float((1 + sigmas / np.sqrt(9 * looks)) ** 3)
+
+
+@kernel
+def _sigmas(energy: float, changes: int) -> float:
+    """The inverse of `by_chance`, for the energy of some changes over that of noise in one."""
+    return float(((energy / changes) ** (1 / 3) - 1) * np.sqrt(9 * _INDEPENDENT * changes))
+
+
+@kernel
+def _count(valid: Bools) -> int:
+    count = 0
+    for n in range(len(valid)):
+        count += valid[n]
+    return count
 
 
 @kernel

@@ -3,11 +3,11 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from twlive.scene.bodies import Body
-from twlive.scene.breathing import Arc, Rhythm
+from twlive.scene.bodies import Body, Place
+from twlive.scene.breathing import Arc, BreathingSettings, Rate
 from twlive.scene.walkers import Echo
 
 
@@ -17,10 +17,14 @@ class TrackerSettings:
     """A body found this near a person is that person."""
     handover_m: float = 1.0
     """A walk that begins this near a person who is not walking is theirs."""
-    unproved_s: float = 22.0
+    rising_m: float = 0.6
+    """Someone at rest has got up when their walk is this long. Less may be an arm."""
+    far_m: float = 0.8
+    """Whoever has walked this far is no fan, however much they then fidget."""
+    unproved_s: float = 25.0
     """How long someone may go without a walk or a sign of life. It covers the time that life takes
     to show in a newcomer, and is the longest that a chair can keep a walker's id."""
-    missed_s: float = 7.0
+    missed_s: float = 7.5
     """How long a still person outlasts scans that do not find them."""
     quiet_s: float = 4.0
     """How long they outlast utter stillness in their place. No pause between breaths is longer."""
@@ -33,11 +37,13 @@ class TrackerSettings:
     striding_m_s: float = 0.45
     faint_db: float = 22.0
     """A walker weaker than this may stop and breathe with no stir that shows at once."""
-    kept: float = 0.75
-    rate_step: float = 1.0
-    """A rate stays sure down to this certainty, while it changes by less than this a scan."""
-    smoothing: float = 0.4
+    fresh_s: float = 3.5
+    """A still person counts as seen for this long after a sign of life: until the next scan."""
+    rested_s: float = 15.0
+    """No rate is given this soon after a walk, since it would be that of an earlier rest."""
+    smoothing: float = 0.5
     """How far a still person's place moves toward each scan's."""
+    breathing: BreathingSettings = field(default_factory=BreathingSettings)
 
 
 @dataclass(eq=False, slots=True)
@@ -51,13 +57,16 @@ class Person:
     snr_db: float
     born_s: float
     seen_s: float
+    """Until when they count as seen."""
     proved_s: float
     """When they last walked or showed life."""
     expires_s: float
     walk: Echo | None = None
     arc: Arc | None = None
     """None until a scan has found them, after each walk."""
-    breaths_per_minute: float | None = None
+    rate: Rate | None = None
+    walked_s: float = -math.inf
+    came_far: bool = False
     listen_s: float = 0.0
     """When next to ask whether they stir, while they wait for a scan to find them."""
 
@@ -89,6 +98,9 @@ class Tracker:
     def reset(self) -> None:
         self._people: list[Person] = []
         self._strangers: list[Body] = []
+        self._vacated: list[tuple[float, Place]] = []
+        """When and where people walked off. Their breathing is in the history for a while yet."""
+        self._walked_s = -math.inf
 
     def process(
         self, walks: Sequence[Echo], bodies: Sequence[Body] | None, now_s: float
@@ -98,7 +110,8 @@ class Tracker:
             if person.walk and not person.walk.walks:
                 self._stop(person, person.walk)
         for walk in walks:
-            self._follow(walk, now_s)
+            if walk.walks:  # An earlier one may have taken its place.
+                self._follow(walk, now_s)
         if bodies is not None:
             self._recognise(bodies, now_s)
         self._people = [person for person in self._people if self._remains(person, now_s)]
@@ -112,11 +125,19 @@ class Tracker:
         self._strangers = []
 
     def _follow(self, walk: Echo, now_s: float) -> None:
+        self._walked_s = now_s
         person = next((each for each in self._people if each.walk is walk), None)
         if person is None:
             person = self._owner(walk) or self._newcomer(walk.trail[0][0])
-            person.walk, person.arc, person.breaths_per_minute = walk, None, None
+            if person.arc and walk.apart_m(*walk.origin_m) < self._settings.rising_m:
+                return
+            if person.arc:
+                self._vacated.append((now_s, (person.x_m, person.y_m, person.z_m)))
+            if person.walk:
+                person.walk.walks = False
+            person.walk, person.arc, person.rate = walk, None, None
         person.x_m, person.y_m, person.z_m = walk.filter.x_m, walk.y_m, walk.filter.z_m
+        person.came_far |= walk.apart_m(*walk.origin_m) > self._settings.far_m
         person.snr_db, person.seen_s, person.proved_s = walk.snr_db, walk.seen_s, now_s
 
     def _owner(self, walk: Echo) -> Person | None:
@@ -125,7 +146,7 @@ class Tracker:
             person
             for person in self._people
             if person.apart_m(*walk.origin_m) < self._settings.handover_m
-            and not (person.walk and person.seen_s == walk.seen_s)
+            and not (person.walk and person.walk.seen_s == walk.seen_s)
         ]
         return min(near, key=lambda p: (p.arc is not None, p.apart_m(*walk.origin_m)), default=None)
 
@@ -135,15 +156,17 @@ class Tracker:
 
     def _stop(self, person: Person, walk: Echo) -> None:
         settings = self._settings
-        person.walk, person.proved_s = None, walk.strode_s
+        person.walk = None
+        person.proved_s = person.walked_s = walk.strode_s
         person.x_m, person.z_m = walk.seen_m
-        person.snr_db, person.listen_s = walk.stride_db, walk.strode_s + settings.afterglow_s
+        ended_s = max(walk.moved_s, walk.strode_s)
+        person.snr_db, person.listen_s = walk.stride_db, ended_s + settings.afterglow_s
         if walk.speed_m_s > settings.striding_m_s:
-            person.expires_s = walk.seen_s + settings.vanished_s
+            person.expires_s = ended_s + settings.vanished_s
         elif walk.stride_db < settings.faint_db:
             person.expires_s = math.inf
         else:
-            person.expires_s = person.listen_s + settings.quiet_s
+            person.expires_s = person.listen_s + settings.quiet_s / 2
 
     def _recognise(self, bodies: Sequence[Body], now_s: float) -> None:
         settings = self._settings
@@ -151,7 +174,7 @@ class Tracker:
             (apart_m, i, j)
             for i, person in enumerate(self._people)
             for j, body in enumerate(bodies)
-            if (apart_m := person.apart_m(body.x_m, body.z_m)) < settings.same_m
+            if (apart_m := body.apart_m((person.x_m, person.y_m, person.z_m))) < settings.same_m
         )
         found, taken = set(), set()
         for _, i, j in options:
@@ -160,30 +183,47 @@ class Tracker:
                 taken.add(j)
                 self._confirm(self._people[i], bodies[j], now_s)
         for i, person in enumerate(self._people):
-            if i not in found:
-                person.breaths_per_minute = None
+            if person.rate and i not in found:
+                person.rate.process(None, now_s)
+        for apart_m, i, _ in options:
+            person = self._people[i]
+            is_settled = not person.walk and now_s - person.walked_s > settings.quiet_s
+            if i not in found and is_settled and apart_m < settings.same_m / 2:
+                person.proved_s = -math.inf  # Their place is someone else's.
 
+        self._vacated = [
+            (at_s, at_m) for at_s, at_m in self._vacated if now_s - at_s < settings.missed_s
+        ]
         known = {j for _, _, j in options}
+        for _, place_m in self._vacated:
+            known |= {j for j, body in enumerate(bodies) if body.apart_m(place_m) < settings.same_m}
         strangers = [b for j, b in enumerate(bodies) if j not in known and b.is_clear]
         for body in strangers:
-            # One scan may catch the last of someone who has just walked off.
-            if any(math.dist(body[:3:2], old[:3:2]) < settings.same_m for old in self._strangers):
+            # One scan may catch noise, or the last of someone who has just walked off.
+            is_old = any(body.apart_m(old.place_m) < settings.same_m for old in self._strangers)
+            if is_old or not (body.is_faint or now_s - self._walked_s < settings.missed_s):
                 self._confirm(self._newcomer(now_s), body, now_s)
         self._strangers = strangers
 
     def _confirm(self, person: Person, body: Body, now_s: float) -> None:
         settings = self._settings
+        if not person.arc and (body.quiet_s or body.hidden_s):
+            return  # It may be no more than the end of their walk.
+        if not (person.arc or body.is_slow or person.came_far):
+            return  # A fan's echo may seem to take a step, but cannot cross the room.
         if body.quiet_s > settings.quiet_s:
-            if person.arc:
-                person.expires_s = now_s
+            person.expires_s = now_s
             return
         share = settings.smoothing if person.z_m else 1.0
-        person.x_m += share * (body.x_m - person.x_m)
-        person.y_m += share * (body.y_m - person.y_m)
-        person.z_m += share * (body.z_m - person.z_m)
+        x_m, y_m, z_m = body.place_m
+        person.x_m += share * (x_m - person.x_m)
+        person.y_m += share * (y_m - person.y_m)
+        person.z_m += share * (z_m - person.z_m)
         person.snr_db, person.arc = body.snr_db, body.arc
-        person.breaths_per_minute = self._rate(body.rhythm, person.breaths_per_minute)
-        person.seen_s = now_s - body.quiet_s
+        if now_s - person.walked_s > settings.rested_s:
+            person.rate = person.rate or Rate(settings.breathing)
+            person.rate.process(body.rhythm, now_s)
+        person.seen_s = now_s - body.quiet_s if body.quiet_s else now_s + settings.fresh_s
         person.proved_s = max(person.proved_s, now_s - max(body.quiet_s, body.hidden_s))
         person.expires_s = now_s + settings.missed_s
 
@@ -200,13 +240,6 @@ class Tracker:
         elif now_s >= person.listen_s:
             person.listen_s = now_s + settings.listen_s
             if self._senses.stirs(person.range_m):
-                person.seen_s = now_s
+                person.seen_s = now_s + settings.fresh_s
                 person.expires_s = max(person.expires_s, now_s + settings.quiet_s)
         return now_s < person.expires_s
-
-    def _rate(self, rhythm: Rhythm | None, before: float | None) -> float | None:
-        if rhythm is None:
-            return None
-        settings = self._settings
-        goes_on = before is not None and abs(rhythm.per_minute - before) < settings.rate_step
-        return rhythm.per_minute if rhythm.certainty >= (settings.kept if goes_on else 1) else None
