@@ -16,7 +16,9 @@ class TrackerSettings:
     same_m: float = 0.85
     """A body found this near a person is that person."""
     handover_m: float = 1.0
-    """A walk that begins this near a person who is not walking is theirs."""
+    pace_m_s: float = 1.0
+    """A walk that begins this near a person who is not walking is theirs. For someone just lost,
+    the distance grows at this pace."""
     rising_m: float = 0.6
     """Someone at rest has got up when their walk is this long. Less may be an arm."""
     far_m: float = 0.8
@@ -35,6 +37,7 @@ class TrackerSettings:
     vanished_s: float = 2.3
     """How long someone lasts who was lost in mid stride, unless their place then stirs."""
     striding_m_s: float = 0.45
+    """Someone last seen at over this speed was lost in mid stride."""
     faint_db: float = 22.0
     """A walker weaker than this may stop and breathe with no stir that shows at once."""
     fresh_s: float = 3.5
@@ -142,13 +145,19 @@ class Tracker:
 
     def _owner(self, walk: Echo) -> Person | None:
         """Of those near where a walk began, whoever was last walking, or else the nearest."""
-        near = [
-            person
-            for person in self._people
-            if person.apart_m(*walk.origin_m) < self._settings.handover_m
-            and not (person.walk and person.walk.seen_s == walk.seen_s)
-        ]
-        return min(near, key=lambda p: (p.arc is not None, p.apart_m(*walk.origin_m)), default=None)
+        settings, options = self._settings, []
+        for person in self._people:
+            if person.walk and person.walk.seen_s == walk.seen_s:
+                continue
+            place_m = person.walk.seen_m if person.walk else (person.x_m, person.z_m)
+            apart_m, reach_m = math.dist(place_m, walk.origin_m), settings.handover_m
+            # A walker who was lost a moment ago has gone on since.
+            lost_s = walk.trail[0][0] - (person.walk.seen_s if person.walk else person.walked_s)
+            if 0 < lost_s < settings.vanished_s:
+                reach_m += settings.pace_m_s * lost_s
+            if apart_m < reach_m:
+                options.append((person.arc is not None, apart_m, person.id, person))
+        return min(options)[-1] if options else None
 
     def _newcomer(self, born_s: float) -> Person:
         self._people.append(Person(next(self._ids), 0, 0, 0, 0, born_s, born_s, born_s, born_s))

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from twlive.scene.kalman import Filter
 from twlive.scene.movers import Detection
 
+_TURN_M = 0.2
+"""What counts against a turn, so that walkers who pass each other carry straight on."""
 _MIDDLE = 0.28
 """Over half of a steady walk lies within this share of its length from its middle."""
 
@@ -86,6 +88,11 @@ class Echo:
     def apart_m(self, x_m: float, z_m: float) -> float:
         return math.hypot(x_m - self.filter.x_m, z_m - self.filter.z_m)
 
+    def miss_m(self, seen: Detection) -> float:
+        """From its prediction or, as after a sharp turn, from where it was last seen."""
+        turned_m = math.hypot(seen.x_m - self.seen_m[0], seen.z_m - self.seen_m[1]) + _TURN_M
+        return min(self.apart_m(seen.x_m, seen.z_m), turned_m)
+
     @property
     def speed_m_s(self) -> float:
         return math.hypot(self.filter.vx_m_s, self.filter.vz_m_s)
@@ -143,7 +150,7 @@ class Walkers:
         """
         settings, options = self._settings, []
         for j, seen in enumerate(detections):
-            apart_m = [echo.apart_m(seen.x_m, seen.z_m) for echo in self._echoes]
+            apart_m = [echo.miss_m(seen) for echo in self._echoes]
             settled_m = math.inf
             for echo, own_m in zip(self._echoes, apart_m, strict=True):
                 if not echo.walks and self._last_s - echo.strode_s > settings.trail_s:
@@ -164,7 +171,9 @@ class Walkers:
 
     def _update(self, echo: Echo, seen: Detection, now_s: float) -> None:
         settings = self._settings
-        echo.filter.correct(seen.x_m, seen.z_m, settings.error_m**2)
+        # A faint echo's bearing is sometimes far out, so a wide miss is trusted less.
+        error_m = max(settings.error_m, echo.apart_m(seen.x_m, seen.z_m) / settings.reach_sigmas)
+        echo.filter.correct(seen.x_m, seen.z_m, error_m**2)
         if (excess := echo.speed_m_s / settings.fastest_m_s) > 1:
             echo.filter.vx_m_s /= excess
             echo.filter.vz_m_s /= excess
