@@ -45,6 +45,7 @@ def test_no_flaw_of_the_sensor_is_taken_for_a_person(flaws):
     assert person_m(site(flaws=flaws)) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate_hz", [5, 20])
 def test_a_fan_and_a_vibrating_wall_neither_stop_it_nor_hide_someone(rate_hz):
     busy = site(flaws=ALL_FLAWS).furnished(FAN, wall_vibration_m=1e-4)
@@ -123,6 +124,7 @@ def test_furniture_is_noticed_and_forgotten_but_a_person_is_neither(gain):
     assert verdicts == [[], [], changed, changed, [], changed]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate_hz", [5, 20])
 def test_a_faint_door_behind_a_fan_is_noticed(rate_hz):
     door, at = trial.echo_of(site(), 17), site().furnished(FAN)

@@ -1,1 +1,1 @@
-"""The empty room, its drift, and per-pair corrections."""
+"""The empty room and each pair's correction: measuring them, and noticing when they are wrong."""

@@ -7,12 +7,13 @@ noise. Energies here are summed over the elements.
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, GateReals, GatesByElements
+from twlive.arrays import Bools, GateReals, GatesByElements, Ints, Reals
 from twlive.calibration.state import DRIFT_LEFTOVER
 from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
@@ -34,10 +35,16 @@ class RoomWatchSettings:
     """A steady echo's energy over one frame's noise, 10 dB, from which it can be a target."""
     clear: float = 30.0
     """The same over one look's noise. In a fainter echo, someone's wavering could go unseen."""
+    stray_sigmas: float = 3.1
+    """How far the background's own noise may stray from its median, in amplitude."""
     wavering: float = 1.8
     """A living echo's variance over the noise's. With 32 looks, chance stays under this."""
     restless_sigmas: float = 6.0
     """The same for a gate's whole energy, in deviations of that of noise."""
+    busy: float = 2.0
+    """A gate holds a fan or a walker if its frames differ this much more than noise does."""
+    fan_gates: int = 5
+    """So many gates round a busy one are not judged."""
     slow: float = 2.5
     """How much more the looks may differ than they would if a gate's changes were all fast."""
     shake: float = 2e-3
@@ -63,6 +70,31 @@ class _Look(NamedTuple):
     fast: GateReals
     """The variance among its frames, or zero where they are too few to tell."""
     frames: int
+
+
+class _Window(NamedTuple):
+    """The looks behind one verdict, taken together."""
+
+    mean: GatesByElements
+    steady: GateReals
+    """The energy of `mean`."""
+    varying: GateReals
+    """The variance among the looks."""
+    noise: GateReals
+    fast: GateReals
+    per_look: float
+    """The share of a frame's noise that is left in a look."""
+
+    @classmethod
+    def of(cls, looks: Sequence[_Look]) -> "_Window":
+        mean = np.zeros_like(looks[0].mean)
+        for look in looks:
+            mean += look.mean
+        mean *= np.float32(1 / len(looks))
+        steady = gate_energy(mean)
+        energy, noise, fast = np.mean([(k.energy, k.noise, k.fast) for k in looks], axis=0)
+        per_look = sum(1 / look.frames for look in looks) / len(looks)
+        return cls(mean, steady, energy - steady, noise, fast, per_look)
 
 
 class RoomWatch:
@@ -103,38 +135,39 @@ class RoomWatch:
             self._faults = self._conclude(profiles.range_m)
 
     def _judge(self, profiles: Profiles) -> None:
-        settings, looks = self._settings, self._looks
-        live = max(np.count_nonzero(profiles.live), 1)
-        mean = sum((look.mean for look in looks), np.zeros_like(self._sum)) / len(looks)
-        steady, static = gate_energy(mean), gate_energy(profiles.clutter)
-        energy, noise, fast = np.mean([look[1:4] for look in looks], axis=0)
-        per_look = float(np.mean([1 / look.frames for look in looks]))
+        """Bring `_change` up to date, in each gate where a change can be told from a person."""
+        settings, window = self._settings, _Window.of(self._looks)
+        live, noise = max(np.count_nonzero(profiles.live), 1), window.noise
+        static = gate_energy(profiles.clutter)
 
         # The background has noise of its own, which stays. Most gates hold nothing else.
-        by_chance = np.median(steady / noise) * (1 + 6 / np.sqrt(live) + 10 / live)
-        faintest = max(settings.shows, settings.clear * per_look) + by_chance
+        by_chance = np.median(window.steady / noise) * (1 + settings.stray_sigmas / live**0.5) ** 2
+        faintest = max(settings.shows, settings.clear * window.per_look) + by_chance
         drifted = np.maximum(settings.drift * static, live * profiles.leftover**2)
-        excess = np.maximum(steady - faintest * noise - drifted, 0) * self._searched
+        excess = np.maximum(window.steady - faintest * noise - drifted, 0) * self._searched
 
-        tolerated = settings.shake * steady + settings.flutter * static + drifted / 4
-        restless = live * noise * (1 + settings.restless_sigmas / np.sqrt(live * len(looks)))
-        is_busy = fast > 2 * live * noise + tolerated
-        expected = per_look * np.where(is_busy, settings.slow * fast, restless)
-        is_alive = energy - steady > expected + tolerated
+        tolerated = settings.shake * window.steady + settings.flutter * static + drifted / 4
+        is_busy = window.fast > settings.busy * live * noise + tolerated
+        restless = 1 + settings.restless_sigmas / np.sqrt(live * len(self._looks))
+        expected = np.where(is_busy, settings.slow * window.fast, restless * live * noise)
+        is_alive = window.varying > window.per_look * expected + tolerated
         if (strongest := np.flatnonzero((excess > excess.max() / 2) & ~is_busy)).size:
-            # Added in step with the steady echo, the elements show wavering that is 16 dB fainter.
-            pattern = mean[strongest].conj() / np.sqrt(steady[strongest, None])
-            in_step = (np.stack([look.mean[strongest] for look in looks]) * pattern).sum(axis=2)
-            limit = settings.wavering * per_look * noise + tolerated
-            is_alive[strongest] |= in_step.var(axis=0) > limit[strongest]
+            limit = settings.wavering * window.per_look * noise + tolerated
+            is_alive[strongest] |= self._wavering(window, strongest) > limit[strongest]
 
         # A body has parts that keep still, and it shadows and mirrors whatever lies behind it.
         # So from just ahead of anyone onward, the last verdict stands, as it does round a fan.
         range_m = profiles.range_m
         nearest_m = range_m[is_alive & self._searched].min(initial=np.inf)
         judged = range_m < nearest_m - settings.body_m
-        judged &= ~np.convolve(is_busy, np.ones(5, bool), "same")
+        judged &= ~np.convolve(is_busy, np.ones(settings.fan_gates, bool), "same")
         self._change[judged] = excess[judged]
+
+    def _wavering(self, window: _Window, gates: Ints) -> Reals:
+        """Added in step with the steady echo, the elements show a variance 16 dB fainter."""
+        pattern = window.mean[gates].conj() / np.sqrt(window.steady[gates, None])
+        in_step = (np.array([look.mean[gates] for look in self._looks]) * pattern).sum(axis=2)
+        return np.asarray(in_step.var(axis=0))
 
     def _conclude(self, range_m: GateReals) -> tuple[Fault, ...]:
         changed_m = range_m[self._change > 0]
