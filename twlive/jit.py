@@ -6,8 +6,10 @@ although the constants and kernels that it uses from other files are compiled in
 """
 
 import hashlib
+import importlib
 import logging
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import CodeType, FunctionType, ModuleType
@@ -24,6 +26,21 @@ log = logging.getLogger(__name__)
 
 # Enough freedom for LLVM to vectorise sums, without the licence to assume that NaN never occurs.
 _FASTMATH = ("reassoc", "contract", "arcp", "nsz", "afn")
+
+
+def _load_numba_without_blas() -> None:
+    """numba imports SciPy's BLAS just to see that it is there. That takes 12 MB of a Pi's memory,
+    and no kernel uses it. Other code that does still gets it when it asks."""
+    blas = "scipy.linalg.cython_blas"
+    if "scipy.linalg" not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]  # makes its import fail
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+
+
+_load_numba_without_blas()
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy import fft
 from numpy.random import Generator
-from scipy import fft
 
 from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import Pair
