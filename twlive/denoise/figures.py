@@ -37,7 +37,7 @@ LEAST_KEPT = 0.3
 _SIDELOBE, _SOMEONE = 0.25, 0.6
 """The share of a figure's peak that the correction leaves of a sidelobe, and of a person."""
 _FAINT = 0.5
-"""A figure of which `raw` shows less than this is taken from the integrated picture in any case."""
+"""If `raw` shows less than this of the brightest figure, that one is mended in any case."""
 
 
 class Figure(NamedTuple):
@@ -143,9 +143,9 @@ def _draw_figures(
     return peaks, raw_owner
 
 
-def strength(gate: Network, figure: Figure) -> float:
+def strength(gate: Network, figure: Figure, is_brightest: bool) -> float:
     """How much of a figure to replace, from 0 to 1."""
-    unseen = 1 - figure.raw_share / _FAINT
+    unseen = 1 - figure.raw_share / _FAINT if is_brightest else 0.0
     return min(max(gate(figure.features).item(), 2 * unseen, 0.0), 1.0)
 
 
@@ -153,7 +153,7 @@ def mend_figures(
     gate: Network, correction: Network, figures: Figures, raw: Picture, imaging: ImagingSettings
 ) -> Reals:
     """`raw`'s image, with each figure replaced as far as it needs. That may be the image itself."""
-    strengths = [strength(gate, figure) for figure in figures.each]
+    strengths = [strength(gate, figure, figure.peak == figures.peak) for figure in figures.each]
     if not any(strengths):
         return raw.image
     if min(strengths) == max(strengths):
@@ -166,7 +166,8 @@ def mend_figures(
         if share:
             canvas = _estimate(figure.steady, correction(figure.inputs), figure.peak < figures.peak)
             paste(image, canvas, share * figure.peak, figure.across, figure.up)
-    _finish(image, raw.image, figures.peak, max(strengths), LEAST_KEPT)
+    _, of_brightest = max(zip((figure.peak for figure in figures.each), strengths, strict=True))
+    _finish(image, raw.image, figures.peak, of_brightest, LEAST_KEPT)
     return image
 
 

@@ -8,7 +8,7 @@ smoothed evidence says more about the wall. Unlike a track, a trail need not be 
 import math
 from dataclasses import dataclass
 
-from twlive.arrays import Reals
+from twlive.arrays import Bools, Reals
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,12 @@ class Trail:
             3 * min(abs(other.across - self.across), 1),
             math.log(min(other.sightings, 8) / min(self.sightings, 8)),
         )
+
+
+def are_still(traits: Reals) -> Bools:
+    """Which rows of `Trail.traits` were seen before, and move under 0.2 m/s along, 0.3 across."""
+    along, across, _, seen_before = traits[:, 6:10].T
+    return np.asarray((seen_before > 0) & (along < 2 * 0.2) & (across < 2 * 0.3))
 
 
 class Trails:

@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 
 from twlive.arrays import Bools, Reals
+from twlive.denoise.evidence import FEATURES
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
+from twlive.denoise.trails import are_still
 from twlive.sensor.description import WALABOT_PRO
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, images, with_target
@@ -26,8 +28,9 @@ PAPER = SolverSettings(
     1500, "sigmoid", ridge_out=1e-3, iterations=30, input_rank=128, output_rank=128
 )
 
-_HARM = 15.0
-"""How much more an error counts in the gate's training where the wall is mild or absent."""
+_HARM, _HARM_IF_STILL = 10.0, 40.0
+"""How much more an error counts in the gate's training where the wall is mild or absent. Someone
+still gives the same evidence in every frame, so a mistake about them lasts."""
 _SHUT, _OPEN = 0.3, 0.75
 """The gate's estimate of the best strength at which it starts to open, and at which it is wide."""
 _SOUND = 0.06
@@ -105,7 +108,8 @@ def fit_gate(correction: Network, rows: Columns, mild: Bools, held_out: Bools) -
         best[part] = np.clip((change * wanted).sum(axis=1) / stakes[part], -1, 2)
         raw_error = (wanted.astype(np.float32) ** 2).sum(axis=1) * rows.weights[part]
         best[part] *= ~mild[part] | (raw_error > _SOUND)
-    weights = np.minimum(stakes * rows.weights, _MOST_AT_STAKE) * np.where(mild, _HARM, 1)
+    harm = np.where(are_still(rows.features[:, FEATURES:]), _HARM_IF_STILL, _HARM)
+    weights = np.minimum(stakes * rows.weights, _MOST_AT_STAKE) * np.where(mild, harm, 1)
     strengths = (best[:, None] - _SHUT) / (_OPEN - _SHUT)
     return fit_network(
         rows.features, strengths, GATE, solver_log("Gate"), weights=weights, held_out=held_out
