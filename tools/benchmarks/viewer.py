@@ -3,6 +3,7 @@
 It writes a simulated take of an hour, 3 GB, to a temporary folder, and opens it in Chromium.
 """
 
+import os
 import re
 import shutil
 import statistics
@@ -42,17 +43,24 @@ def review(page: Page, take: Path) -> str:
             assert viewer.stdout
             page.goto(viewer.stdout.readline().strip())
             expect(page.locator("#level")).to_have_text("Paused")
-            first_s = time.perf_counter() - started_s
+            first = spent(started_s, viewer.pid)
             expect(page.locator("#progress")).to_be_hidden()
-            whole_s = time.perf_counter() - started_s
+            whole = spent(started_s, viewer.pid)
             seek_ms = 1e3 * statistics.median(seek_s(page, share) for share in SEEKS)
             return (
-                f"first frame after {first_s:.1f} s, all after {whole_s:.0f} s, "
+                f"first frame after {first}, all after {whole}, "
                 f"a seek in {seek_ms:.0f} ms, peak memory {peak_mb(viewer.pid):.0f} MB, "
                 f"spool {spool_mb(viewer.pid):.0f} MB"
             )
         finally:
             viewer.terminate()
+
+
+def spent(started_s: float, pid: int) -> str:
+    """The processor time too, because on a busy machine the clock says little."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    processor_s = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return f"{time.perf_counter() - started_s:.1f} s ({processor_s:.1f} s of processor time)"
 
 
 def seek_s(page: Page, share: float) -> float:
