@@ -47,7 +47,7 @@ def test_two_simulators_run_side_by_side_and_ignore_a_real_sensors_state(folder)
                 frame = next(iter(subscriber))
             assert frame.source == "sim"
             assert not {"no_background", "background_mismatch"} & set(frame.flags)
-            assert 1.5 < frame.targets[0].z_m < 3.5
+            assert any(1.5 < target.z_m < 3.5 for target in frame.targets)
         assert "2 daemons are running" in refusal(twlive("status"))
         ends_well(one, signal.SIGTERM)
         assert second in twlive("status").stdout

@@ -69,6 +69,16 @@ def test_the_plan_tells_people_from_objects_among_walls_and_zones(page, endpoint
             assert place_of(page, "plan", selector) == pytest.approx(place, abs=0.03), selector
 
 
+def test_a_faint_object_stays_for_a_second_after_its_echo(page):
+    fan = (Target(1, 0, 1, 15),)
+    with review(scene(seq, targets=fan if seq < 3 else ()) for seq in range(41)) as url:
+        page.goto(url + "&at=1")
+        expect(page.locator("#frame-number")).to_have_text("20")
+        expect(page.locator("#plan .object")).to_have_count(1)
+        page.keyboard.press("End")
+        expect(page.locator("#plan .object")).to_have_count(0)
+
+
 def points(lines):
     texts = lines.evaluate_all("lines => lines.map(line => line.getAttribute('points'))")
     return np.array([pair.split(",") for pair in " ".join(texts).split()], float)

@@ -10,12 +10,14 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from twlive.errors import UserError
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Pipeline
 from twlive.result import Result
+from twlive.scene.room import Room
 from twlive.service.signals import unless_stopped
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
@@ -36,8 +38,13 @@ class Processed(NamedTuple):
 
     @classmethod
     def of(cls, pipeline: Pipeline, result: Result) -> Self:
-        room = pipeline.setup.room
-        return cls(result, room.describe() if room else None, pipeline.faults)
+        return cls(result, _described(pipeline.setup.room), pipeline.faults)
+
+
+@lru_cache(maxsize=1)
+def _described(room: Room | None) -> Mapping[str, object] | None:
+    """Doing this for every frame would add a quarter to the cost of spooling it."""
+    return room.describe() if room else None
 
 
 class Review:

@@ -8,6 +8,8 @@ const MIN_SIDE_M = 4, MAX_SIDE_M = 24, MARGIN_M = 0.3;
 const TRAIL_S = 6, TRAIL_PIECES = 6;
 /** An echo this near to a person is theirs: an arm, a leg or the chair. */
 const BODY_RADIUS_M = 0.5;
+/** An object stays for this long after its last echo, so that a faint one does not flicker. */
+const OBJECT_HOLD_S = 1;
 /** A person who has been unseen for longer is drawn as a prediction. Breathing takes time to see. */
 const UNSEEN_S = { moving: 0.5, still: 5 };
 const ARC_DEG = ticks(-60, 60, 4);
@@ -20,15 +22,12 @@ export function showPlan(history, paths, room) {
   const { walls = [], zones = [] } = room ?? {};
   const people = history.latest("people") ?? [], counts = history.latest("zones") ?? [];
   const placed = people.filter(isPlaced), unplaced = people.filter((track) => !isPlaced(track));
-  const objects = (history.latest("echoes") ?? []).filter(([x, z]) =>
-    placed.every(({ x_m, z_m }) => Math.hypot(x - x_m, z - z_m) > BODY_RADIUS_M),
-  );
   fitAxes([...walls.flat(), ...zones.flatMap((zone) => zone.outline), ...placesSeen(history)]);
   plot.draw([
     ...zones.flatMap((zone) => zoneNodes(zone, counts.find(({ name }) => name === zone.name))),
     ...walls.map((wall) => plot.line(wall, "wall")),
     plot.marker([0, 0], "mark sensor"),
-    ...objects.map((place) => plot.marker(place, "mark object")),
+    ...objectPlaces(history).map((place) => plot.marker(place, "mark object")),
     ...placed.flatMap(({ id }) => trailLines(paths.get(id), history.now_s)),
     ...unplaced.flatMap(arcNodes),
     ...placed.map((track) => personMarker(track, [track.x_m, track.z_m])),
@@ -36,6 +35,21 @@ export function showPlan(history, paths, room) {
   $("key-wall").hidden = !walls.length;
   $("key-zone").hidden = !zones.length;
   $("key-arc").hidden = !unplaced.length;
+}
+
+/** The recent echoes that are not a person's, nor an older echo of the same object. */
+function objectPlaces(history) {
+  const since_s = history.now_s - OBJECT_HOLD_S;
+  const recent = (part) => {
+    const moments = history.with(part);
+    return moments.filter((moment) => moment.t_s > since_s || moment === moments.at(-1)).flatMap((moment) => moment[part]);
+  };
+  const bodies = recent("people").filter(isPlaced).map(({ x_m, z_m }) => [x_m, z_m]), objects = [];
+  for (const [x, z] of recent("echoes").reverse()) {
+    const isApart = ([other_x, other_z]) => Math.hypot(x - other_x, z - other_z) > BODY_RADIUS_M;
+    if (bodies.every(isApart) && objects.every(isApart)) objects.push([x, z]);
+  }
+  return objects;
 }
 
 /** All of the history counts, because a plan that changes size with every step is hard to read. */
