@@ -8,6 +8,8 @@ smoothed evidence says more about the wall. Unlike a track, a trail need not be 
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from twlive.arrays import Bools, Reals
 
 

@@ -64,7 +64,7 @@ def demo_scene() -> Scene:
         plan=(*coming, Sit(70.0, heading_deg=10.0), *going),
         repeats=True,
     )
-    return Scene((visitor, Fan((1.4, -0.2, 2.4), -40.0)), _planks(), Room(_CUPBOARDS))
+    return Scene((visitor, Fan((0.55, -0.1, 1.0), -40.0)), _planks(), Room(_CUPBOARDS))
 
 
 def stroll_scene() -> Scene:
