@@ -173,7 +173,7 @@ def _add_look(
             whole = clutter[gate, element] + now[gate, element]
             static += whole.real**2 + whole.imag**2
         if energy > by_chance * noise[gate] ** 2 + clutter_share * static:
-            total += energy
+            total += float(energy)
             for link in range(len(ends)):
                 look[link] += change[ends[link, 1]] * np.conj(change[ends[link, 0]])
     if total == 0:

@@ -137,7 +137,7 @@ class RoomWatch:
     def _judge(self, profiles: Profiles) -> None:
         """Bring `_change` up to date, in each gate where a change can be told from a person."""
         settings, window = self._settings, _Window.of(self._looks)
-        live, noise = max(np.count_nonzero(profiles.live), 1), window.noise
+        live, noise = max(int(profiles.live.sum()), 1), window.noise
         static = gate_energy(profiles.clutter)
 
         # The background has noise of its own, which stays. Most gates hold nothing else.

@@ -24,7 +24,7 @@ class Report(BaseModel):
 
     kind: Kind
     phase: Phase
-    remaining_s: float | None = Field(None, ge=0)
+    remaining_s: float | None = Field(default=None, ge=0)
     """Of this phase, where that is known."""
     message: str | None = None
     """What to do now, or the outcome, or the reason for a refusal."""

@@ -49,7 +49,7 @@ class Aperture:
 
     def wave(self, directions: Reals) -> Complexes:
         """(..., elements): the plane wave from each of (..., 2) direction cosines."""
-        return np.exp(1j * self.wavenumber * directions @ self.places_m.T).astype(np.complex64)
+        return np.asarray(np.exp(1j * self.wavenumber * directions @ self.places_m.T), np.complex64)
 
     def directions(self, snapshots: Complexes) -> Reals:
         """(n, 2) for (n, elements). Adding the transmitters' powers ignores their phases."""
@@ -57,7 +57,7 @@ class Aperture:
             np.abs(snapshots[:, group] @ self._beams[group]) ** 2 / len(group)
             for group in self.groups
         )
-        return self._grid[np.argmax(power, axis=1)]
+        return np.asarray(self._grid[np.argmax(power, axis=1)])
 
     def coherence(self, snapshots: Complexes) -> Reals:
         """(n,): the share of each snapshot's energy that one plane wave explains."""
