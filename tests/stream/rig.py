@@ -83,9 +83,13 @@ def meet(source, subscriber, seq=0):
 
 
 @contextmanager
-def running(*command, **options):
+def running(*command, limit_s=5 * DEADLINE_S, **options):
+    """It is killed at `limit_s`, so that a test which waits for its output cannot hang."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        timer = threading.Timer(limit_s, process.kill)
+        timer.start()
         try:
             yield process
         finally:
+            timer.cancel()
             process.kill()

@@ -33,7 +33,7 @@ def daemon(tmp_path_factory):
     (folder / "config.toml").write_text('source = "sim"\nstate_dir = "state"\n')
     endpoint = f"ipc://{folder}/s"
     options = f"--config={folder}/config.toml", f"--control=ipc://{folder}/c"
-    with running(TWLIVE, "run", f"--endpoint={endpoint}", *options):
+    with running(TWLIVE, "run", f"--endpoint={endpoint}", *options, limit_s=3600):
         with listener(endpoint, b"frame", rcvtimeo=600_000) as sub:  # it may have to compile
             hear(sub)
         yield endpoint

@@ -12,7 +12,7 @@ as_user() { setpriv --reuid pi --regid pi --init-groups "$@"; }
 status_has() { twlive status --json 2>/dev/null | grep -E "$1" >/dev/null; }
 unit() { systemctl show --value --property "$1" twlive; }
 restarted() { (($(unit NRestarts) == $1)) && [[ $(unit ActiveState) == active ]]; }
-broker_says() { [[ $(mosquitto_sub -t twlive/pi/availability -C 1 -W 20) == "$1" ]]; }
+broker_says() { [[ $(mosquitto_sub -h 127.0.0.1 -t twlive/pi/availability -C 1 -W 20) == "$1" ]]; }
 doctor() { NUMBA_CACHE_DIR=/var/cache/twlive twlive doctor; }
 eventually() {
     local end=$((SECONDS + 600))
@@ -61,7 +61,7 @@ mosquitto_passwd -b -c /etc/mosquitto/users twlive "$password"
 chown mosquitto /etc/mosquitto/users
 printf 'allow_anonymous true\npassword_file /etc/mosquitto/users\n' >/etc/mosquitto/conf.d/users.conf
 systemctl restart mosquitto
-printf "OPTIONS='--broker localhost --username twlive --id pi'\nTWLIVE_MQTT_PASSWORD='%s'\n" \
+printf "OPTIONS='--broker 127.0.0.1 --username twlive --id pi'\nTWLIVE_MQTT_PASSWORD='%s'\n" \
     "$password" >/etc/twlive/mqtt.env
 systemctl enable --now twlive-mqtt
 eventually broker_says online
