@@ -10,6 +10,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.stream.rig import DEADLINE_S, TWLIVE, running
+from tests.viewer.rig import place_of, review
+from twlive.pipeline import Pipeline
+from twlive.sensor.frame import Frame
+from twlive.simulation.hardware import SWEEP_S, Hardware
+from twlive.simulation.radar import Radar
+from twlive.simulation.scenes import demo_scene
+from twlive.sources.sim import SimSource
 
 
 @pytest.mark.slow
@@ -29,3 +36,20 @@ def test_a_first_demo_says_that_it_is_compiling_on_the_port_asked_for(
         assert "twlive run" not in next(line for line in demo.stdout if "compiling" in line)
         demo.send_signal(signal.SIGINT)
         assert demo.wait(DEADLINE_S) == 0
+
+
+@pytest.mark.slow
+def test_the_demo_has_one_person_who_sits_and_breathes_and_the_fan_is_an_object(page):
+    pipeline = Pipeline(SimSource().read(0))
+    radar = Radar(demo_scene(), hardware=Hardware(sweep_s=SWEEP_S))
+    frames = (Frame(seq, 0, seq * 50_000_000, radar.tones(seq / 20)) for seq in range(801))
+    results = list(map(pipeline.process, frames))
+    assert len({track.id for result in results for track in result.tracks}) == 1
+    with review(results, room=pipeline.setup.room.describe()) as url:
+        page.goto(url + "&at=3")
+        expect(page.locator("#people li")).to_contain_text(["Moving"])
+        page.keyboard.press("End")
+        expect(page.locator("#frame-number")).to_have_text("800")
+        expect(page.locator("#people .about b")).to_have_text(["Still · chair"])
+        expect(page.locator("#people .reading")).to_have_text(re.compile("1[345] breaths"))
+        assert place_of(page, "plan", ".object") == pytest.approx((0.55, 1.0), abs=0.25)

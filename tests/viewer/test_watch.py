@@ -119,6 +119,13 @@ def test_the_terminal_draws_raw_beside_clean_upright_and_the_people_in_80_by_24(
     ]
 
 
+def test_the_terminal_draws_once_more_as_it_stops(endpoint):
+    output, stop = io.StringIO(), threading.Event()
+    stop.set()
+    watch_in_terminal([endpoint], stop=stop, console=Console(file=output, width=200))
+    assert f"Listening for a daemon at {endpoint}." in output.getvalue()
+
+
 def test_a_publisher_cannot_steer_the_terminal(endpoint):
     words, output, stop = "[red]\x1b]0;title\x07", io.StringIO(), threading.Event()
     console = Console(file=output, force_terminal=True, color_system="truecolor", _environ={})

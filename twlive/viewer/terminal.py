@@ -50,11 +50,13 @@ def watch_in_terminal(
         Live(console=console, auto_refresh=False) as live,
     ):
         watches = {each: Watch(each, time.monotonic(), expected) for each in subscriber.endpoints}
-        while not stop.wait(REFRESH_S):
-            now_s = time.monotonic()
+        is_last = False
+        while not is_last:
+            # The last round always draws, or a short stream could pass between two pictures.
+            is_last, now_s = stop.wait(REFRESH_S), time.monotonic()
             for message in news(subscriber):
                 watches[message.endpoint].add(message, now_s)
-            if now_s < due_s:
+            if now_s < due_s and not is_last:
                 continue
             view = Text("\n").join(
                 draw(subscriber.label(endpoint), watch, now_s, colour)
