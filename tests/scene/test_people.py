@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import twlive
+from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline
 from twlive.scene import room as plan
 from twlive.simulation import (
@@ -123,6 +124,27 @@ def test_without_directions_there_is_still_a_range_and_a_rate(board):
     assert (track.x_m, track.z_m, track.vx_m_s) == (None, None, None)
     assert track.range_m == pytest.approx(1.6, abs=0.25)
     assert track.breaths_per_minute == pytest.approx(15, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "seconds", "found"),
+    [(0.3, 80, False), (1, 40, False), (3, 25, True), (50, 14, True)],
+)
+def test_any_frame_rate_is_taken_and_three_a_second_show_life(rate_hz, seconds, found):
+    take = simulate(Scene((person(0, 2),)), seconds, rate_hz, uneven=0.3)
+    pipeline = Pipeline(take.setup(background=False))
+    tracks = [pipeline.process(frame) for frame in take.frames()][-1].tracks
+    assert all(abs(track.range_m - 2) < 0.3 for track in tracks)
+    assert tracks or not found
+
+
+def test_only_the_searched_ranges_hold_people():
+    take = simulate(Scene((person(0, 1.5), person(1, 3, 20))), 14, 5)
+    for near_m, far_m, ranges_m in ((2.4, 8, [3.2]), (1.45, 1.55, [1.5]), (6, 6.1, [])):
+        imaging = ImagingSettings(min_range_m=near_m, max_range_m=far_m)
+        pipeline = Pipeline(replace(take.setup(background=False), imaging=imaging))
+        tracks = [pipeline.process(frame) for frame in take.frames()][-1].tracks
+        assert [track.range_m for track in tracks] == pytest.approx(ranges_m, abs=0.2)
 
 
 def test_no_one_is_carried_across_a_gap():

@@ -54,6 +54,8 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
         ("[mounting]\nusb = 'top'", "'down', 'right', 'up' or 'left'"),
         ("mounting = 'up'", r"Write \[mounting\]"),
         ("rate_hz = nan", "rate_hz is nan"),
+        ("rate_hz = '10'", "without quotes"),
+        ("name = ''", "but it should have at least 1 character"),
         ("rate_hz = 0", "rate_hz is 0"),
         ("rate_hz = true", "rate_hz is True"),
         ("[imaging]\nmin_range_m = 9", "max_range_m should be above"),
@@ -89,6 +91,15 @@ def test_the_room_in_the_sample_config_is_as_a_tape_measure_gives_it(load):
         {"name": "sofa", "outline": [[-2, 3.2], [0, 3.2], [0, 4.2], [-2, 4.2]]}
     ]
     assert room.describe()["walls"][0] == [[-2, 0.2], [2, 0.2]]
+
+
+def test_words_may_be_in_any_case(load):
+    loaded = load('source = "Sim"\n[mounting]\nusb = "UP"\n[imaging]\nsummation = "Coherent"')
+    assert (loaded.source, loaded.mounting.usb, loaded.imaging.summation) == (
+        "sim",
+        "up",
+        "coherent",
+    )
 
 
 def test_a_bad_flag_is_not_blamed_on_the_file(load):

@@ -47,15 +47,15 @@ def strongest_direction(waves: Reals) -> tuple[float, float]:
                     im += columns[0, column, n] * sin + columns[1, column, n] * cos
                 energy += re * re + im * im
             amplitude[up, across] = np.sqrt(energy)
-    up, across = divmod(amplitude.argmax(), _ACROSSES)
-    peak, row, column = amplitude[up, across], amplitude[up], amplitude[:, across]
-    fine_across = across + vertex(row[across - 1], peak, row[(across + 1) % _ACROSSES])
-    fine_up = up + vertex(column[up - 1], peak, column[(up + 1) % _UPS])
+    up, across = divmod(int(amplitude.argmax()), _ACROSSES)
+    peak, level, upright = amplitude[up, across], amplitude[up], amplitude[:, across]
+    fine_across = across + _vertex(level[across - 1], peak, level[(across + 1) % _ACROSSES])
+    fine_up = up + _vertex(upright[up - 1], peak, upright[(up + 1) % _UPS])
     return fine_across / _ACROSSES % 1 - 0.5, fine_up / _UPS % 1 - 0.5
 
 
 @kernel
-def vertex(before: float, peak: float, after: float) -> float:
+def _vertex(before: float, peak: float, after: float) -> float:
     """How far from `peak`, in steps, the parabola through three values is highest."""
     curve = 2 * peak - before - after
     return (after - before) / (2 * curve) if curve > 0 else 0.0

@@ -48,8 +48,10 @@ class BodySettings:
     """What is this much weaker than a body is part of it if it is this well predicted or this
     near, as the legs of someone lying down are, unless it breathes at a rate of its own."""
     slow_over_quick: float = 10.0
-    """A newcomer's changes have this many times the power of all flicker in their place. The
-    cage of a fan that turns its head moves slowly, but its blades are with it."""
+    sample_s: float = 0.25
+    """A newcomer's changes have this many times the power of all flicker in their place, where
+    samples are up to this far apart. The cage of a fan that turns its head moves slowly, but its
+    blades are with it."""
     sigmas: float = 5.1
     """A newcomer stands this many deviations above noise, which does so in one scan of 300."""
     sigmas_by_range: float = 15.0
@@ -154,6 +156,10 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
     sizes = power * (places_m**2).sum(axis=1) ** 2
     motions = _motions(scan)
 
+    # A slow movement's flicker grows as the fourth power of the time between samples.
+    sample_s = (scan.times_s[-1] - scan.times_s[0]) / len(scan.times_s)
+    slow_over_quick = settings.slow_over_quick * min(settings.sample_s / sample_s, 1) ** 4
+
     found: list[_Found] = []
     free, predictors = scan.alive.copy(), np.zeros(0, np.int64)
     while free.any() and len(found) < settings.most:
@@ -169,7 +175,7 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
         place_m = _middle_m(distance_m[members], bearing[members], places_m[members, 1], weights)
         if any(each.body.apart_m(place_m) < settings.apart_m for each in found):
             continue
-        is_slow = power[near].sum() > settings.slow_over_quick * scan.quick[near].sum()
+        is_slow = power[near].sum() > slow_over_quick * scan.quick[near].sum()
         body = Body(scan, members, place_m, bool(is_slow), settings)
         size, plane = sizes[seed], float(weights @ table[members, signs.PLANE])
         if any(_is_part(body, size, weights @ e.predicted[members], e, settings) for e in found):

@@ -82,7 +82,7 @@ class Life:
         settings = self._settings
         self._history.reset()
         self._due_s = (settings.least_changes + 1) * settings.stride_s + 2 * settings.change_s
-        self._last_s, self._scans = 0.0, 0
+        self._last_s, self._scans, self._count = 0.0, 0, 0
         self._waiting: Ints | None = None
         """The gates that the scan under way has yet to search."""
         self._lively = np.zeros(len(self._history.noise), bool)
@@ -141,7 +141,7 @@ class Life:
         ends_s -= settings.stride_s * np.arange(CHANGES)[::-1, None]
         edges = np.searchsorted(times_s, ends_s - settings.change_s * np.array([2, 1, 0]))
         self._window = Window(places, samples.frames[places].astype(float), edges)
-        live = max(np.count_nonzero(profiles.live), 1)
+        live = int(np.count_nonzero(profiles.live)) or 1
         self._search = Search(
             directions,
             live,
@@ -163,8 +163,9 @@ class Life:
 
     def _end_scan(self) -> Scan:
         """Rule out machines, the flutter of static echoes, and whatever moved only once."""
-        settings, found = self._settings, Signs(*(part[: self._count] for part in self._signs))
-        table = found.table
+        settings, count = self._settings, self._count
+        table = self._signs.table[:count]
+        found = Signs(table, self._signs.waves[:count], self._signs.series[:count])
         gates = table[:, signs.GATE].astype(int)
         noise = self._history.noise[gates]
         # An echo's flutter spills into the gates beside it, where the echo itself may be small.

@@ -63,7 +63,7 @@ class People:
 
         if now_s >= self._look_s:
             self._look_s = now_s + self._settings.look_s
-            self._live = max(np.count_nonzero(profiles.live), 1)
+            self._live = int(np.count_nonzero(profiles.live)) or 1
             detections = self._movers.process(profiles, self._live, targets)
             walks = self._walkers.process([d for d in detections if self._admits(d[:3])], now_s)
         else:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import socket
 import tomllib
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StrictFloat,
@@ -65,6 +67,9 @@ def _keeping_the_slash(name: str | Path, info: ValidationInfo) -> str:
     return str(_beside_the_file(Path(name), info)) + "/" * str(name).endswith("/")
 
 
+_AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+
+
 def _default_state_dir() -> Path:
     if from_systemd := os.environ.get("STATE_DIRECTORY"):
         return Path(from_systemd)
@@ -80,16 +85,16 @@ class WalabotConfig(_Table):
     """The interpreter that runs the SDK: a 32-bit one on a Pi."""
     library: FilePath | None = None
     binding: FilePath | None = None
-    profile: str = "sensor"
+    profile: Annotated[str, _AnyCase] = "sensor"
 
 
 class MountingConfig(_Table):
-    usb: UsbSide = Mounting.usb
+    usb: Annotated[UsbSide, _AnyCase] = Mounting.usb
     mirrored: bool = Mounting.mirrored
 
 
 class ImagingConfig(_Table):
-    summation: Literal["magnitude", "coherent"] = ImagingSettings.summation
+    summation: Annotated[Literal["magnitude", "coherent"], _AnyCase] = ImagingSettings.summation
     min_range_m: StrictFloat = Field(default=ImagingSettings.min_range_m, ge=0)
     max_range_m: StrictFloat = ImagingSettings.max_range_m
 
@@ -249,8 +254,11 @@ def _read(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not TOML in UTF-8: {error}. Mend it there.") from error
     for key, names in (("source", SOURCES), ("model", MODELS)):
-        if isinstance(value := settings.get(key), str) and value and value not in names:
-            settings[key] = str(path.parent.absolute() / _expanded(value))
+        if isinstance(value := settings.get(key), str) and value:
+            is_name = value.lower() in names
+            settings[key] = (
+                value.lower() if is_name else str(path.parent.absolute() / _expanded(value))
+            )
     return settings
 
 
@@ -264,7 +272,10 @@ def _explain(error: ErrorDetails) -> str:
         return f"{key} is missing. Add it."
     if error["type"] == "model_type":
         return f"{key} is a table. Write [{key}], with its keys on the lines below."
-    demand = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    demand = error["msg"].removeprefix("Value error, ")
+    demand = re.sub(r"^[A-Z]\w+ should", "it should", demand)
+    if error["type"] == "float_type" and isinstance(error["input"], str):
+        demand += ", without quotes"
     if key in _TABLES:
         return f"in [{key}], {demand}."
     return f"{key} is {error['input']!r:.80}, but {demand}."
