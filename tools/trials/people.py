@@ -6,19 +6,24 @@ person. The rival of the breathing rate is the plain peak of the spectrum at the
 """
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 import typer
 from numpy.random import Generator
 
+import twlive
 from tools.trials import people_scenes as scenes
 from twlive.arrays import Complexes
-from twlive.pipeline import Pipeline
+from twlive.pipeline import Imager, Pipeline
 from twlive.result import Target, Track
+from twlive.scene.geometry import Geometry
+from twlive.scene.people import People
 from twlive.simulation import Hardware, Scene, Truth, simulate
 
 Maker: TypeAlias = Callable[[Generator, str], Scene]
@@ -27,6 +32,8 @@ RATES_HZ = (5, 20)
 NEAR_M = 0.5
 RATE_WINDOW_S = 30
 """The true rate is the mean over this long, as a chest belt's count is."""
+MEASURED = Path(__file__).parents[3] / "shared" / "measured"
+BELT = {60: 14.8, 90: 14.5, 120: 16.5}
 ONE_PAIR = scenes.BOARD.with_pairs([(1, 2)])
 LIGHT_WALLS = ("none", "glass", "wood", "plasterboard", "studs")
 
@@ -213,6 +220,15 @@ def lifeless(trials: Trials) -> None:
         row(name, *tracked, share(step.targets for own in steps.values() for step in own))
 
 
+def fans(trials: Trials) -> None:
+    """More fans at five frames a second, since the few that fool the tracks do so for long."""
+    header("In the room", "Takes with a track", "Frames with a track")
+    for name in ("fan", "oscillating fan"):
+        runs = list(trials.runs(scenes.LIFELESS[name], 60, 40, 5))
+        fooled = tally(any(step.tracks for step in run.steps) for run in runs)
+        row(name, fooled, share(step.tracks for run in runs for step in run.steps))
+
+
 def walks(trials: Trials) -> None:
     """A walker at 1 m/s behind wood, for 8 s."""
     header("Sweep", "Frames/s", "Background", "Tracked in 1 s", "One id", "Median", "95 %")
@@ -305,7 +321,49 @@ def one_pair(trials: Trials) -> None:
         row(f"a track: {name}", share(step.tracks for run in rooms for step in run.steps))
 
 
-TRIALS = {trial.__name__: trial for trial in (still, count, lifeless, walks, identity, one_pair)}
+def real(trials: Trials) -> None:
+    """Two takes of one pair from another radar, where they lie beside the project."""
+    if not MEASURED.exists():
+        print(f"\nThe real takes are not distributed, and are not in {MEASURED}.")
+        return
+    results = list(twlive.process(MEASURED / "breathing.npz"))
+    header("Time", "Ids", "Range", "Rate", "The belt's over the 30 s before")
+    for until_s, belt in BELT.items():
+        tracks = [r for r in results if r.mono_ns - results[0].mono_ns <= until_s * 1e9][-1].tracks
+        ranges = (f"{track.range_m:.2f} m" for track in tracks)
+        rates = (f"{track.breaths_per_minute or math.nan:.1f}" for track in tracks)
+        row(f"{until_s} s", [track.id for track in tracks], *ranges, *rates, belt)
+    empty = twlive.process(MEASURED / "nobody.npz")
+    print(f"\nFrames of the empty room with a track: {tally(result.tracks for result in empty)}")
+
+
+def cost(trials: Trials) -> None:
+    """Processor time at 20 frames a second, of a second `People` stage beside the pipeline."""
+    header("Scene", "People, mean", "People, slowest frame", "Whole frame, mean")
+    for make in (scenes.empty, scenes.still, scenes.walker):
+        take = simulate(make(np.random.default_rng(trials.seed), "wood"), 40, 20, scenes.BOARD)
+        setup, times_ms = take.setup(), []
+        pipeline = Pipeline(setup)
+        transform, wavelength_m = Imager(setup).transform, setup.sensor.wavelength_m
+        people = People(Geometry.of(transform, wavelength_m, setup.mounting, setup.imaging))
+        for frame in list(take.frames()):
+            before_s = time.thread_time()
+            result = pipeline.process(frame)
+            assert pipeline.outputs
+            between_s = time.thread_time()
+            people.process(pipeline.outputs.profiles, result.targets)
+            times_ms.append((1e3 * (time.thread_time() - between_s), 1e3 * (between_s - before_s)))
+        own_ms, whole_ms = np.array(times_ms[len(times_ms) // 3 :]).T
+        row(
+            make.__name__,
+            *(f"{ms:.2f} ms" for ms in (own_ms.mean(), own_ms.max(), whole_ms.mean())),
+        )
+
+
+TRIALS = {
+    trial.__name__: trial
+    for trial in (still, count, lifeless, fans, walks, identity, one_pair, real, cost)
+}
 
 
 def main(
