@@ -23,7 +23,7 @@ class TrackerSettings:
     """Someone at rest has got up when their walk is this long. Less may be an arm."""
     far_m: float = 0.8
     """Whoever has walked this far is no fan, however much they then fidget."""
-    unproved_s: float = 25.0
+    unproved_s: float = 23.0
     """How long someone may go without a walk or a sign of life. It covers the time that life takes
     to show in a newcomer, and is the longest that a chair can keep a walker's id."""
     missed_s: float = 7.5
