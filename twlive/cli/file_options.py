@@ -68,7 +68,7 @@ class Replay:
 
         # The daemon's config file is not read unasked: its endpoint and keys are the daemon's.
         settings = load_config(config) if config else Config.model_validate({})
-        saved = calibration and read_calibration(calibration)
+        saved = read_calibration(calibration) if calibration else None
         overrides = replace(config_overrides(settings), calibration=saved)
         model = model or settings.model
         return cls(file, background, settings, load_model(model) if model else None, overrides)
