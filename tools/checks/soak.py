@@ -169,6 +169,9 @@ def main() -> None:
         library = build_library(Path(name, "standin.so"), options.generation)
         sdk = StandIn(Path(name), options.generation, library)
         write_signals(sdk.signals, simulate_breath(32), sweep_s=0.001, loop_s=BREATH_S)
+        # Compiling leaves memory behind that no later start has, so one daemon does just that.
+        with closing(Daemon(sdk, "--frames", "30")) as daemon:
+            daemon.process.wait()
         with closing(Daemon(sdk, settings=ROOM)) as daemon:
             daemon.calibrate()
             daemon.on_frame = audit = Audit()

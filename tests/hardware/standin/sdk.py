@@ -51,11 +51,14 @@ def simulate(frames: int, occupied: bool = True, sensor: SensorDescription = SHU
 
 
 def simulate_breath(moments: int) -> Complexes:
-    """(2 × moments, pairs, tones): the reflector, moving as a chest does over one breath."""
-    radar, (x_m, y_m, z_m) = Radar(Scene(()), hardware=Hardware(SHUFFLED)), TARGET_M
-    chest_m = 0.002 * np.sin(2 * np.pi * np.arange(moments).repeat(2) / moments)
-    chests = [Reflector((x_m, y_m, z_m + offset_m), 1.0) for offset_m in chest_m]
-    return np.array([radar.tones(0.001 * i, (chest,)) for i, chest in enumerate(chests)])
+    """(2 × moments, pairs, tones): the reflector over one breath of a chest, then noise alone."""
+    quiet = Radar(Scene(()), hardware=Hardware(SHUFFLED, noise_db=-200))
+    x_m, y_m, z_m = TARGET_M
+    chest_m = 0.002 * np.sin(2 * np.pi * np.arange(moments) / moments)
+    breath = [quiet.tones(0, (Reflector((x_m, y_m, z_m + z), 1.0),)) for z in chest_m]
+    noisy = Radar(Scene(()), hardware=Hardware(SHUFFLED))
+    room = np.array([noisy.tones(1e-6 * i) for i in range(moments)])
+    return np.concatenate([breath, room - room.mean(axis=0)])
 
 
 def build_library(path: Path, generation: str) -> Path:

@@ -3,7 +3,8 @@
  * Build with -DGENERATION=10 or 12. Everything else is in the settings folder:
  *   signals   int32 frames, pairs, samples, sweep in µs, loop in ms; int32 (pairs, 2) antennas;
  *             then as doubles the time axis and (frames, pairs, samples) amplitudes. They are
- *             served in a loop: one at each trigger, or by the clock if the loop has a length
+ *             served in a loop: one at each trigger. If the loop has a length, the first half
+ *             are served by the clock, with noise from the second half
  *   fault     one word, read anew at each step, so that a test can start and end a fault
  *   device    locked while connected, as the USB interface is claimed
  *   logs      a link to the folder in which it keeps a log open, if a test makes one
@@ -36,7 +37,7 @@ typedef struct { int txAntenna, rxAntenna; } AntennaPair;
 static char folder[4096];
 static const char *error_text = "";
 static int state = CLEAN, device = -1, signals = -1, triggered, small_board, served;
-static unsigned frame;
+static unsigned frame, moment;
 static struct { int32_t frames, pairs, samples, sweep_us, loop_ms; } header;
 static AntennaPair pairs[MAX_PAIRS];
 static double amplitudes[MAX_SAMPLES], times[MAX_SAMPLES];
@@ -187,12 +188,30 @@ int Walabot_Stop(void) {
 
 int Walabot_StartCalibration(void) { return note("StartCalibration"); }
 
-/* Each moment has two frames, which take turns, since a repeated frame counts as frozen. */
-static unsigned frame_by_the_clock(void) {
+static unsigned moment_by_the_clock(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t phase_ms = (now.tv_sec * 1000LL + now.tv_nsec / 1000000) % header.loop_ms;
-    return 2 * (phase_ms * (header.frames / 2) / header.loop_ms) + (frame + 1) % 2;
+    return phase_ms * (header.frames / 2) / header.loop_ms;
+}
+
+static int read_row(double *samples, off_t row) {
+    off_t size = header.samples * sizeof *samples;
+    off_t first = sizeof header + header.pairs * sizeof *pairs + size;
+    return pread(signals, samples, size, first + row * size) == size;
+}
+
+/* Noise that came round with the loop would look like breathing, so its rows are drawn by lot. */
+static int read_moment(int pair) {
+    static double noise[MAX_SAMPLES];
+    int half = header.frames / 2 * header.pairs;
+    unsigned seed = (frame * MAX_PAIRS + pair) * 2654435761u;
+    seed ^= seed >> 15;
+    if (!read_row(amplitudes, moment * header.pairs + pair)
+        || !read_row(noise, half + rand_r(&seed) % half))
+        return 0;
+    for (int i = 0; i < header.samples; i++) amplitudes[i] += noise[i];
+    return 1;
 }
 
 int Walabot_Trigger(void) {
@@ -203,7 +222,8 @@ int Walabot_Trigger(void) {
         return fail(USB_DOWN, "USB device went down");
     if (is("counted")) note("Trigger");
     usleep(header.sweep_us);
-    if (!is("frozen")) frame = header.loop_ms ? frame_by_the_clock() : frame + 1;
+    frame += !is("frozen");
+    if (header.loop_ms && !is("frozen")) moment = moment_by_the_clock();
     triggered = 1;
     served = 0;
     return 0;
@@ -229,9 +249,8 @@ int Walabot_GetSignal(int tx, int rx, double **signal, double **time, int *count
         pair++;
     if (pair == header.pairs) return fail(BAD_PAIR, "Invalid antenna pair");
 
-    off_t size = header.samples * sizeof *amplitudes;
-    off_t row = 1 + (off_t)(frame % header.frames) * header.pairs + pair;
-    if (pread(signals, amplitudes, size, sizeof header + header.pairs * sizeof *pairs + row * size) != size)
+    off_t row = (off_t)(frame % header.frames) * header.pairs + pair;
+    if (!(header.loop_ms ? read_moment(pair) : read_row(amplitudes, row)))
         return fail(NO_DATA, "No data");
     *signal = amplitudes;
     *time = times;
