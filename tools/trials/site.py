@@ -19,7 +19,7 @@ from twlive.training.site import fit_site
 from twlive.training.synthetic import UNEVEN, Site
 from twlive.training.verdict import Verdict
 
-WALLS_PER_FAMILY = 3
+WALLS_PER_FAMILY = 2
 BLANK = Model(WALABOT_PRO)
 FEW, MANY = "20 poses", "600 scenes"
 MISPLACED_M = 0.03

@@ -17,7 +17,7 @@ from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
 from twlive.denoise.trails import Trail, Trails
 from twlive.imaging.picture import Picture, form_picture
-from twlive.imaging.scatterers import AMPLITUDE
+from twlive.imaging.scatterers import MARGIN
 from twlive.imaging.settings import ImagingSettings
 from twlive.stage import FrameClock
 
@@ -27,9 +27,9 @@ OTHER_WALL = "other_wall"
 
 @dataclass(frozen=True)
 class DenoiserSettings:
-    speck_power: float = 22.0
-    """In squared noise floors. Noise gives a lone speck now and then, but this much power only
-    once in 50,000 frames. More is someone too faint to be a target, who is left as they are."""
+    speck_power: float = 1.4
+    """In squared thresholds. Noise gives a lone speck now and then, but this much power only once
+    in 50,000 frames. More is someone too faint to be a target, who is left as they are."""
     speck_share: float = 0.5
     """A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
     wall_memory_s: float = 2.0
@@ -68,11 +68,13 @@ class Denoiser:
     def process(self, raw: Picture, steady: Picture, mono_ns: int) -> Denoised:
         model = self.model
         if not (seen := self.observe(steady, mono_ns)):
-            return Denoised(self._without_target(raw), steady.groups)
+            return Denoised(self._without_target(raw, steady), steady.groups)
         if model.plain:
             return Denoised(_autoencode(model.plain, steady.image), steady.groups)
         flags = () if seen.at_site else (OTHER_WALL,)
         if model.familiar and not model.familiar(seen.features):
+            if not len(raw.groups):  # too faint for the networks, and only integration shows it
+                return Denoised(steady.image, steady.groups, flags)
             return Denoised(raw.image, steady.groups, (*flags, UNFAMILIAR))
 
         # What needs no mending comes out as it went in, but a lens has replaced that already.
@@ -105,10 +107,12 @@ class Denoiser:
         trails = self._trails.process(picture.groups, features, mono_ns / 1e9)
         return _Seen(picture, features, trails, at_site)
 
-    def _without_target(self, raw: Picture) -> Reals:
-        power = (raw.scatterers[:, AMPLITUDE] ** 2).sum()
-        is_speck = 0 < power <= self._settings.speck_power
-        return raw.image * np.float32(self._settings.speck_share) if is_speck else raw.image
+    def _without_target(self, raw: Picture, steady: Picture) -> Reals:
+        """The first picture to hold more than noise gives, or else the raw one, dimmed."""
+        for picture in (raw, steady):
+            if (picture.scatterers[:, MARGIN] ** 2).sum() > self._settings.speck_power:
+                return picture.image
+        return raw.image * np.float32(self._settings.speck_share)
 
     def _is_at_site(self, steady: Picture, mended: Picture, features: Reals, mono_ns: int) -> bool:
         """False if a site model's wall is gone, or the sensor looks through another part of it."""
