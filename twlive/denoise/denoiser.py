@@ -71,7 +71,7 @@ class Denoiser:
             return Denoised(self._without_target(raw, steady), steady.groups)
         if model.plain:
             return Denoised(_autoencode(model.plain, steady.image), steady.groups)
-        flags = () if seen.at_site else (OTHER_WALL,)
+        flags: tuple[str, ...] = () if seen.at_site else (OTHER_WALL,)
         if model.familiar and not model.familiar(seen.features):
             if not len(raw.groups):  # too faint for the networks, and only integration shows it
                 return Denoised(steady.image, steady.groups, flags)

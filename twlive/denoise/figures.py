@@ -101,7 +101,10 @@ def find_figures(raw: Picture, steady: Picture, trails: list[Trail]) -> Figures:
         np.array(centres),
         values,
     )
-    each = [Figure(*centres[g], *heights, values[g]) for g, heights in enumerate(peaks.tolist())]
+    each = [
+        Figure(trails[g].across, trails[g].up, peak, raw_share, values[g])
+        for g, (peak, raw_share) in enumerate(peaks.tolist())
+    ]
     return Figures(each, max(figure.peak for figure in each), raw_owner)
 
 
@@ -126,7 +129,7 @@ def _draw_figures(
     for g in range(len(groups)):
         across, up = centres[g, 0], centres[g, 1]
         canvas, shown = draw(steady, owner, g, across, up), draw(raw, raw_owner, g, across, up)
-        peak = np.float32(max(brightest(canvas), 1e-3))
+        peak = np.float32(max(float(brightest(canvas)), 1e-3))
         peaks[g, 0], peaks[g, 1] = peak, brightest(shown) / peak
         for i in range(CANVAS_PIXELS):
             values[g, i], values[g, CANVAS_PIXELS + i] = canvas.flat[i] / peak, shown.flat[i] / peak
@@ -176,7 +179,7 @@ def _estimate(steady: Reals, correction: Reals, is_companion: bool) -> Reals:
     """The clear canvas. One beside a brighter figure gets its peak back unless it is a sidelobe."""
     for i in range(CANVAS_PIXELS):
         correction[i] = max(steady[i] + correction[i], 0)
-    kept = brightest(correction)
+    kept = float(brightest(correction))
     if is_companion and kept > _SIDELOBE:
         restore_to(correction, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
     return correction.reshape(CANVAS_SHAPE)
@@ -185,7 +188,7 @@ def _estimate(steady: Reals, correction: Reals, is_companion: bool) -> Reals:
 @kernel
 def _finish(image: Reals, raw: Reals, steady_peak: float, strength: float, kept: float) -> None:
     """Restore a peak that runs from raw's to the steady one's, and keep a share of raw."""
-    raw_peak = brightest(raw)
+    raw_peak = float(brightest(raw))
     peak = (1 - strength) * raw_peak + strength * steady_peak
     restore_to(image, peak)
     if raw_peak > 0:

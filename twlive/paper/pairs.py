@@ -125,7 +125,7 @@ class Simulated:
             Scene(wall=PANELS.get(capture)), seed=["clear", "again", *PANELS].index(capture)
         )
         pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background())))
-        images = []
+        images: list[Reals] = []
         for person, build in enumerate(_SUBJECTS):
             rng = np.random.default_rng(person)
             for take in range(self.plan.takes):

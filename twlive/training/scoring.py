@@ -122,7 +122,8 @@ class Trial:
                 n: function(answer, self.truth) for n, answer in self.answers.items()
             }
         del scores["bearing_deg"]["black"]
-        for name, answers in ((INPUT, self._raw), *self._denoised.items()):
+        answered: dict[str, Sequence[Picture | Denoised]] = {INPUT: self._raw, **self._denoised}
+        for name, answers in answered.items():
             located = np.array([*map(_locate, self._places_m(), answers)])
             for measure, values in zip(("found", "position_m", "extra"), located.T, strict=True):
                 scores.setdefault(measure, {})[name] = values
