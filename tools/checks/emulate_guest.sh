@@ -21,6 +21,7 @@ eventually() {
 
 echo 'deb [trusted=yes] file:/srv/debs ./' >/etc/apt/sources.list
 useradd --create-home pi
+systemctl start dbus  # systemd-run needs it, and this boot starts only what is asked for
 cd /srv/twlive
 system_python=$(sha256sum /usr/bin/python3)
 export DEBIAN_FRONTEND=noninteractive SUDO_USER=pi

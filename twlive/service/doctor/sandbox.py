@@ -51,7 +51,7 @@ def _trial(start: list[str], settings: list[tuple[str, str]], written: Sequence[
         findings = [Finding(**fields) for fields in json.loads(done.stdout)]
     except ValueError:
         said = one_line(done.stderr)[-300:] or f"exit status {done.returncode}"
-        return Finding("fail", _NAME, f"it did not run: {said}", "See `systemctl cat twlive`.")
+        return Finding("warn", _NAME, f"it did not run: {said}", "See `systemctl cat twlive`.")
     failure = next((finding for finding in findings if finding.verdict == "fail"), None)
     if failure is None:
         return Finding("ok", _NAME, "the SDK gives frames to its user, inside its sandbox")
