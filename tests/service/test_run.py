@@ -1,7 +1,6 @@
 """The installed commands, as processes."""
 
 import os
-import re
 import signal
 import socket
 from pathlib import Path
@@ -75,15 +74,15 @@ def test_a_taken_port_and_a_mistyped_source_each_get_one_message(folder):
     assert [path for path in folder.rglob("*") if not path.is_dir()] == []
 
 
-def handles_sigterm(child):
-    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{child.pid}/status").read_text())
-    return int(caught[1], 16) >> (signal.SIGTERM - 1) & 1
+def has_begun_its_imports(child):
+    """The config's library is the first of the slow ones."""
+    return "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_during_the_imports_ends_it_well(folder, number):
     with process("run", "--source", "sim", *sockets(Handle(folder))) as child:
-        wait_until(lambda: handles_sigterm(child), "the handler")
+        wait_until(lambda: has_begun_its_imports(child), "the imports")
         ends_well(child, number)
 
 
