@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.arrays import Bools, Reals
 from twlive.imaging.cube import Cube
 from twlive.imaging.kernels import ACROSS, GATE, IMAG, REAL, UP, find_peaks, plan_axis
 from twlive.jit import kernel
@@ -19,14 +19,19 @@ UP_AXIS, ACROSS_AXIS = plan_axis(LATTICE_SHAPE[0], 32), plan_axis(LATTICE_SHAPE[
 
 def find_scatterers(cube: Cube) -> Reals:
     """(n, 7) float32, in order of range."""
-    peaks = find_peaks(cube.gates, cube.thresholds, UP_AXIS, ACROSS_AXIS, STEPS, DEPTH, cube.live)
-    return _locate(peaks, cube.range_m, cube.thresholds, cube.sine_per_cycle, cube.board_to_room)
+    return _locate(*cube)
 
 
 @kernel
 def _locate(
-    peaks: Reals, range_m: Reals, thresholds: Reals, sine_per_cycle: float, board_to_room: Reals
+    gates: Reals,
+    range_m: Reals,
+    thresholds: Reals,
+    sine_per_cycle: float,
+    board_to_room: Reals,
+    live: Bools,
 ) -> Reals:
+    peaks = find_peaks(gates, thresholds, UP_AXIS, ACROSS_AXIS, STEPS, DEPTH, live)
     out = np.empty((len(peaks), 7), np.float32)
     count = 0
     for peak in peaks:

@@ -24,7 +24,7 @@ _MAX_CLUSTERS = 24
 
 
 class Grouping(NamedTuple):
-    """The settings, as a named tuple so that a kernel can take them."""
+    """The settings, as a named tuple so that they can be compiled into the kernel."""
 
     confirmation: float = 1.25
     """A group needs one scatterer this far over its threshold. That is five times the noise, which
@@ -55,19 +55,16 @@ class Grouping(NamedTuple):
     """How much more the first cluster counts for the place than a limb of the same mass."""
 
 
-def find_groups(scatterers: Reals, settings: Grouping | None = None) -> tuple[Reals, Ints]:
+GROUPING = Grouping()
+
+
+@kernel
+def find_groups(scatterers: Reals) -> tuple[Reals, Ints]:
     """(n, 7) groups, strongest first, and the group that each scatterer is in or is an echo of.
 
     A scatterer of no group has -1.
     """
-    return _find_groups(scatterers, settings or _DEFAULTS)
-
-
-_DEFAULTS = Grouping()
-
-
-@kernel
-def _find_groups(scatterers: Reals, settings: Grouping) -> tuple[Reals, Ints]:
+    settings = GROUPING
     owner = np.full(len(scatterers), -1)
     groups = np.empty((_MAX_CLUSTERS, 7), np.float32)
     distance_m = np.sqrt(scatterers[:, X] ** 2 + scatterers[:, Z] ** 2)
