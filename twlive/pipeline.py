@@ -4,6 +4,7 @@ The daemon, replay, export, the Python API and the trainer all come through here
 is the method's first half, and `Pipeline.process` its second.
 """
 
+import gc
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, TypeAlias
@@ -248,3 +249,5 @@ def _compile_kernels() -> None:
     assert pipeline.outputs
     People(_geometry(setup, Imager(setup))).compile_kernels(pipeline.outputs.profiles)
     compile_kernels(pipeline.outputs.raw, setup.imaging)
+    del pipeline
+    gc.collect()  # These stages hold 13 MB in reference cycles.
