@@ -75,8 +75,8 @@ def test_a_taken_port_and_a_mistyped_source_each_get_one_message(folder):
 
 
 def has_begun_its_imports(child):
-    """The config's library is the first of the slow ones."""
-    return "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text()
+    """numba is the slowest of them."""
+    return "libllvmlite" in Path(f"/proc/{child.pid}/maps").read_text()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
