@@ -25,21 +25,23 @@ class Build:
         self._worker, self._take = worker, folder / "take.npz"
 
     def load(self, frames: Sequence[Frame], background: Complexes | None) -> None:
+        """Start a new pipeline, with these frames waiting for it."""
         arrays: dict[str, Any] = {} if background is None else {"background": background}
         stamps_ns = [frame.mono_ns for frame in frames]
         np.savez(self._take, tones=[frame.tones for frame in frames], mono_ns=stamps_ns, **arrays)
+        self._ask("load", str(self._take))
 
     def targets(self) -> list[list[list[float]]]:
         """Each frame's targets, as x, y, z and SNR."""
-        return self._ask("targets")
+        return self._ask("targets", None)
 
-    def times_ms(self) -> list[float]:
-        """Each frame's time, from samples to packed messages."""
-        return self._ask("times_ms")
+    def times_ms(self, frames: int) -> list[float]:
+        """The time of each of the next frames, from samples to packed messages."""
+        return self._ask("times_ms", frames)
 
-    def _ask(self, job: str) -> list[Any]:
+    def _ask(self, job: str, argument: object) -> list[Any]:
         assert self._worker.stdin and self._worker.stdout
-        print(json.dumps([job, str(self._take)]), file=self._worker.stdin, flush=True)
+        print(json.dumps([job, argument]), file=self._worker.stdin, flush=True)
         return list(json.loads(self._worker.stdout.readline()))
 
 

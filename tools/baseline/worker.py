@@ -5,6 +5,8 @@ import importlib.util
 import json
 import sys
 import time
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,14 +36,22 @@ def times_ms(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
     return spent_ms
 
 
+def load(path: str) -> tuple[Pipeline, Iterator[Frame]]:
+    with np.load(path) as take:
+        stamped = enumerate(zip(take["mono_ns"].tolist(), take["tones"], strict=True))
+        frames = (Frame(seq, 0, mono_ns, values) for seq, (mono_ns, values) in stamped)
+        return Pipeline(Setup(WALABOT_PRO, Calibration(take.get("background")))), frames
+
+
 def main() -> None:
     for line in sys.stdin:
-        job, path = json.loads(line)
-        with np.load(path) as take:
-            stamped = enumerate(zip(take["mono_ns"].tolist(), take["tones"], strict=True))
-            frames = [Frame(seq, 0, mono_ns, values) for seq, (mono_ns, values) in stamped]
-            pipeline = Pipeline(Setup(WALABOT_PRO, Calibration(take.get("background"))))
-        answer = {"targets": targets, "times_ms": times_ms}[job](pipeline, frames)
+        job, argument = json.loads(line)
+        answer = []
+        if job == "load":
+            pipeline, frames = load(argument)
+        else:
+            work = {"targets": targets, "times_ms": times_ms}[job]
+            answer = work(pipeline, list(islice(frames, argument)))
         print(json.dumps(answer), flush=True)
 
 

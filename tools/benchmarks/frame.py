@@ -28,6 +28,7 @@ from twlive.stream.messages import Origin, pack_result
 from twlive.training.report import markdown_table
 
 ROUNDS = 3
+TURN_FRAMES = 20
 MOST_COST = 1.5
 """Against the single-frame release, in the mean over a take."""
 ORIGIN = Origin("bench", "sim")
@@ -47,14 +48,18 @@ def takes() -> dict[str, Take]:
 
 
 def against_the_release(named: dict[str, Take]) -> str:
-    """The two builds take turns, so that a change in the machine's load falls on both."""
+    """The two builds take short turns, so that a change in the machine's load falls on both."""
     rows = [["take", "mean ms", "median", "99th percentile", SINGLE_FRAME_RELEASE, "ratio"]]
     with built(SINGLE_FRAME_RELEASE) as release, built(None) as current:
         for name, take in named.items():
             frames = list(take.frames())
-            for build in (release, current):
-                build.load(frames, take.background)
-            rounds = [[build.times_ms() for build in (release, current)] for _ in range(ROUNDS)]
+            rounds = []
+            for _ in range(ROUNDS):
+                for build in (release, current):
+                    build.load(frames, take.background)
+                turns = range(0, len(frames), TURN_FRAMES)
+                times_ms = [[b.times_ms(TURN_FRAMES) for b in (release, current)] for _ in turns]
+                rounds.append(np.concatenate(times_ms, axis=1))
             before, now = np.median(rounds, axis=0)
             figures = now.mean(), *np.percentile(now, (50, 99)), before.mean()
             ratio = now.mean() / before.mean()
