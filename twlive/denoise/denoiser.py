@@ -110,9 +110,10 @@ class Denoiser:
     def _without_target(self, raw: Picture, steady: Picture) -> Reals:
         """The first picture to hold more than noise gives, or else the raw one, dimmed."""
         for picture in (raw, steady):
-            if (picture.scatterers[:, MARGIN] ** 2).sum() > self._settings.speck_power:
+            margins = picture.scatterers[:, MARGIN].tolist()
+            if sum(margin**2 for margin in margins) > self._settings.speck_power:
                 return picture.image
-        return raw.image * np.float32(self._settings.speck_share)
+        return raw.image * self._settings.speck_share if len(raw.scatterers) else raw.image
 
     def _is_at_site(self, steady: Picture, mended: Picture, features: Reals, mono_ns: int) -> bool:
         """False if a site model's wall is gone, or the sensor looks through another part of it."""

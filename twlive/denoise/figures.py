@@ -87,8 +87,7 @@ def find_figures(raw: Picture, steady: Picture, trails: list[Trail]) -> Figures:
         # The heaviest other target: this one may be its sidelobe, or the other way round.
         _, other = max(((mass, i) for i, mass in enumerate(masses) if i != g), default=(0, g))
         traits = trail.traits() + trail.traits_beside(trails[other], masses[g] / masses[other])
-        values[g, -GATE_INPUTS : -_TRAITS - _LOOKS] = trail.evidence
-        values[g, -_TRAITS - _LOOKS : -_LOOKS] = traits
+        _describe(values[g], trail.evidence, traits)
     centres = [(trail.across, trail.up) for trail in trails]
     peaks, raw_owner = _draw_figures(
         raw.scatterers,
@@ -106,6 +105,14 @@ def find_figures(raw: Picture, steady: Picture, trails: list[Trail]) -> Figures:
         for g, (peak, raw_share) in enumerate(peaks.tolist())
     ]
     return Figures(each, max(figure.peak for figure in each), raw_owner)
+
+
+@kernel
+def _describe(values: Reals, evidence: Reals, traits: tuple[float, ...]) -> None:
+    for i in range(FEATURES):
+        values[i - GATE_INPUTS] = evidence[i]
+    for i in range(_TRAITS):
+        values[FEATURES + i - GATE_INPUTS] = traits[i]
 
 
 @kernel

@@ -10,6 +10,7 @@ from twlive.denoise.evidence import SCENE
 from twlive.denoise.lens import Lens
 from twlive.denoise.network import Network
 from twlive.imaging.settings import ImagingSettings
+from twlive.jit import kernel
 from twlive.sensor.description import SensorDescription
 
 _EDGE_TONES = 4.5
@@ -25,8 +26,18 @@ class Familiarity:
     """Maps the ellipsoid to the unit ball."""
 
     def __call__(self, features: Reals) -> bool:
-        offset = (features[:SCENE] - self.centre) @ self.whitening
-        return bool(offset @ offset <= 1)
+        return _squared_radius(features, self.centre, self.whitening) <= 1
+
+
+@kernel
+def _squared_radius(features: Reals, centre: Reals, whitening: Reals) -> float:
+    total = 0.0
+    for axis in range(whitening.shape[1]):
+        along = 0.0
+        for i in range(SCENE):
+            along += (features[i] - centre[i]) * whitening[i, axis]
+        total += along * along
+    return total
 
 
 @dataclass(frozen=True, eq=False)

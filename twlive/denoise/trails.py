@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twlive.arrays import Bools, Reals
+from twlive.ranging.profiles import move_toward
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ class Trail:
         return (
             2.0 * (mass_ratio < 1),
             0.7 * math.log(mass_ratio),
-            min(math.log(mass_ratio), 0),
+            min(math.log(mass_ratio), 0.0),
             2 * math.exp(-abs(other.range_m - self.range_m) / 0.25),
-            3 * min(abs(other.across - self.across), 1),
+            3 * min(abs(other.across - self.across), 1.0),
             math.log(min(other.sightings, 8) / min(self.sightings, 8)),
         )
 
@@ -100,7 +101,7 @@ class Trails:
         taken = []
         for x_m, y_m, z_m in groups[:, :3].tolist():
             range_m = math.hypot(x_m, y_m, z_m)
-            sighting = Trail(x_m / range_m, y_m, range_m, evidence, now_s)
+            sighting = Trail(x_m / range_m, y_m, range_m, evidence.copy(), now_s)
             misses = [self._miss(trail, sighting) for trail in free]
             if misses and min(misses) < 1:
                 sighting = self._extend(free.pop(misses.index(min(misses))), sighting)
@@ -136,7 +137,7 @@ class Trails:
         recent = share(settings.evidence_s)
         trail.jitter += recent * (abs(miss) - trail.jitter)
         trail.range_m_s += recent * ((new.range_m - trail.range_m) / elapsed_s - trail.range_m_s)
-        trail.evidence = trail.evidence + recent * (new.evidence - trail.evidence)
+        move_toward(trail.evidence, new.evidence, recent)
         trail.y_m += share(settings.height_s) * (new.y_m - trail.y_m)
         trail.range_m, trail.seen_s = new.range_m, new.seen_s
         trail.age_s += elapsed_s

@@ -181,7 +181,7 @@ class Ranger:
         share = math.hypot(
             settings.flutter, settings.drift_margin * min(drift, settings.most_drift)
         )
-        return np.float32(share) * self._clutter.strongest_beam
+        return share * self._clutter.strongest_beam
 
     def _flags(self, fit: BackgroundFit, live: Bools) -> tuple[str, ...]:
         flags = [] if self._ripple else [NO_BACKGROUND]

@@ -141,7 +141,7 @@ class Life:
         ends_s -= settings.stride_s * np.arange(CHANGES)[::-1, None]
         edges = np.searchsorted(times_s, ends_s - settings.change_s * np.array([2, 1, 0]))
         self._window = Window(places, samples.frames[places].astype(float), edges)
-        live = int(np.count_nonzero(profiles.live)) or 1
+        live = profiles.live_count
         self._search = Search(
             directions,
             live,

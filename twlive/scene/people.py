@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from twlive.ranging.profiles import Profiles
 from twlive.result import Target, Track, ZoneCount
 from twlive.scene.bodies import Place
@@ -63,7 +61,7 @@ class People:
 
         if now_s >= self._look_s:
             self._look_s = now_s + self._settings.look_s
-            self._live = int(np.count_nonzero(profiles.live)) or 1
+            self._live = profiles.live_count
             detections = self._movers.process(profiles, self._live, targets)
             walks = self._walkers.process([d for d in detections if self._admits(d[:3])], now_s)
         else:

@@ -41,7 +41,7 @@ def tag(topic: str) -> bytes:
 
 
 def pack(topic: str, fields: Mapping[str, object]) -> bytes:
-    body: bytes = msgpack.packb(fields, default=np.generic.item)  # NumPy's scalars, as Python's
+    body: bytes = _packer().pack(fields)
     return tag(topic) + body
 
 
@@ -51,7 +51,12 @@ def pack_result(
     """One frame's message for each of `topics`."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
-    return [pack(topic, head | _BODIES[topic](result)) for topic in topics]
+    packer = _packer()
+    return [tag(topic) + packer.pack(head | _BODIES[topic](result)) for topic in topics]
+
+
+def _packer() -> msgpack.Packer:
+    return msgpack.Packer(default=np.generic.item)  # NumPy's scalars, as Python's
 
 
 def people(tracks: Iterable[Track], zones: Iterable[ZoneCount]) -> dict[str, object]:
