@@ -45,7 +45,9 @@ _load_numba_without_blas()
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first call, cache on disk where that is possible, and run without the GIL."""
-    compiled = numba.njit(nogil=True, fastmath=set(_FASTMATH), error_model="numpy")(function)
+    # Inlining lets LLVM see a caller's constant shapes, and drop the counting of references.
+    options = {"nogil": True, "forceinline": True, "error_model": "numpy"}
+    compiled = numba.njit(fastmath=set(_FASTMATH), **options)(function)
     try:
         compiled._cache = _Cache(function)  # where `cache=True` would put numba's own
     except RuntimeError:  # numba found no folder to write to

@@ -149,9 +149,9 @@ def _strongest(beams: Reals) -> tuple[int, int]:
     most = np.int32(0)
     for i in range(len(bits)):
         most = max(most, bits[i])
-    best = 0
-    while bits[best] != most:
-        best += 1
+    best = np.int32(len(bits))
+    for i in range(len(bits)):
+        best = min(best, np.int32(i if bits[i] == most else len(bits)))
     u, v = divmod(best, high)
     power = beams[2]
     shift_u = _vertex(power[u - 1, v], power[u, v], power[(u + 1) % wide, v])
@@ -170,12 +170,17 @@ def _vertex(before: float, peak: float, after: float) -> int:
 @kernel
 def _take_out(elements: Complexes, filled: Reals, up: Complexes, across: Complexes) -> np.complex64:
     """Fit one scatterer of the given steering vectors, subtract it, and return its amplitude."""
-    total = np.complex64(0)
+    total, count = np.complex64(0), np.float32(0)
     for row in range(len(up)):
+        along = np.complex64(0)
         for column in range(len(across)):
-            total += elements[row, column] * (up[row] * across[column]).conjugate()
-    amplitude = np.complex64(total * np.float32(1 / filled.sum()))
+            along += elements[row, column] * across[column].conjugate()
+            count += filled[row, column]
+        total += along * up[row].conjugate()
+    amplitude = np.complex64(total * np.float32(1 / count))
     for row in range(len(up)):
+        part = amplitude * up[row]
         for column in range(len(across)):
-            elements[row, column] -= amplitude * up[row] * across[column] * filled[row, column]
+            if filled[row, column]:
+                elements[row, column] -= part * across[column]
     return amplitude
