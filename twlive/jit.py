@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 # Enough freedom for LLVM to vectorise sums, without the licence to assume that NaN never occurs.
 _FASTMATH = ("reassoc", "contract", "arcp", "nsz", "afn")
+# Inlining lets LLVM see a caller's constant shapes, and drop the counting of references.
+_OPTIONS = {"nogil": True, "forceinline": True, "error_model": "numpy"}
 
 
 def _load_numba_without_blas() -> None:
@@ -45,9 +47,7 @@ _load_numba_without_blas()
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first call, cache on disk where that is possible, and run without the GIL."""
-    # Inlining lets LLVM see a caller's constant shapes, and drop the counting of references.
-    options = {"nogil": True, "forceinline": True, "error_model": "numpy"}
-    compiled = numba.njit(fastmath=set(_FASTMATH), **options)(function)
+    compiled = numba.njit(fastmath=set(_FASTMATH), **_OPTIONS)(function)
     try:
         compiled._cache = _Cache(function)  # where `cache=True` would put numba's own
     except RuntimeError:  # numba found no folder to write to
@@ -104,7 +104,7 @@ class _CheckedFile(caching.IndexDataCacheFile):  # type: ignore[misc]
         return bool(name == self._data_name(int(name.split(".")[-2])))
 
     def _digest(self, entry: bytes) -> bytes:
-        sources = b"".join(_ingredients((_FASTMATH, self._function), set()))
+        sources = b"".join(_ingredients((_FASTMATH, str(_OPTIONS), self._function), set()))
         return hashlib.sha256(sources + entry).digest()
 
 
