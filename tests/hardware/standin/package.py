@@ -34,7 +34,8 @@ def lay_out(root: Path, arch: str) -> None:
         settings=Path("/var/lib/walabot"),
         config=Path("/etc/walabotsdk.conf"),
     )
-    write_signals(place("var/lib/walabot/signals"), simulate(8, occupied=False), sweep_s=0.05)
+    # They are served in a loop. With fewer frames than pairs, their noise would look like an echo.
+    write_signals(place("var/lib/walabot/signals"), simulate(48, occupied=False), sweep_s=0.05)
     # Where the real SDK keeps its log is not known, only that the sandbox may not allow it.
     place("var/log/walabot-standin/README").write_text("The stand-in's log goes here.\n")
     place("var/lib/walabot/device").symlink_to("/dev/walabot")
