@@ -91,6 +91,11 @@ def test_the_lifeless_is_no_one(room):
     assert not ids(results((), 35, **room))
 
 
+def test_a_fan_whose_blades_are_lost_in_noise_is_known_by_its_cycle():
+    fan = Fan((0.4, -0.1, 2.5), heading_deg=100, oscillation_deg=40)
+    assert not ids(results((), 35, "concrete", things=(fan,)))
+
+
 def test_a_visitor_keeps_one_id_and_a_zone_until_they_have_gone():
     steps = Away(1), Walk((0.3, 2.0)), Sit(35, 0), Walk((-1.5, 3.5)), Away(1)
     sofa = plan.Zone("sofa", plan.rectangle((2, 1.4), (3, 2.6)))

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeAlias
 
@@ -221,12 +222,12 @@ def lifeless(trials: Trials) -> None:
 
 
 def fans(trials: Trials) -> None:
-    """More fans at five frames a second, since the few that fool the tracks do so for long."""
-    header("In the room", "Takes with a track", "Frames with a track")
-    for name in ("fan", "oscillating fan"):
-        runs = list(trials.runs(scenes.LIFELESS[name], 60, 40, 5))
+    """More fans, since the few that fool the tracks do so for long."""
+    header("In the room", "Frames/s", "Takes with a track", "Frames with a track")
+    for name, hz in product(("fan", "oscillating fan"), RATES_HZ):
+        runs = list(trials.runs(scenes.LIFELESS[name], 60 if hz == 5 else 30, 50, hz))
         fooled = tally(any(step.tracks for step in run.steps) for run in runs)
-        row(name, fooled, share(step.tracks for run in runs for step in run.steps))
+        row(name, hz, fooled, share(step.tracks for run in runs for step in run.steps))
 
 
 def walks(trials: Trials) -> None:

@@ -153,7 +153,8 @@ def _furnished(scene: Scene, thing: Body) -> Scene:
 def _fan(rng: Generator, oscillation_deg: float = 0.0) -> Fan:
     (x_m, z_m), heading_deg = _spot(rng), rng.uniform(-180, 180)
     position_m = x_m, rng.uniform(-0.6, 0.4), z_m
-    return Fan(position_m, heading_deg, rng.uniform(3, 25), oscillation_deg, seed=_seed(rng))
+    fan = Fan(position_m, heading_deg, rng.uniform(3, 25), oscillation_deg, seed=_seed(rng))
+    return replace(fan, oscillation_s=rng.uniform(9, 20))
 
 
 def _fan_in_step(rng: Generator) -> Fan:

@@ -15,6 +15,7 @@ import numpy as np
 from twlive.arrays import Bools, Complexes, Ints, Reals
 from twlive.scene import signs
 from twlive.scene.breathing import Arc, BreathingSettings, Rhythm, arc_centre, find_rhythm
+from twlive.scene.cycles import CycleSettings, Repetition, find_repetition
 from twlive.scene.geometry import Geometry
 from twlive.scene.signs import Search, Signs
 
@@ -59,8 +60,13 @@ class BodySettings:
     stronger at slow rates than at the quick ones where it is measured."""
     faint_certainty: float = 1.15
     """Anyone fainter must breathe this certainly."""
+    bladeless_db: float = 16.0
+    cycle_shows_s: float = 23.5
+    """A fan that is fainter than this may show no blades. So until the samples are long enough to
+    show its cycle, a faint newcomer must have repeated a breath."""
     most: int = 6
     breathing: BreathingSettings = field(default_factory=BreathingSettings)
+    cycles: CycleSettings = field(default_factory=CycleSettings)
 
 
 class Scan(NamedTuple):
@@ -107,11 +113,23 @@ class Body:
     @property
     def is_clear(self) -> bool:
         """Whether this is evidence enough for a new person, and not only for one who is known."""
-        if self.quiet_s or self.hidden_s or not self.is_slow:
+        settings, times_s = self._settings, self._scan.times_s
+        if self.quiet_s or self.hidden_s or not self.is_slow or self.is_machine:
+            return False
+        may_be_a_fan = (
+            self.snr_db < settings.bladeless_db
+            and times_s[-1] - times_s[0] < settings.cycle_shows_s
+        )
+        if may_be_a_fan and not self._repetition.is_breathing(settings.cycles):
             return False
         if self._sigmas >= self._needed:
             return True
-        return bool(self.rhythm and self.rhythm.certainty >= self._settings.faint_certainty)
+        return bool(self.rhythm and self.rhythm.certainty >= settings.faint_certainty)
+
+    @property
+    def is_machine(self) -> bool:
+        """Whether it goes through a cycle that is too long for a breath, as a turning fan does."""
+        return self._repetition.is_machine(self._settings.cycles)
 
     def apart_m(self, place_m: Place) -> float:
         return math.dist(self.place_m[::2], place_m[::2])
@@ -120,6 +138,13 @@ class Body:
     def rhythm(self) -> Rhythm | None:
         scan, series = self._scan, self._scan.signs.series[self._members]
         return find_rhythm(series, scan.times_s, scan.search.live == 1, self._settings.breathing)
+
+    @cached_property
+    def _repetition(self) -> Repetition:
+        times_s, strongest = self._scan.times_s, self._members[: self._settings.breathing.signs]
+        changes, noise = _changes(self._scan.signs, strongest)
+        step_s = (times_s[-1] - times_s[0]) / (len(times_s) - 1)
+        return find_repetition(changes, noise.sum(), step_s, self._settings.cycles)
 
     @cached_property
     def arc(self) -> Arc:
@@ -216,16 +241,21 @@ def _is_part(body: Body, size: float, predicted: float, of: _Found, settings: Bo
     return abs(own.per_minute - harmonic * other.per_minute) <= settings.breathing.line
 
 
-def _motions(scan: Scan) -> Motions:
-    series = scan.signs.series
+def _changes(found: Signs, which: Ints | slice) -> tuple[Complexes, Reals]:
+    """Some signs' changes over `_LAG` samples, smoothed, and the energy of the noise in each's."""
+    series = found.series[which]
     steps = series[:, _LAG:] - series[:, :-_LAG]
     changes = steps[:, :-2] + steps[:, 1:-1] + steps[:, 2:]
     unknown = np.isnan(changes.real)
     changes[unknown] = 0
-    changes = changes.astype(complex)
+    noise = 6 * found.table[which, signs.SAMPLE_NOISE] * (~unknown).sum(axis=1)
+    return changes.astype(complex), noise
+
+
+def _motions(scan: Scan) -> Motions:
+    changes, noise = _changes(scan.signs, slice(None))
     products = changes @ changes.conj().T
     whole = np.maximum(products.diagonal().real, 1e-60)
-    noise = 6 * scan.signs.table[:, signs.SAMPLE_NOISE] * (~unknown).sum(axis=1)
     # The noise is known only so well, which matters where there is little else.
     return Motions(products, np.maximum(whole - noise, whole / 2))
 

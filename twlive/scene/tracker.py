@@ -101,8 +101,9 @@ class Tracker:
     def reset(self) -> None:
         self._people: list[Person] = []
         self._strangers: list[Body] = []
-        self._vacated: list[tuple[float, Place]] = []
-        """When and where people walked off. Their breathing is in the history for a while yet."""
+        self._barred: list[tuple[float, Place]] = []
+        """When and where a machine was found, or someone walked off and left their breathing in
+        the history. For a while, no one new is believed to be there."""
         self._walked_s = -math.inf
 
     def process(
@@ -135,7 +136,7 @@ class Tracker:
             if person.arc and walk.apart_m(*walk.origin_m) < self._settings.rising_m:
                 return
             if person.arc:
-                self._vacated.append((now_s, (person.x_m, person.y_m, person.z_m)))
+                self._barred.append((now_s, (person.x_m, person.y_m, person.z_m)))
             if person.walk:
                 person.walk.walks = False
             person.walk, person.arc, person.rate = walk, None, None
@@ -200,11 +201,14 @@ class Tracker:
             if i not in found and is_settled and apart_m < settings.same_m / 2:
                 person.proved_s = -math.inf  # Their place is someone else's.
 
-        self._vacated = [
-            (at_s, at_m) for at_s, at_m in self._vacated if now_s - at_s < settings.missed_s
-        ]
         known = {j for _, _, j in options}
-        for _, place_m in self._vacated:
+        self._barred = [
+            (at_s, at_m) for at_s, at_m in self._barred if now_s - at_s < settings.missed_s
+        ]
+        self._barred += [
+            (now_s, b.place_m) for j, b in enumerate(bodies) if j not in known and b.is_machine
+        ]
+        for _, place_m in self._barred:
             known |= {j for j, body in enumerate(bodies) if body.apart_m(place_m) < settings.same_m}
         strangers = [b for j, b in enumerate(bodies) if j not in known and b.is_clear]
         for body in strangers:
@@ -220,6 +224,8 @@ class Tracker:
             return  # It may be no more than the end of their walk.
         if not (person.arc or body.is_slow or person.came_far):
             return  # A fan's echo may seem to take a step, but cannot cross the room.
+        if not person.came_far and body.is_machine:
+            return
         if body.quiet_s > settings.quiet_s:
             person.expires_s = now_s
             return
