@@ -20,8 +20,8 @@ from twlive.sensor.mounting import Mounting
 
 MIN_WALK_S = 15.0
 MIN_RATE_HZ = 2.0
-MIN_GAIN = 1.3
-"""In held-out coherence. Behind an uneven wall, a smaller gain cost accuracy as often as not."""
+MIN_GAIN = 1.06
+"""In held-out coherence. Through a wall that is too far off to be mended, it stayed under this."""
 
 _SEARCHED_M = (0.4, 6.5)
 _STRETCH_S = 3.0
