@@ -17,6 +17,7 @@ from twlive.calibration.watch import ROOM_CHANGED, SENSOR_MOVED, RoomWatch
 from twlive.denoise.denoiser import OTHER_WALL, UNFAMILIAR, Denoised, Denoiser, compile_kernels
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
+from twlive.denoise.wall_echo import near_echoes
 from twlive.errors import UserError
 from twlive.imaging.cube import GateSelector
 from twlive.imaging.lead import LeadCorrector
@@ -228,7 +229,10 @@ class Pipeline:
             return Denoised(raw.image, steady.groups, (NO_MODEL,))
         if self._denoiser.model.sideways != self.setup.mounting.sideways:
             return Denoised(raw.image, steady.groups, (UNFAMILIAR,))
-        return self._denoiser.process(raw, steady, outputs.profiles.mono_ns)
+        has_moved = SENSOR_MOVED in outputs.flags
+        if wall_echo := self._denoiser.model.wall_echo:
+            has_moved |= wall_echo.is_missing(near_echoes(outputs.profiles))
+        return self._denoiser.process(raw, steady, outputs.profiles.mono_ns, has_moved)
 
 
 def _geometry(setup: Setup, imager: Imager) -> Geometry:

@@ -108,7 +108,7 @@ def test_few_rows_give_the_network_that_the_same_rows_repeated_do():
 
 
 def test_a_take_stays_on_one_side():
-    examples = [Example((), None, take) for take in (5, 5, 9, 2, 9, 7)]
+    examples = [Example((), None, None, take) for take in (5, 5, 9, 2, 9, 7)]
     hands = [[example.take for example in hand] for hand in deal(examples, (0, 1))]
     assert hands == [[2, 7], [5, 5, 9, 9]]
 

@@ -34,6 +34,8 @@ class DenoiserSettings:
     """A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
     wall_memory_s: float = 2.0
     """Whether a site model's wall is there is judged over this long."""
+    first_doubt: float = 0.3
+    """The score that the wall needs in a first frame, which errs most. It fades as more come."""
 
 
 class Denoised(NamedTuple):
@@ -65,9 +67,12 @@ class Denoiser:
         self._wall_clock, self._wall_looks = FrameClock(), 0
         self._wall_score = self._focus_gain = 0.0
 
-    def process(self, raw: Picture, steady: Picture, mono_ns: int) -> Denoised:
+    def process(
+        self, raw: Picture, steady: Picture, mono_ns: int, has_moved: bool = False
+    ) -> Denoised:
+        """`has_moved` says that the static echoes are not those of a site model's wall."""
         model = self.model
-        if not (seen := self.observe(steady, mono_ns)):
+        if not (seen := self.observe(steady, mono_ns, has_moved)):
             return Denoised(self._without_target(raw, steady), steady.groups)
         if model.plain:
             return Denoised(_autoencode(model.plain, steady.image), steady.groups)
@@ -94,12 +99,15 @@ class Denoiser:
             flags += (UNFAMILIAR,)
         return Denoised(image, picture.groups, flags)
 
-    def observe(self, steady: Picture, mono_ns: int) -> _Seen | None:
+    def observe(self, steady: Picture, mono_ns: int, has_moved: bool = False) -> _Seen | None:
         """All that a frame does to the stage's state. None if it has no target."""
         if not len(steady.groups):
             return None
         picture, features = through_lens(self.model, steady), evidence(steady)
-        at_site = self._is_at_site(steady, picture, features, mono_ns)
+        at_site = not self.model.own_wall or (
+            not has_moved
+            and self._is_at_site(self.model.own_wall, steady, picture, features, mono_ns)
+        )
         if not at_site:
             picture = steady
         elif picture is not steady:
@@ -115,18 +123,19 @@ class Denoiser:
                 return picture.image
         return raw.image * self._settings.speck_share if len(raw.scatterers) else raw.image
 
-    def _is_at_site(self, steady: Picture, mended: Picture, features: Reals, mono_ns: int) -> bool:
-        """False if a site model's wall is gone, or the sensor looks through another part of it."""
-        if not self.model.own_wall:
-            return True
+    def _is_at_site(
+        self, own_wall: Network, steady: Picture, mended: Picture, features: Reals, mono_ns: int
+    ) -> bool:
+        """False if the echoes have come through no wall, or through another part of it."""
         self._wall_looks += 1
         faded = 1 - math.exp(-self._wall_clock.tick(mono_ns) / self._settings.wall_memory_s)
         share = max(faded, 1 / self._wall_looks)
-        self._wall_score += share * (float(self.model.own_wall(features)[0]) - self._wall_score)
+        self._wall_score += share * (float(own_wall(features)[0]) - self._wall_score)
+        is_walled = self._wall_score >= share * self._settings.first_doubt
         if not (lens := self.model.lens):
-            return self._wall_score >= 0
+            return is_walled
         self._focus_gain += share * (focus(mended) / focus(steady) - self._focus_gain)
-        return self._wall_score >= 0 and self._focus_gain >= lens.least_gain
+        return is_walled and self._focus_gain >= lens.least_gain
 
 
 def _autoencode(network: Network, image: Reals) -> Reals:

@@ -9,6 +9,7 @@ from twlive.arrays import Reals
 from twlive.denoise.evidence import SCENE
 from twlive.denoise.lens import Lens
 from twlive.denoise.network import Network
+from twlive.denoise.wall_echo import WallEcho
 from twlive.imaging.settings import ImagingSettings
 from twlive.jit import kernel
 from twlive.sensor.description import SensorDescription
@@ -44,7 +45,7 @@ def _squared_radius(features: Reals, centre: Reals, whitening: Reals) -> float:
 class Model:
     """A model is either `plain`, or any of the parts after it, which act in that order.
 
-    A site's own parts are `own_wall`, `lens` and `site`. The others serve any wall.
+    A site's own parts are `wall_echo`, `own_wall`, `lens` and `site`. The others serve any wall.
     """
 
     sensor: SensorDescription
@@ -52,6 +53,7 @@ class Model:
     sideways: bool = False
     plain: Network | None = None
     """The paper's autoencoder, from the whole image to the whole image."""
+    wall_echo: WallEcho | None = None
     own_wall: Network | None = None
     """From a raw frame's evidence to a score that is below 0 if the site's wall is not there."""
     lens: Lens | None = None

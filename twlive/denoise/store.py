@@ -20,6 +20,7 @@ from twlive.denoise.lens import Lens
 from twlive.denoise.model import Familiarity, Model
 from twlive.denoise.network import Activation, Network
 from twlive.denoise.patches import INPUTS, PATCH_PIXELS
+from twlive.denoise.wall_echo import WallEcho
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
 from twlive.kinds import MODEL
@@ -27,7 +28,7 @@ from twlive.result import IMAGE_SHAPE
 from twlive.sensor.description import SensorDescription
 
 FORMAT_VERSION = 2
-"""Format 2 only added `figure_gate`, `figure` and a lens's `least_gain`, so format 1 opens."""
+"""Format 2 only added `figure_gate`, `figure`, `wall_echo` and `least_gain`, so format 1 opens."""
 BUILT_IN = ("shipped", "paper")
 MAX_BYTES = 256 * 2**20
 
@@ -69,6 +70,8 @@ def save_model(model: Model, path: Path) -> None:
     if lens := model.lens:
         label["lens"] = {"delay_m": lens.delay_m, "least_gain": lens.least_gain}
         tensors["lens.matrix"] = np.stack([lens.matrix.real, lens.matrix.imag])
+    if model.wall_echo:
+        label["wall_echo"] = model.wall_echo._asdict()
     if model.familiar:
         tensors |= {f"familiar.{name}": value for name, value in vars(model.familiar).items()}
     tensors = {name: np.ascontiguousarray(value, np.float32) for name, value in tensors.items()}
@@ -108,7 +111,13 @@ def _read(path: Path) -> Model:
                     f"reads formats 1 to {FORMAT_VERSION}. Upgrade twlive."
                 )
             model = _assemble(label, {name: stored.get_tensor(name) for name in stored.keys()})  # noqa: SIM118
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+    except (
+        safetensors.SafetensorError,
+        LookupError,
+        TypeError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise UserError(
             f"{path} is not a whole twlive model ({type(error).__name__}: {error}). "
             "Copy it again, or make one with `twlive-train fit`."
@@ -135,6 +144,11 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
         real, imag = tensor("lens.matrix", 2, 40, 40)
         delay_m, least_gain = float(lens["delay_m"]), float(lens.get("least_gain", 0))
         parts["lens"] = Lens(real + 1j * imag, delay_m, least_gain)
+    if echo := label.get("wall_echo"):
+        gate, amplitude = int(echo["gate"]), float(echo["amplitude"])
+        if gate < 0 or not amplitude > 0:
+            raise ValueError("the wall's echo is not positive")
+        parts["wall_echo"] = WallEcho(gate, amplitude)
     if "familiar.centre" in tensors:
         centre = tensor("familiar.centre", SCENE)
         parts["familiar"] = Familiarity(centre, tensor("familiar.whitening", SCENE, SCENE))

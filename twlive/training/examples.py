@@ -5,7 +5,8 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.arrays import GateReals, Reals
+from twlive.denoise.wall_echo import near_echoes
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
@@ -23,11 +24,14 @@ class Look(NamedTuple):
     """The steady picture's, which a stage may have moved since they were found."""
     mono_ns: int
     is_first: bool
+    near: GateReals
+    """The `near_echoes` of its background."""
 
     @classmethod
     def of(cls, outputs: Outputs) -> Self:
-        raw, steady = outputs.raw, outputs.steady
-        return cls(raw.cube, steady.cube, steady.groups, outputs.profiles.mono_ns, outputs.is_first)
+        raw, steady, profiles = outputs.raw, outputs.steady, outputs.profiles
+        near = near_echoes(profiles)
+        return cls(raw.cube, steady.cube, steady.groups, profiles.mono_ns, outputs.is_first, near)
 
     def pictures(self, imaging: ImagingSettings, with_raw: bool = True) -> tuple[Picture, Picture]:
         """The raw one and the steady one. Only the latter leaves a trace in the denoiser, so it
@@ -43,6 +47,8 @@ class Example(NamedTuple):
     looks: tuple[Look, ...]
     """Through the wall: the frames since the take's last example, ending with this one."""
     clear: Cube
+    clear_near: GateReals
+    """The `near_echoes` of the clear capture's background."""
     take: int
     """Examples of one take are alike, so they stay on one side of any split."""
     again: Cube | None = None
@@ -63,7 +69,7 @@ class Example(NamedTuple):
     def without_wall(self, imaging: ImagingSettings) -> Self:
         """A clear capture as the input, with no past."""
         cube = self.again or self.clear
-        look = Look(cube, cube, form_picture(cube, imaging).groups, 0, is_first=True)
+        look = Look(cube, cube, form_picture(cube, imaging).groups, 0, True, self.clear_near)
         return self._replace(looks=(look,))
 
 

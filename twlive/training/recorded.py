@@ -57,7 +57,7 @@ def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
 
 
 def _example(wall: Look, clear: Look, take: int) -> Example:
-    return Example((wall,), clear.raw, take, clear_steady=clear.steady)
+    return Example((wall,), clear.raw, clear.near, take, clear_steady=clear.steady)
 
 
 class _Reader:

@@ -81,10 +81,13 @@ class Trial:
             for name, denoiser in denoisers.items():
                 if look.is_first:
                     denoiser.reset()
+                wall_echo = denoiser.model.wall_echo
+                has_moved = bool(wall_echo and wall_echo.is_missing(look.near))
                 if example:
-                    self._denoised[name].append(denoiser.process(raw, steady, look.mono_ns))
+                    clean = denoiser.process(raw, steady, look.mono_ns, has_moved)
+                    self._denoised[name].append(clean)
                 else:
-                    denoiser.observe(steady, look.mono_ns)
+                    denoiser.observe(steady, look.mono_ns, has_moved)
             if example:
                 self._raw.append(raw)
                 steadies.append(steady.image)

@@ -13,6 +13,7 @@ from twlive.denoise.evidence import evidence
 from twlive.denoise.lens import Lens, focus
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
+from twlive.denoise.wall_echo import WallEcho
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
@@ -85,7 +86,9 @@ def fit_site(blank: Model, examples: Sequence[Example], start: Model | None) -> 
     if (~held_out).sum() > 1:
         model = judge.best(_site_corrections(model, seen, pictures, held_out))
     if model.lens or model.site:
-        model = replace(model, own_wall=_fit_own_wall(blank, training, validation))
+        nears = np.median([(e.looks[-1].near, e.clear_near) for e in training], axis=0)
+        own_wall = _fit_own_wall(blank, training, validation)
+        model = replace(model, wall_echo=WallEcho.between(*nears), own_wall=own_wall)
     if model.lens:
         model = replace(model, lens=_guarded(model.lens, blank, training + validation))
     recipe = {"frames": len(training), "takes": len({e.take for e in training}), "kept": judge.kept}

@@ -10,7 +10,6 @@ from numpy.random import Generator
 
 from twlive.arrays import Complexes, Reals
 from twlive.calibration.state import Calibration
-from twlive.imaging.cube import Cube
 from twlive.pipeline import Imager, Setup
 from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.frame import Frame
@@ -92,16 +91,18 @@ class Site:
             clear, *again = map(self._alone, tones)
             places_m = np.array([person.place(times_s[end])[0] for person in people]).reshape(-1, 2)
             own = tuple(looks[start + 1 : end + 1])
-            yield Example(own, clear, take, again[0] if again else None, places_m)
+            yield Example(
+                own, clear.raw, clear.near, take, again[0].raw if again else None, places_m
+            )
 
     def singles(self, counts: Sequence[int], take: int) -> Iterator[Example]:
         """A lone frame for each of `counts`, with that many new people."""
         for count in counts:
             yield from self.examples(self.people(count), np.zeros(1), [0], take)
 
-    def _alone(self, tones: Complexes) -> Cube:
+    def _alone(self, tones: Complexes) -> Look:
         self._open.reset()
-        return self._open.process(Frame(0, 0, 0, tones)).raw.cube
+        return Look.of(self._open.process(Frame(0, 0, 0, tones)))
 
     def _settle(self, person: Person) -> Person:
         draw = self._rng.random()

@@ -1,0 +1,58 @@
+"""A site model stands down when the background no longer holds its wall."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from twlive.denoise.model import Model
+from twlive.denoise.store import load_model, save_model
+from twlive.pipeline import Pipeline
+from twlive.sensor.description import WALABOT_PRO
+from twlive.simulation import Person, simulate
+from twlive.training.site import fit_site
+from twlive.training.synthetic import Site
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def site():
+    return Site(np.random.default_rng(3), "hollow-block", "validation")
+
+
+@pytest.fixture(scope="module")
+def model(site, tmp_path_factory):
+    scenes = [example for take in range(10) for example in site.singles([1] * 20, take)]
+    path = tmp_path_factory.mktemp("site") / "site.safetensors"
+    save_model(fit_site(Model(WALABOT_PRO), scenes, load_model("shipped")).model, path)
+    return load_model(str(path))
+
+
+def results(site, model, wall):
+    scene = replace(site.walled.scene, wall=wall, bodies=(Person(((0.2, 1.8),)),))
+    take = simulate(scene, 2, 10, site.walled.hardware)
+    pipeline = Pipeline(take.setup(), model)
+    return [pipeline.process(frame) for frame in take.frames()]
+
+
+def moved(wall, by_m):
+    return replace(wall, standoff_m=wall.standoff_m + by_m)
+
+
+def test_a_sensor_put_back_within_millimetres_is_at_its_wall(site, model):
+    last = results(site, model, moved(site.walled.scene.wall, 0.003))[-1]
+    assert last.targets
+    assert "other_wall" not in last.flags
+
+
+@pytest.mark.parametrize("back_m", [None, 0.4], ids=["no wall", "40 cm further off"])
+def test_anywhere_else_every_image_is_the_shipped_model_s(site, model, back_m):
+    wall = back_m and moved(site.walled.scene.wall, back_m)
+    # With the tests of the people's echoes disabled, the wall's own echo decides alone.
+    trusting = replace(model.own_wall, b2=model.own_wall.b2 + 100)
+    lens = model.lens and replace(model.lens, least_gain=0)
+    own = results(site, replace(model, own_wall=trusting, lens=lens, familiar=None), wall)
+    shipped = results(site, replace(load_model("shipped"), familiar=None), wall)
+    assert all("other_wall" in result.flags for result in own)
+    assert np.array_equal([r.clean for r in own], [r.clean for r in shipped])
