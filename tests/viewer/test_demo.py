@@ -32,7 +32,7 @@ def test_a_first_demo_says_that_it_is_compiling_on_the_port_asked_for(
         assert url.startswith(f"http://127.0.0.1:{port}/?token=")
         page.goto(url)
         expect(page.locator("#level")).to_have_text("Starting")
-        expect(page.locator("#notices")).to_contain_text("compiling, about half a minute")
+        expect(page.locator("#notices")).to_contain_text("compiling, about a minute")
         assert "twlive run" not in next(line for line in demo.stdout if "compiling" in line)
         demo.send_signal(signal.SIGINT)
         assert demo.wait(DEADLINE_S) == 0

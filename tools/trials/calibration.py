@@ -72,7 +72,7 @@ WALK_ROWS = (
     *((True, wall, False) for wall in ("none", "wood", "plasterboard", "brick")),
     *((True, wall, False) for wall in ("concrete", "rebar", "hollow-block")),
     *((False, wall, False) for wall in ("wood", "hollow-block")),
-    *((False, wall, True) for wall in ("rebar", "hollow-block")),
+    *((False, wall, True) for wall in ("rough", "studs", "rebar", "hollow-block")),
 )
 """Whether the board is uneven, the wall, and whether the board is against it."""
 

@@ -29,7 +29,7 @@ class JitterMeter:
         settings = self._settings
         if self._previous is not None:
             # For a small step s, 1 - cos(s) is s² / 2: the variance of each of its two ends.
-            variance = 1 - inner(turns, self._previous).real / len(turns)
+            variance = 1 - float(inner(turns, self._previous).real) / len(turns)
             self._steps += 1
             self._variance += (variance - self._variance) / min(self._steps, settings.memory_frames)
         self._previous = turns
