@@ -1,5 +1,6 @@
 """`twlive calibrate`, from the client's side: measure from the daemon's feed, and hand it back."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterable
@@ -26,6 +27,8 @@ from twlive.service.control.feed import subscribe
 from twlive.service.health import Walkers
 from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
 from twlive.sources.protocol import Outage
+
+log = logging.getLogger(__name__)
 
 _SCAN_FRAMES = 256
 """Frames are thinned to about this many, however long a measurement lasts."""
@@ -85,6 +88,8 @@ def measure(control: Path, seconds: float) -> tuple[Setup, Scan, float | None]:
         before = Walkers(**ask(control, {"command": "walkers"}))
         setup, tones, time_s = _collect(daemon.events, seconds, MIN_FRAMES, _SCAN_FRAMES)
         after = Walkers(**ask(control, {"command": "walkers"}))
+    # A first check compiles kernels, which takes a Pi a while.
+    log.info("You can come back. The frames are being checked.")
     searched_m = setup.imaging.min_range_m, setup.imaging.max_range_m
     scan = Scan(setup.sensor, tones, time_s, searched_m)
     return setup, scan, person_in(scan, before, after)
