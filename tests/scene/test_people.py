@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import twlive
+from tools.trials import people_scenes
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline
 from twlive.scene import room as plan
@@ -69,6 +70,14 @@ def test_three_by_a_mirror_of_a_wall_are_three_each_with_their_own_rate():
     assert {len(result.tracks) for result in found[25 * 5 :]} == {3}
     rates = [t.breaths_per_minute for t in sorted(found[-1].tracks, key=lambda t: t.x_m)]
     assert rates == pytest.approx([24, 17, 11], abs=1)
+
+
+def test_a_faint_ghost_that_slips_through_a_scan_is_never_a_third():
+    seed = 28216  # Found by search: in some scans, too little of the ghost is explained.
+    scene = people_scenes.still(np.random.default_rng(seed), "rough", count=2, side_wall=True)
+    take = simulate(scene, 40, 20, BOARD, seed)
+    pipeline = Pipeline(take.setup(background=False))
+    assert len(ids([pipeline.process(frame) for frame in take.frames()])) == 2
 
 
 def test_someone_lying_across_the_beam_is_one_person():

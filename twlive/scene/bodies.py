@@ -39,6 +39,10 @@ class BodySettings:
     """A sign is a ghost if one body predicts this share of it. Strangers seldom predict 0.3."""
     echoed_by_all: float = 0.8
     """The same for all bodies together, since a ghost may mix two of them."""
+    doubted: float = 0.42
+    doubted_db: float = 12.0
+    """A ghost slips past those tests now and then. So no one new is believed in who is fainter
+    than this, and of whom the stronger bodies together predict that share."""
     twin_db: float = 6.0
     twin_plane: float = 0.85
     """No ghost is both this near to its body's strength, allowing for range, and this nearly as
@@ -90,9 +94,15 @@ class Body:
     """Someone who keeps still. Their breathing is worked out only if it is asked for."""
 
     def __init__(
-        self, scan: Scan, members: Ints, place_m: Place, is_slow: bool, settings: BodySettings
+        self,
+        scan: Scan,
+        members: Ints,
+        place_m: Place,
+        is_slow: bool,
+        predicted: float,
+        settings: BodySettings,
     ) -> None:
-        """`members` are its signs, strongest first."""
+        """`members` are its signs, strongest first. Stronger bodies explain `predicted` of them."""
         self._scan, self._members, self._settings = scan, members, settings
         row = scan.signs.table[members[0]].tolist()
         self._gate = int(row[signs.GATE])
@@ -109,6 +119,7 @@ class Body:
         self._needed = settings.sigmas if scan.search.on_lattice else settings.sigmas_by_range
         self.is_faint = self._sigmas < self._needed + 1
         """Whether chance may have had a hand in it."""
+        self.may_be_a_ghost = predicted > settings.doubted and self.snr_db < settings.doubted_db
 
     @property
     def is_clear(self) -> bool:
@@ -187,6 +198,7 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
 
     found: list[_Found] = []
     free, predictors = scan.alive.copy(), np.zeros(0, np.int64)
+    by_all = np.zeros(len(table))
     while free.any() and len(found) < settings.most:
         seed = int((power * free).argmax())
         width_m = settings.width_m + settings.bearing_rad * distance_m[seed]
@@ -201,7 +213,7 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
         if any(each.body.apart_m(place_m) < settings.apart_m for each in found):
             continue
         is_slow = power[near].sum() > slow_over_quick * scan.quick[near].sum()
-        body = Body(scan, members, place_m, bool(is_slow), settings)
+        body = Body(scan, members, place_m, bool(is_slow), weights @ by_all[members], settings)
         size, plane = sizes[seed], float(weights @ table[members, signs.PLANE])
         if any(_is_part(body, size, weights @ e.predicted[members], e, settings) for e in found):
             continue
@@ -210,10 +222,9 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
             return [*(each.body for each in found), body]
         predicted = _predicted(motions, members[: settings.motions])
         found.append(_Found(body, size, plane, predicted))
-        echoed = predicted > settings.echoed
         predictors = np.concatenate([predictors, members[: settings.motions]])
-        if len(found) > 1:
-            echoed |= _predicted(motions, predictors) > settings.echoed_by_all
+        by_all = _predicted(motions, predictors) if len(found) > 1 else predicted
+        echoed = (predicted > settings.echoed) | (by_all > settings.echoed_by_all)
         twins = sizes > size * 10 ** (-settings.twin_db / 10)
         twins &= table[:, signs.PLANE] >= settings.twin_plane * max(plane, settings.twin_plane)
         free &= twins | ~echoed

@@ -210,7 +210,8 @@ class Tracker:
         ]
         for _, place_m in self._barred:
             known |= {j for j, body in enumerate(bodies) if body.apart_m(place_m) < settings.same_m}
-        strangers = [b for j, b in enumerate(bodies) if j not in known and b.is_clear]
+        unknown = (body for j, body in enumerate(bodies) if j not in known)
+        strangers = [body for body in unknown if body.is_clear and not body.may_be_a_ghost]
         for body in strangers:
             # One scan may catch noise, or the last of someone who has just walked off.
             is_old = any(body.apart_m(old.place_m) < settings.same_m for old in self._strangers)
