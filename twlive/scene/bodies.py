@@ -198,7 +198,7 @@ def find_bodies(scan: Scan, geometry: Geometry, settings: BodySettings) -> list[
 
     found: list[_Found] = []
     free, predictors = scan.alive.copy(), np.zeros(0, np.int64)
-    by_all = np.zeros(len(table))
+    by_all: Reals = np.zeros(len(table))
     while free.any() and len(found) < settings.most:
         seed = int((power * free).argmax())
         width_m = settings.width_m + settings.bearing_rad * distance_m[seed]
