@@ -123,6 +123,8 @@ start_service() {
     rm -rf /var/cache/twlive
     say "Starting the service, which first compiles its kernels"
     systemctl start twlive || die "the service did not start. \`journalctl -u twlive\` says why."
+    # The process that compiled them would keep over 100 MB of the compiler's for good.
+    systemctl restart twlive
 }
 
 install_all() {
