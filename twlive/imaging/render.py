@@ -28,7 +28,7 @@ _BELL = np.append(_BELL[:-1], 0).astype(np.float32)
 def render(scatterers: Reals, settings: ImagingSettings) -> Reals:
     """(91, 37) float32."""
     if settings.summation == "magnitude":
-        return _sum_responses(scatterers, scatterers[:, AMPLITUDE])
+        return _sum_responses(scatterers, scatterers[:, AMPLITUDE].copy())
     real, imag = (
         scatterers[:, AMPLITUDE] * part(scatterers[:, PHASE]) for part in (np.cos, np.sin)
     )
