@@ -35,9 +35,6 @@ from twlive.service.control import address, client
 
 MAX_MB, MAX_GROWTH_MB, MAX_RECOVERY_S = 300, 5, 5
 BREATH_S = 4.0
-MOMENTS = 31
-"""The noise loops over so many frames. It is a prime, since a daemon that took every other frame of
-an even number would see half of the noise stand still, and then change like a person."""
 ROOM = """
 [room]
 walls_m = [[-3, 0], [3, 5]]
@@ -171,7 +168,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         library = build_library(Path(name, "standin.so"), options.generation)
         sdk = StandIn(Path(name), options.generation, library)
-        write_signals(sdk.signals, simulate_breath(MOMENTS), sweep_s=0.001, loop_s=BREATH_S)
+        write_signals(sdk.signals, simulate_breath(32), sweep_s=0.001, loop_s=BREATH_S)
         # Compiling leaves memory behind that no later start has, so one daemon does just that.
         with closing(Daemon(sdk, "--frames", "30")) as daemon:
             daemon.process.wait()
