@@ -78,7 +78,8 @@ def test_a_site_model_mends_its_wall_for_new_people_and_knows_it_from_none(site)
 
 def test_poses_need_not_be_repeated_exactly(tmp_path):
     rng, options = np.random.default_rng(0), []
-    for i, (points, strengths) in enumerate(figures(14)):
+    # With 20 poses or fewer, the verdict rests on so few that it can go either way.
+    for i, (points, strengths) in enumerate(figures(30)):
         moved = points + rng.normal(0, 0.03, 3) + rng.normal(0, 0.01, points.shape)
         wall = save(tmp_path / f"w{i}.npz", [echoes(points, strengths, WALL)] * 3, period_s=0.05)
         options += [
