@@ -28,7 +28,7 @@ from tests.hardware.standin.sdk import (
     TARGET_M,
     StandIn,
     build_library,
-    simulate_breath,
+    simulate_loop,
     write_signals,
 )
 from twlive.service.control import address, client
@@ -168,7 +168,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         library = build_library(Path(name, "standin.so"), options.generation)
         sdk = StandIn(Path(name), options.generation, library)
-        write_signals(sdk.signals, simulate_breath(32), sweep_s=0.001, loop_s=BREATH_S)
+        write_signals(sdk.signals, simulate_loop(32), sweep_s=0.001, loop_s=BREATH_S)
         # Compiling leaves memory behind that no later start has, so one daemon does just that.
         with closing(Daemon(sdk, "--frames", "30")) as daemon:
             daemon.process.wait()

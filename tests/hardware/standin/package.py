@@ -3,7 +3,12 @@
 import sys
 from pathlib import Path
 
-from tests.hardware.standin.sdk import build_library, install_binding, simulate, write_signals
+from tests.hardware.standin.sdk import (
+    build_library,
+    install_binding,
+    simulate_loop,
+    write_signals,
+)
 
 TEXT_FILES = {
     "DEBIAN/control": (
@@ -34,8 +39,8 @@ def lay_out(root: Path, arch: str) -> None:
         settings=Path("/var/lib/walabot"),
         config=Path("/etc/walabotsdk.conf"),
     )
-    # They are served in a loop. With fewer frames than pairs, their noise would look like an echo.
-    write_signals(place("var/lib/walabot/signals"), simulate(48, occupied=False), sweep_s=0.05)
+    empty_room = simulate_loop(24, occupied=False)
+    write_signals(place("var/lib/walabot/signals"), empty_room, sweep_s=0.05, loop_s=1)
     # Where the real SDK keeps its log is not known, only that the sandbox may not allow it.
     place("var/log/walabot-standin/README").write_text("The stand-in's log goes here.\n")
     place("var/lib/walabot/device").symlink_to("/dev/walabot")

@@ -50,15 +50,16 @@ def simulate(frames: int, occupied: bool = True, sensor: SensorDescription = SHU
     return np.array([radar.tones(0.05 * i, None if occupied else ()) for i in range(frames)])
 
 
-def simulate_breath(moments: int) -> Complexes:
-    """(2 × moments, pairs, tones): the reflector over one breath of a chest, then noise alone."""
+def simulate_loop(moments: int, occupied: bool = True) -> Complexes:
+    """(2 × moments, pairs, tones): one breath of a chest, or the empty room, then noise alone."""
     quiet = Radar(Scene(()), hardware=Hardware(SHUFFLED, noise_db=-200))
     x_m, y_m, z_m = TARGET_M
     chest_m = 0.002 * np.sin(2 * np.pi * np.arange(moments) / moments)
-    breath = [quiet.tones(0, (Reflector((x_m, y_m, z_m + z), 1.0),)) for z in chest_m]
+    chests = [Reflector((x_m, y_m, z_m + z), 1.0) for z in chest_m]
+    loop = [quiet.tones(0, (chest,) if occupied else ()) for chest in chests]
     noisy = Radar(Scene(()), hardware=Hardware(SHUFFLED))
     room = np.array([noisy.tones(1e-6 * i) for i in range(moments)])
-    return np.concatenate([breath, room - room.mean(axis=0)])
+    return np.concatenate([loop, room - room.mean(axis=0)])
 
 
 def build_library(path: Path, generation: str) -> Path:

@@ -201,12 +201,17 @@ static int read_row(double *samples, off_t row) {
     return pread(signals, samples, size, first + row * size) == size;
 }
 
-/* Noise that came round with the loop would look like breathing, so its rows are drawn by lot. */
+static unsigned scrambled(unsigned number) {
+    number *= 2654435761u;
+    return number ^ number >> 15;
+}
+
+/* Noise that came round again would look like breathing. So its rows are drawn by lot, and no two
+ * workers draw alike. */
 static int read_moment(int pair) {
     static double noise[MAX_SAMPLES];
     int half = header.frames / 2 * header.pairs;
-    unsigned seed = (frame * MAX_PAIRS + pair) * 2654435761u;
-    seed ^= seed >> 15;
+    unsigned seed = scrambled(scrambled(getpid()) + frame * MAX_PAIRS + pair);
     if (!read_row(amplitudes, moment * header.pairs + pair)
         || !read_row(noise, half + rand_r(&seed) % half))
         return 0;
