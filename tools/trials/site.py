@@ -4,6 +4,7 @@ It is fitted to the 20 poses that the manual asks for, and to 600 separate scene
 simulator or a robot would record. A model that `fit` would refuse counts as the shipped one.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -67,14 +68,19 @@ def trial(job: tuple[str, int]) -> list[float]:
     ]
 
 
-def main() -> None:
+def table_by_wall(trial: Callable[[tuple[str, int]], list[float]], header: list[str]) -> str:
+    """The means of a trial's figures for each family of uneven walls, and for all."""
     jobs = [(family, seed) for family in UNEVEN for seed in range(WALLS_PER_FAMILY)]
     results = np.array(list(on_all_cores(trial, jobs, "Sites")))
     by_family = results.reshape(len(UNEVEN), WALLS_PER_FAMILY, -1).mean(axis=1)
+    means = zip((*UNEVEN, "all"), (*by_family, results.mean(axis=0)), strict=True)
+    return markdown_table([header, *([name, *(f"{v:.3f}" for v in row)] for name, row in means)])
+
+
+def main() -> None:
     header = ["wall", "raw", "shipped", FEW, MANY, "gone: raw", "gone: site", "another: raw"]
     header += ["another: shipped", "another: site", f"written of {FEW}", f"written of {MANY}"]
-    means = zip((*UNEVEN, "all"), (*by_family, results.mean(axis=0)), strict=True)
-    print(markdown_table([header, *([name, *(f"{v:.3f}" for v in row)] for name, row in means)]))
+    print(table_by_wall(trial, header))
 
 
 if __name__ == "__main__":

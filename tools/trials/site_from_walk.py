@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from tools.trials.site import BLANK, WALLS_PER_FAMILY
+from tools.trials.site import BLANK, table_by_wall
 from twlive.denoise.denoiser import through_lens
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
@@ -22,10 +22,8 @@ from twlive.sensor.antennas import LATTICE_SHAPE
 from twlive.simulation import Walk
 from twlive.training.examples import Example, shows_target, with_target
 from twlive.training.lens import fit_lens
-from twlive.training.progress import on_all_cores
-from twlive.training.report import markdown_table
 from twlive.training.scoring import INPUT, Trial
-from twlive.training.synthetic import UNEVEN, Site
+from twlive.training.synthetic import Site
 
 RATE_HZ, WALK_S = 10, 60
 ROUNDS = 3
@@ -89,12 +87,7 @@ def trial(job: tuple[str, int]) -> list[float]:
 
 
 def main() -> None:
-    jobs = [(family, seed) for family in UNEVEN for seed in range(WALLS_PER_FAMILY)]
-    results = np.array(list(on_all_cores(trial, jobs, "Sites")))
-    by_family = results.reshape(len(UNEVEN), WALLS_PER_FAMILY, -1).mean(axis=1)
-    means = zip((*UNEVEN, "all"), (*by_family, results.mean(axis=0)), strict=True)
-    rows = ([name, *(f"{value:.3f}" for value in row)] for name, row in means)
-    print(markdown_table([["wall", "raw", "shipped", "blind", "oracle"], *rows]))
+    print(table_by_wall(trial, ["wall", "raw", "shipped", "blind", "oracle"]))
 
 
 if __name__ == "__main__":

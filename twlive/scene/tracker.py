@@ -202,16 +202,22 @@ class Tracker:
                 person.proved_s = -math.inf  # Their place is someone else's.
 
         known = {j for _, _, j in options}
+        self._meet([body for j, body in enumerate(bodies) if j not in known], now_s)
+
+    def _meet(self, unknown: Sequence[Body], now_s: float) -> None:
+        """Make new people of the bodies that are near no one, once they can be believed."""
+        settings = self._settings
         self._barred = [
             (at_s, at_m) for at_s, at_m in self._barred if now_s - at_s < settings.missed_s
         ]
-        self._barred += [
-            (now_s, b.place_m) for j, b in enumerate(bodies) if j not in known and b.is_machine
+        self._barred += [(now_s, body.place_m) for body in unknown if body.is_machine]
+        strangers = [
+            body
+            for body in unknown
+            if body.is_clear
+            and not body.may_be_a_ghost
+            and not any(body.apart_m(place_m) < settings.same_m for _, place_m in self._barred)
         ]
-        for _, place_m in self._barred:
-            known |= {j for j, body in enumerate(bodies) if body.apart_m(place_m) < settings.same_m}
-        unknown = (body for j, body in enumerate(bodies) if j not in known)
-        strangers = [body for body in unknown if body.is_clear and not body.may_be_a_ghost]
         for body in strangers:
             # One scan may catch noise, or the last of someone who has just walked off.
             is_old = any(body.apart_m(old.place_m) < settings.same_m for old in self._strangers)
