@@ -168,6 +168,17 @@ def test_no_one_is_carried_across_a_gap():
     assert not pipeline.process(replace(frames[-1], mono_ns=frames[-1].mono_ns + 6 * 10**9)).tracks
 
 
+@pytest.mark.parametrize("bodies", [(), (person(0.5, 2.2),)], ids=["empty", "occupied"])
+def test_short_outages_neither_add_a_person_nor_lose_one(bodies):
+    take = simulate(Scene(bodies, random_wall("wood"), Room((CUPBOARD,))), 70, 10, BOARD)
+    pipeline = Pipeline(take.setup(background=False))
+    # From 20 s on, the sensor is away for 3 s in every 9.
+    times_s = ((frame, frame.mono_ns / 1e9) for frame in take.frames())
+    found = [pipeline.process(frame) for frame, at_s in times_s if at_s < 20 or at_s % 9 > 3]
+    assert len(ids(found)) == len(bodies)
+    assert {len(result.tracks) for result in found[200:]} == {len(bodies)}
+
+
 @pytest.mark.skipif(not MEASURED.exists(), reason="the measured traces are not distributed")
 def test_a_real_person_breathes_as_their_belt_says_and_a_real_empty_room_is_empty():
     found = list(twlive.process(MEASURED / "breathing.npz"))

@@ -44,9 +44,6 @@ _BURST = 6
 """A door that opens, or a chair that is moved, shows in this many changes."""
 _EDGE_MARGIN = 2.75
 """The strongest singular value of noise passes its expected edge by this about once in 10⁷."""
-_SPARSE = 0.75
-"""Half a change needs this share of a usual sample's frames. At the edge of a gap it may have far
-fewer, and its noise would then outweigh that of all the other changes."""
 _POWER_STEPS = 3
 _MEDIAN_OF_EXPONENTIAL = 0.693
 
@@ -191,7 +188,7 @@ def _changes(means: Complexes, window: Window, calm: Bools) -> tuple[Reals, Bool
     changes = np.zeros((2, means.shape[1], CHANGES), np.float32)
     valid = np.zeros(CHANGES, np.bool_)
     change = np.empty(parts.shape[1], np.float32)
-    variance, fewest_frames = 0.0, max(_SPARSE * window.frames.mean(), 1.0)
+    variance = 0.0
     for n in range(CHANGES):
         start, middle, end = window.edges[n]
         earlier = later = 0.0
@@ -203,7 +200,7 @@ def _changes(means: Complexes, window: Window, calm: Bools) -> tuple[Reals, Bool
                 earlier += window.frames[sample]
             else:
                 later += window.frames[sample]
-        if min(earlier, later) < fewest_frames or 4 * spoilt > end - start:
+        if not (earlier and later) or 4 * spoilt > end - start:
             continue
         valid[n] = True
         variance += 1 / earlier + 1 / later
