@@ -121,7 +121,7 @@ start_service() {
     systemctl try-restart twlive-mqtt
     # Kernels that this version no longer has would stay there for good.
     rm -rf /var/cache/twlive
-    say "Starting the service, which first compiles its kernels"
+    say "Starting the service, which first compiles its kernels. On a Pi that takes many minutes"
     systemctl start twlive || die "the service did not start. \`journalctl -u twlive\` says why."
     # The process that compiled them would keep over 100 MB of the compiler's for good.
     systemctl restart twlive

@@ -26,11 +26,11 @@ cd /srv/twlive
 system_python=$(sha256sum /usr/bin/python3)
 export DEBIAN_FRONTEND=noninteractive SUDO_USER=pi
 # Emulation is tens of times slower than the host. So the dependencies come ready unpacked, and
-# pip installs twlive alone (it reads the 0 as "no isolation"). The watchdog keeps its real limit.
+# pip installs twlive alone (it reads the 0 as "no isolation"). The units keep their time limits.
 export PYTHONPATH=/srv/site PIP_NO_INDEX=1 PIP_NO_BUILD_ISOLATION=0
 emulated=/etc/systemd/system/twlive.service.d/emulated.conf
 mkdir -p "$(dirname $emulated)"
-printf '[Service]\nTimeoutStartSec=2h\nEnvironment=PYTHONPATH=/srv/site\n' >$emulated
+printf '[Service]\nEnvironment=PYTHONPATH=/srv/site\n' >$emulated
 install -D $emulated /etc/systemd/system/twlive-mqtt.service.d/emulated.conf --mode 644
 
 step "Install, with no sensor: the service is ready, and says what it lacks"
