@@ -186,6 +186,7 @@ def test_a_fault_in_mid_stream_leaves_a_gap_and_only_true_frames(install, served
         ("1.2", "internal", "1.0.35"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_from_the_start_gives_no_frame_until_it_ends(
     install, served, generation, fault, words
 ):

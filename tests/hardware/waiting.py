@@ -14,9 +14,14 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         time.sleep(0.02)
 
 
+def state_of(pid: int) -> str:
+    """The kernel's letter for it: R runs, S sleeps, T is stopped, and Z has ended."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+
+
 def is_running(pid: int) -> bool:
     """An orphan that nobody has reaped yet holds nothing, and does not count."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return state_of(pid) != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False

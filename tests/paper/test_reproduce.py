@@ -18,6 +18,8 @@ from twlive.paper.report import markdown
 from twlive.simulation.fdtd.room import Room
 from twlive.training.report import PLOT
 
+pytestmark = pytest.mark.slow
+
 
 class ScreenRoom(Room):
     """Stands in for minutes of FDTD: a wall is a fixed phase error at each element."""

@@ -157,6 +157,7 @@ def traced():
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.slow
 def test_no_request_harms_the_daemon(traced, daemon):
     threads = threading.active_count()
 

@@ -20,6 +20,8 @@ from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 from twlive.stream import Subscriber
 
+pytestmark = pytest.mark.slow
+
 
 def sockets(handle):
     return "--endpoint", handle.endpoint, "--control", f"ipc://{handle.control}"

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from tests.hardware.waiting import state_of
 from tests.stream.rig import (
     ANY_PORT,
     DEADLINE_S,
@@ -25,6 +26,9 @@ from twlive.errors import UserError
 from twlive.stream import ProfileMessage, Subscriber, TracksMessage
 from twlive.stream.messages import Origin, pack_result
 from twlive.stream.outlet import Outlet
+
+STALL_S = 1.5
+"""How long a subscriber is kept from reading. Over a second counts as a stall."""
 
 
 def test_every_frame_comes_typed_and_gaps_are_counted():
@@ -52,12 +56,12 @@ def test_after_a_stall_each_sensors_newest_frame_comes_next():
             until(lambda s=source: meet(s, subscriber).sensor == s.origin.sensor)
         for source in sources:
             source.publish(result())
-        time.sleep(0.1)
+        time.sleep(0.1)  # nothing shows that all three are queued, short of reading them
         subscriber.receive()  # its poll has set the other two frames aside
         for seq in range(1, 201):  # ten seconds' worth
             for source in sources:
                 source.publish(result(seq))
-        time.sleep(1.5)
+        time.sleep(STALL_S)
         newest = {frame.sensor: frame.seq for frame in islice(subscriber, 3)}
     assert newest == {"a": 200, "b": 200, "c": 200}
 
@@ -74,12 +78,12 @@ def test_a_process_that_was_suspended_skips_what_queued_for_it():
     ):
         source.publish(result())
         assert process.stdout.readline() == "0\n"
-        time.sleep(0.1)
+        until(lambda: state_of(process.pid) == "S")
         process.send_signal(signal.SIGSTOP)
-        time.sleep(0.1)
+        until(lambda: state_of(process.pid) == "T")
         for seq in range(1, 16):
             source.publish(result(seq))
-        time.sleep(1.2)
+        time.sleep(STALL_S)
         process.send_signal(signal.SIGCONT)
         assert process.stdout.readline() == "15\n"
 

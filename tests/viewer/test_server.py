@@ -54,6 +54,7 @@ def test_host_and_origin_are_checked(endpoint, headers, status):
         assert status_of(url, **headers) == status
 
 
+@pytest.mark.slow
 def test_without_the_token_there_is_no_page_and_no_frame(page, endpoint):
     with daemon(endpoint), viewer(endpoint) as url:
         for path in ("/", "/?token=", "/?token=%C3%A9", f"/?token={token_of(url)[:-1]}", "/live"):
@@ -66,6 +67,7 @@ def test_without_the_token_there_is_no_page_and_no_frame(page, endpoint):
         assert page.context.cookies() == []
 
 
+@pytest.mark.slow
 def test_a_page_from_elsewhere_cannot_read_the_frames(page, endpoint):
     with viewer(endpoint) as url, viewer(endpoint) as elsewhere:
         assert token_of(url) != token_of(elsewhere)
@@ -75,6 +77,7 @@ def test_a_page_from_elsewhere_cannot_read_the_frames(page, endpoint):
         assert page.evaluate(OPEN_SOCKET, socket_url) == "refused"
 
 
+@pytest.mark.slow
 def test_an_open_page_outlives_a_restart_and_never_sends_its_token_again(page, endpoint):
     level, sent = page.locator("#level"), []
     with daemon(endpoint):

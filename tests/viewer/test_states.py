@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from tests.viewer.rig import PHONE, RUNNING, daemon, fits_the_window, person, scene, viewer
 
+pytestmark = pytest.mark.slow
+
 
 def levels_from_now_on(page):
     """Gives a function that lists every word that the page has shown for its level since."""
@@ -92,7 +94,6 @@ def test_a_replayed_stream_says_so_and_gives_its_recorded_time(page, endpoint):
         expect(page.locator("#recorded")).to_have_text("2023-11-15 07:13:20.000")  # in Tokyo
 
 
-@pytest.mark.slow
 def test_half_a_frame_a_second_is_steady(page, endpoint):
     status = RUNNING | {"rate_hz": 0.0}
     with viewer(endpoint) as url:

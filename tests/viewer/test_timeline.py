@@ -16,6 +16,8 @@ from twlive.files.capture import write_capture
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 
+pytestmark = pytest.mark.slow
+
 SEQS = [*range(100, 300), *range(700, 901)]
 """Forty seconds, of which the second and third quarters are missing."""
 
@@ -206,7 +208,6 @@ def test_a_take_that_breaks_off_is_shown_as_far_as_it_goes(page):
         expect_frame(page, 20)
 
 
-@pytest.mark.slow
 def test_the_command_shows_a_files_frames_as_the_export_has_them(page, tmp_path):
     radar, capture, export = Radar(demo_scene()), tmp_path / "in.npz", tmp_path / "out.npz"
     write_capture(capture, radar.sensor, np.array([radar.tones(0.05 * i) for i in range(40)]))

@@ -22,6 +22,8 @@ from tests.viewer.rig import (
 )
 from twlive.result import Target, ZoneCount
 
+pytestmark = pytest.mark.slow
+
 ROOM = {
     "walls": [[[-2, 0.25], [2, 0.25]], [[2, 0.25], [2, 4]]],
     "zones": [
