@@ -168,13 +168,13 @@ def test_no_one_is_carried_across_a_gap():
     assert not pipeline.process(replace(frames[-1], mono_ns=frames[-1].mono_ns + 6 * 10**9)).tracks
 
 
-@pytest.mark.parametrize("bodies", [(), (person(0.5, 2.2),)], ids=["empty", "occupied"])
+@pytest.mark.parametrize("bodies", [(), (person(0.5, 2.2, pose=LYING),)], ids=["empty", "occupied"])
 def test_short_outages_neither_add_a_person_nor_lose_one(bodies):
     take = simulate(Scene(bodies, random_wall("wood"), Room((CUPBOARD,))), 70, 10, BOARD)
     pipeline = Pipeline(take.setup(background=False))
-    # From 20 s on, the sensor is away for 3 s in every 9.
+    # From 20 s on, the sensor is away for 2 s in every 12, which is as long as a fan's cycle.
     times_s = ((frame, frame.mono_ns / 1e9) for frame in take.frames())
-    found = [pipeline.process(frame) for frame, at_s in times_s if at_s < 20 or at_s % 9 > 3]
+    found = [pipeline.process(frame) for frame, at_s in times_s if at_s < 20 or at_s % 12 > 2]
     assert len(ids(found)) == len(bodies)
     assert {len(result.tracks) for result in found[200:]} == {len(bodies)}
 

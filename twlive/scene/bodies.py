@@ -15,7 +15,7 @@ import numpy as np
 from twlive.arrays import Bools, Complexes, Ints, Reals
 from twlive.scene import signs
 from twlive.scene.breathing import Arc, BreathingSettings, Rhythm, arc_centre, find_rhythm
-from twlive.scene.cycles import CycleSettings, Repetition, find_repetition
+from twlive.scene.cycles import CycleSettings, Repetition, even_slots, find_repetition
 from twlive.scene.geometry import Geometry
 from twlive.scene.signs import Search, Signs
 
@@ -154,8 +154,14 @@ class Body:
     def _repetition(self) -> Repetition:
         times_s, strongest = self._scan.times_s, self._members[: self._settings.breathing.signs]
         changes, noise = _changes(self._scan.signs, strongest)
-        step_s = (times_s[-1] - times_s[0]) / (len(times_s) - 1)
-        return find_repetition(changes, noise.sum(), step_s, self._settings.cycles)
+        slots, reach = even_slots(times_s), len(times_s) - changes.shape[1]
+        step_s = (times_s[-1] - times_s[0]) / slots[-1]
+        # A change that reaches across a gap is over a longer time than the others.
+        unbroken = np.flatnonzero(slots[reach:] - slots[:-reach] == reach)
+        noise_energy = noise.sum() * len(unbroken) / changes.shape[1]
+        return find_repetition(
+            changes[:, unbroken], slots[unbroken], noise_energy, step_s, self._settings.cycles
+        )
 
     @cached_property
     def arc(self) -> Arc:

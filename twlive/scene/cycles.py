@@ -10,7 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
+from twlive.arrays import Complexes, Ints, Reals
+
+_GAP_STEPS = 3
+"""Samples that are further apart than this many usual steps have a gap between them."""
 
 
 @dataclass(frozen=True)
@@ -42,23 +45,41 @@ class Repetition(NamedTuple):
         return self.cycle > max(settings.repeats, self.breath + settings.lead)
 
 
+def even_slots(times_s: Reals) -> Ints:
+    """Each sample's index on an even time axis, which has empty slots where frames were lost."""
+    steps = np.diff(times_s)
+    steps /= np.median(steps)
+    return np.append(0, np.where(steps > _GAP_STEPS, steps.round(), 1).cumsum()).astype(int)
+
+
 def find_repetition(
-    changes: Complexes, noise_energy: float, step_s: float, settings: CycleSettings
+    changes: Complexes, slots: Ints, noise_energy: float, step_s: float, settings: CycleSettings
 ) -> Repetition:
-    """`changes` is (signs, samples) with no mean, and `noise_energy` is noise's part in them."""
-    count = changes.shape[1]
-    lags = np.arange(1, count - round(settings.overlap_s / step_s))
-    power = (np.abs(np.fft.fft(changes, 2 * count)) ** 2).sum(axis=0)
-    products = np.fft.ifft(power).real[lags]
-    # Each lag compares the start of the samples with their end, so it has energies of its own.
-    energies = (np.abs(changes) ** 2).sum(axis=0).cumsum()
-    whole = max(energies[-1], 1e-60)
-    start, end = energies[count - 1 - lags], whole - energies[lags - 1]
-    signal_share = max(1 - noise_energy / whole, 0.1)
-    correlations: Reals = products / np.sqrt(np.maximum(start * end, 1e-120)) / signal_share
+    """`changes` is (signs, samples) with no mean, and `noise_energy` is noise's part in them.
 
-    def highest(shortest_s: float, longest_s: float) -> float:
-        within = (lags * step_s > shortest_s) & (lags * step_s <= longest_s)
-        return min(float(correlations[within].max(initial=0)), 1.0)
+    `slots` are the samples' times, in steps. Outages that recur must not pass for a cycle, so each
+    lag is judged only by the samples that have a partner at that lag.
+    """
+    count = slots.max(initial=0) + 1
+    spread, present = np.zeros((len(changes), count), complex), np.zeros(count)
+    spread[:, slots], present[slots] = changes, 1
+    energies = (np.abs(spread) ** 2).sum(axis=0)
 
-    return Repetition(highest(*settings.breath_s), highest(*settings.cycle_s))
+    def by_lag(later: Reals, earlier: Reals) -> Reals:
+        return np.correlate(later, earlier, "full")[count - 1 :]
+
+    power = (np.abs(np.fft.fft(spread, 2 * count)) ** 2).sum(axis=0)
+    products = np.fft.ifft(power).real[:count]
+    scales = np.sqrt(np.maximum(by_lag(present, energies) * by_lag(energies, present), 1e-120))
+    signal_share = max(1 - noise_energy / max(energies.sum(), 1e-60), 0.1)
+    correlations = products / scales / signal_share
+    is_known = by_lag(present, present) > round(settings.overlap_s / step_s)
+
+    lags_s = np.arange(count) * step_s
+    breaths, cycles = (
+        (lags_s > shortest_s) & (lags_s <= longest_s)
+        for shortest_s, longest_s in (settings.breath_s, settings.cycle_s)
+    )
+    cycles &= is_known[breaths].all()  # Otherwise the cycle may be several breaths.
+    breath, cycle = (correlations[lags & is_known].max(initial=0) for lags in (breaths, cycles))
+    return Repetition(min(float(breath), 1.0), min(float(cycle), 1.0))
