@@ -32,9 +32,12 @@ from tests.hardware.standin.sdk import (
     write_signals,
 )
 from twlive.service.control import address, client
+from twlive.stage import MAX_GAP_S
 
 MAX_MB, MAX_GROWTH_MB, MAX_RECOVERY_S = 300, 5, 5
 BREATH_S = 4.0
+FINDING_S = 30
+"""Someone still must be tracked from this long after the start, or after a gap that ends tracks."""
 ROOM = """
 [room]
 walls_m = [[-3, 0], [3, 5]]
@@ -68,7 +71,9 @@ class Audit:
 
     def __init__(self) -> None:
         self.frames = self.bad = self.tracked = self.right_rates = self.wrong_rates = 0
+        self.missed = self.false_tracks = 0
         self.last: Fields = {"seq": -1, "raw": b""}
+        self._scene_began_s = self._tracks_came_s = -math.inf
 
     def __call__(self, frame: Fields) -> None:
         places_m = [[t[axis] for axis in ("x_m", "y_m", "z_m")] for t in frame["targets"][:1]]
@@ -82,7 +87,13 @@ class Audit:
         self.frames, self.bad, self.last = self.frames + 1, self.bad + (not good), frame
 
     def people(self, message: Fields) -> None:
-        self.tracked += [track["zones"] for track in message["tracks"]] == [["sofa"]]
+        now_s, zones = message["mono_ns"] / 1e9, [track["zones"] for track in message["tracks"]]
+        if now_s - self._tracks_came_s > MAX_GAP_S:
+            self._scene_began_s = now_s
+        self._tracks_came_s = now_s
+        self.tracked += zones == [["sofa"]]
+        self.missed += not zones and now_s - self._scene_began_s > FINDING_S
+        self.false_tracks += zones not in ([], [["sofa"]])
         for rate in filter(None, (track["breaths_per_minute"] for track in message["tracks"])):
             is_right = abs(rate - 60 / BREATH_S) <= 1
             self.right_rates += is_right
@@ -143,6 +154,8 @@ class Soak:
         print(f"peak of both: {self.peak_mb:.0f} MB")
         print(f"frames: {self.audit.frames}, of which bad: {self.audit.bad}")
         print(f"frames with the one person in their zone: {self.audit.tracked}")
+        print(f"with no one, {FINDING_S} s or more into a scene: {self.audit.missed}")
+        print(f"with a false track: {self.audit.false_tracks}")
         print(f"breathing rates: {self.audit.right_rates} right, {self.audit.wrong_rates} wrong")
         for name, times_s in self.recovery_s.items():
             print(f"{name:12} {len(times_s)} times, frames back within {max(times_s):.2f} s")
@@ -152,7 +165,8 @@ class Soak:
             "flat memory": growth.daemon_mb + growth.worker_mb < MAX_GROWTH_MB,
             "flat descriptors": growth.daemon_descriptors + growth.worker_descriptors < 1,
             "no bad frame": not self.audit.bad,
-            "the person tracked": self.audit.tracked > 0.8 * self.audit.frames,
+            "the person tracked": self.audit.tracked and not self.audit.missed,
+            "no false track": not self.audit.false_tracks,
             "their breathing rate": self.audit.right_rates > 20 * self.audit.wrong_rates,
             "a gap for each fault": not self.hidden_gaps,
             f"back in {MAX_RECOVERY_S} s": max(map(max, self.recovery_s.values())) < MAX_RECOVERY_S,
