@@ -34,9 +34,9 @@ from twlive.ranging.ranger import (
     Ranger,
 )
 from twlive.result import Result, Target
+from twlive.room.plan import Room
 from twlive.scene.geometry import Geometry
 from twlive.scene.people import People
-from twlive.scene.room import Room
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -178,6 +178,7 @@ class Pipeline:
             self._range_m,
             tracks,
             zones,
+            "occupied" if tracks else "clear",
         )
         return self._added_to_results.process(result)
 

@@ -1,7 +1,7 @@
 """What the pipeline makes of one frame, and the axes of its images."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from twlive.arrays import Reals
 ELEVATION_DEG = np.linspace(90.0, -90.0, 91)
 AZIMUTH_DEG = np.linspace(-90.0, 90.0, 37)
 IMAGE_SHAPE = (len(ELEVATION_DEG), len(AZIMUTH_DEG))
+
+Occupancy: TypeAlias = Literal["occupied", "clear", "unknown"]
+"""It is clear only when a working sensor has looked long and often enough to have found someone."""
 
 
 class Target(NamedTuple):
@@ -42,6 +45,10 @@ class Track(NamedTuple):
     zones: tuple[str, ...] = ()
     chest_mm: float | None = None
     """The newest sample of a still person's breathing trace."""
+    plan_m: tuple[float, float] | None = None
+    """x and z on the room's plan."""
+    confidence: float = 1.0
+    """The probability that someone is there."""
 
 
 class ZoneCount(NamedTuple):
@@ -51,6 +58,8 @@ class ZoneCount(NamedTuple):
     people: int
     occupied: bool
     """Held for a while, so that it does not flicker."""
+    occupancy: Occupancy = "unknown"
+    """`occupied` in words, which also tell a zone that is clear from one that was not watched."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,3 +82,4 @@ class Result:
     """(gates,), evenly spaced: the axis of `profile`."""
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
+    occupancy: Occupancy = "unknown"

@@ -21,7 +21,7 @@ from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
-from twlive.scene.room import Room, SensorPose, Zone, rectangle
+from twlive.room.plan import Room, SensorPose, Zone, rectangle
 from twlive.sensor.mounting import Mounting
 
 TONES = random_tones(TINY, 4)

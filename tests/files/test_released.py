@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from twlive.config.settings import Config
 from twlive.denoise.store import load_model
 from twlive.files.export.outputs import check_outputs, process_all, write_outputs
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
-from twlive.service.config import Config
 from twlive.service.site import Site
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.hardware.daemon import TWLIVE
-from twlive.service.config import load_config
+from twlive.config.file import load_config
 
 REPOSITORY = Path(__file__).parents[2]
 UNIT = REPOSITORY / "systemd/twlive.service"

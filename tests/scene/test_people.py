@@ -10,7 +10,7 @@ import twlive
 from tools.trials import people_scenes
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline
-from twlive.scene import room as plan
+from twlive.room import plan
 from twlive.simulation import (
     LYING,
     SITTING,

@@ -6,7 +6,7 @@ from matplotlib.path import Path
 from scipy.spatial.transform import Rotation
 
 from twlive.result import Track
-from twlive.scene.room import Room, SensorPose, Zone, outside_m, rectangle
+from twlive.room.plan import Room, SensorPose, Zone, outside_m, rectangle
 from twlive.scene.zones import Zones
 
 metres = st.floats(-6, 6)

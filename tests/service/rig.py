@@ -11,11 +11,11 @@ from pathlib import Path
 from unittest import mock
 
 from tests.hardware.waiting import PATIENCE_S, wait_until
+from twlive.config.settings import Config
 from twlive.errors import UserError
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service import daemon
-from twlive.service.config import Config
 from twlive.service.control.client import ask
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene

@@ -9,13 +9,13 @@ from tools.trials.calibration import Site, tones_of, walk_take
 from twlive import process as process_take
 from twlive.cli import calibration_guide
 from twlive.cli.commands import calibrate
+from twlive.config.sensor import MountingConfig
 from twlive.errors import UserError
 from twlive.pipeline import Pipeline
 from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.mounting import Mounting
 from twlive.service.calibrating import watch_walk
-from twlive.service.config import MountingConfig
 from twlive.simulation import Stand
 from twlive.simulation.bodies import Person, Reflector
 from twlive.simulation.radar import Hardware, Radar

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from twlive.config import file as config
+from twlive.config.file import load_config
+from twlive.config.settings import KEYS
 from twlive.errors import UserError
-from twlive.service import config
-from twlive.service.config import KEYS, load_config
 
 
 @pytest.fixture

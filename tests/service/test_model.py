@@ -9,12 +9,12 @@ from tests.service.rig import Puppet, frames_of, refusal, serving
 from twlive.calibration.file import SavedCalibration
 from twlive.calibration.state import Calibration
 from twlive.cli.commands.model import command as twlive_model
+from twlive.config.settings import MODELS, Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model, save_model
 from twlive.errors import UserError
 from twlive.pipeline import Setup
 from twlive.sensor.description import WALABOT_PRO
-from twlive.service.config import MODELS, Config
 from twlive.service.site import Site
 
 MISFIT = Model(replace(WALABOT_PRO, first_bin=300))

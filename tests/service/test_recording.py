@@ -11,12 +11,12 @@ import pytest
 from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving
 from twlive.cli import calibration_guide
+from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files import recorder
 from twlive.files.export.outputs import process_all
 from twlive.files.take import open_take
 from twlive.service import takes
-from twlive.service.config import RecordingConfig
 from twlive.service.control import feed
 from twlive.service.control.feed import subscribe
 from twlive.simulation.bodies import Person

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from twlive.config.settings import Config
 from twlive.pipeline import Pipeline, Setup
 from twlive.sensor.frame import Frame
-from twlive.service.config import Config
 from twlive.service.loop import Loop
 from twlive.service.processor import Processor
 from twlive.service.site import Site

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from twlive.api.chain import Chain, FileName
+from twlive.config.file import load_config
+from twlive.config.settings import SOURCES
 from twlive.errors import BadFrameError, UserError
 from twlive.pipeline import Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
-from twlive.service.config import SOURCES, load_config
 from twlive.service.daemon import open_source
 from twlive.service.site import Site
 from twlive.simulation import Take

@@ -35,7 +35,7 @@ def control_socket(control: str | None, config: Path | None) -> Path:
     if config is None and (running := address.running_socket()):
         return running
     # Only now, because pydantic takes longer to import than all the rest of `twlive status`.
-    from twlive.service.config import DEFAULT_FILE, load_config
+    from twlive.config.file import DEFAULT_FILE, load_config
 
     named = load_config(config).control if config or os.access(DEFAULT_FILE, os.R_OK) else None
     return address.parse(named) if named else address.running_socket() or address.SERVICE_SOCKET

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Self
 import typer
 
 if TYPE_CHECKING:
+    from twlive.config.settings import Config
     from twlive.denoise.model import Model
     from twlive.files.adjust import Overrides
-    from twlive.service.config import Config
     from twlive.sources.file import FileSource
 
 File = Annotated[
@@ -61,9 +61,10 @@ class Replay:
         config: Path | None = None,
         model: str | None = None,
     ) -> Self:
+        from twlive.config.file import load_config
+        from twlive.config.settings import Config
         from twlive.denoise.store import load_model
         from twlive.files.adjust import read_calibration
-        from twlive.service.config import Config, load_config
         from twlive.service.site import config_overrides
 
         # The daemon's config file is not read unasked: its endpoint and keys are the daemon's.

@@ -25,7 +25,7 @@ from twlive.progress import with_progress
 from twlive.service.signals import stop_on_signals, unless_stopped
 
 if TYPE_CHECKING:
-    from twlive.service.config import Config
+    from twlive.config.settings import Config
     from twlive.sources.file import FileSource
     from twlive.stream.publisher import Publisher
 

@@ -13,7 +13,7 @@ from twlive.errors import UserError
 from twlive.files.base import Events, RecordedFrame
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
-from twlive.scene.room import Room
+from twlive.room.plan import Room
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 

@@ -51,7 +51,7 @@ class Presence:
         self.room = _reading(now_s < self._held_until_s, len(tracks), tracks, searched)
         zones = {
             name: _reading(occupied, people, [t for t in tracks if name in t.zones], searched)
-            for name, people, occupied in message.zones
+            for name, people, occupied, _ in message.zones
         }
         self.zones = None if _NO_DIRECTION & set(message.flags) else zones
 

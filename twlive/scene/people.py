@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from twlive.ranging.profiles import Profiles
 from twlive.result import Target, Track, ZoneCount
+from twlive.room.plan import Room
 from twlive.scene.bodies import Place
 from twlive.scene.breathing import Trace
 from twlive.scene.geometry import Geometry
 from twlive.scene.life import Life, LifeSettings
 from twlive.scene.movers import Movers, MoverSettings
-from twlive.scene.room import Room
 from twlive.scene.tracker import Person, Senses, Tracker, TrackerSettings
 from twlive.scene.walkers import Walkers, WalkerSettings
 from twlive.scene.zones import Zones, ZoneSettings

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from twlive.result import Track, ZoneCount
-from twlive.scene.room import Room, contains, outside_m
+from twlive.room.plan import Room, contains, outside_m
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Zones:
             people = sum(name in names for names in self._inside.values())
             if people:
                 self._occupied_until_s[name] = now_s + self._room.hold_s
-            counts.append(ZoneCount(name, people, now_s <= self._occupied_until_s[name]))
+            occupied = now_s <= self._occupied_until_s[name]
+            counts.append(ZoneCount(name, people, occupied, "occupied" if occupied else "clear"))
         return tuple(each._replace(zones=self._inside[each.id]) for each in tracks), tuple(counts)
 
     def _zones_of(self, track: Track) -> tuple[str, ...]:

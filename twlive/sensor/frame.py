@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from twlive.arrays import Complexes
 
+NO_TIME = "no_time"
+"""The flag of a frame whose file does not tell its time. It then gives no rate and no speed."""
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

@@ -19,7 +19,7 @@ from twlive.calibration.walk.spot import Spot
 from twlive.errors import UserError
 from twlive.files.base import Take
 from twlive.pipeline import Setup
-from twlive.scene.room import TRUNK_HEIGHT_M, SensorPose
+from twlive.room.plan import TRUNK_HEIGHT_M, SensorPose
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask

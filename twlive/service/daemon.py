@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from twlive.config.settings import SOURCES, Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
-from twlive.service.config import SOURCES, Config
 from twlive.service.control import address
 from twlive.service.control.requests import Requests
 from twlive.service.control.server import ControlServer

@@ -8,6 +8,7 @@ from twlive.atomic import replacing
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration
 from twlive.calibration.state import Calibration
+from twlive.config.settings import SOURCES, Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
@@ -17,7 +18,6 @@ from twlive.kinds import OWN
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
-from twlive.service.config import SOURCES, Config
 
 _MODEL_CHOICE = "model.txt"
 _MODEL_FILE = "model.safetensors"

@@ -9,11 +9,11 @@ from itertools import count
 from pathlib import Path
 
 from twlive.atomic import NameTakenError
+from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.recorder import MIN_FREE_BYTES, Recorder
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
-from twlive.service.config import RecordingConfig
 from twlive.service.control.feed import Subscription
 from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage

@@ -4,7 +4,7 @@ import time
 
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
-from twlive.scene.room import Outline, Room, Zone
+from twlive.room.plan import Outline, Room, Zone
 from twlive.sensor.frame import Frame
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar

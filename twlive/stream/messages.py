@@ -64,7 +64,8 @@ def people(tracks: Iterable[Track], zones: Iterable[ZoneCount]) -> dict[str, obj
     return {
         "tracks": [track._asdict() for track in tracks],
         "zones": [
-            {"name": name, "count": count, "occupied": occupied} for name, count, occupied in zones
+            {"name": name, "count": count, "occupied": occupied}
+            for name, count, occupied, _ in zones
         ],
     }
 

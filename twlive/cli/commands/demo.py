@@ -31,7 +31,7 @@ def command(
     """Watch a simulated person behind a wall, live. It needs no sensor and reads no config."""
     stop = stop_on_signals()
     from twlive.cli.demo_screen import DemoScreen
-    from twlive.service.config import Config
+    from twlive.config.settings import Config
     from twlive.service.daemon import run_daemon
     from twlive.viewer.server import listen
 

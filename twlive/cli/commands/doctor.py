@@ -41,7 +41,7 @@ def command(
     if save:
         check_output(save, NEW)
 
-    from twlive.service.config import load_config
+    from twlive.config.file import load_config
     from twlive.service.doctor.examine import examine, try_sensor
     from twlive.sources.walabot.mends import one_line
 

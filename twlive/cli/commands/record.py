@@ -40,7 +40,7 @@ def command(
     """
     stop = stop_on_signals()
     socket = control_socket(control, config)
-    from twlive.service.config import recording_limits
+    from twlive.config.file import recording_limits
     from twlive.service.control.feed import subscribe
     from twlive.service.takes import copy_take, open_recorder
 

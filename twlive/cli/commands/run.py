@@ -42,7 +42,7 @@ def command(
     Flags override the config file.
     """
     stop = stop_on_signals()
-    from twlive.service.config import load_config
+    from twlive.config.file import load_config
 
     settings = load_config(
         config,

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+from twlive.config.settings import Config
 from twlive.files.capture import write_capture
 from twlive.pipeline import Setup
-from twlive.service.config import Config
 from twlive.service.doctor.antennas import check_antennas
 from twlive.service.doctor.assumptions import check_assumptions
 from twlive.service.doctor.finding import Finding

@@ -6,12 +6,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from twlive.calibration.state import Calibration
+from twlive.config.settings import Config
 from twlive.denoise.store import load_model
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.frame import Frame
-from twlive.service.config import Config
 from twlive.service.doctor.finding import Finding, judge
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene

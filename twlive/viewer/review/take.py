@@ -17,7 +17,7 @@ from twlive.errors import UserError
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Pipeline
 from twlive.result import Result
-from twlive.scene.room import Room
+from twlive.room.plan import Room
 from twlive.service.signals import unless_stopped
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale

@@ -60,6 +60,8 @@ class SensorPose:
 class Zone:
     name: str
     outline_m: Outline
+    hold_s: float | None = None
+    """None for the room's."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ class Room:
     """Empty where the walls are not known. The sensor may be outside them."""
     zones: tuple[Zone, ...] = ()
     hold_s: float = 5.0
-    """How long a zone stays occupied after its last person."""
+    """How long the room, or a zone, stays occupied after its last person."""
+    exclude: tuple[Zone, ...] = ()
+    """No one is found in these, though someone who is known may cross them."""
 
     def admits(self, x_m: float, y_m: float, z_m: float, margin_m: float) -> bool:
         """False beyond a wall or under the floor, where an echo can only be a reflection."""

@@ -1,0 +1,1 @@
+"""The settings: a TOML file, under the command line's flags."""

@@ -1,0 +1,97 @@
+"""Reading the config file, and saying what is wrong with it."""
+
+import difflib
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import (
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+
+from twlive.config.recording import RecordingConfig
+from twlive.config.settings import KEYS, MODELS, SOURCES, TABLES, Config
+from twlive.config.table import expanded
+from twlive.errors import UserError
+
+DEFAULT_FILE = Path("/etc/twlive/config.toml")
+MAX_FILE_BYTES = 65_536
+_POINTS = ("room.sensor_m", "room.walls_m", "room.zones.")
+
+
+def load_config(path: Path | None, **flags: object) -> Config:
+    """The file's settings, or the default file's where it exists. A flag of None was not given."""
+    if path is None and os.access(DEFAULT_FILE, os.F_OK):
+        path = DEFAULT_FILE
+    settings = _read(path) if path else {}
+    given = {key: value for key, value in flags.items() if value is not None}
+    given = {k: v.absolute() if isinstance(v, Path) else v for k, v in given.items()}
+    try:
+        return Config.model_validate(settings | given, context=path.parent if path else None)
+    except ValidationError as error:
+        # A mistyped key often explains the other complaints, such as a missing one.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        origin = "the command line" if first["loc"][0] in given else path
+        raise UserError(f"{origin}: {_explain(first)}") from error
+
+
+def recording_limits(**flags: float | None) -> RecordingConfig:
+    try:
+        return RecordingConfig.model_validate(flags)
+    except ValidationError as error:
+        raise UserError(f"the command line: {_explain(error.errors()[0])}") from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise UserError(f"{path} is over {MAX_FILE_BYTES} bytes. Name a TOML config file.")
+        settings = tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise UserError(
+            f"cannot read {path}: {error.strerror}. Give --config a file that you can read."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not TOML in UTF-8: {error}. Mend it there.") from error
+    for key, names in (("source", SOURCES), ("model", MODELS)):
+        if isinstance(value := settings.get(key), str) and value:
+            is_name = value.lower() in names
+            settings[key] = (
+                value.lower() if is_name else str(path.parent.absolute() / expanded(value))
+            )
+    return settings
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        return f"unknown key {key!r}. The nearest is {_nearest(key)!r}."
+    if error["type"] in ("missing", "too_long", "tuple_type") and key.startswith(_POINTS):
+        return f"{key} is not as it should be: a point is [x, z], and an outline a list of points."
+    if error["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if error["type"] == "model_type":
+        return f"{key} is a table. Write [{key}], with its keys on the lines below."
+    demand = error["msg"].removeprefix("Value error, ")
+    demand = re.sub(r"^[A-Z]\w+ should", "it should", demand)
+    if error["type"] == "float_type" and isinstance(error["input"], str):
+        demand += ", without quotes"
+    if key in TABLES:
+        return f"in [{key}], {demand}."
+    return f"{key} is {error['input']!r:.80}, but {demand}."
+
+
+def _nearest(wrong: str) -> str:
+    """The known key most like `wrong`, which may also stand in the wrong table."""
+
+    def likeness(key: str) -> float:
+        whole = difflib.SequenceMatcher(None, wrong.lower(), key).ratio()
+        last = difflib.SequenceMatcher(None, wrong.lower().split(".")[-1], key.split(".")[-1])
+        return whole + 2 * last.ratio()
+
+    return max((*KEYS, *TABLES), key=likeness)

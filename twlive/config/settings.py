@@ -1,0 +1,62 @@
+"""Every setting, with its default."""
+
+import os
+import socket
+from pathlib import Path
+
+from pydantic import (
+    Field,
+    StrictFloat,
+)
+
+from twlive.config.recording import RecordingConfig, RecordTo
+from twlive.config.room import RoomConfig
+from twlive.config.sensor import ImagingConfig, MountingConfig, WalabotConfig
+from twlive.config.table import FilePath, Table, expanded
+
+SOURCES = ("walabot", "sim")
+MODELS = ("shipped", "paper")  # the store's BUILT_IN, which `twlive status` must not import
+
+
+def _default_state_dir() -> Path:
+    if from_systemd := os.environ.get("STATE_DIRECTORY"):
+        return Path(from_systemd)
+    return expanded(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "twlive"
+
+
+class CurveConfig(Table):
+    secret_key: FilePath
+    clients: FilePath
+    """The folder of the allowed clients' public keys."""
+
+
+class Config(Table):
+    name: str = Field(default_factory=socket.gethostname, min_length=1, max_length=64)
+    source: str = Field(default="walabot", min_length=1)
+    endpoint: str = "tcp://127.0.0.1:5556"
+    control: str | None = None
+    model: str | None = Field(default=None, min_length=1)
+    record: RecordTo | None = None
+    rate_hz: StrictFloat | None = Field(default=None, ge=0.01)
+    state_dir: FilePath = Field(default_factory=_default_state_dir)
+    walabot: WalabotConfig = Field(default_factory=WalabotConfig)
+    mounting: MountingConfig | None = None
+    """None leaves it to the reflector calibration."""
+    imaging: ImagingConfig | None = None
+    room: RoomConfig | None = None
+    curve: CurveConfig | None = None
+    recording: RecordingConfig = Field(default_factory=RecordingConfig)
+
+
+TABLES: dict[str, type[Table]] = {
+    "walabot": WalabotConfig,
+    "mounting": MountingConfig,
+    "imaging": ImagingConfig,
+    "room": RoomConfig,
+    "curve": CurveConfig,
+    "recording": RecordingConfig,
+}
+KEYS = (
+    *(key for key in Config.model_fields if key not in TABLES),
+    *(f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields),
+)

@@ -1,0 +1,1 @@
+"""The room as its owner describes it, and who is in it."""
