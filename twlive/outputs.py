@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from twlive.arrays import PairsByTones, Reals
 from twlive.imaging.picture import Picture
 from twlive.imaging.scatterers import AMPLITUDE, X, Y, Z
 from twlive.ranging.profiles import Profiles
 from twlive.stage import Fault
+from twlive.support.arrays import PairsByTones, Reals
 
 
 class Outputs(NamedTuple):

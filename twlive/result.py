@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 
 ELEVATION_DEG = np.linspace(90.0, -90.0, 91)
 AZIMUTH_DEG = np.linspace(-90.0, 90.0, 37)

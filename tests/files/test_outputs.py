@@ -15,10 +15,10 @@ from PIL import Image
 
 from tests.files.samples import BIN, PRO, TINY, csv_text, random_tones, save_capture, signals_of
 from tests.files.test_export import RESULTS
-from twlive import kinds
-from twlive.atomic import check_output, replacing
 from twlive.errors import UserError
 from twlive.files.export.outputs import check_outputs, write_outputs
+from twlive.support import kinds
+from twlive.support.atomic import check_output, replacing
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SIGNALS = signals_of(TINY, random_tones(TINY, 2))
@@ -117,7 +117,7 @@ def test_a_file_that_appears_during_the_work_is_kept(tmp_path, monkeypatch, name
 
 def test_a_killed_writer_leaves_nothing(tmp_path):
     script = (
-        "import os, pathlib, sys; from twlive import atomic, kinds\n"
+        "import os, pathlib, sys; from twlive.support import atomic, kinds\n"
         "with atomic.replacing(pathlib.Path(sys.argv[1]), kinds.NEW): os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "a"]).returncode == -9

@@ -7,16 +7,16 @@ import numba
 import pytest
 from numba.core import caching
 
-from twlive import jit
+from twlive.support import jit
 
 SOURCES = {
     "tables": "import numpy as np\nPITCH = 2\nPLACES = np.array([30])\nGAIN = 400\n",
-    "callee": "from twlive.jit import kernel\n@kernel\ndef offset():\n    return 5000\n",
+    "callee": "from twlive.support.jit import kernel\n@kernel\ndef offset():\n    return 5000\n",
     "caller": """
 import tables
 from callee import offset
 from tables import PITCH, PLACES
-from twlive.jit import kernel
+from twlive.support.jit import kernel
 
 @kernel
 def total():

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.stream.rig import SITTER, UNPLACED
-from twlive import extras
 from twlive.errors import UserError
 from twlive.mqtt import discovery
 from twlive.mqtt.broker import parse_address
 from twlive.mqtt.presence import Presence
 from twlive.stream import TracksMessage
+from twlive.support import extras
 
 
 def watch(presence, seconds, tracks=(), stream="a"):

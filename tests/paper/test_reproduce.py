@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from twlive.atomic import check_output
 from twlive.errors import UserError
 from twlive.paper import experiments
 from twlive.paper.journal import run_steps
@@ -16,6 +15,7 @@ from twlive.paper.pairs import Pairs, Simulated
 from twlive.paper.plan import FULL, QUICK, Plan
 from twlive.paper.report import markdown
 from twlive.simulation.fdtd.room import Room
+from twlive.support.atomic import check_output
 from twlive.training.report import PLOT
 
 pytestmark = pytest.mark.slow

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from twlive.arrays import Complexes
 from twlive.sensor.frame import Frame
+from twlive.support.arrays import Complexes
 
 SINGLE_FRAME_RELEASE = "c17bd91"
 """The last commit that looked at each frame alone."""

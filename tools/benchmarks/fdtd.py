@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.simulation.fdtd.kernels import PML_CELLS, E, Stencil, advance
 from twlive.simulation.fdtd.room import ARRAY_Z_M, WALLS, Room
 from twlive.simulation.fdtd.solver import in_threads
+from twlive.support.arrays import Reals
 
 STEPS = 400
 

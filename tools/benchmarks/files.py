@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
 from twlive.files.capture import write_capture
 from twlive.files.recording_writer import write_recording
@@ -26,6 +25,7 @@ from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 from twlive.sources.file import FileSource
+from twlive.support.arrays import Complexes
 
 RATE_HZ = 20
 DISTINCT_FRAMES = 40

@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_limits
 from tools.baseline.build import SINGLE_FRAME_RELEASE, built
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
-from twlive.arrays import Reals
 from twlive.pipeline import Imager, Pipeline
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.frame import Frame
@@ -25,6 +24,7 @@ from twlive.simulation import Build, Person, Take, simulate
 from twlive.simulation.scenes import demo_scene, stroll_scene
 from twlive.stage import AddedStages
 from twlive.stream.messages import Origin, pack_result
+from twlive.support.arrays import Reals
 from twlive.training.report import markdown_table
 
 ROUNDS = 3

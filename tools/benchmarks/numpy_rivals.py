@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.fft
 
-from twlive.arrays import Complexes, Reals
 from twlive.imaging import render
 from twlive.imaging.cube import DetectionSettings
 from twlive.imaging.kernels import FINE
@@ -14,6 +13,7 @@ from twlive.ranging.ranger import RangingSettings
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import ARRAY_CENTRE_M, PITCH_M, lattice_order
 from twlive.sensor.description import WALABOT_PRO
+from twlive.support.arrays import Complexes, Reals
 
 F4 = np.float32
 _NOISE_QUARTILE = 35.57

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
 from twlive.files.capture import write_capture
 from twlive.pipeline import Pipeline, Setup
@@ -21,6 +20,7 @@ from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.stream import Subscriber
 from twlive.stream.publisher import Publisher
+from twlive.support.arrays import Complexes
 
 _RECEIVED = 4000
 

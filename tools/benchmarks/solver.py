@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.general import PAPER, Recipe, image_pairs
 from twlive.training.report import markdown_table

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.files.capture import write_capture
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
+from twlive.support.arrays import Reals
 
 FRAMES = 20
 TOLERANCE = 1e-3

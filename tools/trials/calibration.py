@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from twlive.arrays import Complexes, PairsByTones, Reals
 from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.reflector import fit_array
 from twlive.calibration.state import Calibration
@@ -49,6 +48,7 @@ from twlive.simulation.hardware import SWEEP_S, random_hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import random_build, random_people, random_room
 from twlive.simulation.wall_families import WALL_FAMILIES
+from twlive.support.arrays import Complexes, PairsByTones, Reals
 
 FIRST_SEED = 1000
 RATES_HZ = (5, 20)

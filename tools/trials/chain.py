@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tools.baseline.build import SINGLE_FRAME_RELEASE, Build, built
-from twlive.arrays import Reals
 from twlive.imaging.scatterers import AMPLITUDE
 from twlive.pipeline import Imager, Pipeline
 from twlive.ranging import faults
@@ -22,6 +21,7 @@ from twlive.sensor.frame import Frame
 from twlive.simulation import Flaws, Hardware, Person, Scene, Take, random_wall, simulate
 from twlive.simulation.hardware import SWEEP_S, random_hardware
 from twlive.simulation.scenes import random_build, random_people, random_room
+from twlive.support.arrays import Reals
 from twlive.training.report import markdown_table
 
 FOUND_M = 0.6

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.masonry import Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
 from twlive.simulation.fdtd.room import ARRAY_Z_M, BRICK, CARRIER_HZ, CELL_M, WALLS, Room
 from twlive.simulation.fdtd.solver import in_threads, line_source, pulse_response, steady_state
+from twlive.support.arrays import Complexes, Reals
 
 WAVENUMBER = 2 * np.pi * CARRIER_HZ / LIGHT_M_S
 

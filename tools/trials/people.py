@@ -20,12 +20,12 @@ from numpy.random import Generator
 
 import twlive
 from tools.trials import people_scenes as scenes
-from twlive.arrays import Complexes
 from twlive.pipeline import Imager, Pipeline
 from twlive.result import Target, Track
 from twlive.scene.geometry import Geometry
 from twlive.scene.people import People
 from twlive.simulation import Hardware, Scene, Truth, simulate
+from twlive.support.arrays import Complexes
 
 Maker: TypeAlias = Callable[[Generator, str], Scene]
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twlive.api.chain import Chain, FileName
-from twlive.arrays import Reals
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
 from twlive.pipeline import Setup
@@ -17,6 +16,7 @@ from twlive.result import Result
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import check_pairs
 from twlive.sensor.frame import Frame
+from twlive.support.arrays import Reals
 
 
 class Pipeline(Chain):

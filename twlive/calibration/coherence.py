@@ -17,11 +17,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GatesByElements, Ints, Reals
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
 from twlive.stage import Fault
+from twlive.support.arrays import Bools, Complexes, GatesByElements, Ints, Reals
+from twlive.support.jit import kernel
 
 UNCALIBRATED = "uncalibrated"
 UNCALIBRATED_FAULT = Fault(

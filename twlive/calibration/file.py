@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
+from twlive.support.arrays import Complexes
 
 VERSION = 1
 MAX_BYTES = 16 << 20

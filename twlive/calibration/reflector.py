@@ -13,11 +13,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.errors import UserError
 from twlive.sensor.antennas import INTERNAL_DELAY_S, LIGHT_M_S, path_lengths_m
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import USB_SIDES, Mounting
+from twlive.support.arrays import Complexes, Reals
 
 MIN_SPREAD_DEG = 10.0
 MIN_COHERENCE = 0.8

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from twlive.arrays import Complexes
+from twlive.support.arrays import Complexes
 
 DRIFT_LEFTOVER = 2e-3
 """The share of the background's power that drift may leave behind: -27 dB."""

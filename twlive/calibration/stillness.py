@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from twlive.arrays import Bools, Complexes, GateReals, PairsByTones, Reals
 from twlive.calibration.state import DRIFT_LEFTOVER
 from twlive.ranging.background import fit_background
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import Bools, Complexes, GateReals, PairsByTones, Reals
 
 MIN_FRAMES = 16
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, GateReals, GatesByElements, Ints, Reals
 from twlive.calibration.state import DRIFT_LEFTOVER
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.stage import Fault
+from twlive.support.arrays import Bools, GateReals, GatesByElements, Ints, Reals
+from twlive.support.jit import kernel
 
 ROOM_CHANGED = "room_changed"
 SENSOR_MOVED = "sensor_moved"

@@ -10,8 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import PairsByTones
-from twlive.atomic import check_output, replacing
 from twlive.calibration.file import SavedCalibration, dumps
 from twlive.calibration.reflector import ArrayFit, check_places, describe, fit_array
 from twlive.calibration.state import Calibration
@@ -20,7 +18,6 @@ from twlive.calibration.walk.fit import MIN_WALK_S, WalkFit, check_sensor
 from twlive.calibration.walk.spot import STAND_S, Spot
 from twlive.errors import UserError
 from twlive.files.take import open_take
-from twlive.kinds import CALIBRATION
 from twlive.pipeline import Setup
 from twlive.ranging.background import BackgroundRemover
 from twlive.sensor.description import SensorDescription
@@ -33,6 +30,9 @@ from twlive.service.calibrating import (
     setup_in_force,
     watch_walk,
 )
+from twlive.support.arrays import PairsByTones
+from twlive.support.atomic import check_output, replacing
+from twlive.support.kinds import CALIBRATION
 
 log = logging.getLogger(__name__)
 

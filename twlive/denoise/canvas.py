@@ -5,10 +5,10 @@ Its axes are direction cosines, in which a point's response has the same shape e
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
 from twlive.imaging.render import REACH, SIGMA_ACROSS, SIGMA_UP, SIN_AZIMUTH, SIN_ELEVATION, bell
 from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y, Z
-from twlive.jit import kernel
+from twlive.support.arrays import Ints, Reals
+from twlive.support.jit import kernel
 
 CANVAS_SHAPE = ROWS, COLUMNS = 27, 15
 CANVAS_PIXELS = ROWS * COLUMNS

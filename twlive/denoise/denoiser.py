@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.denoise import patches
 from twlive.denoise.canvas import CANVAS_PIXELS
 from twlive.denoise.evidence import evidence
@@ -20,6 +19,7 @@ from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import MARGIN
 from twlive.imaging.settings import ImagingSettings
 from twlive.stage import FrameClock
+from twlive.support.arrays import Reals
 
 UNFAMILIAR = "unfamiliar"
 OTHER_WALL = "other_wall"

@@ -15,11 +15,11 @@ have no other meaning, and stored models depend on them, so they must not change
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.imaging.picture import Picture
 from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y
-from twlive.jit import kernel
 from twlive.sensor.antennas import LATTICE_SHAPE
+from twlive.support.arrays import Complexes, Reals
+from twlive.support.jit import kernel
 
 # Orthonormal polynomials over each axis of the array, lowest order first.
 UP_ORDERS, ACROSS_ORDERS = (

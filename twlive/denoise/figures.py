@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Ints, Reals
 from twlive.denoise.canvas import CANVAS_PIXELS, CANVAS_SHAPE, draw, nearest_groups, paste, side
 from twlive.denoise.evidence import ACROSS, FEATURES, ORDERS, POOLS, SCENE
 from twlive.denoise.network import Network
@@ -19,7 +18,8 @@ from twlive.imaging.render import render
 from twlive.imaging.scatterers import AMPLITUDE
 from twlive.imaging.settings import ImagingSettings
 from twlive.imaging.targets import MASS, SPREAD_M
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, Ints, Reals
+from twlive.support.jit import kernel
 
 _TRAITS, _LOOKS = 16, 6
 """The numbers that describe a figure's trail, and its look in this frame."""

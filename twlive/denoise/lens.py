@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Complexes
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture
 from twlive.imaging.scatterers import AMPLITUDE
+from twlive.support.arrays import Complexes
 
 
 @dataclass(frozen=True, eq=False)

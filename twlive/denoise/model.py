@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.denoise.evidence import SCENE
 from twlive.denoise.lens import Lens
 from twlive.denoise.network import Network
 from twlive.denoise.wall_echo import WallEcho
 from twlive.imaging.settings import ImagingSettings
-from twlive.jit import kernel
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 _EDGE_TONES = 4.5
 """A taper can sink this many of the outermost tones into the noise, so that they go unseen."""

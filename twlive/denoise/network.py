@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 Activation: TypeAlias = Literal["linear", "tanh", "sigmoid"]
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.denoise.evidence import FEATURES
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import brightest, restore_peak
@@ -16,7 +15,8 @@ from twlive.imaging.picture import Picture
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import X, Y, Z
 from twlive.imaging.settings import ImagingSettings
-from twlive.jit import kernel
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 PATCH_SHAPE = (71, 27)
 """±70° of elevation by ±65° of azimuth."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from twlive.arrays import Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 
 @kernel

@@ -11,8 +11,6 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from twlive.arrays import Reals
-from twlive.atomic import replacing
 from twlive.denoise import figures
 from twlive.denoise.canvas import CANVAS_PIXELS
 from twlive.denoise.evidence import FEATURES, SCENE
@@ -23,9 +21,11 @@ from twlive.denoise.patches import INPUTS, PATCH_PIXELS
 from twlive.denoise.wall_echo import WallEcho
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
-from twlive.kinds import MODEL
 from twlive.result import IMAGE_SHAPE
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import Reals
+from twlive.support.atomic import replacing
+from twlive.support.kinds import MODEL
 
 FORMAT_VERSION = 2
 """Format 2 only added `figure_gate`, `figure`, `wall_echo` and `least_gain`, so format 1 opens."""

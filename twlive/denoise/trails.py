@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Bools, Reals
 from twlive.ranging.profiles import move_toward
+from twlive.support.arrays import Bools, Reals
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from twlive.arrays import GateReals
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.ranging.transform import COUPLING_M
+from twlive.support.arrays import GateReals
 
 _FARTHEST_M = 1.2
 """A sensor is mounted within this of its wall."""

@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
-from twlive.atomic import replacing
 from twlive.errors import UserError
 from twlive.files.layout import (
     MAX_FRAMES,
@@ -28,10 +26,12 @@ from twlive.files.layout import (
 from twlive.files.npz import StoredArray, write_array, write_pieces
 from twlive.files.signal_take import Content
 from twlive.files.time_axis import exact_time_axis
-from twlive.kinds import NEW
 from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import ANTENNA_M, Pair
 from twlive.sensor.description import MAX_SAMPLES, SensorDescription
+from twlive.support.arrays import Complexes, Reals
+from twlive.support.atomic import replacing
+from twlive.support.kinds import NEW
 
 _MAX_PAIRS = len(ANTENNA_M) ** 2
 

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from twlive.arrays import Bools, Reals
 from twlive.errors import BadFrameError, UserError
 from twlive.files.time_axis import MAX_RECORD_S, exact_time_axis
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import MAX_SAMPLES, WALABOT_PRO, check_pairs
+from twlive.support.arrays import Bools, Reals
 
 MAX_FRAMES = 2_000_000
 MAX_FRAME_VALUES = 2**21

@@ -12,11 +12,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO, Self
 
-from twlive.atomic import NameTakenError
 from twlive.errors import UserError
 from twlive.files.recording_writer import RecordingWriter
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.support.atomic import NameTakenError
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from mcap.records import Metadata
 
-from twlive.arrays import Ints
 from twlive.errors import UserError
 from twlive.files import recording_format as form
 from twlive.files.base import WHOLE, Events, Part, Take
@@ -17,6 +16,7 @@ from twlive.files.dropped import Dropped, NoGoodFrameError
 from twlive.files.mcap_walk import Damage, McapFile, Message
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
+from twlive.support.arrays import Ints
 
 _CHECKED_BYTES = 2**28
 """Up to this size, indexing checks every frame. Beyond, it reads only each frame's first bytes."""

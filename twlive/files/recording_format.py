@@ -8,7 +8,6 @@ import msgpack
 import numpy as np
 from pydantic import BaseModel, Field
 
-from twlive.arrays import Complexes
 from twlive.calibration.state import Calibration
 from twlive.files.base import RecordedFrame
 from twlive.imaging.settings import ImagingSettings
@@ -17,6 +16,7 @@ from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+from twlive.support.arrays import Complexes
 
 VERSION = 1
 METADATA = "twlive"

@@ -6,11 +6,11 @@ from typing import BinaryIO
 
 from mcap.writer import Writer
 
-from twlive.atomic import replacing
 from twlive.files import recording_format as form
-from twlive.kinds import NEW
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.support.atomic import replacing
+from twlive.support.kinds import NEW
 
 _SPARE_AFTER_FRAMES = 8
 """Far enough, at 350 kB, that one bad spot on the disk does not hit a setup and its spare."""

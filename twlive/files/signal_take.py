@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import WHOLE, Events, Part, Take
@@ -21,6 +20,7 @@ from twlive.pipeline import Setup
 from twlive.ranging.band import NoBandError, find_sensor
 from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.frame import Frame
+from twlive.support.arrays import Complexes, Ints, Reals
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from mcap.writer import MCAP0_MAGIC
 
-from twlive import kinds
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import Take
 from twlive.files.capture import read_arrays, read_json
@@ -17,7 +16,8 @@ from twlive.files.npz import NO_PICKLES, StoredArray, array_names
 from twlive.files.recording import Recording
 from twlive.files.signal_take import LAYOUT_VOTES, Content, SignalTake
 from twlive.files.text_table import read_text_table
-from twlive.kinds import Kind
+from twlive.support import kinds
+from twlive.support.kinds import Kind
 
 _ZIP = Kind.starting("an archive", rb"PK\x03\x04")
 _NPY = Kind.starting("an array", rb"\x93NUMPY")

@@ -15,7 +15,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.errors import BadFrameError, UserError
 from twlive.files.layout import (
     MIN_SAMPLES,
@@ -28,6 +27,7 @@ from twlive.files.layout import (
 )
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import check_pairs
+from twlive.support.arrays import Reals
 
 _MAX_LINE = 2**24
 """Characters. A whole PROF_SENSOR trigger on one line takes half of this."""

@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.errors import UserError
+from twlive.support.arrays import Reals
 
 MAX_RECORD_S = 1e-3
 """A record lasts about 80 ns, so a time axis that reaches this is not in seconds."""

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from twlive.arrays import Bools, Ints, Reals
 from twlive.errors import UserError
+from twlive.support.arrays import Bools, Ints, Reals
 
 ASSUMED_PERIOD_NS = 50_000_000
 """The time between triggers where a file does not give it: 20 frames a second."""

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, GateReals, GatesByElements, Reals
 from twlive.imaging.settings import ImagingSettings
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.sensor.antennas import ELEMENTS, PITCH_M
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
+from twlive.support.arrays import Bools, GateReals, GatesByElements, Reals
+from twlive.support.jit import kernel
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, Complexes, Reals
+from twlive.support.jit import kernel
 
 FINE = 16
 """A peak is placed to this fraction of a bin."""

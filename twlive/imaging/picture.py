@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from twlive.arrays import Ints, Reals
 from twlive.imaging.cube import Cube
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import find_scatterers
 from twlive.imaging.settings import ImagingSettings
 from twlive.imaging.targets import find_groups
+from twlive.support.arrays import Ints, Reals
 
 
 class Picture(NamedTuple):

@@ -6,11 +6,11 @@ a scatterer far more finely than the beam, and at the full width hands and chest
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.imaging.scatterers import AMPLITUDE, PHASE, RANGE, X, Y
 from twlive.imaging.settings import ImagingSettings
-from twlive.jit import kernel
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG, IMAGE_SHAPE
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 SIGMA_ACROSS, SIGMA_UP = 0.114, 0.071
 """15° and 10° wide at half height, straight ahead."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from twlive.arrays import Bools, Reals
 from twlive.imaging.cube import Cube
 from twlive.imaging.kernels import ACROSS, GATE, IMAG, REAL, UP, find_peaks, plan_axis
-from twlive.jit import kernel
 from twlive.sensor.antennas import ARRAY_CENTRE_M, LATTICE_SHAPE
+from twlive.support.arrays import Bools, Reals
+from twlive.support.jit import kernel
 
 X, Y, Z, RANGE, AMPLITUDE, PHASE, MARGIN = range(7)
 """The columns of a table of scatterers: metres from the board's centre, noise floors, radians, and

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Ints, Reals
 from twlive.imaging.scatterers import AMPLITUDE, MARGIN, RANGE, X, Y, Z
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, Ints, Reals
+from twlive.support.jit import kernel
 
 SNR_DB, POWER, SPREAD_M, MASS = 3, 4, 5, 6
 """The columns of a table of groups after x, y and z. The spread is vertical; the power is

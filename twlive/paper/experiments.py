@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from twlive.denoise.network import Activation
 from twlive.errors import UserError
-from twlive.kinds import Kind
 from twlive.paper import pictures, published
 from twlive.paper.journal import run_steps, write_text
 from twlive.paper.pairs import PANELS, Pairs, Simulated
@@ -21,6 +20,7 @@ from twlive.paper.plan import HEADLINE_FRAMES, Plan
 from twlive.paper.report import Results, markdown
 from twlive.paper.trials import Scores, denoise, timed_trial, train, trial
 from twlive.simulation.fdtd.room import WALLS
+from twlive.support.kinds import Kind
 from twlive.training.admm import SolverSettings
 
 log = logging.getLogger(__name__)

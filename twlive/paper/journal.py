@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import twlive
-from twlive.atomic import replacing
-from twlive.kinds import Kind
 from twlive.paper.plan import Plan
 from twlive.simulation.fdtd.cache import fingerprint
+from twlive.support.atomic import replacing
+from twlive.support.kinds import Kind
 
 log = logging.getLogger(__name__)
 

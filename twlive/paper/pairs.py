@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Ints, Reals
 from twlive.calibration.state import Calibration
 from twlive.paper.doppler.echoes import Echoes
 from twlive.paper.doppler.imaging import FRAMES, frontal_images
@@ -24,6 +23,7 @@ from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import REFLECTOR_POSE, Scene
 from twlive.simulation.wall_families import GLASS, WOOD
 from twlive.simulation.walls import Layer, Slab
+from twlive.support.arrays import Bools, Complexes, Ints, Reals
 
 log = logging.getLogger(__name__)
 

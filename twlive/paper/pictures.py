@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from twlive.arrays import Reals
-from twlive.atomic import replacing
 from twlive.paper.pairs import Simulated
 from twlive.paper.report import Row
 from twlive.simulation.fdtd.room import WALLS
+from twlive.support.arrays import Reals
+from twlive.support.atomic import replacing
 from twlive.training.report import PLOT
 
 _SWEPT = {

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.denoise.network import Network
 from twlive.paper.pairs import Pairs
+from twlive.support.arrays import Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.controls import Controls
 from twlive.training.metrics import nmse, ssim, to_peak

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, PairsByTones, Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, Complexes, PairsByTones, Reals
+from twlive.support.jit import kernel
 
 MISMATCH = 0.25
 """Five times the drift that was measured on a real sensor: such a background is the wrong one."""

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
 from twlive.errors import BadFrameError, UserError
 from twlive.ranging.tones import exact_tones, to_signals
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
+from twlive.support.arrays import Complexes, Ints, Reals
 
 BAND_LIMITED = 1e-9
 """The most of its energy that a whole record has outside its band. Real ones have 1e-30."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from twlive.arrays import GateReals, GatesByElements, PairsByTones
 from twlive.ranging.background import MISMATCH, BackgroundFit, fit_background
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import LATTICE_SHAPE
+from twlive.support.arrays import GateReals, GatesByElements, PairsByTones
 
 
 def has_coupling(tones: PairsByTones) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.sensor.antennas import Pair
 from twlive.stage import MAX_GAP_S, Fault
+from twlive.support.arrays import Reals
 
 FLAGS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "too_slow")
 INTERFERENCE, NOISY_PAIR, DEAD_PAIR, UNEVEN_NOISE, RIPPLE, JITTER, TOO_SLOW = FLAGS

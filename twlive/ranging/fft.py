@@ -6,8 +6,8 @@ which LLVM vectorises for AVX2 and NEON alike.
 
 import numpy as np
 
-from twlive.arrays import Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 
 def fft_twiddles(size: int, sign: int) -> Reals:

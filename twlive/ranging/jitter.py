@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from twlive.arrays import Complexes
 from twlive.ranging.profiles import inner
+from twlive.support.arrays import Complexes
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, GateReals, GatesByElements, Reals
 from twlive.errors import BadFrameError
-from twlive.jit import kernel
 from twlive.ranging.profiles import gate_change, gate_energy
 from twlive.sensor.antennas import ELEMENTS, LATTICE_SHAPE
+from twlive.support.arrays import Complexes, GateReals, GatesByElements, Reals
+from twlive.support.jit import kernel
 
 _QUARTILE_SIGMAS = 0.6745
 _COUPLING_GATES = 3

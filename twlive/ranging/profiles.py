@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
+from twlive.support.jit import kernel
 
 
 class Profiles(NamedTuple):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, GateReals, GatesByElements, PairsByTones
 from twlive.errors import BadFrameError
 from twlive.ranging import faults
 from twlive.ranging.background import MISMATCH, BackgroundFit
@@ -22,6 +21,7 @@ from twlive.sensor.antennas import gives_directions
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.stage import Fault, FrameClock
+from twlive.support.arrays import Bools, GateReals, GatesByElements, PairsByTones
 
 NO_BACKGROUND = "no_background"
 MOTION_ONLY = "motion_only"

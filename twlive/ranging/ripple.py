@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Complexes, GateReals, GatesByElements, PairsByTones
-from twlive.jit import kernel
 from twlive.ranging.noise import noise_power
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.ranging.transform import RangeTransform
+from twlive.support.arrays import Complexes, GateReals, GatesByElements, PairsByTones
+from twlive.support.jit import kernel
 
 _TRIED_GATES = np.arange(-1.5, 1.6, 0.5)
 """The delays that are fitted, about the gate where the copy is strongest."""

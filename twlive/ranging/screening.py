@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Bools, GatesByElements, PairsByTones, Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, GatesByElements, PairsByTones, Reals
+from twlive.support.jit import kernel
 
 _NEIGHBOURS, _STRIDE = 8, 4
 """A tone is compared with every fourth one nearby, so a burst may be 16 tones (200 MHz) wide."""

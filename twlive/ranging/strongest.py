@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from twlive.arrays import PairsByTones
 from twlive.ranging.background import BackgroundRemover
 from twlive.ranging.profiles import gate_energy
 from twlive.ranging.transform import RangeTransform, gate_spacing_m
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import PairsByTones
 
 _STEPS_PER_GATE = 16
 

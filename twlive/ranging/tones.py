@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
 from twlive.errors import BadFrameError
-from twlive.jit import kernel
 from twlive.ranging.fft import fft_rows, fft_twiddles
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import Complexes, Ints, Reals
+from twlive.support.jit import kernel
 
 _MAX_LEAK = 1e-8
 """The share of a frame's energy outside the band up to which it counts as band-limited."""

@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from twlive.arrays import Complexes, GatesByElements, Ints, PairsByTones, Reals
-from twlive.jit import kernel
 from twlive.ranging.fft import fft_rows, fft_twiddles
 from twlive.sensor.antennas import (
     ARRAY_CENTRE_M,
@@ -17,6 +15,8 @@ from twlive.sensor.antennas import (
     path_lengths_m,
 )
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import Complexes, GatesByElements, Ints, PairsByTones, Reals
+from twlive.support.jit import kernel
 
 COUPLING_M = 0.15
 """The direct path between the antennas fills the gates this near to either end of the record."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from twlive.arrays import Reals
-from twlive.jit import kernel
 from twlive.sensor.antennas import LATTICE_SHAPE
+from twlive.support.arrays import Reals
+from twlive.support.jit import kernel
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 _UPS, _ACROSSES = 12, 8

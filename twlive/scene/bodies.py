@@ -12,12 +12,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Ints, Reals
 from twlive.scene import signs
 from twlive.scene.breathing import Arc, BreathingSettings, Rhythm, arc_centre, find_rhythm
 from twlive.scene.cycles import CycleSettings, Repetition, even_slots, find_repetition
 from twlive.scene.geometry import Geometry
 from twlive.scene.signs import Search, Signs
+from twlive.support.arrays import Bools, Complexes, Ints, Reals
 
 Place: TypeAlias = tuple[float, float, float]
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Ints, Reals
 from twlive.ranging.profiles import inner
+from twlive.support.arrays import Bools, Complexes, Ints, Reals
 
 _STEP_S = 0.2
 """Motions are resampled to this even step."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
+from twlive.support.arrays import Complexes, Ints, Reals
 
 _GAP_STEPS = 3
 """Samples that are further apart than this many usual steps have a gap between them."""

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.imaging.settings import ImagingSettings
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import ARRAY_CENTRE_M, PITCH_M
 from twlive.sensor.mounting import Mounting
+from twlive.support.arrays import Reals
 
 _BODY_DEPTH_M = 0.25
 """A body's echo reaches this far each way from its middle."""

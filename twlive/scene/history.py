@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, GateReals, GatesByElements, Ints, Reals
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles
+from twlive.support.arrays import Complexes, GateReals, GatesByElements, Ints, Reals
+from twlive.support.jit import kernel
 
 _FADE = 0.9
 """For each sample: by half in 1.3 s, so that a peak outlasts the pause between two breaths."""

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from twlive.arrays import Complexes, GateReals, Ints, Reals
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles
 from twlive.scene import signs
 from twlive.scene.bodies import Body, BodySettings, Scan, find_bodies
 from twlive.scene.geometry import Geometry
 from twlive.scene.history import History, HistorySettings
 from twlive.scene.signs import CHANGES, Search, Signs, Window, by_chance, find_signs
+from twlive.support.arrays import Complexes, GateReals, Ints, Reals
+from twlive.support.jit import kernel
 
 _MOST_SIGNS = 128
 _BESIDE = np.arange(-2, 3)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import GateReals, GatesByElements, Reals
-from twlive.jit import kernel
 from twlive.ranging.noise import noise_power
 from twlive.ranging.profiles import Profiles
 from twlive.result import Target
 from twlive.scene.geometry import Geometry
 from twlive.scene.signs import by_chance
+from twlive.support.arrays import GateReals, GatesByElements, Reals
+from twlive.support.jit import kernel
 
 _NOISE, _USUAL, _MOVING, _MOVING_NEAR, _CHANGED_NEAR = range(5)
 """What is kept of each gate: the power of its noise; the usual energy of its difference; that

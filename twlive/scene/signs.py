@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, Ints, Reals
-from twlive.jit import kernel
 from twlive.scene.beams import steer, strongest_direction
+from twlive.support.arrays import Bools, Complexes, Ints, Reals
+from twlive.support.jit import kernel
 
 CHANGES = 32
 """In a window. It is a constant so that the compiler can vectorise across them."""

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Bools, Ints, Reals
+from twlive.support.arrays import Bools, Ints, Reals
 
 Pair: TypeAlias = tuple[int, int]
 """Transmit and receive antenna ids, from 1."""

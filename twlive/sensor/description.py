@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.errors import UserError
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S, PRO_PAIRS, Pair
+from twlive.support.arrays import Reals
 
 MAX_SAMPLES = 65_536
 MAX_TONES = 2_048

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from twlive.arrays import Complexes
+from twlive.support.arrays import Complexes
 
 NO_TIME = "no_time"
 """The flag of a frame whose file does not tell its time. It then gives no rate and no speed."""

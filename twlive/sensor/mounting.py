@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 
 UsbSide: TypeAlias = Literal["down", "right", "up", "left"]
 USB_SIDES: tuple[UsbSide, ...] = ("down", "right", "up", "left")

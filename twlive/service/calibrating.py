@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration
 from twlive.calibration.stillness import MIN_FRAMES, Scan
@@ -27,6 +26,7 @@ from twlive.service.control.feed import subscribe
 from twlive.service.health import Walkers
 from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
 from twlive.sources.protocol import Outage
+from twlive.support.arrays import Complexes, Reals
 
 log = logging.getLogger(__name__)
 

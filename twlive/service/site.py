@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from twlive.atomic import replacing
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration
 from twlive.calibration.state import Calibration
@@ -14,10 +13,11 @@ from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
 from twlive.files.adjust import Overrides, read_calibration
 from twlive.imaging.settings import ImagingSettings
-from twlive.kinds import OWN
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
+from twlive.support.atomic import replacing
+from twlive.support.kinds import OWN
 
 _MODEL_CHOICE = "model.txt"
 _MODEL_FILE = "model.safetensors"

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from twlive.atomic import NameTakenError
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.recorder import MIN_FREE_BYTES, Recorder
@@ -17,6 +16,7 @@ from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Subscription
 from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage
+from twlive.support.atomic import NameTakenError
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.simulation.motion import (
     Breathing,
     Course,
@@ -17,6 +16,7 @@ from twlive.simulation.motion import (
     Wander,
     turn_about_y,
 )
+from twlive.support.arrays import Complexes, Reals
 
 
 class Scatterers(NamedTuple):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
 from twlive.simulation.bodies import Body
 from twlive.simulation.hardware import Hardware
 from twlive.simulation.scenes import Scene
 from twlive.simulation.walls import Passage
 from twlive.simulation.waves import phasors, sum_echoes
+from twlive.support.arrays import Complexes, Reals
 
 _ECHO_M = 0.3
 """A scatterer of 1 m² straight ahead at 1 m, against the coupling: a chest at 2 m is -28 dB."""

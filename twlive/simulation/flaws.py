@@ -6,9 +6,9 @@ import numpy as np
 from numpy import fft
 from numpy.random import Generator
 
-from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import SensorDescription
+from twlive.support.arrays import Complexes, Reals
 
 # In a public trace of an empty room, 70 % of the flutter's power is one phase that all echoes
 # share, and frames 80 ms apart correlate by 0.8.

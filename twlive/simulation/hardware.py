@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from twlive.arrays import Reals
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.sensor.mounting import Mounting
 from twlive.simulation.flaws import Flaws
+from twlive.support.arrays import Reals
 
 SWEEP_S = 0.04
 """A plausible sweep: one project's logs show a PROF_SENSOR frame every 54 ms."""

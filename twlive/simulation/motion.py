@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 
 Spot: TypeAlias = tuple[float, float]
 """(x, z) in plan, in metres."""

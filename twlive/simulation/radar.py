@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.random import Generator
 
-from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import INTERNAL_DELAY_S, LIGHT_M_S, pair_positions_m
 from twlive.simulation.bodies import Body, Reflector
 from twlive.simulation.echoes import Echoes
@@ -11,6 +10,7 @@ from twlive.simulation.flaws import Receiver
 from twlive.simulation.hardware import Hardware, random_hardware
 from twlive.simulation.scenes import Scene
 from twlive.simulation.waves import phasors
+from twlive.support.arrays import Complexes, Reals
 
 __all__ = ["COUPLING_PEAK", "Hardware", "Radar", "random_hardware"]
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
@@ -14,6 +13,7 @@ from twlive.simulation.bodies import Person, Truth
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
+from twlive.support.arrays import Complexes, Reals
 
 _BATCH = 16
 """Frames simulated at once: enough to spread Python's overhead, few enough to stay in cache."""

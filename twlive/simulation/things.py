@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.simulation.bodies import Scatterers
 from twlive.simulation.motion import (
     Breathing,
@@ -17,6 +16,7 @@ from twlive.simulation.motion import (
     ease,
     turn_about_y,
 )
+from twlive.support.arrays import Complexes, Reals
 
 
 def _glints(seed: int, strengths: list[float]) -> Complexes:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from twlive.arrays import Reals
 from twlive.simulation.walls import Layer, Screen, Slab, Wall
+from twlive.support.arrays import Reals
 
 _WAVELENGTH_M = 0.042
 

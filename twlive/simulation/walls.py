@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.waves import phasors
+from twlive.support.arrays import Complexes, Ints, Reals
 
 
 class Passage(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
-from twlive.jit import kernel
 from twlive.sensor.antennas import LIGHT_M_S
+from twlive.support.arrays import Complexes, Ints, Reals
+from twlive.support.jit import kernel
 
 _LANES = 16
 """Rows of tones are padded to a multiple of this, so that every loop over them is vectorised."""

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
-from twlive.jit import kernel
 from twlive.ranging.noise import noise_power
 from twlive.ranging.profiles import Profiles, inner, move_toward
 from twlive.stage import FrameClock
+from twlive.support.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
+from twlive.support.jit import kernel
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Bools, GateReals, GatesByElements
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_change, gate_energy
 from twlive.stage import FrameClock
+from twlive.support.arrays import Bools, GateReals, GatesByElements
+from twlive.support.jit import kernel
 
 BODY = np.array([1, 2, 3, 3, 3, 2, 1], np.float32) / 3
 """A body is this many gates deep, and they are pooled with these weights."""

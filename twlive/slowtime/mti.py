@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import GatesByElements
 from twlive.ranging.profiles import Profiles
 from twlive.stage import FrameClock
+from twlive.support.arrays import GatesByElements
 
 
 @dataclass(frozen=True)

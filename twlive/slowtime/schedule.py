@@ -17,12 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GateReals, GatesByElements
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, gate_energy
 from twlive.sensor.antennas import LATTICE_SHAPE, LIGHT_M_S, Pair
 from twlive.sensor.description import SensorDescription
 from twlive.stage import FrameClock
+from twlive.support.arrays import Bools, Complexes, GateReals, GatesByElements
+from twlive.support.jit import kernel
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 _BEAMS = 16

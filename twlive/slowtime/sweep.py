@@ -13,12 +13,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
-from twlive.jit import kernel
 from twlive.ranging.profiles import Profiles, inner, move_toward
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
 from twlive.slowtime.motion import BODY
 from twlive.stage import FrameClock
+from twlive.support.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
+from twlive.support.jit import kernel
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 _BEAMS = 64

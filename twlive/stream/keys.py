@@ -9,9 +9,9 @@ import zmq
 from zmq.auth.certs import load_certificate
 from zmq.utils import z85
 
-from twlive.atomic import replacing
 from twlive.errors import UserError
-from twlive.kinds import NEW
+from twlive.support.atomic import replacing
+from twlive.support.kinds import NEW
 
 MAX_KEY_FILE_BYTES = 65_536
 

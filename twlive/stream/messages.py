@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import msgpack
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.result import IMAGE_SHAPE, Result, Target, Track, ZoneCount
+from twlive.support.arrays import Reals
 
 VERSION = 1
 DTYPE = "<f4"

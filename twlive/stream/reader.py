@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar
 import msgpack
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.errors import UserError
 from twlive.result import IMAGE_SHAPE, Target, Track, ZoneCount
 from twlive.stream.messages import DTYPE, VERSION
+from twlive.support.arrays import Reals
 
 T = TypeVar("T")
 Fields = dict[str, Any]

@@ -24,8 +24,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from twlive.arrays import Bools, Reals
 from twlive.denoise.network import Activation, Network, activate
+from twlive.support.arrays import Bools, Reals
 from twlive.training.subspace import blocks, principal_subspace
 
 _MOMENTUM = 0.9

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from twlive.atomic import replacing
 from twlive.files.capture import write_capture
-from twlive.kinds import NEW
-from twlive.progress import with_progress
+from twlive.support.atomic import replacing
+from twlive.support.kinds import NEW
+from twlive.support.progress import with_progress
 from twlive.training.synthetic import Site
 
 _WALK_PERIOD_S = 0.05

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
+from twlive.support.arrays import Ints, Reals
 from twlive.training.metrics import nmse, to_peak
 from twlive.training.subspace import principal_subspace
 

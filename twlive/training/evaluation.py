@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
 from twlive.denoise.model import Model
 from twlive.errors import UserError
 from twlive.imaging.picture import form_picture
 from twlive.pipeline import Imager
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, Scene, simulate
+from twlive.support.arrays import Ints, Reals
 from twlive.training.examples import Example, deal, shows_target, thinned, with_target
 from twlive.training.intervals import estimate
 from twlive.training.progress import on_all_cores

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from twlive.arrays import GateReals, Reals
 from twlive.denoise.wall_echo import near_echoes
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
 from twlive.outputs import Outputs
+from twlive.support.arrays import GateReals, Reals
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from twlive.arrays import Bools, Reals
 from twlive.denoise.evidence import FEATURES
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
 from twlive.denoise.trails import are_still
 from twlive.sensor.description import WALABOT_PRO
+from twlive.support.arrays import Bools, Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, images, with_target
 from twlive.training.metrics import to_peak

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from twlive.arrays import Ints, Reals
+from twlive.support.arrays import Ints, Reals
 
 
 class Estimate(NamedTuple):

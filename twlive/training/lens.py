@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twlive.arrays import Complexes
 from twlive.denoise.lens import Lens
 from twlive.denoise.model import Model
 from twlive.imaging.cube import Cube
 from twlive.ranging.transform import gate_spacing_m
+from twlive.support.arrays import Complexes
 from twlive.training.examples import Example, thinned
 
 _MAX_EXAMPLES = 3000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 
 
 def to_peak(images: Reals) -> Reals:

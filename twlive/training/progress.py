@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from twlive.progress import with_progress
+from twlive.support.progress import with_progress
 from twlive.training.admm import Iteration
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from twlive.files.base import Part, Take
 from twlive.files.recording import Recording
 from twlive.files.take import open_take
 from twlive.pipeline import Imager, Setup
-from twlive.progress import with_progress
 from twlive.ranging.ranger import MOTION_ONLY
 from twlive.sensor.frame import Frame
+from twlive.support.progress import with_progress
 from twlive.training.examples import Example, Look
 
 Files: TypeAlias = Sequence[tuple[Path, Path]]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from twlive.atomic import replacing
-from twlive.kinds import Kind
+from twlive.support.atomic import replacing
+from twlive.support.kinds import Kind
 from twlive.training.evaluation import MODEL, Evaluation
 from twlive.training.intervals import Estimate
 from twlive.training.metrics import to_peak

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from twlive.arrays import Ints, Reals
 from twlive.denoise.canvas import draw, nearest_groups
 from twlive.denoise.evidence import SCENE, evidence
 from twlive.denoise.figures import Figure, find_figures
@@ -13,6 +12,7 @@ from twlive.denoise.model import Familiarity
 from twlive.denoise.trails import Trails
 from twlive.imaging.picture import form_picture
 from twlive.imaging.settings import ImagingSettings
+from twlive.support.arrays import Ints, Reals
 from twlive.training.examples import Example, in_order
 
 _BRIGHTEST = 3.0

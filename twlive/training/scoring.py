@@ -8,7 +8,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
-from twlive.arrays import Reals
 from twlive.denoise.denoiser import UNFAMILIAR, Denoised, Denoiser
 from twlive.denoise.model import Model
 from twlive.denoise.peaks import restore_peak
@@ -16,6 +15,7 @@ from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import X, Z
 from twlive.imaging.settings import ImagingSettings
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
+from twlive.support.arrays import Reals
 from twlive.training.controls import Controls
 from twlive.training.examples import Example, images, in_order, thinned
 from twlive.training.metrics import nmse, ssim, to_peak

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Bools
 from twlive.denoise.denoiser import through_lens
 from twlive.denoise.evidence import evidence
 from twlive.denoise.lens import Lens, focus
@@ -17,6 +16,7 @@ from twlive.denoise.wall_echo import WallEcho
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
+from twlive.support.arrays import Bools
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, deal, shows_target, thinned, with_target
 from twlive.training.lens import fit_lens

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 
 BLOCK = 2048
 

@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from twlive.arrays import Complexes, Reals
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Imager, Setup
 from twlive.sensor.antennas import PRO_PAIRS
@@ -21,6 +20,7 @@ from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene, random_people, random_room
 from twlive.simulation.wall_families import WALL_FAMILIES
 from twlive.simulation.walls import Wall
+from twlive.support.arrays import Complexes, Reals
 from twlive.training.examples import Example, Look
 
 Split: TypeAlias = Literal["training", "validation", "test"]

@@ -11,9 +11,9 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from twlive.atomic import replacing
 from twlive.errors import UserError
-from twlive.kinds import OWN
+from twlive.support.atomic import replacing
+from twlive.support.kinds import OWN
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from twlive.arrays import Reals
+from twlive.support.arrays import Reals
 
 _INFERNO = np.array(
     [

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from twlive.arrays import Reals
 from twlive.result import Result, Target, Track, ZoneCount
 from twlive.stream import FrameMessage
+from twlive.support.arrays import Reals
 from twlive.viewer.colours import levels
 
 Json: TypeAlias = dict[str, Any]

@@ -12,9 +12,9 @@ from rich.live import Live
 from rich.style import Style
 from rich.text import Text
 
-from twlive.arrays import Ints, Reals
 from twlive.result import IMAGE_SHAPE, Track
 from twlive.stream import ClientKeys, FrameMessage
+from twlive.support.arrays import Ints, Reals
 from twlive.viewer.colours import PALETTE, levels
 from twlive.viewer.watch import Watch, news, subscribe
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Complexes
-from twlive.atomic import replacing
-from twlive.kinds import OWN
 from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.simulation.bodies import Reflector
 from twlive.simulation.radar import Hardware, Radar
 from twlive.simulation.scenes import Scene
+from twlive.support.arrays import Complexes
+from twlive.support.atomic import replacing
+from twlive.support.kinds import OWN
 
 HERE = Path(__file__).parent
 COMPILER = os.environ.get("STANDIN_CC", "gcc")

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Complexes, PairsByTones, Reals
 from twlive.calibration.reflector import MAX_BOOST
 from twlive.calibration.state import DRIFT_LEFTOVER, Calibration
 from twlive.calibration.walk.spot import Spot, excess_range_m, find_stand, tilt_across, tilt_upward
@@ -17,6 +16,7 @@ from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
+from twlive.support.arrays import Complexes, PairsByTones, Reals
 
 MIN_WALK_S = 15.0
 MIN_RATE_HZ = 2.0

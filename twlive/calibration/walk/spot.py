@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from twlive.arrays import Complexes, Reals
 from twlive.calibration.walk.walker import Sightings, body_gates, middle_m
 from twlive.calibration.walk.wavefront import Aperture
 from twlive.errors import UserError
+from twlive.support.arrays import Complexes, Reals
 
 STAND_S = 3.0
 

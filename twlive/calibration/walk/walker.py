@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from twlive.arrays import Bools, Complexes, Ints, Reals
+from twlive.support.arrays import Bools, Complexes, Ints, Reals
 
 _QUIET_QUANTILE = 0.1
 """A walker leaves every gate alone for at least this share of the time, and a fan never does."""

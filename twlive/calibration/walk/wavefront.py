@@ -17,9 +17,9 @@ from itertools import combinations
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints, Reals
 from twlive.sensor.antennas import PITCH_M, Pair, pair_positions_m
 from twlive.sensor.mounting import Mounting
+from twlive.support.arrays import Complexes, Ints, Reals
 
 _STEPS = 32
 """Directions searched along each axis: a sixth of the beam's width apart."""

@@ -9,7 +9,7 @@ import typer
 
 from twlive.cli.file_options import Background, File
 from twlive.errors import UserError
-from twlive.progress import with_progress
+from twlive.support.progress import with_progress
 
 if TYPE_CHECKING:
     from twlive.files.layout import Supplied

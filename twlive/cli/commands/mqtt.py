@@ -7,7 +7,7 @@ import typer
 
 from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
 from twlive.errors import UserError
-from twlive.extras import require
+from twlive.support.extras import require
 
 
 def command(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from twlive.atomic import check_output
-from twlive.kinds import MODEL
+from twlive.support.atomic import check_output
+from twlive.support.kinds import MODEL
 
 
 def command(

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from twlive.atomic import check_output, replacing
 from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
-from twlive.extras import require
+from twlive.support.atomic import check_output, replacing
+from twlive.support.extras import require
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from twlive.atomic import check_output
 from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
-from twlive.kinds import MODEL
+from twlive.support.atomic import check_output
+from twlive.support.kinds import MODEL
 
 
 def command(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.extras import require
+from twlive.support.extras import require
 
 
 def command(

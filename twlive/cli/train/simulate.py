@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from twlive.atomic import check_output
 from twlive.errors import UserError
-from twlive.kinds import NEW
+from twlive.support.atomic import check_output
+from twlive.support.kinds import NEW
 
 
 def command(

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from twlive.atomic import check_output, naming_a_full_disk
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
-from twlive.extras import require
 from twlive.files.export import tables
 from twlive.files.export.spool import Spool
-from twlive.kinds import Kind
 from twlive.pipeline import Pipeline, Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
+from twlive.support.atomic import check_output, naming_a_full_disk
+from twlive.support.extras import require
+from twlive.support.kinds import Kind
 
 log = logging.getLogger(__name__)
 

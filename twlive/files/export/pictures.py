@@ -12,11 +12,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
-from twlive.arrays import Reals
-from twlive.atomic import replacing
 from twlive.files.export.spool import Spool
 from twlive.files.timeline import ASSUMED_PERIOD_NS
-from twlive.kinds import Kind
+from twlive.support.arrays import Reals
+from twlive.support.atomic import replacing
+from twlive.support.kinds import Kind
 
 # One palette of 256 serves every picture: the colour map, then greys for the lettering.
 _COLOURS = 224

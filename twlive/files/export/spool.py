@@ -15,8 +15,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from twlive.arrays import Reals
 from twlive.result import IMAGE_SHAPE, Result
+from twlive.support.arrays import Reals
 
 _BLOCK_BYTES = 2**20
 

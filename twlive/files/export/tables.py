@@ -3,12 +3,12 @@
 import zipfile
 from pathlib import Path
 
-from twlive.atomic import replacing
 from twlive.errors import UserError
 from twlive.files.export.spool import Spool
 from twlive.files.npz import array_names, write_array, write_pieces
-from twlive.kinds import Kind
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
+from twlive.support.atomic import replacing
+from twlive.support.kinds import Kind
 
 _ALWAYS = {"raw", "clean", "elevation_deg", "azimuth_deg", "seq", "time_ns", "targets"}
 _CSV_HEADER = b"frame,seq,time_ns,elapsed_s,x_m,y_m,z_m,snr_db\n"

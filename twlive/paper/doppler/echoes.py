@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import map_coordinates
 
-from twlive.arrays import Complexes
 from twlive.paper.doppler.walker import RANGE_M, Stride
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.medium import Grid
 from twlive.simulation.fdtd.room import ARRAY_Z_M, CARRIER_HZ, ELEMENT_M
+from twlive.support.arrays import Complexes
 
 _SPLINE_MARGIN = 8
 

@@ -7,11 +7,11 @@ within ±30°, with a beam of 5°. The images span that field, as the paper's fi
 import numpy as np
 from scipy.signal.windows import hann
 
-from twlive.arrays import Complexes, Reals
 from twlive.imaging.kernels import ACROSS, GATE, IMAG, REAL, UP, find_peaks, plan_axis
 from twlive.paper.doppler.walker import SAMPLE_HZ
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.room import CARRIER_HZ, ELEMENT_M
+from twlive.support.arrays import Complexes, Reals
 
 FRAMES = 30
 DWELL_SAMPLES = 100

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.simulation.bodies import Build, Pose, skeleton_m
+from twlive.support.arrays import Reals
 
 SAMPLE_HZ = 1000.0
 STRIDE_SAMPLES = 800

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.sensor.antennas import ANTENNA_M
 from twlive.service.doctor.finding import REFLECTOR, REPORT, Finding, judge
+from twlive.support.arrays import Reals
 
 _NAME = "antennas"
 _UNITS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001}

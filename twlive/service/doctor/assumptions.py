@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from twlive.arrays import Complexes
 from twlive.ranging.background import BackgroundRemover
 from twlive.ranging.band import BAND_LIMITED
 from twlive.sensor.antennas import INTERNAL_DELAY_S, PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
 from twlive.service.doctor.finding import REFLECTOR, REPORT, Finding, judge
 from twlive.service.doctor.probe import Burst
+from twlive.support.arrays import Complexes
 
 _COUPLING_NS = (0.4, 0.9)
 """Where the median pair's direct coupling may peak. On public traces most do at 0.53 to 0.64."""

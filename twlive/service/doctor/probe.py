@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError
 from twlive.ranging.band import out_of_band
 from twlive.sensor.antennas import ANTENNA_M, MISSING, Pair, gives_directions, lattice_order
@@ -19,6 +18,7 @@ from twlive.sources.walabot.mends import CHECK_THE_POWER
 from twlive.sources.walabot.process import Answer, WorkerProcess
 from twlive.sources.walabot.replies import Captured, Loaded, Located, SensorError, Started
 from twlive.sources.walabot.screen import Screen, check_board
+from twlive.support.arrays import Complexes, Reals
 
 PATIENCE_S = 20.0
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from twlive.arrays import Complexes
-from twlive.atomic import replacing
 from twlive.errors import UserError
-from twlive.kinds import OWN
 from twlive.simulation.fdtd import kernels, medium, solver
+from twlive.support.arrays import Complexes
+from twlive.support.atomic import replacing
+from twlive.support.kinds import OWN
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ and Hz half a cell to the right. The outermost E stays zero.
 
 from typing import NamedTuple
 
-from twlive.arrays import Bools, Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Bools, Reals
+from twlive.support.jit import kernel
 
 PML_CELLS = 12
 

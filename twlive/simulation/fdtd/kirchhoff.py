@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
-from twlive.jit import kernel
+from twlive.support.arrays import Complexes, Reals
+from twlive.support.jit import kernel
 
 
 def over_free_space(

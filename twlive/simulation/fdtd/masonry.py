@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.simulation.fdtd.medium import Grid, Medium
+from twlive.support.arrays import Reals
 
 
 @dataclass(frozen=True)

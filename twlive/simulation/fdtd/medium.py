@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.arrays import Bools, Reals
 from twlive.simulation.fdtd.kernels import PML_CELLS, Stencil
+from twlive.support.arrays import Bools, Reals
 
 IMPEDANCE_OHM = 376.730313
 

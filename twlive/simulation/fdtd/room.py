@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twlive.arrays import Complexes, Ints
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
 from twlive.simulation.fdtd.solver import Place, in_threads, steady_state
+from twlive.support.arrays import Complexes, Ints
 
 CARRIER_HZ = 7.5e9
 CELL_M = 0.004

@@ -12,10 +12,10 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from scipy.special import erf, hankel2
 
-from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.kernels import PSI_EX, E, advance
 from twlive.simulation.fdtd.medium import Grid, Medium
+from twlive.support.arrays import Complexes, Reals
 
 Place: TypeAlias = tuple[float, float]
 """x and z, in metres."""

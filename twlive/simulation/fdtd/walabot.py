@@ -11,7 +11,6 @@ from scipy.interpolate import CubicSpline
 from scipy.signal import resample
 from scipy.signal.windows import tukey
 
-from twlive.arrays import Complexes, Reals
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
 from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.kernels import PML_CELLS
@@ -20,6 +19,7 @@ from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
 from twlive.simulation.fdtd.solver import Place, in_threads, pulse_response
 from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
+from twlive.support.arrays import Complexes, Reals
 
 COLUMNS_X_M = np.unique([x_m for x_m, _, _ in ANTENNA_M.values()])
 TONE_HZ = np.linspace(6.25e9, 8.05e9, 46)

@@ -16,7 +16,6 @@ from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
-from twlive.arrays import Reals
 from twlive.errors import BadFrameError
 from twlive.sources.walabot import worker
 from twlive.sources.walabot.launch import Launch
@@ -31,6 +30,7 @@ from twlive.sources.walabot.replies import (
     Started,
     parse_reply,
 )
+from twlive.support.arrays import Reals
 
 log = logging.getLogger(__name__)
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from twlive.arrays import Complexes, Reals
 from twlive.errors import BadFrameError, UserError
 from twlive.ranging.band import BAND_LIMITED, describe, out_of_band, same_band
 from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription, check_pairs
 from twlive.sources.walabot.replies import SensorError
+from twlive.support.arrays import Complexes, Reals
 
 
 def check_board(pairs: tuple[Pair, ...]) -> None:

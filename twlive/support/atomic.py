@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from twlive.errors import UserError
-from twlive.kinds import NEW, OWN, Kind
+from twlive.support.kinds import NEW, OWN, Kind
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

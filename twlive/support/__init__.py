@@ -1,0 +1,1 @@
+"""What any program needs: array types, compiled kernels, safe writes and progress."""
