@@ -76,14 +76,18 @@ def serving(open_subject, port=0):
         server.result()
 
 
-@contextmanager
-def viewer(*endpoints, port=0):
+def sensors_at(*endpoints):
     @contextmanager
     def sensors(stop):
         with subscribe(endpoints, None) as subscriber:
             yield LiveSensors(subscriber)
 
-    with serving(sensors, port) as address:
+    return sensors
+
+
+@contextmanager
+def viewer(*endpoints, port=0):
+    with serving(sensors_at(*endpoints), port) as address:
         yield address.lasting
 
 

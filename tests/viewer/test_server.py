@@ -1,6 +1,7 @@
 """Who is let in, and the `view` command."""
 
 import os
+import socket
 import subprocess
 from contextlib import closing
 from http.client import HTTPConnection
@@ -10,8 +11,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
-from tests.viewer.rig import daemon, viewer
+from tests.viewer.rig import daemon, sensors_at, serving, viewer
 from twlive.viewer.access import Access, secret_path
+from twlive.viewer.server import listen
 
 OPEN_SOCKET = """url => new Promise(settle => {
     const socket = new WebSocket(url);
@@ -117,11 +119,35 @@ def test_a_state_folder_that_cannot_be_written_still_gives_a_token(tmp_path, mon
     assert "will change at each start" in caplog.text
 
 
-def test_another_user_cannot_spend_the_ticket(monkeypatch):
+def answer_to(url, host, user=None):
+    """What the server tells `user`, who connects to it as `host`."""
+    parts = urlsplit(url)
+    request = f"GET /?{parts.query} HTTP/1.0\r\nHost: {parts.netloc}\r\n\r\n"
+    script = f'exec 3<>/dev/tcp/{host}/{parts.port} && printf "$0" >&3 && cat <&3'
+    return subprocess.check_output(
+        ["bash", "-c", script, request], user=user, cwd="/", text=True, timeout=DEADLINE_S
+    )
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can act as a second user")
+@pytest.mark.parametrize("host", ["127.0.0.1", "::ffff:127.0.0.1"])
+def test_another_user_can_neither_redeem_the_ticket_nor_spoil_it(endpoint, host):
+    with serving(sensors_at(endpoint)) as address:
+        token = token_of(address.lasting)
+        refusal = answer_to(address.once, host, user="nobody")
+        assert refusal.startswith("HTTP/1.0 403") and token not in refusal
+        assert token in answer_to(address.once, host)
+        assert token not in answer_to(address.once, host)
+
+
+def test_a_ticket_is_refused_unless_the_kernel_lists_that_very_connection():
     access = Access(8556)
-    monkeypatch.setattr("twlive.viewer.access._users_of", lambda port: {os.getuid() + port})
-    assert not access.redeem(access.ticket, 1)
-    assert access.redeem(access.ticket, 0)
+    with listen(0) as listener, socket.create_connection(listener.getsockname()) as connection:
+        client, server = connection.getsockname(), connection.getpeername()
+        assert not access.redeem(access.ticket, ("127.0.0.1", 0), server)
+        assert not access.redeem(access.ticket, ("127.0.0.2", client[1]), server)
+        assert not access.redeem(access.ticket, client, ("127.0.0.1", 0))
+        assert access.redeem(access.ticket, client, server)
 
 
 @pytest.mark.slow

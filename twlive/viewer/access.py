@@ -8,14 +8,20 @@ import hmac
 import logging
 import os
 import secrets
+import socket
+import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from twlive.errors import UserError
 from twlive.support.atomic import replacing
 from twlive.support.kinds import OWN
 
 log = logging.getLogger(__name__)
+
+End: TypeAlias = tuple[str, int]
+"""Of a TCP connection: an IPv4 address and a port."""
 
 _SECRET_BYTES = 32
 _TOKEN_DIGITS = 40
@@ -44,11 +50,11 @@ class Access:
     def is_proof(self, offered: str) -> bool:
         return _same(offered, _sign(self.token.encode(), self.challenge))
 
-    def redeem(self, offered: str, client_port: int) -> bool:
+    def redeem(self, offered: str, client: End, server: End) -> bool:
         """Another user who reads the ticket and is quicker than the browser gains nothing."""
         if self._ticket_is_spent or not _same(offered, self.ticket):
             return False
-        self._ticket_is_spent = _users_of(client_port) <= {os.getuid(), 0}
+        self._ticket_is_spent = _owners(client, server) == {os.getuid()}
         return self._ticket_is_spent
 
 
@@ -75,12 +81,22 @@ def _lasting_secret() -> bytes:
     return secret
 
 
-def _users_of(port: int) -> set[int]:
-    """The ids of the users who have a TCP connection open from `port`, by the kernel's table."""
-    established = "01"
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+def _owners(client: End, server: End) -> set[int]:
+    """Whose socket the client's is, by the kernel's tables. It is empty if they do not tell.
+
+    An IPv6 socket can connect over IPv4 too. Its addresses then end in the IPv4 ones.
+    """
+    local, remote = (
+        f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}"
+        for host, port in (client, server)
+    )
+    established = "01"  # a closed socket is listed as root's
+    tables = (table.read_text().splitlines()[1:] for table in Path("/proc/net").glob("tcp*"))
     return {
-        int(row[7]) for row in rows if row[1].endswith(f":{port:04X}") and row[3] == established
+        int(row[7])
+        for table in tables
+        for row in map(str.split, table)
+        if row[1].endswith(local) and row[2].endswith(remote) and row[3] == established
     }
 
 

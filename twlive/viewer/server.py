@@ -94,7 +94,8 @@ def _application(subject: Subject, access: Access) -> web.Application:
         offered = request.query.get("token", "")
         if access.is_token(offered):
             return web.FileResponse(STATIC / "index.html")
-        if access.redeem(offered, _client_port(request)):
+        client, server = map(request.get_extra_info, ("peername", "sockname"))
+        if client and server and access.redeem(offered, client, server):
             raise web.HTTPSeeOther(f"/?token={access.token}")
         return web.Response(
             status=403, text=(STATIC / "locked.html").read_text(), content_type="text/html"
@@ -155,10 +156,6 @@ class _Conversation:
         self._answered = state
         with suppress(ConnectionError):
             await self._connection.send_str(self._narrator.answer(ask))
-
-
-def _client_port(request: web.Request) -> int:
-    return int(request.get_extra_info("peername", ("", 0))[1])
 
 
 @web.middleware
