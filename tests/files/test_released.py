@@ -14,7 +14,7 @@ from twlive.denoise.store import load_model
 from twlive.files.export.outputs import check_outputs, process_all, write_outputs
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
-from twlive.service.site import Site
+from twlive.sources.site import Site
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASED = FIXTURES / "release-0.1.0"

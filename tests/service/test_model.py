@@ -15,7 +15,7 @@ from twlive.denoise.store import BUILT_IN, load_model, save_model
 from twlive.errors import UserError
 from twlive.pipeline import Setup
 from twlive.sensor.description import WALABOT_PRO
-from twlive.service.site import Site
+from twlive.sources.site import Site
 
 MISFIT = Model(replace(WALABOT_PRO, first_bin=300))
 

@@ -14,6 +14,7 @@ from twlive.service.control.feed import subscribe
 from twlive.service.progress import ABANDONED, SILENCE_S, Progress, Report
 from twlive.simulation import Flaws, Hardware, Person, Scene
 from twlive.simulation.radar import Radar
+from twlive.sources.protocol import Outage
 from twlive.stream import StatusMessage
 
 
@@ -105,3 +106,18 @@ def test_the_status_names_the_room_and_a_flawed_pair(folder, capsys):
     printed = capsys.readouterr().out
     assert "room        4 walls; zones: sofa\n" in printed
     assert re.search("^fault .*tx=4 rx=7", printed, re.MULTILINE)
+
+
+def test_the_status_gives_the_pose_and_an_occupancy_that_an_outage_makes_unknown(folder, capsys):
+    puppet = Puppet(period_s=0.1)
+    puppet.bodies = (Person(((-1.0, 2.0), (1.0, 2.5))),)
+    pose = {"height_m": 1.1, "heading_deg": 30.0, "tilt_deg": -5.0}
+    with serving(puppet, folder, room={"sensor_m": [2.0, -0.2], **pose}) as daemon:
+        daemon.wait_for(occupancy="occupied", pose={"place_m": [2, -0.2], **pose})
+        puppet.present = False
+        puppet.script.put(Outage("unplugged."))
+        daemon.wait_for(state="no_sensor", occupancy="unknown")
+        status.command(control=f"ipc://{daemon.control}")
+    printed = capsys.readouterr().out
+    assert "occupancy   unknown\n" in printed
+    assert "pose        x 2 m, z -0.2 m, 1.1 m up, heading 30°, tilt -5°\n" in printed

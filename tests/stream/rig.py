@@ -20,18 +20,19 @@ TWLIVE = str(Path(sys.executable).with_name("twlive"))
 TARGET = Target(0.5, -0.25, 2.0, 30.0)
 SITTER = Track(
     3, 0.5, -0.25, 2.0, 0.0, 0.125, 30.0, 50.0, 0.0, 2.125, "still", 14.5, ("sofa",), 1.5
-)
+)._replace(plan_m=(2.5, 1.75), confidence=0.875)
 UNPLACED = Track(4, None, None, None, None, None, 20.0, 2.0, 0.25, 3.0, "moving")
-SOFA = ZoneCount("sofa", 1, True)
+SOFA = ZoneCount("sofa", 1, True, "occupied")
 
 
-def result(seq=0, targets=(TARGET,), flags=(), tracks=(), zones=()):
+def result(seq=0, targets=(TARGET,), flags=(), tracks=(), zones=(), occupancy=None):
     """Raw has a spot of 60 at +30° azimuth and +20° elevation; clean has 40 at -45° and -20°."""
     raw, clean = np.zeros((2, *IMAGE_SHAPE), np.float32)
     raw[35, 24], clean[55, 9] = 60, 40
     stamps = seq, 17 * 10**17 + seq, 50_000_000 * seq
     profile, range_m = np.float32([1, 9, 2]), np.array([0.25, 0.375, 0.5])
-    return Result(*stamps, raw, clean, targets, flags, "m1", profile, range_m, tracks, zones)
+    people = tracks, zones, occupancy or ("occupied" if tracks else "clear")
+    return Result(*stamps, raw, clean, targets, flags, "m1", profile, range_m, *people)
 
 
 def publisher(endpoint=ANY_PORT, sensor="hall", source="sim", **options):

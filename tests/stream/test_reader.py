@@ -133,7 +133,16 @@ def test_a_profiles_field_of_any_value(name, value):
 
 @pytest.mark.parametrize(
     ("topic", "fields", "name"),
-    [("tracks", TRACKS, name) for name in TRACKS] + [("profile", PROFILE, n) for n in PROFILE],
+    [("tracks", TRACKS, name) for name in TRACKS if name != "occupancy"]
+    + [("profile", PROFILE, name) for name in PROFILE],
 )
 def test_tracks_or_a_profile_that_lacks_a_field_is_refused(topic, fields, name):
     assert read_within_caps(pack(topic, {k: v for k, v in fields.items() if k != name})) is None
+
+
+def test_a_daemon_that_states_no_occupancy_is_never_taken_for_clear():
+    released = {name: value for name, value in TRACKS.items() if name != "occupancy"}
+    assert unpack(pack("tracks", released)).occupancy == "occupied"
+    nobody = {"tracks": [], "zones": [{"name": "sofa", "count": 0, "occupied": False}]}
+    read = unpack(pack("tracks", released | nobody))
+    assert (read.occupancy, read.zones[0].occupancy) == ("unknown", "unknown")

@@ -2,6 +2,7 @@ import json
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 import zmq
@@ -59,6 +60,7 @@ def test_it_keeps_two_sensors_of_one_name_apart_and_ends_on_sigterm(tmp_path):
     for sensor, x_m in ((hall.endpoint, -1), (loft.endpoint, 1)):
         (track,) = lines[sensor, 10]["tracks"]
         assert (track["id"], track["x_m"], track["z_m"]) == (3, x_m, 2)
+        assert (track["plan_m"], track["confidence"]) == ([2.5, 1.75], 0.875)
 
 
 @pytest.mark.parametrize(
@@ -102,9 +104,32 @@ def test_walls_drop_ghosts_from_tracks_and_zones():
     ghost, too_far = SITTER._replace(id=8, z_m=5.5), UNPLACED._replace(id=9, range_m=5.5)
     with publisher(lossless=True) as source, Subscriber(source.endpoint, topics="tracks") as sub:
         source.publish(result(tracks=(ghost, UNPLACED, too_far), zones=(SOFA,)))
-        line = next(relay(sub, Walls(-2, 1, 5), threading.Event()))
+        _, line = next(relay(sub, Walls(-2, 1, 5), threading.Event()))
     assert [(track["id"], track["x_m"]) for track in line["tracks"]] == [(4, None)]
-    assert line["zones"] == [{"name": "sofa", "count": 0, "occupied": False}]
+    assert line["zones"] == [
+        {"name": "sofa", "count": 0, "occupied": False, "occupancy": "unknown"}
+    ]
+    assert line["occupancy"] == "occupied"
+
+
+def test_the_daemons_decision_is_passed_on_unless_it_rests_on_ghosts_alone():
+    ghost = SITTER._replace(z_m=5.5)
+    steps = [
+        ((), "unknown", "unknown"),
+        ((SITTER,), "occupied", "occupied"),
+        ((), "occupied", "occupied"),
+        ((), "clear", "clear"),
+        ((ghost,), "occupied", "unknown"),
+        ((), "occupied", "unknown"),
+        ((), "clear", "clear"),
+    ]
+    with publisher(lossless=True) as source, Subscriber(source.endpoint, topics="tracks") as sub:
+        lines = relay(sub, Walls(-2, 1, 5), threading.Event())
+        for tracks, decided, shown in steps:
+            source.publish(result(tracks=tracks, occupancy=decided))
+            source.publish_status({"state": "running", "occupancy": decided})
+            heard = [(topic, fields["occupancy"]) for topic, fields in islice(lines, 2)]
+            assert heard == [("tracks", shown), ("status", shown)]
 
 
 def test_no_id_is_used_twice_across_a_restart_of_the_daemon(tmp_path):
@@ -115,7 +140,7 @@ def test_no_id_is_used_twice_across_a_restart_of_the_daemon(tmp_path):
             with publisher(endpoint, lossless=True) as source, ThreadPoolExecutor() as pool:
                 two = SITTER._replace(id=1), SITTER._replace(id=2)
                 pool.submit(source.publish, result(tracks=two))
-                ids.append([track["id"] for track in next(lines)["tracks"]])
+                ids.append([track["id"] for track in next(lines)[1]["tracks"]])
     assert ids == [[1, 2], [3, 4]]
 
 

@@ -20,9 +20,9 @@ from twlive.pipeline import Pipeline, Setup
 from twlive.sensor.frame import Frame
 from twlive.service.loop import Loop
 from twlive.service.processor import Processor
-from twlive.service.site import Site
 from twlive.sources.protocol import End, Event, SourceKind
 from twlive.sources.sim import SimSource
+from twlive.sources.site import Site
 from twlive.stream import Subscriber
 from twlive.stream.publisher import Publisher
 

@@ -13,11 +13,11 @@ from twlive.errors import BadFrameError, UserError
 from twlive.pipeline import Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
-from twlive.service.daemon import open_source
-from twlive.service.site import Site
 from twlive.simulation import Take
+from twlive.sources.choice import open_source
 from twlive.sources.file import FileSource
 from twlive.sources.protocol import End, Outage
+from twlive.sources.site import Site
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ import logging
 import pkgutil
 import signal
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from twlive.errors import UserError
-from twlive.service.signals import ending_signals
+from twlive.support.signals import ending_signals
 
 
 class _Command(TyperCommand):
@@ -49,10 +49,26 @@ def launch(app: typer.Typer) -> None:
         sys.exit(f"error: {place}{error.strerror or error}.")
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"twlive {version('twlive')}")
+        raise typer.Exit
+
+
+def _group_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def launch_group(package: str, summary: str) -> None:
     """Run a command with a subcommand for the `command` function of each module in `package`."""
     app = new_app(summary)
-    app.callback()(lambda: None)
+    app.callback()(_group_options)
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
         command = importlib.import_module(f"{package}.{module.name}").command
         app.command(module.name.rstrip("_"), cls=_Command)(command)

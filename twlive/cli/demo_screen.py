@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Self
 
-from twlive.service.signals import PATIENCE_S
+from twlive.support.signals import PATIENCE_S
 from twlive.viewer.live import LiveSensors
 from twlive.viewer.server import Address, serve_page
 from twlive.viewer.terminal import LOG_REFRESH_S, watch_in_terminal

@@ -65,7 +65,7 @@ class Replay:
         from twlive.config.settings import Config
         from twlive.denoise.store import load_model
         from twlive.files.adjust import read_calibration
-        from twlive.service.site import config_overrides
+        from twlive.sources.site import config_overrides
 
         # The daemon's config file is not read unasked: its endpoint and keys are the daemon's.
         settings = load_config(config) if config else Config.model_validate({})

@@ -21,8 +21,8 @@ from twlive.cli.file_options import (
     ReplayConfig,
 )
 from twlive.errors import UserError
-from twlive.service.signals import stop_on_signals, unless_stopped
 from twlive.support.progress import with_progress
+from twlive.support.signals import stop_on_signals, unless_stopped
 
 if TYPE_CHECKING:
     from twlive.config.settings import Config

@@ -4,10 +4,8 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 from twlive.config.settings import SOURCES, Config
-from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.service.control import address
@@ -15,15 +13,12 @@ from twlive.service.control.requests import Requests
 from twlive.service.control.server import ControlServer
 from twlive.service.loop import Loop
 from twlive.service.processor import Processor
-from twlive.service.signals import unless_stopped
-from twlive.service.site import Site
 from twlive.service.takes import RecorderTap, open_recorder
-from twlive.sources.file import FileSource
-from twlive.sources.protocol import Source
-from twlive.sources.sim import SimSource
-from twlive.sources.walabot.source import WalabotSource
+from twlive.sources.choice import open_source
+from twlive.sources.site import Site
 from twlive.stream.keys import load_server_keys
 from twlive.stream.publisher import Publisher
+from twlive.support.signals import unless_stopped
 
 log = logging.getLogger(__name__)
 
@@ -64,16 +59,3 @@ def run_daemon(
         loop.run(frames)
     if recorder and recorder.error and not stop.is_set():
         raise UserError(f"the recording is incomplete: {recorder.error}")
-
-
-def open_source(config: Config, model: Model | None = None) -> Source:
-    """`model` lets a file say that it was recorded under another."""
-    if config.source == "walabot":
-        return WalabotSource(**config.walabot.model_dump(), rate_hz=config.rate_hz)
-    if config.source == "sim":
-        return SimSource(config.rate_hz)
-    if not Path(config.source).exists():
-        raise UserError(f"there is no file {config.source}. A source is walabot, sim or a file.")
-    if config.rate_hz:
-        log.warning("a file keeps its recorded pace; `twlive-replay --speed` changes that")
-    return FileSource(Path(config.source), model=model)

@@ -6,7 +6,7 @@ import statistics
 import time
 from typing import NamedTuple
 
-from twlive.result import Result
+from twlive.result import Occupancy, Result
 from twlive.service.vocabulary import State
 
 log = logging.getLogger(__name__)
@@ -56,6 +56,7 @@ class Health:
     def __init__(self) -> None:
         self.frames = 0
         self.flags: tuple[str, ...] = ()
+        self.occupancy: Occupancy = "unknown"
         self.walkers = Walkers()
         self._drops = 0
         self._seq: int | None = None
@@ -70,7 +71,7 @@ class Health:
     def published(self, result: Result, latency_s: float) -> None:
         self._triggered(result.seq)
         self.frames += 1
-        self.flags = result.flags
+        self.flags, self.occupancy = result.flags, result.occupancy
         self.walkers = self.walkers.after(result)
         self._latencies_s.append(latency_s)
 
@@ -112,6 +113,7 @@ class Health:
             "frames": self.frames,
             "drops": self._drops,
             "latency_ms": self._latency_ms,
+            "occupancy": self.occupancy,
             "flags": list(self.flags),
             "last_error": error[0] if error else None,
             "last_error_age_s": round(now_s - error[1], 1) if error else None,

@@ -16,9 +16,9 @@ from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.service import systemd
 from twlive.service.processor import Processor
-from twlive.service.signals import PATIENCE_S, unless_stopped
 from twlive.sources.protocol import End, Outage, Source
 from twlive.stream.publisher import Publisher
+from twlive.support.signals import PATIENCE_S, unless_stopped
 
 T = TypeVar("T")
 
@@ -62,7 +62,8 @@ class Loop:
             self._stream(frames)
         systemd.notify("STOPPING=1")
         self._health.close_window(time.monotonic())
-        self._publisher.publish_status({**self.status(), "state": "stopped", "cause": None})
+        ended = {"state": "stopped", "cause": None, "occupancy": "unknown"}
+        self._publisher.publish_status(self.status() | ended)
         return self._health.frames
 
     def status(self) -> dict[str, object]:

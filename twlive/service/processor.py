@@ -1,6 +1,7 @@
 """The pipeline in force: what it is built from, who gets a copy of its input, how it is doing."""
 
 import time
+from dataclasses import asdict
 from typing import Protocol
 
 from twlive.calibration.coherence import UNCALIBRATED
@@ -14,9 +15,9 @@ from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.service.health import Health
 from twlive.service.progress import Progress, Report
-from twlive.service.site import Site
 from twlive.service.vocabulary import Purpose, State
 from twlive.sources.protocol import Outage
+from twlive.sources.site import Site
 
 _BAD_RUN = 3
 """This many bad frames in a row are an outage."""
@@ -73,7 +74,7 @@ class Processor:
         return pipeline
 
     def adopt(self, pipeline: Pipeline) -> None:
-        self.health.flags = ()
+        self.health.flags, self.health.occupancy = (), "unknown"
         self.pipeline = pipeline
         self._tell(pipeline.setup)
 
@@ -113,6 +114,7 @@ class Processor:
 
     def interrupt(self, outage: Outage) -> None:
         self.health.remember(outage.cause)
+        self.health.occupancy = "unknown"
         if outage != self._outage:
             self._outage = outage
             self._tell(outage)
@@ -158,6 +160,7 @@ class Processor:
             "unrecorded": self._unrecorded,
             "faults": list(dict.fromkeys(pipeline.faults if pipeline else ())),
             "room": room and room.describe(),
+            "pose": room and asdict(room.sensor),
             "calibration": self._calibration and self._calibration.describe(time.monotonic()),
             **self.health.figures(),
         }

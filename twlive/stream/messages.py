@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgpack
 import numpy as np
 
-from twlive.result import IMAGE_SHAPE, Result, Target, Track, ZoneCount
+from twlive.result import IMAGE_SHAPE, Occupancy, Result, Target, Track, ZoneCount
 from twlive.support.arrays import Reals
 
 VERSION = 1
@@ -59,13 +59,16 @@ def _packer() -> msgpack.Packer:
     return msgpack.Packer(default=np.generic.item)  # NumPy's scalars, as Python's
 
 
-def people(tracks: Iterable[Track], zones: Iterable[ZoneCount]) -> dict[str, object]:
+def people(
+    tracks: Iterable[Track], zones: Iterable[ZoneCount], occupancy: Occupancy
+) -> dict[str, object]:
     """The body of a `tracks` message."""
     return {
+        "occupancy": occupancy,
         "tracks": [track._asdict() for track in tracks],
         "zones": [
-            {"name": name, "count": count, "occupied": occupied}
-            for name, count, occupied, _ in zones
+            {"name": name, "count": count, "occupied": occupied, "occupancy": decision}
+            for name, count, occupied, decision in zones
         ],
     }
 
@@ -109,5 +112,5 @@ _BODIES: dict[str, Callable[[Result], dict[str, object]]] = {
     "targets": lambda result: {"targets": _targets(result.targets)},
     "frame": _frame,
     "profile": _profile,
-    "tracks": lambda result: people(result.tracks, result.zones),
+    "tracks": lambda result: people(result.tracks, result.zones, result.occupancy),
 }

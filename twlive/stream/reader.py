@@ -9,7 +9,7 @@ import msgpack
 import numpy as np
 
 from twlive.errors import UserError
-from twlive.result import IMAGE_SHAPE, Target, Track, ZoneCount
+from twlive.result import IMAGE_SHAPE, Occupancy, Target, Track, ZoneCount
 from twlive.stream.messages import DTYPE, VERSION
 from twlive.support.arrays import Reals
 
@@ -73,6 +73,7 @@ class ProfileMessage(ResultMessage):
 class TracksMessage(ResultMessage):
     tracks: tuple[Track, ...]
     zones: tuple[ZoneCount, ...]
+    occupancy: Occupancy = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,11 +127,13 @@ def _profile(fields: Fields, endpoint: str) -> ProfileMessage:
 
 
 def _tracks(fields: Fields, endpoint: str) -> TracksMessage:
+    tracks = tuple(map(_track, _field(fields, "tracks", list)))
     return TracksMessage(
         *_envelope(fields, endpoint),
         *_trigger(fields),
-        tracks=tuple(map(_track, _field(fields, "tracks", list))),
+        tracks=tracks,
         zones=tuple(map(_zone, _field(fields, "zones", list))),
+        occupancy=_occupancy(fields, has_someone=bool(tracks)),
     )
 
 
@@ -162,6 +165,7 @@ def _target(fields: object) -> Target:
 
 
 def _track(fields: object) -> Track:
+    confidence = _measure_or_nil(fields, "confidence")
     return Track(
         id=_field(fields, "id", int),
         x_m=_measure_or_nil(fields, "x_m"),
@@ -177,6 +181,8 @@ def _track(fields: object) -> Track:
         breaths_per_minute=_measure_or_nil(fields, "breaths_per_minute"),
         zones=_strings(fields, "zones"),
         chest_mm=_measure_or_nil(fields, "chest_mm"),
+        plan_m=_point_or_nil(fields, "plan_m"),
+        confidence=1.0 if confidence is None else confidence,
     )
 
 
@@ -190,9 +196,16 @@ def _activity(fields: object) -> Literal["moving", "still"]:
 
 
 def _zone(fields: object) -> ZoneCount:
-    return ZoneCount(
-        _field(fields, "name", str), _field(fields, "count", int), _field(fields, "occupied", bool)
-    )
+    name, occupied = _field(fields, "name", str), _field(fields, "occupied", bool)
+    return ZoneCount(name, _field(fields, "count", int), occupied, _occupancy(fields, occupied))
+
+
+def _occupancy(fields: object, has_someone: bool) -> Occupancy:
+    """The first release's daemons state none. Of theirs, "nobody" is not known to be clear."""
+    stated = _value(fields, "occupancy")
+    if stated == "clear":
+        return "clear"
+    return "occupied" if stated == "occupied" or (stated is None and has_someone) else "unknown"
 
 
 def _value(fields: object, name: str) -> object:
@@ -214,6 +227,15 @@ def _measure(fields: object, name: str) -> float:
 
 def _measure_or_nil(fields: object, name: str) -> float | None:
     return None if _value(fields, name) is None else _measure(fields, name)
+
+
+def _point_or_nil(fields: object, name: str) -> tuple[float, float] | None:
+    match _value(fields, name):
+        case None:
+            return None
+        case [x, z]:
+            return _measure({name: x}, name), _measure({name: z}, name)
+    raise MessageError(f"a message's {name} is not [x, z]")
 
 
 def _strings(fields: object, name: str) -> tuple[str, ...]:

@@ -1,18 +1,17 @@
 """`twlive track`: the tracks of one daemon or many, as plain maps to print or to publish again."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from threading import Event
 from typing import NamedTuple
 
-from twlive.result import Track, ZoneCount
+from twlive.result import Occupancy, Track, ZoneCount
 from twlive.stream.messages import Origin, people
 from twlive.stream.outages import Outages
-from twlive.stream.reader import TracksMessage
+from twlive.stream.reader import StatusMessage, TracksMessage
 from twlive.stream.subscriber import Subscriber
 
-TOPIC = "tracks"
 _DECIMALS = 3
 
 
@@ -44,36 +43,62 @@ class _Ids:
         return track_id + self._offset
 
 
+class _Enclosure:
+    """Leaves out whoever is beyond the walls. It makes no decision, but it may withdraw one: where
+    the daemon's "occupied" rests on such people alone, the occupancy within the walls is unknown.
+    """
+
+    def __init__(self, walls: Walls) -> None:
+        self._walls = walls
+        self._rests_on_ghosts: dict[str | None, bool] = {}
+        """By zone, and None for the room. It lasts through the daemon's hold."""
+
+    def zone(self, zone: ZoneCount, tracks: Sequence[Track]) -> ZoneCount:
+        tracks = [track for track in tracks if zone.name in track.zones]
+        ghosts = sum(not self._walls.enclose(track) for track in tracks)
+        occupancy = self.occupancy(zone.occupancy, tracks, zone.name)
+        occupied = zone.occupied and not self._rests_on_ghosts.get(zone.name)
+        return ZoneCount(zone.name, max(zone.people - ghosts, 0), occupied, occupancy)
+
+    def occupancy(
+        self, decided: Occupancy, tracks: Sequence[Track], zone: str | None = None
+    ) -> Occupancy:
+        if tracks:
+            self._rests_on_ghosts[zone] = not any(map(self._walls.enclose, tracks))
+        return "unknown" if decided == "occupied" and self._rests_on_ghosts.get(zone) else decided
+
+
 def relay(
     subscriber: Subscriber[TracksMessage], walls: Walls, stop: Event
-) -> Iterator[dict[str, object]]:
-    """For each frame until `stop`, the fields of its `tracks` message and its `endpoint`."""
+) -> Iterator[tuple[str, dict[str, object]]]:
+    """Until `stop`, the topic and fields of each `tracks` or `status`, with its `endpoint`."""
     ids: defaultdict[str, _Ids] = defaultdict(_Ids)
-    for message in Outages(subscriber).listen(stop):
-        if not isinstance(message, TracksMessage):
+    enclosures = {endpoint: _Enclosure(walls) for endpoint in subscriber.endpoints}
+    for message in filter(None, Outages(subscriber).listen(stop)):
+        enclosure = enclosures[message.endpoint]
+        if isinstance(message, StatusMessage):
+            occupancy = enclosure.occupancy(message.fields.get("occupancy", "unknown"), ())
+            yield "status", {**message.fields, "endpoint": message.endpoint, "occupancy": occupancy}
             continue
         tracks = [
             _rounded(track)._replace(id=ids[message.endpoint].unique(track.id, message.stream))
             for track in message.tracks
             if walls.enclose(track)
         ]
+        zones = [enclosure.zone(zone, message.tracks) for zone in message.zones]
         origin = Origin(message.sensor, message.source, message.stream)
-        yield {
+        fields = {
             **origin.envelope(message.time_ns, message.mono_ns),
             "endpoint": message.endpoint,
             "seq": message.seq,
             "flags": message.flags,
             "model": message.model,
-            **people(tracks, _zones_without_ghosts(message, walls)),
+            **people(tracks, zones, enclosure.occupancy(message.occupancy, message.tracks)),
         }
+        yield "tracks", fields
 
 
 def _rounded(track: Track) -> Track:
+    if plan_m := track.plan_m:
+        track = track._replace(plan_m=(round(plan_m[0], _DECIMALS), round(plan_m[1], _DECIMALS)))
     return Track._make(round(v, _DECIMALS) if isinstance(v, float) else v for v in track)
-
-
-def _zones_without_ghosts(message: TracksMessage, walls: Walls) -> Iterator[ZoneCount]:
-    ghosts = Counter(name for t in message.tracks if not walls.enclose(t) for name in t.zones)
-    for zone in message.zones:
-        left = max(zone.people - ghosts[zone.name], 0)
-        yield ZoneCount(zone.name, left, left > 0) if ghosts[zone.name] else zone

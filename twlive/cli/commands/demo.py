@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.service.signals import stop_on_signals
+from twlive.support.signals import stop_on_signals
 
 
 def command(

@@ -52,7 +52,7 @@ def command(
     """
     require("mqtt", "`twlive mqtt`")
 
-    from twlive.service.signals import stop_on_signals
+    from twlive.support.signals import stop_on_signals
 
     stop = stop_on_signals()
     from twlive.mqtt.bridge import bridge

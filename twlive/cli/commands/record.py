@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from twlive.cli.daemon_options import ConfigFile, Control, control_socket, finite
 from twlive.errors import UserError
-from twlive.service.signals import stop_on_signals
+from twlive.support.signals import stop_on_signals
 
 log = logging.getLogger(__name__)
 

@@ -34,6 +34,7 @@ def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
     return [
         ("state", status["state"]),
         ("cause", status["cause"]),
+        ("occupancy", status.get("occupancy")),
         ("sensor", f"{status['sensor']} ({status['source']}), up {_span(status['uptime_s'])}"),
         ("endpoint", status["endpoint"]),
         ("frames", frames),
@@ -43,6 +44,7 @@ def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
         ("flags", ", ".join(status["flags"])),
         *(("fault", fault) for fault in status.get("faults", ()) if fault != status["cause"]),
         ("room", _room(status.get("room"))),
+        ("pose", _pose(status.get("pose"))),
         ("calibration", _calibration(status.get("calibration"))),
         ("recording", "yes" if status["recording"] else None),
         (
@@ -57,6 +59,15 @@ def _room(room: dict[str, Any] | None) -> str | None:
         return None
     zones = ", ".join(zone["name"] for zone in room["zones"])
     return f"{len(room['walls']) or 'no'} walls; " + (f"zones: {zones}" if zones else "no zones")
+
+
+def _pose(pose: dict[str, Any] | None) -> str | None:
+    if pose is None:
+        return None
+    (x_m, z_m), height_m = pose["place_m"], pose["height_m"]
+    height = "" if height_m is None else f", {height_m:g} m up"
+    angles = f"heading {pose['heading_deg']:g}°, tilt {pose['tilt_deg']:g}°"
+    return f"x {x_m:g} m, z {z_m:g} m{height}, {angles}"
 
 
 def _calibration(entry: dict[str, Any] | None) -> str | None:

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 def command(
     endpoints: Endpoints = None,
     publish: Annotated[
-        str | None, typer.Option(metavar="E", help="Also publish the `tracks` topic there.")
+        str | None, typer.Option(metavar="E", help="Also publish `tracks` and `status` there.")
     ] = None,
     room: Annotated[
         tuple[float, float, float] | None,
@@ -47,14 +47,14 @@ def command(
     if clients and not (publish and key):
         raise UserError("--clients is for a CURVE publisher. Give --publish and --key too.")
 
-    from twlive.service.signals import stop_on_signals
+    from twlive.support.signals import stop_on_signals
 
     stop = stop_on_signals()
     from twlive.stream import Subscriber, TracksMessage
     from twlive.stream.keys import load_server_keys
     from twlive.stream.messages import pack
     from twlive.stream.outlet import Outlet
-    from twlive.stream.relay import TOPIC, Walls, relay
+    from twlive.stream.relay import Walls, relay
 
     own_keys = load_server_keys(key, clients) if key and clients else None
     endpoints, keys = connections(
@@ -63,12 +63,14 @@ def command(
     with ExitStack() as stack:
         outlet = stack.enter_context(closing(Outlet(publish, keys=own_keys))) if publish else None
         subscriber = stack.enter_context(
-            Subscriber[TracksMessage](*endpoints, topics=TOPIC, keys=keys)
+            Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys)
         )
         log.info("printing the tracks that come from %s", ", ".join(endpoints))
-        for count, fields in enumerate(relay(subscriber, Walls(*room or ()), stop), 1):
-            if outlet and outlet.wanted((TOPIC,)):
-                outlet.send(pack(TOPIC, fields))
-            print(json.dumps(fields), flush=True)
-            if count == frames:
-                break
+        printed = 0
+        for topic, fields in relay(subscriber, Walls(*room or ()), stop):
+            if outlet and outlet.wanted((topic,)):
+                outlet.send(pack(topic, fields))
+            if topic == "tracks":
+                print(json.dumps(fields), flush=True)
+                if (printed := printed + 1) == frames:
+                    break

@@ -11,7 +11,7 @@ import typer
 from twlive.cli.file_options import Background, CalibrationFile, ModelName, Replay, ReplayConfig
 from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
 from twlive.errors import UserError
-from twlive.service.signals import stop_on_signals
+from twlive.support.signals import stop_on_signals
 
 
 def command(

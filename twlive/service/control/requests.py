@@ -20,7 +20,7 @@ from twlive.service.control.feed import Feed
 from twlive.service.control.server import Replies
 from twlive.service.loop import Loop
 from twlive.service.progress import Report
-from twlive.service.site import Site
+from twlive.sources.site import Site
 
 log = logging.getLogger(__name__)
 

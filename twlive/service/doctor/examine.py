@@ -15,7 +15,7 @@ from twlive.service.doctor.host import Host, check_host
 from twlive.service.doctor.probe import Burst, probe
 from twlive.service.doctor.sandbox import check_sandbox
 from twlive.service.doctor.speed import check_speed
-from twlive.service.site import Site
+from twlive.sources.site import Site
 from twlive.sources.walabot.launch import Launch
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from twlive.files.timeline import Timeline
 from twlive.pipeline import Pipeline
 from twlive.result import Result
 from twlive.room.plan import Room
-from twlive.service.signals import unless_stopped
+from twlive.support.signals import unless_stopped
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence

@@ -1,0 +1,27 @@
+"""The source that a config names."""
+
+import logging
+from pathlib import Path
+
+from twlive.config.settings import Config
+from twlive.denoise.model import Model
+from twlive.errors import UserError
+from twlive.sources.file import FileSource
+from twlive.sources.protocol import Source
+from twlive.sources.sim import SimSource
+from twlive.sources.walabot.source import WalabotSource
+
+log = logging.getLogger(__name__)
+
+
+def open_source(config: Config, model: Model | None = None) -> Source:
+    """`model` lets a file say that it was recorded under another."""
+    if config.source == "walabot":
+        return WalabotSource(**config.walabot.model_dump(), rate_hz=config.rate_hz)
+    if config.source == "sim":
+        return SimSource(config.rate_hz)
+    if not Path(config.source).exists():
+        raise UserError(f"there is no file {config.source}. A source is walabot, sim or a file.")
+    if config.rate_hz:
+        log.warning("a file keeps its recorded pace; `twlive-replay --speed` changes that")
+    return FileSource(Path(config.source), model=model)
