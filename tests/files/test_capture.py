@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.files.samples import PRO, TINY, random_tones, read, save_capture, signals_of, tones_in
 from twlive.errors import UserError
 from twlive.files.base import Part
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.files.take import open_take
 from twlive.files.timeline import mend_timestamps
 

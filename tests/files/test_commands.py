@@ -34,7 +34,7 @@ from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.files.base import RecordedFrame
 from twlive.files.export.outputs import pipelines_and_results, write_outputs
-from twlive.files.recording_writer import write_recording
+from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Setup

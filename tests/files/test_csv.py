@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.files.samples import TINY, csv_text, random_tones, read, signals_of, tones_in
 from twlive.errors import UserError
-from twlive.files import text_table
-from twlive.files.layout import MAX_WHOLE_BYTES
-from twlive.files.time_axis import exact_time_axis
+from twlive.files.importers import text_table
+from twlive.files.importers.layout import MAX_WHOLE_BYTES
+from twlive.files.importers.time_axis import exact_time_axis
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.radar import Hardware, Radar
 from twlive.simulation.scenes import Scene

@@ -24,9 +24,9 @@ from tests.files.samples import (
 from tests.files.test_recording import SECOND, rewrite
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
-from twlive.files import recording_format
-from twlive.files.layout import Supplied
-from twlive.files.recording_writer import write_recording
+from twlive.files.importers.layout import Supplied
+from twlive.files.recording import messages as form
+from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
@@ -157,7 +157,7 @@ def test_an_edited_array_in_a_sound_archive(folder, member, edits):
     value=VALUES,
 )
 def test_a_wrong_value_under_a_right_checksum(folder, key, value):
-    pack = recording_format._pack
+    pack = form._pack
 
     def with_value(fields):
         return {
@@ -167,7 +167,7 @@ def test_a_wrong_value_under_a_right_checksum(folder, key, value):
 
     (folder / "value.mcap").unlink(missing_ok=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(recording_format, "_pack", lambda **fields: pack(**with_value(fields)))
+        patch.setattr(form, "_pack", lambda **fields: pack(**with_value(fields)))
         write_recording(folder / "value.mcap", EVENTS, "hall")
     check(folder / "value.mcap")
 

@@ -13,8 +13,8 @@ import pytest
 from tests.files.samples import TINY, csv_text, random_tones, read, signals_of, tones_in
 from twlive.cli.commands.import_ import command as twlive_import
 from twlive.errors import UserError
-from twlive.files import capture
-from twlive.files.layout import Supplied
+from twlive.files.importers import capture
+from twlive.files.importers.layout import Supplied
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.sensor.antennas import PRO_PAIRS

@@ -15,9 +15,9 @@ from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
 from tests.hardware.waiting import wait_until
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
-from twlive.files import recorder as module
-from twlive.files.recorder import Recorder
-from twlive.files.recording_writer import RecordingWriter
+from twlive.files.recording import recorder as module
+from twlive.files.recording.recorder import Recorder
+from twlive.files.recording.writer import RecordingWriter
 from twlive.pipeline import Setup
 
 TONES = random_tones(TINY, 30)

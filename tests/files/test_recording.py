@@ -13,10 +13,11 @@ from mcap.writer import CompressionType, Writer
 from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
-from twlive.files import recording, recording_format
 from twlive.files.base import Part, RecordedFrame
-from twlive.files.mcap_walk import McapFile
-from twlive.files.recording_writer import write_recording
+from twlive.files.recording import messages as form
+from twlive.files.recording import reader
+from twlive.files.recording.mcap_walk import McapFile
+from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.imaging.settings import ImagingSettings
@@ -153,8 +154,8 @@ def test_damage_anywhere_costs_only_the_frames_that_it_touches(
     tmp_path, caplog, filler, size, step
 ):
     write_recording(path := tmp_path / "b.mcap", [SECOND, *LONG[:12]], "hall")
-    whole, setup = path.read_bytes(), recording_format.pack_setup(SECOND)
-    messages = [recording_format.pack_frame(frame, setup) for frame in LONG[:12]]
+    whole, setup = path.read_bytes(), form.pack_setup(SECOND)
+    messages = [form.pack_frame(frame, setup) for frame in LONG[:12]]
     # A frame's record starts with 31 bytes of MCAP's own.
     spans = [slice(at := whole.index(data) - 31, at + 31 + len(data)) for data in messages]
     for start in range(0, len(whole) - size, step):
@@ -196,7 +197,7 @@ def test_info_shows_each_gap(tmp_path):
 
 def test_a_long_recording_is_indexed_and_entered_without_reading_its_frames(tmp_path, monkeypatch):
     write_recording(path := tmp_path / "b.mcap", [FIRST, *LONG], "")
-    monkeypatch.setattr(recording, "_CHECKED_BYTES", 0)
+    monkeypatch.setattr(reader, "_CHECKED_BYTES", 0)
     take = open_take(path)
     with mock.patch.object(McapFile, "read", autospec=True, side_effect=McapFile.read) as reads:
         _, frame = take.events(Part(2.0, 2.1))
@@ -206,7 +207,7 @@ def test_a_long_recording_is_indexed_and_entered_without_reading_its_frames(tmp_
 
 def test_a_later_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(recording_format, "VERSION", 2)
+        patch.setattr(form, "VERSION", 2)
         write_recording(tmp_path / "a.mcap", [FIRST, *FRAMES], "")
     with pytest.raises(UserError, match=r"format '2'.*Upgrade"):
         open_take(tmp_path / "a.mcap")

@@ -13,8 +13,8 @@ from tests.service.rig import Handle, Puppet, frames_of, process, refusal, servi
 from twlive.cli import calibration_guide
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
-from twlive.files import recorder
 from twlive.files.export.outputs import process_all
+from twlive.files.recording import recorder
 from twlive.files.take import open_take
 from twlive.service import takes
 from twlive.service.control import feed

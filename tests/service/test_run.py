@@ -13,7 +13,7 @@ from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Handle, process, refusal, twlive
 from twlive.calibration import file
 from twlive.calibration.state import Calibration
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.files.take import open_take
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.radar import Radar

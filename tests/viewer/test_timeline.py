@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
 from tests.viewer.rig import PHONE, fits_the_window, painted, person, review, scene
 from twlive.errors import UserError
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.files.capture import write_capture
-from twlive.files.recording_writer import write_recording
+from twlive.files.importers.capture import write_capture
+from twlive.files.recording.writer import write_recording
 from twlive.files.take import open_take
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.tones import to_signals

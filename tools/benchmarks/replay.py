@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.description import SensorDescription

@@ -19,7 +19,7 @@ import typer
 from playwright.sync_api import Page, expect, sync_playwright
 
 from twlive.calibration.state import Calibration
-from twlive.files.recording_writer import write_recording
+from twlive.files.recording.writer import write_recording
 from twlive.pipeline import Pipeline, Setup
 from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar

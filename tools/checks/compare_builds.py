@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 from twlive.support.arrays import Reals

@@ -44,7 +44,7 @@ class Part:
 WHOLE = Part()
 
 
-class Take(ABC):
+class TakeFile(ABC):
     path: Path
     kind: str
     """The format's name, for people."""

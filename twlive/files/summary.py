@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from twlive.files.base import WHOLE, Part, RecordedFrame, Take
+from twlive.files.base import WHOLE, Part, RecordedFrame, TakeFile
 from twlive.files.dropped import NoGoodFrameError
 from twlive.files.timeline import Gap
 from twlive.pipeline import Setup
@@ -44,7 +44,7 @@ class Summary:
         return {key: value for key, value in fields.items() if value is not None}
 
 
-def summarise(take: Take) -> Summary:
+def summarise(take: TakeFile) -> Summary:
     sensor = take.sensor
     # Of the three fullest frames the middle range is taken, so that one wild frame does not count.
     fullest = _fullest(take)
@@ -69,7 +69,7 @@ def summarise(take: Take) -> Summary:
     )
 
 
-def _fullest(take: Take) -> list[tuple[float, float]]:
+def _fullest(take: TakeFile) -> list[tuple[float, float]]:
     """The three largest of `_echoes`, among a few frames from all over the take."""
     sample = Part(stride=math.ceil(take.frames / _SAMPLED_FRAMES))
     try:

@@ -7,15 +7,15 @@ from pathlib import Path
 from mcap.writer import MCAP0_MAGIC
 
 from twlive.errors import BadFrameError, UserError
-from twlive.files.base import Take
-from twlive.files.capture import read_arrays, read_json
+from twlive.files.base import TakeFile
 from twlive.files.export import tables
-from twlive.files.folder import background_in, files_of
-from twlive.files.layout import MAX_WHOLE_BYTES, Supplied, Trigger, Triggers, only
+from twlive.files.importers.capture import read_arrays, read_json
+from twlive.files.importers.folder import background_in, files_of
+from twlive.files.importers.layout import MAX_WHOLE_BYTES, Supplied, Trigger, Triggers, only
+from twlive.files.importers.signal_take import LAYOUT_VOTES, Content, SignalTake
+from twlive.files.importers.text_table import read_text_table
 from twlive.files.npz import NO_PICKLES, StoredArray, array_names
-from twlive.files.recording import Recording
-from twlive.files.signal_take import LAYOUT_VOTES, Content, SignalTake
-from twlive.files.text_table import read_text_table
+from twlive.files.recording.reader import Recording
 from twlive.support import kinds
 from twlive.support.kinds import Kind
 
@@ -39,7 +39,9 @@ _NO_TAKES = {
 }
 
 
-def open_take(path: Path, background: Path | None = None, given: Supplied | None = None) -> Take:
+def open_take(
+    path: Path, background: Path | None = None, given: Supplied | None = None
+) -> TakeFile:
     """`background` holds the empty scene, for a file that has none. It cannot be a recording."""
     given = given or Supplied()
     own_background = UserError(f"{path} holds its own background. Leave out --background.")

@@ -16,7 +16,7 @@ from twlive.calibration.stillness import MIN_FRAMES, Scan
 from twlive.calibration.walk.fit import WalkFit, fit_walk
 from twlive.calibration.walk.spot import Spot
 from twlive.errors import UserError
-from twlive.files.base import Take
+from twlive.files.base import TakeFile
 from twlive.pipeline import Setup
 from twlive.room.plan import TRUNK_HEIGHT_M, SensorPose
 from twlive.sensor.frame import Frame
@@ -112,7 +112,7 @@ def watch_walk(control: Path, seconds: float) -> tuple[Setup, Complexes, Reals]:
         return _collect(daemon.events, seconds, 2, _WALK_FRAMES)
 
 
-def read_walk(take: Take) -> tuple[Setup, Complexes, Reals]:
+def read_walk(take: TakeFile) -> tuple[Setup, Complexes, Reals]:
     """The same from a file."""
     seconds = min(take.duration_s, _LONGEST_WALK_S)
     return _collect(take.events(), seconds, 2, _WALK_FRAMES)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
-from twlive.files.recorder import MIN_FREE_BYTES, Recorder
+from twlive.files.recording.recorder import MIN_FREE_BYTES, Recorder
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Subscription

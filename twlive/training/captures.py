@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.support.atomic import replacing
 from twlive.support.kinds import NEW
 from twlive.support.progress import with_progress

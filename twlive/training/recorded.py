@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from twlive.denoise.model import Model
 from twlive.errors import UserError
-from twlive.files.base import Part, Take
-from twlive.files.recording import Recording
+from twlive.files.base import Part, TakeFile
+from twlive.files.recording.reader import Recording
 from twlive.files.take import open_take
 from twlive.pipeline import Imager, Setup
 from twlive.ranging.ranger import MOTION_ONLY
@@ -65,7 +65,7 @@ class _Reader:
 
     blank: Model | None = None
 
-    def read(self, take: Take, stride: int = 1) -> dict[int, Look]:
+    def read(self, take: TakeFile, stride: int = 1) -> dict[int, Look]:
         """Each frame, by its place in the file."""
         looks: dict[int, Look] = {}
         events: Iterable[Setup | Frame] = take.events(Part(stride=stride))

@@ -12,7 +12,7 @@ from twlive.errors import UserError
 from twlive.support.progress import with_progress
 
 if TYPE_CHECKING:
-    from twlive.files.layout import Supplied
+    from twlive.files.importers.layout import Supplied
     from twlive.sensor.antennas import Pair
     from twlive.sensor.description import SensorDescription
 
@@ -60,8 +60,8 @@ def command(
     if sample_rate is not None and not 1e9 <= sample_rate <= 1e13:
         raise UserError(f"--sample-rate {sample_rate:g} is not in hertz. PROF_SENSOR's is 102.4e9.")
     from twlive.files.adjust import at_rate
-    from twlive.files.layout import Supplied
-    from twlive.files.recording_writer import write_recording
+    from twlive.files.importers.layout import Supplied
+    from twlive.files.recording.writer import write_recording
     from twlive.files.take import open_take
 
     given = Supplied(None if pairs is None else _parse_pairs(pairs), sample_rate)

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from twlive.errors import UserError
-from twlive.files import recording_format as packing
-from twlive.files.recorder import MAX_BACKLOG
+from twlive.files.recording import messages as packing
+from twlive.files.recording.recorder import MAX_BACKLOG
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service.control import wire

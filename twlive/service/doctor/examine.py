@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from twlive.config.settings import Config
-from twlive.files.capture import write_capture
+from twlive.files.importers.capture import write_capture
 from twlive.pipeline import Setup
 from twlive.service.doctor.antennas import check_antennas
 from twlive.service.doctor.assumptions import check_assumptions

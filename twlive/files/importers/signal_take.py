@@ -12,9 +12,9 @@ import numpy as np
 
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
-from twlive.files.base import WHOLE, Events, Part, Take
+from twlive.files.base import WHOLE, Events, Part, TakeFile
 from twlive.files.dropped import Dropped
-from twlive.files.layout import Trigger, Triggers
+from twlive.files.importers.layout import Trigger, Triggers
 from twlive.files.timeline import ASSUMED_PERIOD_NS, Timeline, mend_timestamps
 from twlive.pipeline import Setup
 from twlive.ranging.band import NoBandError, find_sensor
@@ -37,7 +37,7 @@ class Content(NamedTuple):
     timestamps_s: Reals | None = None
 
 
-class SignalTake(Take):
+class SignalTake(TakeFile):
     """A frame's `seq` is its index in the file."""
 
     def __init__(self, path: Path, content: Content) -> None:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from mcap.writer import Writer
 
-from twlive.files import recording_format as form
+from twlive.files.recording import messages as form
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.support.atomic import replacing

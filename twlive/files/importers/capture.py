@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from twlive.errors import UserError
-from twlive.files.layout import (
+from twlive.files.importers.layout import (
     MAX_FRAMES,
     MAX_WHOLE_BYTES,
     Supplied,
@@ -23,9 +23,9 @@ from twlive.files.layout import (
     from_array,
     only,
 )
+from twlive.files.importers.signal_take import Content
+from twlive.files.importers.time_axis import exact_time_axis
 from twlive.files.npz import StoredArray, write_array, write_pieces
-from twlive.files.signal_take import Content
-from twlive.files.time_axis import exact_time_axis
 from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import ANTENNA_M, Pair
 from twlive.sensor.description import MAX_SAMPLES, SensorDescription

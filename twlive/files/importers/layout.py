@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from twlive.errors import BadFrameError, UserError
-from twlive.files.time_axis import MAX_RECORD_S, exact_time_axis
+from twlive.files.importers.time_axis import MAX_RECORD_S, exact_time_axis
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import MAX_SAMPLES, WALABOT_PRO, check_pairs
 from twlive.support.arrays import Bools, Reals

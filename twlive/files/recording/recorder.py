@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import BinaryIO, Self
 
 from twlive.errors import UserError
-from twlive.files.recording_writer import RecordingWriter
+from twlive.files.recording.writer import RecordingWriter
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.support.atomic import NameTakenError

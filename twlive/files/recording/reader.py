@@ -10,10 +10,10 @@ import numpy as np
 from mcap.records import Metadata
 
 from twlive.errors import UserError
-from twlive.files import recording_format as form
-from twlive.files.base import WHOLE, Events, Part, Take
+from twlive.files.base import WHOLE, Events, Part, TakeFile
 from twlive.files.dropped import Dropped, NoGoodFrameError
-from twlive.files.mcap_walk import Damage, McapFile, Message
+from twlive.files.recording import messages as form
+from twlive.files.recording.mcap_walk import Damage, McapFile, Message
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
 from twlive.support.arrays import Ints
@@ -22,7 +22,7 @@ _CHECKED_BYTES = 2**28
 """Up to this size, indexing checks every frame. Beyond, it reads only each frame's first bytes."""
 
 
-class Recording(Take):
+class Recording(TakeFile):
     """Opening it reads only as far as the first good frame."""
 
     kind = "recording"

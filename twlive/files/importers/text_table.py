@@ -16,7 +16,7 @@ from typing import TypeAlias
 import numpy as np
 
 from twlive.errors import BadFrameError, UserError
-from twlive.files.layout import (
+from twlive.files.importers.layout import (
     MIN_SAMPLES,
     Supplied,
     Trigger,
