@@ -45,7 +45,7 @@ from twlive.slowtime.motion import MotionDetector
 from twlive.slowtime.mti import MtiFilter
 from twlive.slowtime.schedule import ScheduleMeter
 from twlive.slowtime.sweep import SweepCorrector
-from twlive.stage import MAX_GAP_S, AddedStages, Fault, FaultLog, FrameClock, Stage
+from twlive.stage import MAX_GAP_S, AddedStages, Fault, FaultLog, FrameClock, NamedStage, Stage
 
 NO_MODEL = "no_model"
 FLAGS = (
@@ -67,6 +67,8 @@ class Setup:
     mounting: Mounting = field(default_factory=Mounting)
     imaging: ImagingSettings = field(default_factory=ImagingSettings)
     room: Room | None = None
+    stages: tuple[NamedStage, ...] = ()
+    """The user's own. No file stores them, so a recording never names code to run."""
 
 
 class Imager:

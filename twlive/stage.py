@@ -1,7 +1,7 @@
 """What the links of the processing chain have in common."""
 
-from collections.abc import Iterable
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out", covariant=True)
@@ -43,6 +43,14 @@ class AddedStages(Generic[Passed]):
     def reset(self) -> None:
         for stage in self._stages:
             stage.reset()
+
+
+class NamedStage(NamedTuple):
+    """A user's stage as the config names it. Each chain builds one of its own."""
+
+    name: str
+    on: str
+    build: Callable[[], Any]
 
 
 class Fault(NamedTuple):
