@@ -92,9 +92,9 @@ def test_a_live_socket_or_a_file_is_never_replaced_but_a_dead_socket_is(daemon, 
 
 
 def test_a_socket_folder_that_others_can_write_to_is_not_used(folder):
-    address.default_socket().parent.chmod(0o777)
+    address.own_socket(None, is_real=True).parent.chmod(0o777)
     with pytest.raises(UserError, match="not a private folder"):
-        address.default_socket()
+        address.own_socket(None, is_real=True)
 
 
 def test_stuck_clients_stall_neither_the_stream_nor_other_clients(daemon, monkeypatch):

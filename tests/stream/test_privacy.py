@@ -54,6 +54,22 @@ def test_only_a_listed_client_hears_anything(keys):
         assert not keyless.poll(0)
 
 
+def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_mended(keys, monkeypatch):
+    monkeypatch.setattr("twlive.stream.subscriber.LOST_S", 0.3)
+    listed = load_server_keys(keys / "pi.key_secret", keys / "clients")
+    friend_keys = load_client_keys(keys / "clients/friend.key_secret", keys / "pi.key")
+    endpoint = f"ipc://{keys}/s"
+    with Subscriber(endpoint, keys=friend_keys) as friend:
+        for wrong in (None, ServerKeys(listed.secret, frozenset())):
+            with publisher(endpoint, keys=wrong) as source:
+                for _ in range(5):
+                    source.publish(result())
+                    heard = friend.receive(0.05)
+                    assert heard is None or heard.stream != source.origin.stream
+            with publisher(endpoint, keys=listed) as source:
+                until(lambda s=source: meet(s, friend).stream == s.origin.stream)
+
+
 def test_keygen_makes_a_private_standard_pair_and_never_overwrites(tmp_path):
     command = [TWLIVE, "keygen", "keys/pi.hall"]
     subprocess.run(command, cwd=tmp_path, check=True, umask=0)

@@ -101,7 +101,7 @@ def test_it_waits_for_a_daemon_and_survives_its_restart(tmp_path, newest):
 
 def test_a_timeout_says_what_the_sensor_last_said():
     with publisher() as source, Subscriber(source.endpoint, timeout_s=0.1) as subscriber:
-        with pytest.raises(TimeoutError, match="check that twlive runs"):
+        with pytest.raises(TimeoutError, match="Check that twlive runs"):
             next(iter(subscriber))
         until(lambda: source.publish_status({"state": "no_sensor"}) or subscriber.receive(0.01))
         with pytest.raises(TimeoutError, match="hall last said no_sensor"):

@@ -38,4 +38,4 @@ def control_socket(control: str | None, config: Path | None) -> Path:
     from twlive.config.file import DEFAULT_FILE, load_config
 
     named = load_config(config).control if config or os.access(DEFAULT_FILE, os.R_OK) else None
-    return address.parse(named) if named else address.running_socket() or address.SERVICE_SOCKET
+    return address.parse(named) if named else address.running_socket() or address.service_socket()

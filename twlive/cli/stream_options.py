@@ -15,7 +15,7 @@ Endpoints = Annotated[
     typer.Option(
         "--endpoint",
         metavar="E",
-        help="Where a daemon publishes, by default tcp://127.0.0.1:5556. Repeat for each sensor.",
+        help="Where a daemon publishes. Repeat for each sensor. [default: local, this machine's]",
     ),
 ]
 Key = Annotated[

@@ -16,8 +16,9 @@ from twlive.config.recording import RecordingConfig
 from twlive.config.settings import KEYS, MODELS, SOURCES, TABLES, Config
 from twlive.config.table import expanded
 from twlive.errors import UserError
+from twlive.support.sockets import SERVICE_CONFIG
 
-DEFAULT_FILE = Path("/etc/twlive/config.toml")
+DEFAULT_FILE = SERVICE_CONFIG
 MAX_FILE_BYTES = 65_536
 _POINTS = ("room.sensor_m", "room.walls_m", "room.zones.")
 
@@ -29,6 +30,11 @@ def load_config(path: Path | None, **flags: object) -> Config:
     settings = _read(path) if path else {}
     given = {key: value for key, value in flags.items() if value is not None}
     given = {k: v.absolute() if isinstance(v, Path) else v for k, v in given.items()}
+    is_sensors = settings.get("source", "walabot") == "walabot" and _is_default(path)
+    if is_sensors and given.get("source", "walabot") != "walabot":
+        # A simulation or a replay borrows the sensor's settings, but not its sockets or its takes.
+        kept_back = {"endpoint", "control", "record", *(() if "endpoint" in given else ["curve"])}
+        settings = {key: value for key, value in settings.items() if key not in kept_back}
     try:
         return Config.model_validate(settings | given, context=path.parent if path else None)
     except ValidationError as error:
@@ -43,6 +49,10 @@ def recording_limits(**flags: float | None) -> RecordingConfig:
         return RecordingConfig.model_validate(flags)
     except ValidationError as error:
         raise UserError(f"the command line: {_explain(error.errors()[0])}") from error
+
+
+def _is_default(path: Path | None) -> bool:
+    return path is not None and path.resolve() == DEFAULT_FILE.resolve()
 
 
 def _read(path: Path) -> dict[str, Any]:

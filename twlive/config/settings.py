@@ -33,7 +33,8 @@ class CurveConfig(Table):
 class Config(Table):
     name: str = Field(default_factory=socket.gethostname, min_length=1, max_length=64)
     source: str = Field(default="walabot", min_length=1)
-    endpoint: str = "tcp://127.0.0.1:5556"
+    endpoint: str | None = None
+    """Served as well as the private socket."""
     control: str | None = None
     model: str | None = Field(default=None, min_length=1)
     record: RecordTo | None = None

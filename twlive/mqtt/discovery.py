@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from twlive.errors import UserError
 from twlive.mqtt.presence import Reading
+from twlive.stream.endpoints import DEFAULT_ENDPOINT, USUAL_TCP
 
 ONLINE, OFFLINE = "online", "offline"
 UNKNOWN = "None"
@@ -93,6 +94,8 @@ class Device:
 
 def default_id(endpoint: str) -> str:
     """The same at every start, and different for two Pis that each bridge their own loopback."""
+    # Home Assistant keeps a history by id, and this machine's sensor was first known by its port.
+    endpoint = USUAL_TCP if endpoint == DEFAULT_ENDPOINT else endpoint
     machine = _MACHINE_ID.read_text() if _MACHINE_ID.is_file() else ""
     return _digest(f"twlive {machine.strip() or socket.gethostname()} {endpoint}")
 

@@ -34,13 +34,15 @@ def run_daemon(
     model = None if config.model is None else load_model(config.model)
     curve = config.curve
     keys = load_server_keys(curve.secret_key, curve.clients) if curve else None
-    control = address.default_socket() if config.control is None else address.parse(config.control)
+    control = address.own_socket(config.control, is_real=kind == "walabot")
     site = Site(config)
     processor = Processor(model, site)
     recorder = None
     with ExitStack() as parts:
         publisher = parts.enter_context(
-            Publisher(config.endpoint, sensor=config.name, source=kind, keys=keys)
+            Publisher(
+                config.endpoint, sensor=config.name, source=kind, keys=keys, also_private=True
+            )
         )
         server = parts.enter_context(ControlServer(control))
         if config.record:
@@ -52,9 +54,11 @@ def run_daemon(
             return
         parts.enter_context(closing(source))
         loop = Loop(source, publisher, processor, stop)
-        identity = {"sensor": config.name, "source": kind, "endpoint": publisher.endpoint}
+        places = {"endpoint": publisher.endpoint, "endpoints": publisher.endpoints}
+        identity = {"sensor": config.name, "source": kind, **places}
         server.start(Requests(loop, site, identity, config.model).answer)
-        log.info("publishing %s at %s; control at ipc://%s", kind, publisher.endpoint, control)
+        endpoints = " and ".join(publisher.endpoints)
+        log.info("publishing %s at %s; control at ipc://%s", kind, endpoints, control)
         on_start(publisher.endpoint)
         loop.run(frames)
     if recorder and recorder.error and not stop.is_set():

@@ -1,17 +1,22 @@
-"""Addresses: which ones stay on this machine, and how to bind one without harming its holder."""
+"""Addresses: finding this machine's stream, and binding one without harming its holder."""
 
 import errno
 import ipaddress
 import os
 import re
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import zmq
 
 from twlive.errors import UserError
+from twlive.support import sockets
 
-DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
+DEFAULT_ENDPOINT = "local"
+"""To a subscriber, whichever private socket `find_stream` gives."""
+USUAL_TCP = "tcp://127.0.0.1:5556"
+"""Every user of the machine can read this, so only the simulator opens it unasked."""
 
 _TCP = re.compile(r"tcp://(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+|\*):(?P<port>\d{1,5}|\*)", re.ASCII)
 # "@" and "*" would make ZeroMQ use a socket whose permissions we cannot set.
@@ -28,7 +33,7 @@ def host_and_port(endpoint: str) -> tuple[str, str]:
     # ZeroMQ would take a port past 65535 modulo 65536.
     if not match or (match["port"] != "*" and int(match["port"]) > 65535):
         raise UserError(
-            f"{endpoint!r} is not an endpoint. Write tcp://HOST:PORT, as in {DEFAULT_ENDPOINT}, "
+            f"{endpoint!r} is not an endpoint. Write tcp://HOST:PORT, as in {USUAL_TCP}, "
             "or ipc://PATH with a file's path."
         )
     return match["host"], match["port"]
@@ -45,16 +50,42 @@ def is_local(endpoint: str) -> bool:
         return host in ("localhost", "lo")
 
 
-def keep_alive(sock: zmq.Socket[bytes]) -> None:
-    """Have a subscriber, which sends nothing, notice within 10 s that its publisher lost power.
+def private_endpoint(source: str) -> str:
+    """A real sensor has a fixed place. A simulation or a replay has one of its own."""
+    name = sockets.SENSOR_STREAM if source == "walabot" else f"{source}-{os.getpid()}.sock"
+    return f"ipc://{sockets.own_folder() / name}"
 
-    Heartbeats from this end would not do: libzmq aborts the process if they run out while its
-    queue is full (zeromq/libzmq#3937).
+
+def find_stream(current: str | None, is_heard: bool) -> str | None:
+    """A real sensor's private endpoint, or else that of the newest simulation or replay.
+
+    `current` is what was found last. Once that is a real sensor, only a real one takes its place.
     """
-    sock.tcp_keepalive = 1
-    sock.tcp_keepalive_idle = 4
-    sock.tcp_keepalive_intvl = 2
-    sock.tcp_keepalive_cnt = 3
+    is_real = current is not None and current.endswith(f"/{sockets.SENSOR_STREAM}")
+    if is_real and is_heard:
+        return current
+    folders = sockets.folders()
+    paths = [folder / sockets.SENSOR_STREAM for folder in folders]
+    if not (is_real or (current and is_heard)):
+        others = (path for folder in folders for path in folder.glob("*-*.sock"))
+        with suppress(FileNotFoundError):  # one has just ended, and the next look will do
+            paths += sorted(others, key=lambda path: -path.stat().st_mtime_ns)
+    return next((f"ipc://{path}" for path in paths if not sockets.connect_error(path)), current)
+
+
+def silence_advice(endpoint: str) -> str:
+    """What to do when nothing comes from `endpoint`."""
+    if endpoint == DEFAULT_ENDPOINT:
+        path: Path | None = sockets.service_folder() / sockets.SENSOR_STREAM
+        advice = "Start `twlive run` or `twlive-replay` as this user, or name an endpoint."
+    else:
+        path, advice = ipc_path(endpoint), "Check that twlive runs there, and any CURVE keys."
+    if path and isinstance(sockets.connect_error(path), PermissionError):
+        return (
+            f"{path} is open only to its daemon's user and group. For the service, run "
+            "`sudo usermod -aG twlive $USER` and log in again."
+        )
+    return advice
 
 
 def bind(sock: zmq.Socket[bytes], endpoint: str) -> str:
@@ -85,10 +116,8 @@ def bind(sock: zmq.Socket[bytes], endpoint: str) -> str:
 def listen_privately(path: Path) -> socket.socket:
     """A Unix socket that only this user and group can open. It replaces only a dead socket."""
     if path.is_socket():
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.setblocking(False)
-            if probe.connect_ex(str(path)) == errno.ECONNREFUSED:
-                path.unlink()
+        if isinstance(sockets.connect_error(path), ConnectionRefusedError):
+            path.unlink()
     elif path.exists():
         raise UserError(f"{path} exists and is not a socket. Choose another ipc path.")
     listener = socket.socket(socket.AF_UNIX)

@@ -3,15 +3,18 @@
 import logging
 import time
 from collections.abc import Iterator
+from functools import cache
 from threading import Event
 
+from twlive.stream.endpoints import silence_advice
 from twlive.stream.reader import StatusMessage, TracksMessage
 from twlive.stream.subscriber import Subscriber
 
 log = logging.getLogger(__name__)
 
 STALE_S = 6.0
-"""No frame for this long is an outage. The daemon itself forgets everyone after 5 s."""
+STALE_PERIODS = 2.5
+"""No frame for the longer of these is an outage. So a slow stream may miss one frame."""
 _IDLE_STATES = ("starting", "no_sensor", "stopped")
 _WAKE_S = 0.1
 
@@ -24,6 +27,8 @@ class Outages:
         """For each endpoint whose frames have stopped, or have been awaited too long, why."""
         self._subscriber = subscriber
         self._frame_s = dict.fromkeys(subscriber.endpoints, time.monotonic())
+        self._period_s = dict.fromkeys(subscriber.endpoints, 0.0)
+        self._advice = cache(silence_advice)
         self._idle: dict[str, str] = {}
 
     def listen(self, stop: Event) -> Iterator[TracksMessage | StatusMessage | None]:
@@ -36,6 +41,7 @@ class Outages:
 
     def _note(self, message: TracksMessage | StatusMessage) -> None:
         if isinstance(message, TracksMessage):
+            self._period_s[message.endpoint] = time.monotonic() - self._frame_s[message.endpoint]
             self._frame_s[message.endpoint] = time.monotonic()
             self._idle.pop(message.endpoint, None)
         elif message.state in _IDLE_STATES:
@@ -49,10 +55,10 @@ class Outages:
         for endpoint, frame_s in self._frame_s.items():
             cause = self._idle.get(endpoint)
             if endpoint in lost:
-                cause = f"nothing answers at {endpoint}. Check that twlive runs, and any CURVE keys"
+                cause = f"nothing answers at {endpoint}. {self._advice(endpoint)}"
                 self._idle[endpoint] = cause  # until a frame comes, not just a status
                 self._frame_s[endpoint] = now_s
-            elif now_s - frame_s > STALE_S:
+            elif now_s - frame_s > max(STALE_S, STALE_PERIODS * self._period_s[endpoint]):
                 cause = "its daemon runs but sends no tracks. An older twlive needs upgrading"
             if cause != self.causes.get(endpoint):
                 self._report(endpoint, cause)

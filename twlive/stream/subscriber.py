@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 import zmq
 
 from twlive.errors import UserError
-from twlive.stream.endpoints import DEFAULT_ENDPOINT, host_and_port, ipc_path, is_local, keep_alive
+from twlive.stream.endpoints import (
+    DEFAULT_ENDPOINT,
+    USUAL_TCP,
+    find_stream,
+    host_and_port,
+    ipc_path,
+    silence_advice,
+)
 from twlive.stream.keys import ClientKeys
 from twlive.stream.messages import tag
 from twlive.stream.reader import (
@@ -38,7 +45,9 @@ QUEUE_MESSAGES = 200
 """Held for each sensor and topic while the caller is busy, unless it wants only the newest."""
 LOST_S = 4.0
 """A daemon sends a status each second, so one that is silent for this long is gone."""
-_POLL_S = 0.25
+_HEARD_S = 1.5
+"""One that has spoken within this time is still there, without asking."""
+_POLL_S = 0.1
 _STALL_S = 1.0
 _CATCH_UP_S = 0.1
 
@@ -58,9 +67,22 @@ class Sensor:
     """When it last spoke, or else when we began to listen, by `time.monotonic`."""
 
 
+@dataclass
+class _Link:
+    """The sockets that listen to one endpoint."""
+
+    keys: ClientKeys | None
+    address: str | None = None
+    """What they are connected to: the endpoint, or what was found for the default."""
+    sockets: list[zmq.Socket[bytes]] = field(default_factory=list)
+    silent_s: float = 0.0
+    """For how long they were listened to in vain. Time in which we were held up does not count."""
+
+
 class Subscriber(Generic[M]):
     """Iterate over it for frames. It connects, and reconnects after a restart, by itself.
 
+    With no endpoint it follows this machine's sensor, or without one a simulation or a replay.
     `topics` are any of "frame", "tracks" and "profile". The status always comes too. With
     `newest`, each message is the latest of its sensor and topic, however long the caller took over
     the last. With `timeout_s`, iterating raises `TimeoutError` after that long without a frame.
@@ -92,14 +114,15 @@ class Subscriber(Generic[M]):
         self._endpoint_of: dict[zmq.Socket[bytes], str] = {}
         self._ready: deque[zmq.Socket[bytes]] = deque()
         self._last: dict[str, ResultMessage] = {}
-        self._awake_s = time.monotonic()
+        self._awake_s = self._checked_s = time.monotonic()
         # CONFLATE keeps one message a socket, so each sensor and topic then needs its own.
-        groups = [(topic,) for topic in wanted] if newest else [wanted]
+        self._topic_groups = [(topic,) for topic in wanted] if newest else [wanted]
+        self._links: dict[str, _Link] = {}
         try:
             for endpoint in self.endpoints:
                 own_keys = keys.get(endpoint) if isinstance(keys, Mapping) else keys
-                for group in groups:
-                    self._connect(endpoint, group, own_keys)
+                self._links[endpoint] = _Link(None if endpoint == DEFAULT_ENDPOINT else own_keys)
+                self._connect(endpoint, self._address(endpoint))
         except UserError:
             self.close()
             raise
@@ -141,35 +164,68 @@ class Subscriber(Generic[M]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _connect(self, endpoint: str, topics: tuple[str, ...], keys: ClientKeys | None) -> None:
+    def _address(self, endpoint: str) -> str | None:
+        if endpoint != DEFAULT_ENDPOINT:
+            return endpoint
+        link = self._links[endpoint]
+        return find_stream(link.address, is_heard=link.silent_s < _HEARD_S)
+
+    def _check_links(self) -> None:
+        """Connect afresh to an endpoint that is silent or has moved.
+
+        libzmq would not: it gives up for good after a wrong key or an oversized message, and it
+        never learns that a publisher has lost power.
+        """
+        now_s = time.monotonic()
+        if now_s - self._checked_s < _POLL_S:
+            return
+        listened_s, self._checked_s = min(now_s - self._checked_s, _STALL_S), now_s
+        unread = {self._endpoint_of[sock] for sock, _ in self._poller.poll(0)}
+        for endpoint, link in self._links.items():
+            link.silent_s = 0.0 if endpoint in unread else link.silent_s + listened_s
+            address = self._address(endpoint)
+            if address != link.address or link.silent_s > LOST_S:
+                self._connect(endpoint, address)
+
+    def _connect(self, endpoint: str, address: str | None) -> None:
+        link = self._links[endpoint]
+        for sock in link.sockets:
+            self._poller.unregister(sock)
+            del self._endpoint_of[sock]
+            sock.close()
+        link.address, link.silent_s = address, 0.0
+        link.sockets = [self._socket(endpoint, topics, link) for topics in self._topic_groups]
+
+    def _socket(self, endpoint: str, topics: tuple[str, ...], link: _Link) -> zmq.Socket[bytes]:
         sock = self._context.socket(zmq.SUB)
         self._endpoint_of[sock] = endpoint
+        self._poller.register(sock, zmq.POLLIN)
+        if link.address is None:
+            return sock
         sock.linger = 0
         sock.conflate = self._newest
         sock.rcvhwm = QUEUE_MESSAGES * max(len(topics) - 1, 1)  # a status is rare
         sock.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # past this ZeroMQ hangs up, without reading it
-        sock.ipv6 = not ipc_path(endpoint) and host_and_port(endpoint)[0].startswith("[")
-        # A probe to a publisher that has finished draws a reset, which discards what is unread.
-        if not is_local(endpoint):
-            keep_alive(sock)
-        if keys:
+        sock.ipv6 = not ipc_path(link.address) and host_and_port(link.address)[0].startswith("[")
+        if keys := link.keys:
             sock.curve_secretkey = keys.secret
             sock.curve_publickey = zmq.curve_public(keys.secret)
             sock.curve_serverkey = keys.server
         for topic in topics:
             sock.subscribe(tag(topic))
         try:
-            sock.connect(endpoint)
+            sock.connect(link.address)
         except zmq.ZMQError as error:
             raise UserError(
                 f"cannot connect to {endpoint}: {zmq.strerror(error.errno or 0)}. Name the "
-                f"publisher's host and port, as in {DEFAULT_ENDPOINT}, or its ipc path."
+                f"publisher's host and port, as in {USUAL_TCP}, or its ipc path."
             ) from error
-        self._poller.register(sock, zmq.POLLIN)
+        return sock
 
     def _receive_by(self, deadline_s: float) -> M | StatusMessage | None:
         while True:
             if not self._ready:
+                self._check_links()
                 wait_s = min(max(deadline_s - time.monotonic(), 0), _POLL_S)
                 self._ready.extend(sock for sock, _ in self._poller.poll(math.ceil(1000 * wait_s)))
             if self._newest:
@@ -188,6 +244,7 @@ class Subscriber(Generic[M]):
     def _read(self, sock: zmq.Socket[bytes]) -> M | StatusMessage | None:
         endpoint = self._endpoint_of[sock]
         data = sock.recv()
+        self._links[endpoint].silent_s = 0.0
         if self._newest:
             # Polling sets one message aside, out of CONFLATE's reach, and that may be long ago.
             with suppress(zmq.Again):
@@ -239,7 +296,7 @@ class Subscriber(Generic[M]):
             for endpoint, sensor in self.sensors.items()
             if sensor.status
         )
-        hint = states or "check that twlive runs there, and any CURVE keys"
+        hint = states or silence_advice(self.endpoints[0])
         return f"no frame from {', '.join(self.endpoints)} in {self._timeout_s:g} s: {hint}"
 
 

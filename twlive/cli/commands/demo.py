@@ -1,7 +1,6 @@
 """`twlive demo`"""
 
 import logging
-import socket
 from typing import Annotated
 
 from typer import Option
@@ -14,7 +13,7 @@ def command(
         str | None,
         Option(
             metavar="E",
-            help="Where to publish. [default: tcp://127.0.0.1:5556, or else a free port]",
+            help="Where to publish. [default: a private socket, and tcp://127.0.0.1:5556 if free]",
         ),
     ] = None,
     frames: Annotated[
@@ -37,18 +36,6 @@ def command(
 
     # The picture shows the state, and a log line would tear it.
     logging.getLogger("twlive.service.health").setLevel(logging.WARNING)
-    config = Config(name="demo", source="sim", endpoint=endpoint or _usual_or_free_endpoint())
+    config = Config(name="demo", source="sim", endpoint=endpoint)
     with listen(port) as listener, DemoScreen(listener, stop, terminal) as screen:
         run_daemon(config, stop, frames, on_start=screen.show)
-
-
-def _usual_or_free_endpoint() -> str:
-    """The demo has to work beside a running service."""
-    from twlive.stream.endpoints import DEFAULT_ENDPOINT, host_and_port
-
-    host, port = host_and_port(DEFAULT_ENDPOINT)
-    try:
-        socket.create_server((host, int(port))).close()
-    except OSError:
-        return f"tcp://{host}:*"
-    return DEFAULT_ENDPOINT

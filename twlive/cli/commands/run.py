@@ -18,7 +18,7 @@ def command(
         Option(metavar="F", help="A TOML file. [default: /etc/twlive/config.toml, if it exists]"),
     ] = None,
     endpoint: Annotated[
-        str | None, Option(metavar="E", help="Where to publish. [default: tcp://127.0.0.1:5556]")
+        str | None, Option(metavar="E", help="Where to publish, besides the private socket.")
     ] = None,
     control: Annotated[
         str | None,

@@ -36,7 +36,7 @@ def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
         ("cause", status["cause"]),
         ("occupancy", status.get("occupancy")),
         ("sensor", f"{status['sensor']} ({status['source']}), up {_span(status['uptime_s'])}"),
-        ("endpoint", status["endpoint"]),
+        *(("endpoint", endpoint) for endpoint in status.get("endpoints", [status["endpoint"]])),
         ("frames", frames),
         ("trigger", trigger_ms and f"{trigger_ms:.1f} ms"),
         ("latency", latency_ms and f"{latency_ms:.2f} ms"),

@@ -55,7 +55,10 @@ def command(
     from twlive.stream.messages import pack
     from twlive.stream.outlet import Outlet
     from twlive.stream.relay import Walls, relay
+    from twlive.support.sockets import refuse_sensors_socket
 
+    if publish:
+        refuse_sensors_socket(publish)
     own_keys = load_server_keys(key, clients) if key and clients else None
     endpoints, keys = connections(
         endpoints, None if clients and not server_key else key, server_key

@@ -29,7 +29,7 @@ MAX_FEEDS = 4
 
 class Requests:
     def __init__(
-        self, loop: Loop, site: Site, identity: dict[str, str], model_at_start: str | None
+        self, loop: Loop, site: Site, identity: wire.Header, model_at_start: str | None
     ) -> None:
         self._loop = loop
         self._processor = loop.processor
