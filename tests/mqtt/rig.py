@@ -36,6 +36,9 @@ class Mosquitto:
             f"listener {self.open_port} 127.0.0.1\nallow_anonymous true\n"
         )
 
+    def log(self):
+        return self._log.read_text()
+
     def __enter__(self):
         self._log.write_text("")
         self._process = subprocess.Popen([MOSQUITTO, "-c", self._config])
@@ -66,6 +69,9 @@ class Home:
                 self.retained.add(message.topic)
             self.history.append(self.shown())
 
+    def say(self, topic, payload):
+        self._client.publish(topic, payload, retain=True)
+
     def configs(self):
         with self._lock:
             topics = [t for t in self.heard if DISCOVERY_TOPIC.fullmatch(t) and self.heard[t]]
@@ -77,7 +83,7 @@ class Home:
             return {f"{c['device']['name']}: {c['name']}": self._state(c) for c in self.configs()}
 
     def _state(self, config):
-        if self.heard.get(config["availability_topic"]) != "online":
+        if (topic := config.get("availability_topic")) and self.heard.get(topic) != "online":
             return "unavailable"
         state = self.heard.get(config["state_topic"], "None")
         return "unknown" if state == "None" else state
@@ -96,21 +102,21 @@ class Home:
 
 
 class Sensor:
-    """Publishes `scene` again and again, on a clock that runs `step` frames at a time."""
+    """Publishes `scene` again and again, or else `status`."""
 
-    def __init__(self, endpoint, name="hall", step=20, **scene):
-        self.endpoint, self.scene, self.step, self.status = endpoint, scene, step, None
-        self._name, self._stop = name, threading.Event()
+    def __init__(self, endpoint, name="hall", source="walabot", **scene):
+        self.endpoint, self.scene, self.status = endpoint, scene, None
+        self._origin, self._stop = (name, source), threading.Event()
         self._thread = threading.Thread(target=self._run)
 
     def _run(self):
         seq = 0
-        with publisher(self.endpoint, self._name) as source:
-            while not self._stop.wait(0.01):
+        with publisher(self.endpoint, *self._origin) as source:
+            while not self._stop.wait(0.02):
                 if status := self.status:
                     source.publish_status(status)
                 else:
-                    source.publish(result(seq := seq + self.step, **self.scene))
+                    source.publish(result(seq := seq + 1, **self.scene))
 
     def __enter__(self):
         self._thread.start()
@@ -122,7 +128,7 @@ class Sensor:
 
 
 @contextmanager
-def bridge(broker, *arguments, **options):
-    address = f"--broker=127.0.0.1:{broker.port}"
+def bridge(broker, *arguments, host="127.0.0.1", **options):
+    address = f"--broker={host}:{broker.port}"
     with running(TWLIVE, "mqtt", address, *arguments, stderr=subprocess.PIPE, **options) as process:
         yield process

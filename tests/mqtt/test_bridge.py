@@ -2,17 +2,20 @@
 
 import os
 import signal
+import socket
+import ssl
 import subprocess
 
 import pytest
 
 from tests.mqtt.rig import MOSQUITTO, Home, Mosquitto, Sensor, bridge
 from tests.stream.rig import DEADLINE_S, SITTER, SOFA, UNPLACED, until
+from twlive.mqtt.broker import tls_context
 from twlive.result import ZoneCount
 
 pytestmark = [pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto"), pytest.mark.slow]
 
-BED = ZoneCount("bed", 0, False)
+BED = ZoneCount("bed", 0, False, "clear")
 OCCUPIED = {"hall: Occupancy": "ON"}
 UNAVAILABLE = {"hall: Occupancy": "unavailable"}
 
@@ -48,6 +51,11 @@ def test_people_and_zones_are_announced_and_followed(broker, home, sensor):
             "hall: bed occupancy": "OFF",
             "hall: bed people count": "0",
             "hall: bed breathing rate": "unknown",
+            "hall: Activity": "still",
+            "hall: sofa activity": "still",
+            "hall: bed activity": "nobody",
+            "hall: Problem": "OFF",
+            "hall: Problem cause": "all is well",
         }
         home.until(expected)
         assert home.shown() == expected
@@ -56,7 +64,12 @@ def test_people_and_zones_are_announced_and_followed(broker, home, sensor):
         with Home(broker) as restarted:
             restarted.until(expected)
         states = {config["state_topic"] for config in home.configs()}
-        assert restarted.retained == home.heard.keys() - states
+        assert restarted.retained == home.heard.keys() - states - {"twlive/hall/bridge"}
+
+        before = len(home.history)
+        home.say("twlive/hall/availability", "offline")  # the late will of an earlier bridge
+        until(lambda: "unavailable" in {s.get("hall: Occupancy") for s in home.history[before:]})
+        home.until(expected)
 
         sensor.scene = {"tracks": (UNPLACED,), "flags": ("range_only",)}
         home.until(OCCUPIED | {"hall: bed occupancy": "unknown", "hall: Breathing rate": "unknown"})
@@ -70,18 +83,53 @@ def test_every_loss_is_unavailable_and_never_clear(tmp_path, broker, home):
         with Sensor(endpoint, tracks=(SITTER,)) as sensor:
             home.until(OCCUPIED)
             sensor.status = {"state": "no_sensor", "cause": "it was unplugged."}
-            home.until(UNAVAILABLE)
+            cause = "its daemon says no_sensor: it was unplugged."
+            home.until(UNAVAILABLE | {"hall: Problem": "ON", "hall: Problem cause": cause})
             sensor.status = None
             home.until(OCCUPIED)
         home.until(UNAVAILABLE)  # the daemon went without a word
-        with Sensor(endpoint, step=0) as sensor:
+        with Sensor(endpoint, occupancy="unknown") as sensor:
             home.until({"hall: Occupancy": "unknown", "hall: People count": "unknown"})
             sensor.scene = {"tracks": (SITTER,)}
             home.until(OCCUPIED)
             process.kill()
             home.until(UNAVAILABLE)
         assert "it was unplugged" in process.stderr.read()
-    assert not {state for shown in home.history for state in shown.values()} & {"OFF", "0"}
+    states = {
+        state for shown in home.history for name, state in shown.items() if "Problem" not in name
+    }
+    assert not states & {"OFF", "0", "nobody"}
+
+
+def test_a_replay_or_a_simulation_is_a_device_of_its_own(tmp_path, broker, home):
+    endpoint = f"ipc://{tmp_path}/s"
+    with bridge(broker, "--endpoint", endpoint, "--id", "hall"):
+        with Sensor(endpoint, zones=(BED,)):
+            home.until({"hall: Occupancy": "OFF", "hall: bed occupancy": "OFF"})
+        for source, name in (("replay", "hall (replay)"), ("sim", "hall (simulated)")):
+            with Sensor(endpoint, source=source, tracks=(SITTER,)):
+                gone = {"hall: bed occupancy": "unavailable", "hall: Problem": "ON"}
+                home.until({f"{name}: Occupancy": "ON"} | UNAVAILABLE | gone)
+    assert "ON" not in {shown.get("hall: Occupancy") for shown in home.history}
+    assert len({config["device"]["identifiers"][0] for config in home.configs()}) == 3
+
+
+def test_of_two_bridges_with_one_id_the_newer_names_the_cause_and_leaves(
+    tmp_path, broker, home, sensor
+):
+    with (
+        Sensor(f"ipc://{tmp_path}/clone") as clone,
+        bridge(broker, "--endpoint", sensor.endpoint, "--id", "hall") as older,
+    ):
+        home.until(OCCUPIED | {"hall: bed occupancy": "OFF"})
+        before = len(home.history)
+        with bridge(broker, "--endpoint", clone.endpoint, "--id", "hall") as newer:
+            assert newer.wait(DEADLINE_S) == 1
+            assert "its own --id" in newer.stderr.read()
+        assert any("another bridge" in line for line in older.stderr)
+        assert older.poll() is None
+        assert {shown["hall: Occupancy"] for shown in home.history[before:]} == {"ON"}
+    assert "already connected" not in broker.log()
 
 
 def test_a_restart_keeps_the_entities_and_removes_a_zone_that_has_gone(broker, home, sensor):
@@ -92,7 +140,7 @@ def test_a_restart_keeps_the_entities_and_removes_a_zone_that_has_gone(broker, h
             process.send_signal(signal.SIGTERM)
             assert process.wait(DEADLINE_S) == 0
         home.until(UNAVAILABLE)
-    until(lambda: len(home.configs()) == 6)
+    until(lambda: len(home.configs()) == 10)
 
 
 def test_it_waits_for_a_broker_and_announces_again_to_one_that_forgot(tmp_path, sensor):
@@ -106,7 +154,7 @@ def test_it_waits_for_a_broker_and_announces_again_to_one_that_forgot(tmp_path, 
 
 def test_odd_and_shared_names_stay_text_and_apart(tmp_path, broker, home):
     name, zones = "a/+/#\0{{ 1 }}", ["#", "+", "Küche/1", "küche 1", ""]
-    scene = {"zones": [ZoneCount(zone, i, True) for i, zone in enumerate(zones, 1)]}
+    scene = {"zones": [ZoneCount(zone, i, True, "occupied") for i, zone in enumerate(zones, 1)]}
     with (
         Sensor(f"ipc://{tmp_path}/1", name, tracks=(SITTER,), **scene) as one,
         Sensor(f"ipc://{tmp_path}/2", name) as two,
@@ -115,7 +163,7 @@ def test_odd_and_shared_names_stay_text_and_apart(tmp_path, broker, home):
         first, second = (f"{name} at {sensor.endpoint}" for sensor in (one, two))
         home.until({f"{first}: Occupancy": "ON", f"{second}: Occupancy": "OFF"})
         home.until({f"{first}: {zone} people count": str(i) for i, zone in enumerate(zones, 1)})
-    assert len({config["unique_id"] for config in home.configs()}) == 3 * (2 + len(zones))
+    assert len({config["unique_id"] for config in home.configs()}) == 4 * (2 + len(zones)) + 2 * 2
     assert all(topic.count("/") in (2, 4) for topic in home.heard)
 
 
@@ -175,6 +223,46 @@ def test_tls_checks_both_ends(tmp_path, sensor):
             home.until(OCCUPIED)
 
 
+def test_beyond_loopback_nothing_is_sent_in_clear_unless_asked(broker, home, sensor):
+    """127.1 reaches our own broker, but the bridge knows it only as some host's name."""
+    source = "--endpoint", sensor.endpoint
+    assert "--no-tls" in refusal(broker, *source, host="127.1")
+    assert not home.heard
+    with bridge(broker, *source, "--no-tls", host="127.1"):
+        home.until(OCCUPIED)
+
+
+def test_a_home_authority_is_trusted_under_the_strict_defaults_of_python_3_13(
+    tmp_path, monkeypatch
+):
+    """Made as mosquitto's manual has it: no key usage, and the host only as the common name."""
+    new_key = "-newkey ed25519 -nodes"
+    for words in (
+        f"req -new -x509 -extensions v3_ca {new_key} -subj /CN=home -keyout ca.key -out ca.crt",
+        f"req -new {new_key} -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt",
+    ):
+        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+    default = ssl.create_default_context
+
+    def strict(cafile):
+        context = default(cafile=cafile)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    def shake_hands(context):
+        with socket.create_connection(("127.0.0.1", broker.port)) as link:
+            context.wrap_socket(link, server_hostname="localhost").close()
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with Mosquitto(
+        tmp_path, f"certfile {tmp_path}/server.crt\nkeyfile {tmp_path}/server.key"
+    ) as broker:
+        with pytest.raises(ssl.SSLCertVerificationError):
+            shake_hands(strict(tmp_path / "ca.crt"))
+        shake_hands(tls_context(tmp_path / "ca.crt", None))
+
+
 def test_a_trusted_certificate_for_another_host_is_refused(tmp_path, sensor):
     authority, own = certificate(tmp_path / "broker", "127.0.0.2")
     with Mosquitto(tmp_path, f"certfile {own}\nkeyfile {own}\nallow_anonymous true") as broker:
@@ -186,6 +274,7 @@ def test_a_trusted_certificate_for_another_host_is_refused(tmp_path, sensor):
     [
         (["--id", "a/b"], "cannot be an id"),
         (["--id", "a", "--id", "b"], "for each --endpoint"),
+        (["--no-tls", "--ca-file", "ca"], "are for TLS"),
         (["--ca-file", "absent"], "cannot use absent"),
         (["--password-file", "absent", "--username", "pi"], "absent: No such file"),
     ],

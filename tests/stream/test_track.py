@@ -3,6 +3,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 import zmq
@@ -20,7 +21,7 @@ from tests.stream.rig import (
     running,
     until,
 )
-from twlive.stream import Subscriber
+from twlive.stream import StatusMessage, Subscriber, TracksMessage
 from twlive.stream.keys import create_keys, load_client_keys, load_server_keys
 from twlive.stream.outages import Outages
 from twlive.stream.relay import Walls, relay
@@ -172,3 +173,22 @@ def test_each_kind_of_loss_is_logged_once_and_so_is_the_return(monkeypatch, capl
         "no frames from hall?[2J: its daemon runs but sends no tracks",
         "no frames from hall?[2J: nothing answers at tcp://127",
     ]
+
+
+@pytest.mark.parametrize("period_s", [2, 10])
+def test_a_slow_stream_is_no_outage_until_it_stops(monkeypatch, period_s):
+    clock = SimpleNamespace(monotonic=lambda: now_s)
+    now_s, envelope = 0, ("e", "hall", "walabot", "a", 0, 0)
+    monkeypatch.setattr("twlive.stream.outages.time", clock)
+
+    def receive(_):
+        if now_s % period_s == 0 and now_s <= 60:
+            return TracksMessage(*envelope, now_s, (), "m", (), ())
+        return StatusMessage(*envelope, "running", {})
+
+    outages = Outages(SimpleNamespace(endpoints="e", receive=receive, lost=set, label=str))
+    messages, out_s = outages.listen(threading.Event()), []
+    for now_s in range(1, 100):
+        next(messages)
+        out_s += [now_s] if outages.causes and now_s >= period_s else []
+    assert out_s == list(range({2: 67, 10: 86}[period_s], 100))

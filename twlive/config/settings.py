@@ -37,9 +37,10 @@ class Config(Table):
     """Served as well as the private socket."""
     control: str | None = None
     model: str | None = Field(default=None, min_length=1)
-    record: RecordTo | None = None
     rate_hz: StrictFloat | None = Field(default=None, ge=0.01)
     state_dir: FilePath = Field(default_factory=_default_state_dir)
+    record: RecordTo | None = None
+    """After `state_dir`, which its validator reads."""
     walabot: WalabotConfig = Field(default_factory=WalabotConfig)
     mounting: MountingConfig | None = None
     """None leaves it to the reflector calibration."""

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import secrets
 import ssl
 import sys
 from contextlib import suppress
@@ -17,6 +18,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from twlive.errors import UserError
 from twlive.mqtt.discovery import OFFLINE, Device
+from twlive.stream.endpoints import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,10 @@ _ADDRESS = re.compile(
     r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<host>[\w-]{1,63}(?:\.[\w-]{1,63})*\.?))(?::(\d{1,5}))?"
 )
 _WRONG_LOGIN = ("Bad user name or password", "Not authorized")
+_WITHOUT_TLS = (
+    "If the broker has no TLS, add --no-tls: the password and who is at home then cross your "
+    "network in clear."
+)
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,15 @@ class Broker:
         return f"the broker at {self.host}:{self.port}"
 
 
-def parse_address(address: str, tls: bool) -> tuple[str, int]:
+def parse_address(address: str, tls: bool | None) -> tuple[str, int, bool]:
+    """The host, the port and whether to use TLS, which unless `tls` says is beyond loopback."""
     match = _ADDRESS.fullmatch(address)
-    port = int(match[3] or (_TLS_PORT if tls else _PORT)) if match else 0
-    if not match or not 0 < port < 65536:
+    if not match or not 0 < int(match[3] or _PORT) < 65536:
         # The address is not repeated, since a URL may hold a password.
-        raise UserError("--broker needs HOST:PORT alone, as in homeassistant.local:1883.")
-    return match["ipv6"] or match["host"], port
+        raise UserError("--broker needs HOST:PORT alone, as in homeassistant.local:8883.")
+    host = match["ipv6"] or match["host"]
+    tls = not is_loopback(host) if tls is None else tls
+    return host, int(match[3] or (_TLS_PORT if tls else _PORT)), tls
 
 
 def read_password(file: Path | None) -> bytes | None:
@@ -67,6 +75,9 @@ def tls_context(ca_file: Path | None, client_file: Path | None) -> ssl.SSLContex
         raise UserError(
             f"cannot use {ca_file}: {error.strerror}. Name the authority's certificate, as PEM."
         ) from error
+    # From Python 3.13 the default refuses an authority that does not state its key's usage, as one
+    # made by mosquitto's manual does not. The chain, the dates and the name are still checked.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
         if client_file:
             context.load_cert_chain(client_file, password="")
@@ -82,25 +93,31 @@ class Connected(NamedTuple):
     """A new session has begun, and the broker may have forgotten everything."""
 
 
-class Announced(NamedTuple):
-    """The broker holds this discovery topic of ours, perhaps from an earlier run."""
+class Heard(NamedTuple):
+    """A message on one of the device's topics, perhaps our own or from an earlier run."""
 
     topic: str
+    payload: str
+    is_retained: bool
 
 
 class Connection:
-    """One for each device, since a connection has only one last will.
+    """One for each device, since a connection has only one last will. With none it just logs in.
 
     paho's thread connects and reconnects. What it learns waits in a queue for `news`.
     """
 
-    def __init__(self, broker: Broker, device: Device) -> None:
+    def __init__(self, broker: Broker, device: Device | None = None) -> None:
         self._broker, self._device = broker, device
-        self._news: SimpleQueue[Connected | Announced | UserError] = SimpleQueue()
+        self._news: SimpleQueue[Connected | Heard | UserError] = SimpleQueue()
         self._was_admitted = self._is_admitted = self._closing = False
         self._complaint = ""
-        self._client = client = Client(CallbackAPIVersion.VERSION2, f"twlive-{device.id}")
-        client.will_set(device.availability_topic, OFFLINE, qos=1, retain=True)
+        # A broker throws out a client whose name another takes, so no two have the same.
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, f"twlive-{secrets.token_hex(8)}"
+        )
+        if device:
+            client.will_set(device.availability_topic, OFFLINE, qos=1, retain=True)
         client.username_pw_set(broker.username, broker.password)  # type: ignore[arg-type]
         if broker.tls:
             client.tls_set_context(broker.tls)
@@ -110,7 +127,7 @@ class Connection:
         client.connect_async(broker.host, broker.port, KEEPALIVE_S)
         client.loop_start()
 
-    def news(self) -> Connected | Announced | None:
+    def news(self) -> Connected | Heard | None:
         """Raises `UserError` if the broker has never let us in, and waiting will not help."""
         event = None if self._news.empty() else self._news.get()
         if isinstance(event, UserError):
@@ -122,15 +139,18 @@ class Connection:
         if self._is_admitted:
             self._client.publish(topic, payload, retain=retain)
 
-    def close(self) -> None:
+    def close(self, say_offline: bool = False) -> None:
         self._closing = True
-        # A broker discards the last will of a client that leaves in good order.
-        with suppress(RuntimeError):  # not connected
-            topic = self._device.availability_topic
-            self._client.publish(topic, OFFLINE, qos=1, retain=True).wait_for_publish(2)
+        if self._device and say_offline:
+            with suppress(RuntimeError):  # not connected
+                topic = self._device.availability_topic
+                self._client.publish(topic, OFFLINE, qos=1, retain=True).wait_for_publish(2)
         self._client.disconnect()
 
     def _on_answer(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
+        if self._closing:  # while it was still connecting
+            client.disconnect()
+            return
         if reason.is_failure:
             self._complain(
                 f"{self._broker} refuses us: {reason}. Check --username, and the password in "
@@ -138,10 +158,12 @@ class Connection:
                 is_mistake=str(reason) in _WRONG_LOGIN,
             )
             return
-        log.info("connected to %s as %s", self._broker, self._device.id)
         self._was_admitted = self._is_admitted = True
         self._complaint = ""
-        client.subscribe(self._device.config_topic("+", "+"))
+        if device := self._device:
+            topics = device.config_topic("+", "+"), device.claim_topic, device.availability_topic
+            client.subscribe([(topic, 0) for topic in topics])
+        log.info("connected to %s%s", self._broker, f" as {device.id}" if device else "")
         self._news.put(Connected())
 
     def _on_failure(self, *_: Any) -> None:
@@ -152,9 +174,16 @@ class Connection:
                 "authority with --ca-file, and the host as its certificate does.",
                 is_mistake=True,
             )
+        elif self._broker.tls and isinstance(error, ssl.SSLError | ConnectionResetError):
+            self._complain(
+                f"{self._broker} does not answer in TLS. Name its TLS port, which is usually "
+                f"{_TLS_PORT}. {_WITHOUT_TLS}",
+                is_mistake=True,
+            )
         else:
             cause = getattr(error, "strerror", None) or error
-            self._complain(f"cannot reach {self._broker}: {cause}. Trying again.")
+            advice = f" {_WITHOUT_TLS}" if self._broker.tls and not self._was_admitted else ""
+            self._complain(f"cannot reach {self._broker}: {cause}. Trying again.{advice}")
 
     def _on_loss(self, *_: Any) -> None:
         if self._is_admitted:
@@ -167,8 +196,8 @@ class Connection:
         self._is_admitted = False
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        if message.retain and message.payload:
-            self._news.put(Announced(message.topic))
+        if payload := message.payload.decode(errors="replace"):
+            self._news.put(Heard(message.topic, payload, bool(message.retain)))
 
     def _complain(self, complaint: str, is_mistake: bool = False) -> None:
         if is_mistake and not self._was_admitted:

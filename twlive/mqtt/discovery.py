@@ -1,16 +1,15 @@
-"""A sensor as a Home Assistant device: its topics, its entities and their payloads."""
+"""A sensor as a Home Assistant device: its identity, its topics and its discovery messages."""
 
 import hashlib
 import json
 import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from twlive.errors import UserError
-from twlive.mqtt.presence import Reading
 from twlive.stream.endpoints import DEFAULT_ENDPOINT, USUAL_TCP
 
 ONLINE, OFFLINE = "online", "offline"
@@ -20,13 +19,6 @@ EXPIRE_S = 30
 """With no state for this long an entity is unavailable, even if the broker lost our last will."""
 
 _MACHINE_ID = Path("/etc/machine-id")
-_OCCUPANCY = {"device_class": "occupancy", "payload_on": "ON", "payload_off": "OFF"}
-_COUNT = {"state_class": "measurement", "icon": "mdi:account-multiple"}
-_BREATHING = {
-    "state_class": "measurement",
-    "unit_of_measurement": "breaths/min",
-    "icon": "mdi:lungs",
-}
 
 
 class Entity(NamedTuple):
@@ -36,22 +28,10 @@ class Entity(NamedTuple):
     key: str
     """Its part of each topic."""
     name: str
-    traits: dict[str, str]
+    traits: Mapping[str, object]
     state: str
-
-
-def entities(reading: Reading, zone: str | None = None) -> Iterator[Entity]:
-    """Those of the whole room, or of one zone."""
-    prefix = "" if zone is None else f"zone_{topic_level(zone)}_"
-
-    def name(measure: str) -> str:
-        return measure.capitalize() if zone is None else f"{zone} {measure}"
-
-    occupied = {True: "ON", False: "OFF", None: UNKNOWN}[reading.occupied]
-    people, rate = _whole(reading.people), _whole(reading.breaths_per_minute)
-    yield Entity("binary_sensor", f"{prefix}occupancy", name("occupancy"), _OCCUPANCY, occupied)
-    yield Entity("sensor", f"{prefix}count", name("people count"), _COUNT, people)
-    yield Entity("sensor", f"{prefix}breathing_rate", name("breathing rate"), _BREATHING, rate)
+    needs_frames: bool = True
+    """Whether it is unavailable while the sensor is. What tells the cause of that must not be."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +39,21 @@ class Device:
     """Its id does not depend on the sensor's name, which may be shared or changed."""
 
     id: str
+    remark: str = ""
+    """Follows its name."""
 
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.id):
-            raise UserError(
-                f"{self.id!r} cannot be an id. Use up to 64 letters, digits, _ and -, as in hall."
-            )
+    @classmethod
+    def of(cls, sensor_id: str, source: str) -> Self:
+        """What is no real sensor is a device of its own, so that it sets off no automation."""
+        if source == "walabot":
+            return cls(sensor_id)
+        if source == "sim":
+            return cls(f"{sensor_id}_sim", " (simulated)")
+        return cls(f"{sensor_id}_replay", " (replay)")
+
+    @property
+    def claim_topic(self) -> str:
+        return self.state_topic("bridge")
 
     @property
     def availability_topic(self) -> str:
@@ -78,18 +67,28 @@ class Device:
 
     def config(self, entity: Entity, name: str) -> str:
         """The discovery message of one entity, in a device called `name`."""
+        availability = {"availability_topic": self.availability_topic}
+        device = {"identifiers": [f"twlive_{self.id}"], "name": name + self.remark}
         return json.dumps(
             {
                 "name": entity.name,
                 "unique_id": self.state_topic(entity.key),
                 "state_topic": self.state_topic(entity.key),
-                "availability_topic": self.availability_topic,
+                **(availability if entity.needs_frames else {}),
                 "expire_after": EXPIRE_S,
-                "device": {"identifiers": [f"twlive_{self.id}"], "name": name, "model": "twlive"},
+                "device": device | {"model": "twlive"},
                 "origin": {"name": "twlive"},
                 **entity.traits,
             }
         )
+
+
+def checked_id(text: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", text):
+        raise UserError(
+            f"{text!r} cannot be an id. Use up to 64 letters, digits, _ and -, as in hall."
+        )
+    return text
 
 
 def default_id(endpoint: str) -> str:
@@ -108,7 +107,3 @@ def topic_level(name: str) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
-
-
-def _whole(number: float | None) -> str:
-    return UNKNOWN if number is None else str(round(number))

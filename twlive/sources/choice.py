@@ -20,7 +20,7 @@ def open_source(config: Config, model: Model | None = None) -> Source:
         return WalabotSource(**config.walabot.model_dump(), rate_hz=config.rate_hz)
     if config.source == "sim":
         return SimSource(config.rate_hz)
-    if not Path(config.source).exists():
+    if "/" not in config.source and not Path(config.source).exists():
         raise UserError(f"there is no file {config.source}. A source is walabot, sim or a file.")
     if config.rate_hz:
         log.warning("a file keeps its recorded pace; `twlive-replay --speed` changes that")

@@ -44,10 +44,14 @@ def is_local(endpoint: str) -> bool:
     if ipc_path(endpoint):
         return True
     host, _ = host_and_port(endpoint)
+    return host == "lo" or is_loopback(host.strip("[]"))
+
+
+def is_loopback(host: str) -> bool:
     try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
+        return ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return host in ("localhost", "lo")
+        return host == "localhost"
 
 
 def private_endpoint(source: str) -> str:

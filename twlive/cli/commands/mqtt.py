@@ -12,7 +12,10 @@ from twlive.support.extras import require
 
 def command(
     broker: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="The port is 1883 if left out, 8883 with TLS.")
+        str,
+        typer.Option(
+            metavar="HOST:PORT", help="If left out, the port is 8883, or 1883 without TLS."
+        ),
     ],
     endpoints: Endpoints = None,
     ids: Annotated[
@@ -32,8 +35,12 @@ def command(
         typer.Option(metavar="FILE", help="Holds the password. Or set TWLIVE_MQTT_PASSWORD."),
     ] = None,
     tls: Annotated[
-        bool, typer.Option("--tls", help="Encrypt, and check the broker's certificate.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--tls/--no-tls",
+            help="Encrypt, and check the broker's certificate. [default: unless on loopback]",
+        ),
+    ] = None,
     ca_file: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Use TLS, and trust this authority alone."),
@@ -47,8 +54,8 @@ def command(
 ) -> None:
     """Tell Home Assistant who is there, through an MQTT broker.
 
-    It announces occupancy, a count and a breathing rate, for the room and for each zone. They go
-    unavailable when the sensor, its daemon or this bridge is lost. No image is sent.
+    It announces occupancy, a count, activity and a breathing rate, for the room and for each
+    zone. They go unavailable when the sensor, its daemon or this bridge is lost. No image is sent.
     """
     require("mqtt", "`twlive mqtt`")
 
@@ -57,17 +64,20 @@ def command(
     stop = stop_on_signals()
     from twlive.mqtt.bridge import bridge
     from twlive.mqtt.broker import Broker, parse_address, read_password, tls_context
-    from twlive.mqtt.discovery import Device, default_id
+    from twlive.mqtt.discovery import checked_id, default_id
     from twlive.stream import Subscriber, TracksMessage
 
-    context = tls_context(ca_file, client_cert) if tls or ca_file or client_cert else None
-    host, port = parse_address(broker, tls=context is not None)
+    if tls is False and (ca_file or client_cert):
+        raise UserError("--ca-file and --client-cert are for TLS. Leave them out, or --no-tls.")
+    host, port, tls = parse_address(broker, True if ca_file or client_cert else tls)
+    context = tls_context(ca_file, client_cert) if tls else None
     password = read_password(password_file)
     if password is not None and not username:
         raise UserError("there is a password but no user. Give --username too.")
     endpoints, keys = connections(endpoints, key, server_key)
     if ids and not len(ids) == len(set(ids)) == len(endpoints):
         raise UserError("give a different --id for each --endpoint, or none.")
-    devices = dict(zip(endpoints, map(Device, ids or map(default_id, endpoints)), strict=True))
+    ids = [*map(checked_id, ids or map(default_id, endpoints))]
+    id_of = dict(zip(endpoints, ids, strict=True))
     with Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys) as subscriber:
-        bridge(subscriber, devices, Broker(host, port, username, password, context), stop)
+        bridge(subscriber, id_of, Broker(host, port, username, password, context), stop)

@@ -1,0 +1,71 @@
+"""What Home Assistant shows of a sensor. The daemon has made every decision: this only words it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from twlive.mqtt.discovery import UNKNOWN, Entity, topic_level
+from twlive.result import Occupancy, Track
+from twlive.stream import StatusMessage, TracksMessage
+
+_ON_OFF = {"payload_on": "ON", "payload_off": "OFF"}
+_OCCUPANCY = {"device_class": "occupancy", **_ON_OFF}
+_COUNT = {"state_class": "measurement", "icon": "mdi:account-multiple"}
+_ACTIVITY = {"device_class": "enum", "options": ["moving", "still", "nobody"], "icon": "mdi:walk"}
+_BREATHING = {
+    "state_class": "measurement",
+    "unit_of_measurement": "breaths/min",
+    "icon": "mdi:lungs",
+}
+_PROBLEM = {"device_class": "problem", "entity_category": "diagnostic", **_ON_OFF}
+_CAUSE = {"entity_category": "diagnostic", "icon": "mdi:stethoscope"}
+
+_NEEDS_MENDING = ("room_changed", "uncalibrated")
+"""Of the states in which frames come. With no background, people are found all the same."""
+_MAX_STATE_LETTERS = 255  # Home Assistant's limit
+
+
+def people(message: TracksMessage | None) -> Iterator[Entity]:
+    """Those of the room and of each zone. None is before the first frame."""
+    if message is None:
+        yield from _place(None, "unknown", 0, ())
+        return
+    yield from _place(None, message.occupancy, len(message.tracks), message.tracks)
+    for zone in message.zones:
+        tracks = [track for track in message.tracks if zone.name in track.zones]
+        yield from _place(zone.name, zone.occupancy, zone.people, tracks)
+
+
+def problem(outage: str | None, status: StatusMessage | None) -> Iterator[Entity]:
+    """Whether the owner has something to mend, and what."""
+    causes: list[object] = [outage]
+    if status and not outage:
+        faults = status.fields.get("faults")
+        causes = [status.fields.get("cause")] if status.state in _NEEDS_MENDING else []
+        causes += faults if isinstance(faults, list) else []
+    cause = " ".join(dict.fromkeys(cause for cause in causes if isinstance(cause, str)))
+    state, words = ("ON", cause[:_MAX_STATE_LETTERS]) if cause else ("OFF", "all is well")
+    yield Entity("binary_sensor", "problem", "Problem", _PROBLEM, state, needs_frames=False)
+    yield Entity("sensor", "problem_cause", "Problem cause", _CAUSE, words, needs_frames=False)
+
+
+def _place(
+    zone: str | None, occupancy: Occupancy, count: int, tracks: Sequence[Track]
+) -> Iterator[Entity]:
+    def entity(
+        component: str, key: str, name: str, traits: Mapping[str, object], state: object
+    ) -> Entity:
+        key = key if zone is None else f"zone_{topic_level(zone)}_{key}"
+        name = name.capitalize() if zone is None else f"{zone} {name}"
+        return Entity(component, key, name, traits, UNKNOWN if state is None else str(state))
+
+    # Always the nearest still person's rate, so that it does not hop to whoever is sure just now.
+    still = [track for track in tracks if track.activity == "still"]
+    rate = min(still, key=lambda track: track.range_m).breaths_per_minute if still else None
+    activity = "nobody" if occupancy == "clear" else None
+    if tracks:
+        activity = "still" if len(still) == len(tracks) else "moving"
+    on_off = {"occupied": "ON", "clear": "OFF"}.get(occupancy)
+    known_count = count if count or occupancy != "unknown" else None
+    yield entity("binary_sensor", "occupancy", "occupancy", _OCCUPANCY, on_off)
+    yield entity("sensor", "count", "people count", _COUNT, known_count)
+    yield entity("sensor", "activity", "activity", _ACTIVITY, activity)
+    yield entity("sensor", "breathing_rate", "breathing rate", _BREATHING, rate and round(rate))
