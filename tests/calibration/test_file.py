@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,6 +57,16 @@ def test_a_background_of_nan_is_refused():
     spoilt = Calibration(np.full((40, 137), np.nan, np.complex64))
     with pytest.raises(UserError, match="damaged"):
         loads(dumps(SavedCalibration(WALABOT_PRO, spoilt)), "spoilt")
+
+
+def test_a_flipped_bit_is_noticed_or_changes_nothing():
+    whole = dumps(loads(FIXTURE, "fixture"))
+    assert dumps(loads(json.dumps(json.loads(whole), indent=2).encode(), "laid out")) == whole
+    for bit in range(8 * len(whole)):
+        flipped = bytearray(whole)
+        flipped[bit // 8] ^= 1 << bit % 8
+        with suppress(UserError):
+            assert dumps(loads(bytes(flipped), "flipped")) == whole
 
 
 def test_a_file_cut_anywhere_is_refused():

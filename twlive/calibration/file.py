@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import json
+import zlib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -71,7 +73,8 @@ def dumps(saved: SavedCalibration) -> bytes:
         background=_to_text(saved.calibration.background),
         correction=_to_text(saved.calibration.correction),
     )
-    return content.model_dump_json().encode()
+    fields = content.model_dump(mode="json")
+    return json.dumps(fields | {"crc32": _crc32(fields)}, separators=(",", ":")).encode()
 
 
 def loads(data: bytes, name: str) -> SavedCalibration:
@@ -83,13 +86,20 @@ def loads(data: bytes, name: str) -> SavedCalibration:
                 f"{name} has format version {version}, and this twlive reads {VERSION}. "
                 "Upgrade twlive, or run `twlive calibrate`."
             )
-        content = _Content.model_validate_json(data)
+        content, fields = _Content.model_validate_json(data), json.loads(data)
+        if "crc32" in fields and fields.pop("crc32") != _crc32(fields):
+            raise ValueError("wrong checksum")
         arrays = (_from_text(t, content.sensor) for t in (content.background, content.correction))
         return SavedCalibration(content.sensor, Calibration(*arrays), content.mounting)
     except (ValidationError, ValueError) as error:
         raise UserError(
             f"{name} is damaged, or is not a calibration. Run `twlive calibrate`."
         ) from error
+
+
+def _crc32(fields: dict[str, Any]) -> int:
+    """Of the values, so that a file may be laid out anew."""
+    return zlib.crc32(json.dumps(fields, sort_keys=True).encode())
 
 
 def _to_text(array: Complexes | None) -> str | None:

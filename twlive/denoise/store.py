@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -75,6 +76,7 @@ def save_model(model: Model, path: Path) -> None:
     if model.familiar:
         tensors |= {f"familiar.{name}": value for name, value in vars(model.familiar).items()}
     tensors = {name: np.ascontiguousarray(value, np.float32) for name, value in tensors.items()}
+    label["crc32"] = _crc32(label, tensors)
     with replacing(path, MODEL, mode=0o644) as file:
         file.write(safetensors.numpy.save(tensors, {"twlive": json.dumps(label)}))
 
@@ -104,13 +106,21 @@ def _read(path: Path) -> Model:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     try:
         with safetensors.safe_open(path, "numpy") as stored:
-            label = json.loads((stored.metadata() or {})["twlive"])
+            if "twlive" not in (metadata := stored.metadata() or {}):
+                raise UserError(
+                    f"{path} is a safetensors file, but no twlive model. Name one from "
+                    f"`twlive-train fit`, or {' or '.join(BUILT_IN)}."
+                )
+            label = json.loads(metadata["twlive"])
             if label["format_version"] not in range(1, FORMAT_VERSION + 1):
                 raise UserError(
                     f"{path} is a model of format {label['format_version']!r}, and this twlive "
                     f"reads formats 1 to {FORMAT_VERSION}. Upgrade twlive."
                 )
-            model = _assemble(label, {name: stored.get_tensor(name) for name in stored.keys()})  # noqa: SIM118
+            tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+        model = _assemble(label, tensors)
+        if "crc32" in label and label.pop("crc32") != _crc32(label, tensors):
+            raise ValueError("wrong checksum")
     except (
         safetensors.SafetensorError,
         LookupError,
@@ -118,12 +128,20 @@ def _read(path: Path) -> Model:
         ValueError,
         OverflowError,
     ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(
-            f"{path} is not a whole twlive model ({type(error).__name__}: {error}). "
+            f"{path} is not a whole twlive model ({cause}). "
             "Copy it again, or make one with `twlive-train fit`."
         ) from error
     kind = "paper" if model.plain else "site" if model.lens or model.site else "general"
     return replace(model, id=f"{kind}-{digest[:8]}")
+
+
+def _crc32(label: dict[str, Any], tensors: dict[str, Reals]) -> int:
+    crc32 = zlib.crc32(json.dumps(label).encode())
+    for name in sorted(tensors):
+        crc32 = zlib.crc32(tensors[name].data, crc32)
+    return crc32
 
 
 def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
