@@ -1,3 +1,4 @@
+import json
 import struct
 import tracemalloc
 from dataclasses import replace
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 
 from tests.files.samples import PRO, TINY, random_tones, read, save_capture, signals_of, tones_in
 from twlive.errors import UserError
+from twlive.files import npz
 from twlive.files.base import Part
+from twlive.files.importers import json_arrays
 from twlive.files.importers.capture import write_capture
 from twlive.files.take import open_take
 from twlive.files.timeline import mend_timestamps
@@ -126,15 +129,15 @@ def test_a_bad_timestamp_is_taken_from_its_neighbours(path, caplog, origin_s, wh
 
 
 def test_stamps_in_whole_seconds_are_spread_evenly():
-    time_ns, _ = mend_timestamps(1.8e9 + np.arange(12) // 4)
+    time_ns, *_ = mend_timestamps(1.8e9 + np.arange(12) // 4)
     assert set(np.diff(time_ns)) == {250_000_000}
 
 
 @given(st.lists(st.floats(1e-3, 3600), min_size=1, max_size=30), st.sampled_from([0, 1.8e9]))
 def test_stamps_in_order_are_never_changed(steps_s, origin_s):
     stamps_s = origin_s + np.cumsum([0, *steps_s])
-    time_ns, mended = mend_timestamps(stamps_s)
-    assert not len(mended)
+    time_ns, mended, untold = mend_timestamps(stamps_s)
+    assert not (len(mended) or untold.any())
     np.testing.assert_allclose(time_ns / 1e9, stamps_s, rtol=0, atol=1e-6)
 
 
@@ -193,13 +196,39 @@ def test_an_over_compressed_archive_is_refused_unread(path):
         open_take(path)
 
 
+def peak_bytes(path, frames):
+    tracemalloc.start()
+    assert sum(1 for _ in open_take(path).events()) == 1 + frames
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def test_memory_does_not_grow_with_the_file(path):
     frame = signals_of(PRO, random_tones(PRO, 1)).astype(np.float32)
     read(save_capture(path, PRO, frame))  # compiles
     save_capture(path, PRO, frame.repeat(100, axis=0))
-    tracemalloc.start()
-    count = sum(1 for _ in open_take(path).events())
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert count == 101
-    assert peak < path.stat().st_size / 5
+    assert peak_bytes(path, 100) < path.stat().st_size / 5
+
+
+def test_fortran_order_is_read_in_blocks(path, monkeypatch):
+    monkeypatch.setattr(npz, "_BLOCK_BYTES", 2**19)
+    tones = random_tones(TINY, 800)
+    save_capture(path, TINY, np.asfortranarray(signals_of(TINY, tones)))
+    np.testing.assert_allclose(tones_in(read(path)[1]), tones, atol=1e-5)
+    assert peak_bytes(path, 800) < path.stat().st_size / 3
+    monkeypatch.setattr(npz, "MAX_ARCHIVED_FORTRAN_BYTES", 2**20)
+    with pytest.raises(UserError, match=r"Fortran order.*ascontiguousarray"):
+        read(path)
+
+
+def test_json_takes_little_more_than_its_numbers_and_has_limits(tmp_path, monkeypatch):
+    signals = np.round(1000 * SIGNALS[[0] * 200])
+    arrays = {"signals": signals, "pairs": TINY.pairs, "time_s": TINY.time_s, "note": "[1] (a"}
+    (path := tmp_path / "a.json").write_text(json.dumps(arrays, default=np.ndarray.tolist))
+    np.testing.assert_allclose(read(path)[1][-1].tones, 1000 * TONES[0], atol=1)
+    assert peak_bytes(path, 200) < 2.5 * signals.nbytes
+    for limit in ("MAX_NUMBERS", "MAX_ITEMS"):
+        with monkeypatch.context() as patch, pytest.raises(UserError, match="limits for JSON"):
+            patch.setattr(json_arrays, limit, 500)
+            read(path)

@@ -76,10 +76,10 @@ def takes(tmp_path_factory):
 )
 def test_real_traces_give_their_known_values(name, frames, tones, band_hz, echo_m):
     summary = summarise(open_take(MEASURED / f"{name}.npz"))
-    assert (summary.frames, summary.pairs, summary.tones) == (frames, 1, tones)
-    assert summary.band_hz == band_hz
-    assert summary.strongest_echo_m == pytest.approx(echo_m, abs=0.02)
-    assert summary.range_only
+    assert (summary["frames"], summary["pairs"], summary["tones"]) == (frames, 1, tones)
+    assert summary["band_hz"] == band_hz
+    assert summary.get("strongest_echo_m") == pytest.approx(echo_m, abs=0.02)
+    assert summary["range_only"]
 
 
 @pytest.mark.slow
@@ -94,7 +94,7 @@ def test_info_looks_past_bad_frames(tmp_path):
     signals = signals_of(TINY, random_tones(TINY, 32))
     signals[::2] = np.nan
     path = save_capture(tmp_path / "a.npz", TINY, signals, background=signals[1])
-    assert summarise(open_take(path)).background
+    assert summarise(open_take(path))["background"]
 
 
 @pytest.mark.slow
@@ -168,7 +168,7 @@ def test_a_replay_under_another_model_says_so_once(tmp_path, caplog, model, note
     setup, frames = moving_reflector(4)
     ids = [load_model(name).id for name in ("shipped", "shipped", "paper", "paper")]
     write_recording(take := tmp_path / "a.mcap", [setup, *map(RecordedFrame.of, frames, ids)], "")
-    assert summarise(open_take(take)).model == ids[0]
+    assert summarise(open_take(take))["model"] == ids[0]
     replayed(take, model=model)
     assert re.findall(r"recorded under the model (\S+),", caplog.text) == [load_model(noted).id]
 
@@ -180,8 +180,8 @@ def test_a_few_pairs_pass_through_import_and_export(tmp_path, pairs):
     signals = signals_of(
         PRO, np.array([setup.calibration.background, *tones_in(frames)])[:, :pairs]
     )
-    twlive_import(save_capture(tmp_path / "a.npz", sensor, signals[1:], background=signals[0]))
-    assert summarise(open_take(tmp_path / "a.mcap")).range_only
+    twlive_import([save_capture(tmp_path / "a.npz", sensor, signals[1:], background=signals[0])])
+    assert summarise(open_take(tmp_path / "a.mcap"))["range_only"]
     write_outputs([result for _, result in replayed(tmp_path / "a.mcap")], [tmp_path / "b.npz"])
     export = np.load(tmp_path / "b.npz")
     assert export["range_m"][export["profile"].argmax(axis=1)] == pytest.approx([2.07] * 2, abs=0.1)
@@ -232,7 +232,7 @@ def test_a_config_names_and_turns_the_stream_and_sigterm_ends_it(takes, tmp_path
     "arguments, message",
     [
         (["--speed", "0"], "above 0"),
-        (["--start", "2", "--end", "1"], "--end later"),
+        (["--start", "2", "--end", "1"], "later than --start"),
         (["--loop", "--export", "{out}"], "Leave out --loop"),
         (["--export", "{file}"], "overwrite its input"),
         (["--export", "{out}", "--calibration", "{file}"], "is not a calibration"),

@@ -1,8 +1,12 @@
 import csv
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from foxglove_schemas_protobuf.RawImage_pb2 import RawImage
+from foxglove_schemas_protobuf.SceneUpdate_pb2 import SceneUpdate
+from mcap.reader import make_reader
 from PIL import Image, ImageSequence
 
 from tests.files.samples import PRO, moving_reflector
@@ -23,13 +27,23 @@ def spot(seq, mono_ms, row, column, peak, targets=(), **more):
     return Result(*stamps, raw, raw / 2, targets, ("no_model",), "none", **more)
 
 
-PLACED = Track(7, 1, 2, 3, 0, 0, 30, 9, 0, 3.75, "still", 14.5)
+ZONES = ("=1+1", 'Küche;=A1,"\n', "1-2")
+PLACED = Track(7, 1, 2, 3, 0, 0, 30, 9, 0, 3.75, "still", 14.5, ZONES, plan_m=(4, 5))
 RANGE_ONLY = Track(8, None, None, None, None, None, 30, 9, 0, 2, "moving")
 
 
 RESULTS = [
-    spot(4, 1000, 15, 6, 100, (Target(1, 2, 3, 30), Target(-1, 0, 2, 20)), tracks=(PLACED,)),
-    spot(5, 1100, 45, 18, 0),
+    spot(
+        4,
+        1000,
+        15,
+        6,
+        100,
+        (Target(1, 2, 3, 30), Target(-1, 0, 2, 20)),
+        tracks=(PLACED,),
+        occupancy="occupied",
+    ),
+    spot(5, 1100, 45, 18, 0, occupancy="clear"),
     spot(
         8,
         1400,
@@ -68,6 +82,8 @@ def test_npz_holds_exactly_the_documented_arrays(tmp_path):
         "time_ns": [10**18 + 4, 10**18 + 5, 10**18 + 8],
         "targets": [[0, 1, 2, 3, 30], [0, -1, 0, 2, 20], [2, 0.5, 0.25, 4, 10]],
         "range_m": [0, 1, 2],
+        "occupancy": [1, 0, -1],
+        "flags": ["no_model"] * 3,
         "profile": [[100, 1, 2], [0, 1, 2], [50, 1.5, 0]],
         "tracks": [[0, 7, 1, 2, 3, 3.75, 14.5], [2, 8, np.nan, np.nan, np.nan, 2, np.nan]],
     }
@@ -91,6 +107,40 @@ def test_csv_has_a_row_a_target(tmp_path):
         ("0", "4", 0, -1),
         ("2", "8", 0.4, 0.5),
     ]
+
+
+def test_the_tracks_csv_has_a_row_a_person_and_keeps_names_as_text(tmp_path):
+    write_outputs(RESULTS, [tmp_path / "a.tracks.csv"])
+    text = (tmp_path / "a.tracks.csv").read_text("utf-8-sig")
+    placed, ranged = csv.DictReader(text.splitlines())
+    keys = "frame", "seq", "id", "activity", "x_m", "plan_z_m", "range_m", "breaths_per_minute"
+    assert ",".join(map(placed.get, keys)) == "0,4,7,still,1.000,5.000,3.750,14.500"
+    assert ",".join(map(ranged.get, keys)) == "2,8,8,moving,,,2.000,"
+    assert (json.loads(placed["zones"]), ranged["zones"]) == (list(ZONES), "[]")
+    assert ("Küche" in text, ";" in text) == (True, False)
+
+
+def test_foxgloves_own_protobuf_classes_read_the_mcap(tmp_path):
+    write_outputs(RESULTS, [tmp_path / "a.mcap"])
+    kinds = {"foxglove.RawImage": RawImage, "foxglove.SceneUpdate": SceneUpdate}
+    topics = {"/raw": [], "/clean": [], "/people": []}
+    with (tmp_path / "a.mcap").open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        assert reader.get_summary().chunk_indexes
+        for schema, channel, message in reader.iter_messages():
+            topics[channel.topic].append(kinds[schema.name].FromString(message.data))
+    for name in ("raw", "clean"):
+        for image, result in zip(topics[f"/{name}"], RESULTS, strict=True):
+            pixels = np.frombuffer(image.data, "<f4").reshape(image.height, image.width)
+            np.testing.assert_array_equal(pixels, getattr(result, name))
+            assert (image.encoding, image.step) == ("32FC1", 148)
+            assert image.timestamp.ToNanoseconds() == result.time_ns
+    (placed,), (), (ranged,) = (update.entities for update in topics["/people"])
+    position = placed.cylinders[0].pose.position
+    assert (placed.id, position.x, position.y) == ("7", 4, 5)
+    assert placed.texts[0].text == "7: still, 14 breaths/min"
+    assert [np.hypot(at.x, at.y) for at in ranged.lines[0].points] == pytest.approx([2] * 37)
+    assert [deletion.type for deletion in topics["/people"][1].deletions] == [1]  # ALL
 
 
 def panel(picture, box):

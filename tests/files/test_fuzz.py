@@ -101,7 +101,7 @@ def check(path):
     tracemalloc.start()
     try:
         given = Supplied(TINY.pairs, TINY.rate_hz)
-        json.dumps(summarise(open_take(path, given=given)).fields(), allow_nan=False)
+        json.dumps(summarise(open_take(path, given=given)), allow_nan=False)
         setups, frames = read(path, given=given)
     except UserError as error:
         assert str(error).isprintable()

@@ -132,7 +132,7 @@ def test_a_layout_gives_the_tones_once_what_it_lacks_is_supplied(tmp_path, name)
 @pytest.mark.parametrize("values", [SIGNALS, ANSWERS], ids=["signals", "answers"])
 def test_a_large_array_is_read_a_frame_at_a_time(tmp_path, monkeypatch, values):
     monkeypatch.setattr(capture, "MAX_WHOLE_BYTES", 1000)
-    monkeypatch.delattr(capture.StoredArray, "whole")
+    monkeypatch.delattr(capture.StoredArray, "__array__")
     np.save(tmp_path / "a.npy", values)
     np.testing.assert_allclose(tones_in(read(tmp_path / "a.npy", given=BOTH)[1]), TONES, atol=1e-5)
 
@@ -190,7 +190,7 @@ def test_import_takes_the_sensors_pairs_a_rate_and_a_background(tmp_path):
     tones = random_tones(sensor, 2)
     for name, signals in zip(("take", "empty"), signals_of(sensor, tones), strict=True):
         np.save(tmp_path / name, signals)
-    twlive_import(tmp_path / "take.npy", None, tmp_path / "empty.npy", "sensor", 25.6e9)
+    twlive_import([tmp_path / "take.npy"], None, tmp_path / "empty.npy", "sensor", 25.6e9)
     (setup,), (frame,) = read(tmp_path / "take.mcap")
     assert setup.sensor == sensor
     np.testing.assert_allclose([frame.tones, setup.calibration.background], tones, atol=1e-5)
@@ -208,20 +208,23 @@ def test_import_takes_the_sensors_pairs_a_rate_and_a_background(tmp_path):
 def test_a_wrong_option_is_refused(tmp_path, pairs, rate_hz, message):
     np.save(tmp_path / "a.npy", SIGNALS)
     with pytest.raises(UserError, match=message):
-        twlive_import(tmp_path / "a.npy", pairs=pairs, sample_rate=rate_hz)
+        twlive_import([tmp_path / "a.npy"], pairs=pairs, sample_rate=rate_hz)
     assert not (tmp_path / "a.mcap").exists()
 
 
 def test_a_files_own_pairs_outrank_the_option(tmp_path, caplog):
     (tmp_path / "a.csv").write_text(csv_text(SENSOR, SIGNALS[0]))
-    twlive_import(tmp_path / "a.csv", pairs="17-6,4-3,1-2")
+    twlive_import([tmp_path / "a.csv"], pairs="17-6,4-3,1-2")
     assert open_take(tmp_path / "a.mcap").sensor == SENSOR
     assert "Its own are used" in caplog.text
 
 
 @pytest.mark.skipif(not MEASURED.is_dir(), reason="the real traces cannot be redistributed")
 def test_real_files_import_as_their_authors_saved_them(tmp_path):
-    files = MEASURED / "130cm_wood.csv", tmp_path / "a.mcap", MEASURED / "130cm_wood_bg.csv"
+    files = [MEASURED / "130cm_wood.csv"], tmp_path / "a.mcap", MEASURED / "130cm_wood_bg.csv"
     twlive_import(*files, pairs="1-8", sample_rate=51.2e9)
     summary = summarise(open_take(tmp_path / "a.mcap"))
-    assert (summary.strongest_echo_m, summary.tones) == (pytest.approx(1.30, abs=0.02), 137)
+    assert (summary.get("strongest_echo_m"), summary["tones"]) == (
+        pytest.approx(1.30, abs=0.02),
+        137,
+    )

@@ -15,6 +15,7 @@ from PIL import Image
 
 from tests.files.samples import BIN, PRO, TINY, csv_text, random_tones, save_capture, signals_of
 from tests.files.test_export import RESULTS
+from tests.files.test_recorder import record
 from twlive.errors import UserError
 from twlive.files.export.outputs import check_outputs, write_outputs
 from twlive.support import kinds
@@ -55,6 +56,12 @@ def photo(path):
         ("take.npz", annotated_export, "is not an export"),
         ("take.npz", read_only_export, "read-only"),
         ("take.csv", lambda path: path.write_text(csv_text(TINY, SIGNALS[0])), "is not an export"),
+        ("take.mcap", record, "is not an export"),
+        (
+            "old.mcap",
+            lambda path: shutil.copy(FIXTURES / "recording-v1.mcap", path),
+            "not an export",
+        ),
         ("take.gif", photo, "is not an exported picture"),
         ("take.png", photo, "is not an exported picture"),
         ("take.png", lambda path: photo(path.with_stem("take-000001")), "take-000001.png exists"),
@@ -68,7 +75,7 @@ def test_an_export_leaves_the_users_file_alone(tmp_path, name, make, message):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("name", ["a.npz", "a.csv", "a.gif", "a.png"])
+@pytest.mark.parametrize("name", ["a.npz", "a.csv", "a.tracks.csv", "a.mcap", "a.gif", "a.png"])
 @pytest.mark.parametrize("frames", [1, 2])
 def test_an_export_replaces_all_of_an_earlier_one(tmp_path, name, frames):
     again, fresh = tmp_path / "again", tmp_path / "fresh"

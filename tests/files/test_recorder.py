@@ -14,6 +14,7 @@ from mcap.reader import make_reader
 from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
 from tests.hardware.waiting import wait_until
 from twlive.calibration.state import Calibration
+from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.recording import recorder as module
 from twlive.files.recording.recorder import Recorder
@@ -26,7 +27,7 @@ SETUP = Setup(TINY, Calibration(TONES[0]))
 
 
 def record(path, events=(SETUP, *FRAMES), **options):
-    with Recorder(path, sensor_name="hall", **{"min_free_bytes": 0} | options) as recorder:
+    with Recorder(path, "hall", RecordingConfig(**{"min_free_mb": 0} | options)) as recorder:
         for event in events:
             recorder.write(event)
     return recorder
@@ -51,7 +52,7 @@ def test_a_take_without_frames_leaves_no_file(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("limit", [{"rotate_s": 1.0}, {"rotate_bytes": 5000}])
+@pytest.mark.parametrize("limit", [{"rotate_s": 1.0}, {"rotate_mb": 0.007}])
 def test_each_rotated_file_stands_alone(tmp_path, limit):
     (tmp_path / "a-0002.mcap").write_text("someone else's")
     paths = record(tmp_path / "a.mcap", **limit).paths
@@ -61,20 +62,20 @@ def test_each_rotated_file_stands_alone(tmp_path, limit):
     for (setup,), frames in parts:
         np.testing.assert_array_equal(setup.calibration.background, TONES[0])
         assert len(frames) <= 10
-    assert max(path.stat().st_size for path in paths) <= limit.get("rotate_bytes", np.inf)
+    assert max(path.stat().st_size for path in paths) <= 1e6 * limit.get("rotate_mb", np.inf)
     np.testing.assert_array_equal(np.concatenate([tones_in(part[1]) for part in parts]), TONES)
 
 
 def test_recording_stops_at_the_floor_and_leaves_a_finished_file(tmp_path, monkeypatch, caplog):
     free = iter(range(110, 0, -1))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=next(free) * 10**6))
-    recorder = record(tmp_path / "a.mcap", min_free_bytes=100 * 10**6)
+    recorder = record(tmp_path / "a.mcap", min_free_mb=100)
     assert "99 MB free" in recorder.error
     assert "the recording has stopped after 10 frames" in caplog.text
     with (tmp_path / "a.mcap").open("rb") as file:
         assert make_reader(file).get_summary().statistics.message_count == 12
     with pytest.raises(UserError, match="Free some space"):
-        record(tmp_path / "b.mcap", min_free_bytes=100 * 10**6)
+        record(tmp_path / "b.mcap", min_free_mb=100)
 
 
 def test_a_failing_disk_is_reported(tmp_path, monkeypatch):
@@ -93,7 +94,7 @@ def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypa
         RecordingWriter, "write", lambda *given: (stalled.set(), freed.wait(60), write(*given))
     )
     monkeypatch.setattr(module, "MAX_BACKLOG", 5)
-    with Recorder(tmp_path / "a.mcap", sensor_name="", min_free_bytes=0) as recorder:
+    with Recorder(tmp_path / "a.mcap", "", RecordingConfig(min_free_mb=0)) as recorder:
         recorder.write(Setup(TINY))
         recorder.write(FRAMES[0])
         assert stalled.wait(60)
@@ -113,11 +114,11 @@ def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypa
 STUCK_IN_FSYNC = """
 import os, sys, threading
 from pathlib import Path
-from tests.files.test_recorder import FRAMES, SETUP, Recorder, module, wait_until
+from tests.files.test_recorder import FRAMES, SETUP, Recorder, RecordingConfig, module, wait_until
 
 os.fsync = lambda _: threading.Event().wait()  # as a worn SD card may
 module._SYNC_PERIOD_S = 0
-recorder = Recorder(Path(sys.argv[1]), sensor_name="", min_free_bytes=0)
+recorder = Recorder(Path(sys.argv[1]), "", RecordingConfig(min_free_mb=0))
 for event in (SETUP, *FRAMES):
     recorder.write(event)
 wait_until(lambda: recorder.frames == len(FRAMES), "every frame")

@@ -1,6 +1,7 @@
 import logging
 import zlib
 from dataclasses import astuple, replace
+from io import BytesIO
 from pathlib import Path
 from unittest import mock
 
@@ -38,7 +39,8 @@ SECOND = Setup(
     Room(
         SensorPose((1, 0), 1.2, 30),
         rectangle((0, 0), (4, 5)),
-        (Zone("bed", rectangle((0, 3), (2, 5))),),
+        (Zone("bed", rectangle((0, 3), (2, 5)), hold_s=60),),
+        exclude=(Zone("fan", rectangle((3, 3), (4, 4))),),
     ),
 )
 
@@ -66,7 +68,10 @@ def test_the_mcap_library_reads_it(path):
         reader = make_reader(file, validate_crcs=True)
         assert reader.get_summary().statistics.message_count == 8
         assert next(reader.iter_metadata()).metadata == {"format_version": "1", "sensor": "hall"}
-        messages = [(channel.topic, message.data) for _, channel, message in reader.iter_messages()]
+        messages = [
+            (channel.topic, message.data)
+            for _, channel, message in reader.iter_messages(log_time_order=False)
+        ]
     assert [topic for topic, _ in messages] == ["setup", "tones", "tones", "spare"] * 2
     last = msgpack.unpackb(messages[-2][1])
     assert last["crc32"] == zlib.crc32(messages[-2][1][:-4]).to_bytes(4, "little")
@@ -111,13 +116,14 @@ def test_a_damaged_frame_is_dropped(path, caplog):
     assert "is skipped: it is damaged" in caplog.text
 
 
-def test_a_lost_setup_is_taken_from_its_spare_or_costs_only_its_own_frames(path, caplog):
+def test_a_lost_setup_is_taken_from_its_spare_or_else_from_its_frames(path, caplog):
     flip(path, SECOND.calibration.background.tobytes())
     setups, frames = read(path)
     assert (setups[1].room, len(frames)) == (SECOND.room, 4)
     flip(path, SECOND.calibration.background.tobytes())
-    assert [frame.seq for frame in read(path)[1]] == [7, 8]
-    assert "the setup that it was taken under is damaged" in caplog.text
+    (_, bare), frames = read(path)
+    assert (bare.mounting, bare.calibration.background, len(frames)) == (SECOND.mounting, None, 4)
+    assert "too little is left of it to hold its background" in caplog.text
 
 
 LONG = frames_of(random_tones(TINY, 24))
@@ -154,8 +160,8 @@ def test_damage_anywhere_costs_only_the_frames_that_it_touches(
     tmp_path, caplog, filler, size, step
 ):
     write_recording(path := tmp_path / "b.mcap", [SECOND, *LONG[:12]], "hall")
-    whole, setup = path.read_bytes(), form.pack_setup(SECOND)
-    messages = [form.pack_frame(frame, setup) for frame in LONG[:12]]
+    whole = path.read_bytes()
+    messages = [message.data for *_, message in make_reader(BytesIO(whole)).iter_messages("tones")]
     # A frame's record starts with 31 bytes of MCAP's own.
     spans = [slice(at := whole.index(data) - 31, at + 31 + len(data)) for data in messages]
     for start in range(0, len(whole) - size, step):
@@ -186,7 +192,7 @@ def test_info_shows_each_gap(tmp_path):
     late = [replace(frame, mono_ns=frame.mono_ns + 60 * 10**9) for frame in LONG[20:]]
     write_recording(path := tmp_path / "b.mcap", [FIRST, *LONG[:3], *LONG[8:20], *late], "")
     flip(path, LONG[10].tones.tobytes())
-    fields = summarise(open_take(path)).fields()
+    fields = summarise(open_take(path))
     assert (fields["frames"], fields["missing_frames"]) == (18, 6)
     assert fields["gaps"] == [
         {"at_s": 0.2, "length_s": 0.6, "after_seq": 9, "missing": 5},
@@ -202,7 +208,9 @@ def test_a_long_recording_is_indexed_and_entered_without_reading_its_frames(tmp_
     with mock.patch.object(McapFile, "read", autospec=True, side_effect=McapFile.read) as reads:
         _, frame = take.events(Part(2.0, 2.1))
     assert (frame.seq, take.frames) == (27, 24)
-    assert reads.call_count == 4  # the setup and its spare, then the frame and its setup
+    assert (
+        sum(call.args[1].size > form.TAIL_BYTES for call in reads.call_args_list) == 2
+    )  # and its setup
 
 
 def test_a_later_format_is_refused(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 import re
 import signal
 import stat
+import threading
 from datetime import datetime
 from itertools import islice
 from types import SimpleNamespace
@@ -11,11 +12,13 @@ import pytest
 from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving
 from twlive.cli import calibration_guide
+from twlive.config.file import load_config
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.export.outputs import process_all
 from twlive.files.recording import recorder
 from twlive.files.take import open_take
+from twlive.sensor.frame import Frame
 from twlive.service import takes
 from twlive.service.control import feed
 from twlive.service.control.feed import subscribe
@@ -178,6 +181,32 @@ def test_a_loss_that_outlasts_the_take_counts_only_up_to_its_end():
     subscription = feed.Subscription((reply, b"") for reply in replies)
     subscription.end_in(60)
     assert (list(subscription.events), subscription.lost) == ([], pytest.approx(200, abs=5))
+
+
+@pytest.mark.parametrize(
+    "lag_s, loss", [(77.5, "up to 1550 frames were lost after frame 16"), (0.3, "")]
+)
+def test_a_recorder_that_is_behind_when_its_daemon_stops_states_the_loss(monkeypatch, lag_s, loss):
+    clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr(takes, "time", clock)
+
+    def events():
+        for seq in range(17):
+            clock.now_s = seq / 20 + (lag_s if seq > 10 else 0)  # the last six waited in the socket
+            yield Frame(seq, 0, 50_000_000 * seq, None)
+        raise UserError("the daemon has stopped")
+
+    daemon, sink = SimpleNamespace(events=events()), SimpleNamespace(error=None, write=id)
+    with pytest.raises(UserError, match=f"{loss}.*has stopped" if loss else "^the daemon"):
+        takes.copy_take(daemon, sink, threading.Event())
+
+
+def test_an_empty_name_records_nothing(tmp_path):
+    (config := tmp_path / "c.toml").write_text('record = ""')
+    assert load_config(config).record is None
+    config.write_text('record = "takes/"')
+    assert load_config(config).record == f"{tmp_path}/takes/"
+    assert load_config(config, record="").record is None
 
 
 def test_a_missing_folder_is_made_and_takes_of_one_second_do_not_collide(folder, monkeypatch):

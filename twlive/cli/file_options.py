@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from twlive.config.settings import Config
     from twlive.denoise.model import Model
     from twlive.files.adjust import Overrides
+    from twlive.files.base import Files
     from twlive.sources.file import FileSource
 
 File = Annotated[
-    Path,
+    list[Path],
     typer.Argument(
-        metavar="FILE", help="A recording, a capture file, a table such as a CSV, or their folder."
+        metavar="FILE...",
+        help="A recording, a capture file or a table such as a CSV. A take of several files is "
+        "named by their folder, or by all of them.",
     ),
 ]
 Background = Annotated[
@@ -46,7 +49,7 @@ ReplayConfig = Annotated[
 class Replay:
     """A file, and all that the options say about how its frames are processed."""
 
-    file: Path
+    file: "Files"
     background: Path | None
     settings: "Config"
     model: "Model | None"
@@ -55,7 +58,7 @@ class Replay:
     @classmethod
     def load(
         cls,
-        file: Path,
+        file: "Files",
         background: Path | None = None,
         calibration: Path | None = None,
         config: Path | None = None,
@@ -68,7 +71,7 @@ class Replay:
         from twlive.sources.site import config_overrides
 
         # The daemon's config file is not read unasked: its endpoint and keys are the daemon's.
-        settings = load_config(config) if config else Config.model_validate({})
+        settings = load_config(config, source=str(file)) if config else Config.model_validate({})
         saved = read_calibration(calibration) if calibration else None
         overrides = replace(config_overrides(settings), calibration=saved)
         model = model or settings.model

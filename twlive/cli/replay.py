@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twlive.cli.app import launch, new_app
+from twlive.cli.durations import seconds
 from twlive.cli.file_options import (
     Background,
     CalibrationFile,
@@ -36,7 +38,7 @@ def command(
     file: File,
     endpoint: Annotated[
         str | None,
-        typer.Option(metavar="E", help="Where to publish. [default: tcp://127.0.0.1:5556]"),
+        typer.Option(metavar="E", help="Where to publish. [default: a private socket]"),
     ] = None,
     model: ModelName = None,
     speed: Annotated[
@@ -47,11 +49,12 @@ def command(
         int | None, typer.Option(min=1, metavar="N", help="Stop after N frames.")
     ] = None,
     start: Annotated[
-        float, typer.Option(metavar="S", help="Begin this many seconds after the first frame.")
+        float,
+        typer.Option(metavar="S", parser=seconds, help="Begin this long after the first frame."),
     ] = 0.0,
     end: Annotated[
         float | None,
-        typer.Option(metavar="S", help="Stop this many seconds after the first frame."),
+        typer.Option(metavar="S", parser=seconds, help="Stop this long after the first frame."),
     ] = None,
     lossless: Annotated[
         bool, typer.Option("--lossless", help="Wait for a subscriber, and keep to its pace.")
@@ -61,7 +64,8 @@ def command(
         typer.Option(
             metavar="OUT",
             help="Publish nothing, and write OUT: .npz for all arrays, .csv for the targets, "
-            ".gif, or .png for a picture a frame. May be given several times.",
+            ".tracks.csv for the people, .mcap for Foxglove, .gif, or .png for a picture a frame. "
+            "May be given several times.",
         ),
     ] = None,
     background: Background = None,
@@ -71,8 +75,8 @@ def command(
     """Process a file with the daemon's own pipeline, and publish or export the results."""
     pace = _parse_speed(speed)
     end_s = math.inf if end is None else end
-    if not 0 <= start < end_s:
-        raise UserError("--start must be 0 or more, and --end later than that. Both are seconds.")
+    if start >= end_s:
+        raise UserError("--end must be later than --start. Both count from the first frame.")
     if export and (loop or lossless or endpoint):
         raise UserError("--export publishes nothing. Leave out --loop, --lossless and --endpoint.")
 
@@ -81,34 +85,36 @@ def command(
     replay = Replay.load(file, background, calibration, config, model)
     open_source = partial(replay.source, speed=pace, loop=loop, start_s=start, end_s=end)
     if stop is None:
-        _export(replay, open_source, export or [], frames)
+        _export(replay, open_source, export or [], [*file, *filter(None, [background])], frames)
     elif source := unless_stopped(open_source, stop):
         from twlive.service.loop import serve
 
         publisher = _publisher(source, replay.settings, endpoint, lossless, stop)
         with closing(source), publisher:
             waiting = ", once a subscriber comes" if lossless else ""
-            log.info("replaying %s on %s%s", file, publisher.endpoint, waiting)
+            log.info("replaying %s on %s%s", source.take.path, publisher.endpoint, waiting)
             count = serve(source, publisher, stop=stop, model=replay.model, frames=frames)
         log.info("frames published: %d", count)
 
 
 def _export(
-    replay: Replay, open_source: Callable[[], "FileSource"], outputs: list[Path], frames: int | None
+    replay: Replay,
+    open_source: Callable[[], "FileSource"],
+    outputs: list[Path],
+    inputs: list[Path],
+    frames: int | None,
 ) -> None:
     from threadpoolctl import threadpool_limits
 
-    from twlive.files.adjust import first_frames
     from twlive.files.export.outputs import check_outputs, process_all, write_outputs
 
-    check_outputs(outputs, [path for path in (replay.file, replay.background) if path])
+    check_outputs(outputs, inputs)
     source = open_source()
     total = frames or (source.take.frames if source.is_whole else None)
-    events = source.events if frames is None else first_frames(source.events, frames)
     # As in the daemon: a frame's matrices are too small to gain from a second core.
     with closing(source), threadpool_limits(1):
-        results = with_progress(process_all(events, replay.model), "exporting frames", total)
-        count = write_outputs(results, outputs)
+        results = islice(process_all(source.events, replay.model), frames)
+        count = write_outputs(with_progress(results, "exporting frames", total), outputs)
     log.info("frames exported: %d", count)
 
 

@@ -1,27 +1,30 @@
 """`record` and `[recording]`: where takes go, and their limits."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    StrictFloat,
-    ValidationInfo,
-)
+from pydantic import AfterValidator, Field, StrictFloat, ValidationInfo
 
-from twlive.config.table import Table, beside_the_file
+from twlive.config.table import Table, beside_the_file, expanded
 
 
-def _keeping_the_slash(name: str | Path, info: ValidationInfo) -> str:
-    """A name that ends in a slash is a folder, and `Path` would drop the slash."""
-    return str(beside_the_file(Path(name), info)) + "/" * str(name).endswith("/")
+def _placed(name: str | Path, info: ValidationInfo) -> str | None:
+    """A service may not write beside its config, so there a relative name starts at `state_dir`."""
+    if not str(name).strip():
+        return None
+    path, folder = beside_the_file(Path(name), info), Path(info.context or "").absolute()
+    if info.context and (folder.is_relative_to("/etc") or not os.access(folder, os.W_OK)):
+        path = info.data.get("state_dir", folder) / expanded(name)
+    return str(path) + "/" * str(name).endswith("/")  # it marks a folder, and `Path` drops it
 
 
-RecordTo = Annotated[str | Path, AfterValidator(_keeping_the_slash)]
+RecordTo = Annotated[str | Path, AfterValidator(_placed)]
+"""In a table, it must come after `state_dir`."""
 
 
 class RecordingConfig(Table):
     rotate_mb: StrictFloat | None = Field(default=None, gt=0, le=1e9)
     rotate_s: StrictFloat | None = Field(default=None, gt=0, le=1e9)
-    min_free_mb: StrictFloat | None = Field(default=None, ge=0, le=1e9)
+    keep_gb: StrictFloat | None = Field(default=None, gt=0, le=1e6)
+    min_free_mb: StrictFloat = Field(default=200.0, ge=0, le=1e9)

@@ -14,8 +14,9 @@ from twlive.files.base import Events, RecordedFrame
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
 from twlive.room.plan import Room
-from twlive.sensor.frame import Frame
+from twlive.sensor.frame import NO_TIME, Frame
 from twlive.sensor.mounting import Mounting
+from twlive.stage import NamedStage
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Overrides:
     room: Room | None = None
     calibration: SavedCalibration | None = None
     """Gives the array's correction and mounting. The source keeps its own background."""
+    stages: tuple[NamedStage, ...] = ()
 
     def settle(self, setup: Setup) -> Setup:
         if saved := self.calibration and self.calibration.for_sensor(setup.sensor):
@@ -44,6 +46,7 @@ class Overrides:
             mounting=self.mounting or setup.mounting,
             imaging=self.imaging or setup.imaging,
             room=self.room or setup.room,
+            stages=self.stages,
         )
 
     def apply(self, events: Iterable[Setup | Frame]) -> Events:
@@ -74,6 +77,20 @@ def noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Event
         yield event
 
 
+def noting_no_time(events: Iterable[Setup | Frame], path: Path) -> Events:
+    """Say once that the file does not tell its frames' times, and how to supply them."""
+    is_noted = False
+    for event in events:
+        if not is_noted and isinstance(event, Frame) and NO_TIME in event.flags:
+            is_noted = True
+            log.warning(
+                "%s does not tell when its frames were taken, or too coarsely, so they give no "
+                "speed or breathing rate. `twlive import --rate HZ` supplies the times.",
+                path,
+            )
+        yield event
+
+
 def at_rate(events: Iterable[Setup | Frame], rate_hz: float) -> Events:
     """Time the triggers evenly from the first frame. A dropped frame still takes its turn."""
     first = None
@@ -83,13 +100,6 @@ def at_rate(events: Iterable[Setup | Frame], rate_hz: float) -> Events:
         else:
             first = first or event
             age_ns = round((event.seq - first.seq) * 1e9 / rate_hz)
-            yield replace(event, time_ns=first.time_ns + age_ns, mono_ns=first.mono_ns + age_ns)
-
-
-def first_frames(events: Iterable[Setup | Frame], count: int) -> Events:
-    """Nothing after the last of them is read, so damage further on does no harm."""
-    for event in events:
-        yield event
-        count -= isinstance(event, Frame)
-        if not count:
-            return
+            time_ns, mono_ns = first.time_ns + age_ns, first.mono_ns + age_ns
+            flags = tuple(flag for flag in event.flags if flag != NO_TIME)
+            yield replace(event, time_ns=time_ns, mono_ns=mono_ns, flags=flags)

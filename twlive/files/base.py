@@ -1,18 +1,38 @@
 """What every readable file offers, whatever its format."""
 
+import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeAlias
 
+from twlive.errors import UserError
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 
+log = logging.getLogger(__name__)
+
 Events: TypeAlias = Generator[Setup | Frame, None, None]
+Files: TypeAlias = Path | Sequence[Path]
+"""A file, a folder, or the files of one take in any order."""
+
+_LOGGED_SINGLY = 10
+
+
+class NoGoodFrameError(UserError):
+    pass
+
+
+def under_setups(events: Iterable[Setup | Frame]) -> Iterator[tuple[Setup, Frame]]:
+    for event in events:
+        if isinstance(event, Setup):
+            setup = event
+        else:
+            yield setup, event
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,22 +56,24 @@ class Part:
     end_s: float = math.inf
     stride: int = 1
 
-    def __str__(self) -> str:
-        end = "the end" if self.end_s == math.inf else f"{self.end_s:g} s"
-        return f"from {self.start_s:g} s to {end}"
-
 
 WHOLE = Part()
 
 
 class TakeFile(ABC):
-    path: Path
     kind: str
     """The format's name, for people."""
     sensor: SensorDescription
     """The description in force at the first frame."""
     sensor_name = ""
     """The name under which it was recorded, if the file says."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.losses: list[str] = []
+        """The first few things that had to be left out. It grows while the take is read."""
+        self._lost: set[str] = set()
+        self._summed_up = _LOGGED_SINGLY
 
     @property
     @abstractmethod
@@ -75,4 +97,26 @@ class TakeFile(ABC):
         return float(self.timeline.age_ns[-1] / 1e9)
 
     def indices(self, part: Part) -> range:
-        return self.timeline.between(part.start_s, part.end_s)[:: part.stride]
+        first, end = self.timeline.age_s.searchsorted((part.start_s, part.end_s))
+        return range(first, end, part.stride)
+
+    def _lose(self, line: str, file: Path | None = None) -> None:
+        """Say it once, since a take may be read many times over."""
+        if file and file != self.path:
+            line = f"in {file.name}, {line}"
+        if line not in self._lost and len(self._lost) < _LOGGED_SINGLY:
+            log.warning("%s: %s", self.path, line)
+            self.losses.append(line)
+        self._lost.add(line)
+
+    def _finish(self, good: int, part: Part) -> None:
+        """Sum up a pass over `part`, which must have given a good frame."""
+        if len(self._lost) > self._summed_up:
+            self._summed_up = len(self._lost)
+            log.warning("%s: %d bad frames or places were left out", self.path, self._summed_up)
+        if not good:
+            end = "the end" if part.end_s == math.inf else f"{part.end_s:g} s"
+            raise NoGoodFrameError(
+                f"{self.path} has no good frame from {part.start_s:g} s to {end}. "
+                "`twlive info` tells how long the file is."
+            )

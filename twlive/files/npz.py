@@ -23,11 +23,14 @@ from twlive.errors import UserError
 MAX_RATIO = 100
 """How far an array above `ANY_RATIO_BYTES` may be compressed. Real signals reach about 1.1."""
 ANY_RATIO_BYTES = 2**27
+MAX_ARCHIVED_FORTRAN_BYTES = 2**31
+"""An archive cannot skip, so it is read through once for each block of such an array."""
 NO_PICKLES = (
     "Unpickling can run any code, so twlive never does. If you trust the file, convert it: "
     'numpy.save("take.npy", numpy.array(list(numpy.load(FILE, allow_pickle=True)), float)).'
 )
 
+_BLOCK_BYTES = 2**27
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
 # What zipfile, zlib and NumPy's header parser raise on damage. RuntimeError is for encryption.
 _DAMAGE = (
@@ -59,6 +62,7 @@ class StoredArray:
     def __init__(self, path: Path, name: str | None = None) -> None:
         self._path = path
         self._name = name
+        self._block = -1, np.zeros(0)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -68,28 +72,44 @@ class StoredArray:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self._header[2].itemsize
 
-    def whole(self) -> NDArray[Any]:
-        shape, fortran, dtype, offset = self._header
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        shape, fortran, stored_type, offset = self._header
         with self._data() as (file, _):
-            values = np.frombuffer(file.read(), dtype, offset=offset)
+            values = np.frombuffer(file.read(), stored_type, offset=offset)
             return values.reshape(shape, order="F" if fortran else "C")
 
     def read(self, indices: range) -> Iterator[NDArray[Any]]:
         """`array[i]` for each index."""
         shape, fortran, dtype, offset = self._header
-        if fortran:
-            yield from (self._kept[index] for index in indices)
-            return
         size = self.nbytes // shape[0]
+        if fortran:
+            count = max(_BLOCK_BYTES // size, 1)
+            for index in indices:
+                if self._block[0] != (first := index - index % count):
+                    self._block = first, self._gather(first, min(count, shape[0] - first))
+                yield self._block[1][index - first].copy()
+            return
         with self._data() as (file, _):
             for index in indices:
                 file.seek(offset + index * size)
                 yield np.frombuffer(file.read(size), dtype).reshape(shape[1:])
 
-    @cached_property
-    def _kept(self) -> NDArray[Any]:
-        """In Fortran order each frame is spread over the whole array, so that stays in memory."""
-        return self.whole()
+    def _gather(self, first: int, count: int) -> NDArray[Any]:
+        """`array[first:][:count]`. In Fortran order, each frame is spread over the whole array."""
+        (frames, *rest), _, dtype, offset = self._header
+        if count == frames:
+            return np.asarray(self)
+        if self._name and self.nbytes > MAX_ARCHIVED_FORTRAN_BYTES:
+            raise UserError(
+                f"`{self._name}` is in Fortran order, and past the limit of 2 GiB for that. "
+                "Save numpy.ascontiguousarray of it."
+            )
+        block = np.empty((math.prod(rest), count), dtype)
+        with self._data() as (file, _):
+            for column, values in enumerate(block):
+                file.seek(offset + (column * frames + first) * dtype.itemsize)
+                values[:] = np.frombuffer(file.read(values.nbytes), dtype)
+        return block.T.reshape(count, *rest, order="F")
 
     @cached_property
     def _header(self) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:

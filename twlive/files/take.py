@@ -1,16 +1,16 @@
 """Opening any file that holds frames. Its content tells its format, and its name only a little."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from mcap.writer import MCAP0_MAGIC
 
 from twlive.errors import BadFrameError, UserError
-from twlive.files.base import TakeFile
-from twlive.files.export import tables
-from twlive.files.importers.capture import read_arrays, read_json
-from twlive.files.importers.folder import background_in, files_of
+from twlive.files.base import Files, TakeFile
+from twlive.files.export.kinds import EXPORTS, SCENE
+from twlive.files.importers.capture import ARRAY_NAMES, read_arrays
+from twlive.files.importers.folder import background_in, files_of, natural_order
+from twlive.files.importers.json_arrays import read_json
 from twlive.files.importers.layout import MAX_WHOLE_BYTES, Supplied, Trigger, Triggers, only
 from twlive.files.importers.signal_take import LAYOUT_VOTES, Content, SignalTake
 from twlive.files.importers.text_table import read_text_table
@@ -23,12 +23,10 @@ _ZIP = Kind.starting("an archive", rb"PK\x03\x04")
 _NPY = Kind.starting("an array", rb"\x93NUMPY")
 _JSON = Kind.starting("JSON", rb'(\xef\xbb\xbf)?\s*(\{\s*"|[\[(][\[(\s]*[-+.e\d]+\s*,)')
 _MCAP = Kind.starting("a recording", MCAP0_MAGIC)
-_NAME_THE_TAKE = "Name the take that it was made from."
 _NO_TAKES = {
     kinds.MODEL: "Give it to --model, or to `twlive model`.",
     kinds.CALIBRATION: "Give it to `twlive-replay --calibration`.",
-    tables.ARRAYS: _NAME_THE_TAKE,
-    tables.TARGETS: _NAME_THE_TAKE,
+    **dict.fromkeys(EXPORTS, "Name the take that it was made from."),
     Kind.starting("a pickle", rb"\x80[\x02-\x05]"): NO_PICKLES,
     Kind.starting("a spreadsheet", rb"PK.*(Content_Types|opendocument)|\xd0\xcf\x11\xe0"): (
         "Save it as CSV."
@@ -40,19 +38,22 @@ _NO_TAKES = {
 
 
 def open_take(
-    path: Path, background: Path | None = None, given: Supplied | None = None
+    named: Files, background: Path | None = None, given: Supplied | None = None
 ) -> TakeFile:
     """`background` holds the empty scene, for a file that has none. It cannot be a recording."""
     given = given or Supplied()
+    path, *others = [named] if isinstance(named, Path) else sorted(set(named), key=natural_order)
+    inside = background_in(path) if path.is_dir() else None
+    empty = files_of(found) if (found := background or inside) else []
+    files = [file for each in (path, *others) for file in files_of(each, but=empty)]
     own_background = UserError(f"{path} holds its own background. Leave out --background.")
-    if path.is_file() and _is_recording(path):
-        if background is not None:
+    if all(map(_is_recording, files)):
+        if background:
             raise own_background
-        return Recording(path)
-    if background is None and path.is_dir():
-        background = background_in(path)
-    empty = [] if background is None else files_of(background)
-    content = _read_files(files_of(path, but=empty), given)
+        return Recording(path, files)
+    if others and any(map(_is_recording, files)):
+        raise UserError("these are recordings and other files. Name the files of one take.")
+    content = _read_files(files, given)
     if empty:
         if content.background is not None:
             raise own_background
@@ -62,6 +63,8 @@ def open_take(
 
 def _is_recording(path: Path) -> bool:
     """The name counts too, since the first bytes may be the damaged ones."""
+    if not path.is_file() or SCENE.describes(path):
+        return False
     named = path.suffix.lower() == ".mcap" and not (_ZIP.describes(path) or _NPY.describes(path))
     return named or _MCAP.describes(path)
 
@@ -83,11 +86,8 @@ def _read_files(files: list[Path], given: Supplied) -> Content:
         except UserError as error:
             return BadFrameError(f"{name}: {error}")
 
-    def read(indices: range) -> Iterator[Trigger | BadFrameError]:
-        return map(read_one, indices)
-
     is_csv = files[0].suffix.lower() in (".csv", ".tsv")
-    return Content("wide CSV" if is_csv else "table", Triggers(len(files), read))
+    return Content("wide CSV" if is_csv else "table", Triggers(len(files), partial(map, read_one)))
 
 
 def _read_file(path: Path, given: Supplied) -> Content:
@@ -110,5 +110,5 @@ def _read_file(path: Path, given: Supplied) -> Content:
             f"it is past the limit of {MAX_WHOLE_BYTES >> 20} MiB for text. Save a trigger a file."
         )
     if _JSON.describes(path) or path.suffix.lower() == ".json":
-        return read_arrays(read_json(path), given)
+        return read_arrays(read_json(path, ARRAY_NAMES), given)
     return Content("wide CSV", read_text_table(path, given))

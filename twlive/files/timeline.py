@@ -11,7 +11,7 @@ from twlive.errors import UserError
 from twlive.support.arrays import Bools, Ints, Reals
 
 ASSUMED_PERIOD_NS = 50_000_000
-"""The time between triggers where a file does not give it: 20 frames a second."""
+"""Paces the frames of a file that does not tell their times. No rate or speed may come of it."""
 
 _PAUSE_PERIODS = 10
 """Rates are uneven, so only a step of more than this many usual ones is a pause."""
@@ -21,6 +21,8 @@ _UNIX_TIME_S = 1e8
 """Three years: a later stamp counts from 1970, and not from the take's start or the boot."""
 _LONGEST_STRAY_RUN = 8
 """More stamps in a row than this are a change of the clock."""
+_LONGEST_BRIDGE_S = 2.0
+"""Half a breath. Over more than this, frames cannot be taken to have come evenly."""
 _DAY_S = 86_400
 
 
@@ -50,10 +52,6 @@ class Timeline:
     def age_s(self) -> Reals:
         return self.age_ns / 1e9
 
-    def between(self, start_s: float, end_s: float) -> range:
-        """The indices of the frames from `start_s` up to, but not including, `end_s`."""
-        return range(*np.searchsorted(self.age_s, (start_s, end_s)))
-
     def gaps(self) -> list[Gap]:
         age_s, steps_s = self.age_s, np.diff(self.age_ns) / 1e9
         missing = np.maximum(np.diff(self.seq) - 1, 0)
@@ -69,8 +67,8 @@ def _usual(steps: Reals | Ints, default: float) -> float:
     return float(np.quantile(forward, 0.5, method="lower")) if forward.size else default
 
 
-def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints]:
-    """Each frame's time in nanoseconds, and which frames got theirs from their neighbours.
+def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
+    """Each frame's time in nanoseconds, which got theirs from neighbours, and which have none.
 
     Times are rounded to microseconds, which is all that a float holds of a Unix time.
     """
@@ -83,7 +81,10 @@ def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints]:
         )
     if stamps_s[good].max() > _UNIX_TIME_S:
         good = good[stamps_s[good] != 0]  # never filled in
-    good = good[np.diff(stamps_s[good], prepend=np.inf) != 0]  # a coarse clock repeats itself
+    # A coarse clock repeats itself. It tells the time only as it ticks, and not at the start.
+    ticks = np.diff(stamps_s[good], prepend=np.inf) != 0
+    ticks[0] = ticks.mean() > 0.5 or not ticks[1:].any()
+    good = good[ticks]
     period_s = _usual(np.diff(stamps_s[good]) / np.diff(good), ASSUMED_PERIOD_NS / 1e9)
     for run in range(1, _LONGEST_STRAY_RUN + 1):
         good = good[~_strays(stamps_s[good], run, period_s)]
@@ -95,7 +96,12 @@ def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints]:
     beyond = frames - frames.clip(good[0], good[-1])
     mended_s = np.interp(frames, good, stamps_s[good]) + beyond * period_s
     mended_us = np.round(1e6 * mended_s.clip(-_MAX_TIMESTAMP_S, _MAX_TIMESTAMP_S))
-    return mended_us.astype(np.int64) * 1000, np.delete(frames, good)
+    untold = np.full(len(frames), len(good) == 1 < len(frames))
+    marks = np.union1d(good, frames[[0, -1]])
+    is_long = np.abs(np.diff(mended_s[marks])) > _LONGEST_BRIDGE_S
+    for mark in np.flatnonzero(is_long & (np.diff(marks) > _LONGEST_STRAY_RUN + 1)):
+        untold[marks[mark] : marks[mark + 1] + 1] = True
+    return mended_us.astype(np.int64) * 1000, np.setdiff1d(frames[~untold], good), untold
 
 
 def _strays(stamps_s: Reals, run: int, period_s: float) -> Bools:

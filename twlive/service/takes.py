@@ -1,16 +1,17 @@
 """Recording a daemon: from inside for `run --record`, and from outside for `twlive record`."""
 
 import logging
+import math
 import threading
+import time
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from itertools import count
 from pathlib import Path
 
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
-from twlive.files.recording.recorder import MIN_FREE_BYTES, Recorder
+from twlive.files.recording.recorder import Recorder
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Subscription
@@ -20,23 +21,18 @@ from twlive.support.atomic import NameTakenError
 
 log = logging.getLogger(__name__)
 
+_HELD_UP_S = 1.0
+"""A daemon takes less than this from its last frame to its exit."""
+
 
 def open_recorder(name: Path | str, sensor_name: str, limits: RecordingConfig) -> Recorder:
     """In a folder, the take is named after the time, so that each restart gets a new one.
 
     A name that ends in a slash is a folder, and is made if it is missing. `Path` drops the slash.
     """
-    floor_mb = limits.min_free_mb
-    record_to = partial(
-        Recorder,
-        sensor_name=sensor_name,
-        rotate_bytes=None if limits.rotate_mb is None else round(1e6 * limits.rotate_mb),
-        rotate_s=limits.rotate_s,
-        min_free_bytes=MIN_FREE_BYTES if floor_mb is None else round(1e6 * floor_mb),
-    )
     path = Path(name)
     if not (path.is_dir() or str(name).endswith("/")):
-        return record_to(path)
+        return Recorder(path, sensor_name, limits)
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -44,10 +40,11 @@ def open_recorder(name: Path | str, sensor_name: str, limits: RecordingConfig) -
             f"cannot make the folder {path}: {error.strerror}. Record to another folder."
         ) from error
     stem, takes = f"twlive-{datetime.now():%Y%m%d-%H%M%S}", count(2)
-    take = stem
+    files = filter(Path.is_file, path.glob("twlive-*.mcap"))
+    take, earlier = stem, sorted(files, key=lambda file: file.stat().st_mtime_ns)
     while True:
         with suppress(NameTakenError):  # begun in the same second, or the clock has gone back
-            return record_to(path / f"{take}.mcap")
+            return Recorder(path / f"{take}.mcap", sensor_name, limits, earlier)
         take = f"{stem}_{next(takes)}"
 
 
@@ -70,14 +67,47 @@ class RecorderTap:
             self._recorder.write(event)
 
 
+class _Lag:
+    """How far a recorder is behind its daemon, whose waiting frames end with it."""
+
+    def __init__(self) -> None:
+        self._run: tuple[Frame, Frame] | None = None
+        """The first and the newest frame since the last outage."""
+        self._least_delay_s = math.inf
+
+    def note(self, event: Setup | Frame | Outage | None) -> None:
+        if isinstance(event, Frame):
+            self._run = self._run[0] if self._run else event, event
+            self._least_delay_s = min(self._least_delay_s, time.monotonic() - event.mono_ns / 1e9)
+        elif isinstance(event, Outage):
+            self._run = None
+
+    def loss(self) -> str:
+        if self._run is None or self._run[1].mono_ns <= self._run[0].mono_ns:
+            return ""
+        first, last = self._run
+        lag_s = time.monotonic() - last.mono_ns / 1e9 - self._least_delay_s
+        frames = int(lag_s * 1e9 * (last.seq - first.seq) / (last.mono_ns - first.mono_ns))
+        loss = (
+            f"this command was {lag_s:.1f} s behind, so up to {frames} frames were lost after "
+            f"frame {last.seq}, and the take is incomplete: "
+        )
+        return loss if frames and lag_s > _HELD_UP_S else ""
+
+
 def copy_take(daemon: Subscription, recorder: Recorder, stop: threading.Event) -> None:
     """Record a daemon's feed until its end, `stop`, or the recorder's own end."""
-    for event in daemon.events:
-        if recorder.error:
-            return
-        if stop.is_set():
-            daemon.end_in(0)  # frames that still wait in the daemon belong to the take
-        if isinstance(event, Outage):
-            log.warning("no frames for now: %s", event.cause)
-        elif event is not None:
-            recorder.write(event)
+    lag = _Lag()
+    try:
+        for event in daemon.events:
+            if recorder.error:
+                return
+            if stop.is_set():
+                daemon.end_in(0)  # frames that still wait in the daemon belong to the take
+            lag.note(event)
+            if isinstance(event, Outage):
+                log.warning("no frames for now: %s", event.cause)
+            elif event is not None:
+                recorder.write(event)
+    except UserError as error:
+        raise UserError(f"{lag.loss()}{error}") from error

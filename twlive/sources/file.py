@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 
 from twlive.denoise.model import Model
-from twlive.files.adjust import NO_OVERRIDES, Overrides, noting_models
-from twlive.files.base import WHOLE, Events, Part
+from twlive.files.adjust import NO_OVERRIDES, Overrides, noting_models, noting_no_time
+from twlive.files.base import WHOLE, Events, Files, Part
 from twlive.files.take import open_take
 from twlive.files.timeline import ASSUMED_PERIOD_NS
 from twlive.pipeline import Setup
@@ -39,7 +39,7 @@ class FileSource:
 
     def __init__(
         self,
-        path: Path,
+        path: Files,
         *,
         speed: float | None = 1.0,
         loop: bool = False,
@@ -54,7 +54,7 @@ class FileSource:
         self._speed = speed
         self.is_whole = self._part == WHOLE
         steady = self._steady(self._rounds() if loop else self._once())
-        self._stream = noting_models(overrides.apply(steady), model)
+        self._stream = noting_models(noting_no_time(overrides.apply(steady), self.take.path), model)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = chain([next(self._stream), next(self._stream)], self._stream)
         """What `read` gives, for a caller that wants it unpaced."""

@@ -5,12 +5,13 @@ from typing import Literal
 
 from twlive.errors import UserError
 
-Extra = Literal["plots", "train", "mqtt"]
+Extra = Literal["plots", "train", "mqtt", "foxglove"]
 
 MODULES: dict[Extra, tuple[str, ...]] = {
     "plots": ("matplotlib", "PIL"),
     "train": ("matplotlib", "PIL", "skimage"),
     "mqtt": ("paho",),
+    "foxglove": ("foxglove",),
 }
 
 

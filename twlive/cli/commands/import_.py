@@ -50,7 +50,8 @@ def command(
         float | None,
         typer.Option(
             metavar="HZ",
-            help="Time the frames evenly at this rate. A file without timestamps gets 20.",
+            help="Frames a second. Without it, a file that has no timestamps gives no speed and "
+            "no breathing rate.",
         ),
     ] = None,
 ) -> None:
@@ -59,7 +60,7 @@ def command(
         raise typer.BadParameter("give 0.001 to 1000000 frames a second", param_hint="--rate")
     if sample_rate is not None and not 1e9 <= sample_rate <= 1e13:
         raise UserError(f"--sample-rate {sample_rate:g} is not in hertz. PROF_SENSOR's is 102.4e9.")
-    from twlive.files.adjust import at_rate
+    from twlive.files.adjust import at_rate, noting_no_time
     from twlive.files.importers.layout import Supplied
     from twlive.files.recording.writer import write_recording
     from twlive.files.take import open_take
@@ -67,9 +68,9 @@ def command(
     given = Supplied(None if pairs is None else _parse_pairs(pairs), sample_rate)
     take = open_take(file, background, given)
     _compare(given, take.sensor)
-    named = file.resolve() if file.name in ("", "..") else file
-    output = output or named.parent / f"{named.stem if file.is_file() else named.name}.mcap"
-    events = take.events() if rate is None else at_rate(take.events(), rate)
+    named = take.path.resolve() if take.path.name in ("", "..") else take.path
+    output = output or named.parent / f"{named.stem if named.is_file() else named.name}.mcap"
+    events = at_rate(take.events(), rate) if rate else noting_no_time(take.events(), take.path)
     counted = with_progress(events, "importing frames", take.frames)
     frames = write_recording(output, counted, take.sensor_name)
     print(f"{output}: {frames} of {take.frames} frames")

@@ -21,28 +21,30 @@ def command(
 
     summary = summarise(open_take(file, background))
     if as_json:
-        print(json.dumps(summary.fields()))
+        print(json.dumps(summary))
         return
-    low_hz, high_hz = summary.band_hz
+    low_hz, high_hz = summary["band_hz"]
+    untimed = "at unknown times, which `twlive import --rate HZ` supplies"
+    span = untimed if summary["no_time"] else f"over {summary['duration_s']:.2f} s"
+    echo_m, gaps = summary.get("strongest_echo_m"), summary["gaps"]
     lines = {
-        "format": summary.format,
-        "frames": f"{summary.frames}, over {summary.duration_s:.2f} s",
-        "pairs": f"{summary.pairs}" + ", which give range but no direction" * summary.range_only,
-        "samples": f"{summary.samples}, at {summary.sample_rate_hz / 1e9:g} GS/s",
-        "tones": summary.tones,
+        "format": summary["format"],
+        "frames": f"{summary['frames']}, {span}",
+        "pairs": f"{summary['pairs']}"
+        + ", which give range but no direction" * summary["range_only"],
+        "samples": f"{summary['samples']}, at {summary['sample_rate_hz'] / 1e9:g} GS/s",
+        "tones": summary["tones"],
         "band": f"{low_hz / 1e9:.3f} to {high_hz / 1e9:.3f} GHz",
-        "background": "yes" if summary.background else "none, so only what moves can be imaged",
+        "background": "yes" if summary["background"] else "none, so only what moves can be imaged",
+        "strongest echo": echo_m is not None and f"{echo_m:.2f} m",
+        "model": summary.get("model"),
+        "gaps": gaps and f"{len(gaps)}, with {summary['missing_frames']} frames missing",
     }
-    if summary.strongest_echo_m is not None:
-        lines["strongest echo"] = f"{summary.strongest_echo_m:.2f} m"
-    if summary.model:
-        lines["model"] = summary.model
     for label, value in lines.items():
-        print(f"{label:16}{value}")
-    if summary.gaps:
-        print(f"{'gaps':16}{len(summary.gaps)}, with {summary.missing_frames} frames missing")
-    for gap in summary.gaps[:_LISTED_GAPS]:
-        cause = f"{gap.missing} frames missing" if gap.missing else "a pause"
-        print(f"{'':16}at {gap.at_s:.2f} s, for {gap.length_s:.2f} s: {cause}")
-    if len(summary.gaps) > _LISTED_GAPS:
+        if value:
+            print(f"{label:16}{value}")
+    for gap in gaps[:_LISTED_GAPS]:
+        cause = f"{gap['missing']} frames missing" if gap["missing"] else "a pause"
+        print(f"{'':16}at {gap['at_s']:.2f} s, for {gap['length_s']:.2f} s: {cause}")
+    if len(gaps) > _LISTED_GAPS:
         print(f"{'':16}--json lists them all")

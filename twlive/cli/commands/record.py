@@ -1,11 +1,13 @@
 """`twlive record`"""
 
 import logging
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from twlive.cli.daemon_options import ConfigFile, Control, control_socket, finite
+from twlive.cli.daemon_options import ConfigFile, Control, control_socket
+from twlive.cli.durations import seconds
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals
 
@@ -19,13 +21,17 @@ def command(
     ] = ".",
     duration: Annotated[
         float | None,
-        Option(metavar="S", min=0, callback=finite, help="Seconds. [default: until Ctrl-C]"),
+        Option(metavar="S", parser=seconds, help="As in 60 or 8h. [default: until Ctrl-C]"),
     ] = None,
     rotate_mb: Annotated[
         float | None, Option(metavar="MB", help="Begin a new file at this size.")
     ] = None,
     rotate_s: Annotated[
-        float | None, Option(metavar="S", help="Begin a new file after this many seconds.")
+        float | None, Option(metavar="S", parser=seconds, help="Begin a new file after this long.")
+    ] = None,
+    keep_gb: Annotated[
+        float | None,
+        Option(metavar="GB", help="Delete the oldest parts beyond this many gigabytes."),
     ] = None,
     min_free_mb: Annotated[
         float | None,
@@ -44,7 +50,13 @@ def command(
     from twlive.service.control.feed import subscribe
     from twlive.service.takes import copy_take, open_recorder
 
-    limits = recording_limits(rotate_mb=rotate_mb, rotate_s=rotate_s, min_free_mb=min_free_mb)
+    flags = {
+        "rotate_mb": rotate_mb,
+        "rotate_s": rotate_s,
+        "keep_gb": keep_gb,
+        "min_free_mb": min_free_mb,
+    }
+    limits = recording_limits(**{key: value for key, value in flags.items() if value is not None})
     with subscribe(socket, "record") as daemon:
         recorder = open_recorder(file, daemon.sensor_name, limits)
         log.info("recording to %s; Ctrl-C stops", recorder.paths[0])
@@ -59,7 +71,7 @@ def command(
                 log.error("%d frames were lost while this command was held up", daemon.lost)
             if recorder.missing:
                 log.warning("%d frames are missing between its first and last", recorder.missing)
-            for path in recorder.paths:
+            for path in filter(Path.exists, recorder.paths):
                 print(path)
     if recorder.error:
         raise UserError(f"the take is incomplete: {recorder.error}")

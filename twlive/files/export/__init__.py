@@ -1,1 +1,1 @@
-"""Processing a whole take, without pacing or sockets, into arrays, a table or pictures."""
+"""Processing a whole take, without pacing or sockets, into arrays, tables, a scene or pictures."""

@@ -1,14 +1,16 @@
 """Running one pipeline over a take, and handing its results to a writer for each output."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, ExitStack
+from itertools import chain
 from pathlib import Path
+from typing import TypeAlias
 
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
-from twlive.files.export import tables
-from twlive.files.export.spool import Spool
+from twlive.files.export import arrays, kinds, tables
 from twlive.pipeline import Pipeline, Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
@@ -17,6 +19,11 @@ from twlive.support.extras import require
 from twlive.support.kinds import Kind
 
 log = logging.getLogger(__name__)
+
+_Writing: TypeAlias = Callable[
+    [Path, Result], AbstractContextManager[Callable[[int, Result], None]]
+]
+"""Given the first result, it takes each with its index. The file appears if the block ends well."""
 
 
 def process_all(events: Iterable[Setup | Frame], model: Model | None = None) -> Iterator[Result]:
@@ -57,30 +64,40 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
 
 
 def write_outputs(results: Iterable[Result], outputs: Sequence[Path]) -> int:
-    """Write each in the format of its suffix, once every result is in. Returns how many came."""
-    images = any(output.suffix.lower() != ".csv" for output in outputs)
-    with naming_a_full_disk(outputs[0]), closing(Spool(outputs[0].parent, images)) as spool:
-        for result in results:
-            spool.add(result)
-        if not spool.frames:
-            raise UserError("no frame could be processed, so nothing was written. Check the file.")
-        for output in outputs:
-            _, write = _format(output)
-            write(spool, output)
-    for flag, count in spool.flags.items():
-        log.info("%d of %d frames carry the flag %s", count, spool.frames, flag)
-    return spool.frames
+    """Write each in the format that its name ends in. Returns how many results came."""
+    results, flags = iter(results), Counter[str]()
+    if (first := next(results, None)) is None:
+        raise UserError("no frame could be processed, so nothing was written. Check the file.")
+    with naming_a_full_disk(outputs[0]), ExitStack() as files:
+        writers = [files.enter_context(_format(output)[1](output, first)) for output in outputs]
+        for frame, result in enumerate(chain([first], results)):
+            flags.update(result.flags)
+            for add in writers:
+                add(frame, result)
+    for flag, count in flags.items():
+        log.info("%d of %d frames carry the flag %s", count, frame + 1, flag)
+    return frame + 1
 
 
-def _format(output: Path) -> tuple[Kind, Callable[[Spool, Path], None]]:
+def _format(output: Path) -> tuple[Kind, _Writing]:
     match output.suffix.lower():
         case ".npz":
-            return tables.ARRAYS, tables.write_npz
+            return kinds.ARRAYS, arrays.writing_npz
+        case ".csv" if output.stem.lower().endswith(".tracks"):
+            return kinds.TRACKS, tables.writing_tracks
         case ".csv":
-            return tables.TARGETS, tables.write_csv
-        case ".gif" | ".png" as suffix:
+            return kinds.TARGETS, tables.writing_targets
+        case ".mcap":
+            require("foxglove", "Exporting to Foxglove")
+            from twlive.files.export import scene
+
+            return kinds.SCENE, scene.writing_scene
+        case ".gif" | ".png":
             require("plots", "Exporting pictures")
             from twlive.files.export import pictures  # matplotlib takes half a second to import
 
-            return pictures.PICTURE, pictures.write_gif if suffix == ".gif" else pictures.write_pngs
-    raise UserError(f"cannot export to {output}. Name one that ends in .npz, .csv, .gif or .png.")
+            return pictures.PICTURE, pictures.writing_pictures
+    raise UserError(
+        f"cannot export to {output}. Name one that ends in .npz, .csv, .tracks.csv, .mcap, .gif or "
+        ".png."
+    )

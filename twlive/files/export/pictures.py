@@ -1,8 +1,10 @@
 """Results as pictures for a report: raw beside clean, on one scale for the whole take."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, pairwise
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
 from twlive.files.export.spool import Spool
 from twlive.files.timeline import ASSUMED_PERIOD_NS
+from twlive.result import IMAGE_SHAPE, Result
 from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import Kind
@@ -41,33 +44,48 @@ PICTURE = Kind.starting("an exported picture", rb"(\x89PNG|GIF).{,64}" + re.esca
 """No other picture has this palette."""
 
 
-def write_gif(spool: Spool, path: Path) -> None:
+@contextmanager
+def writing_pictures(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
+    seqs, ages_s, peaks, flags = array("q"), array("d"), array("f"), set[str]()
+
+    def add(frame: int, result: Result) -> None:
+        spool.add((result.raw, result.clean))
+        seqs.append(result.seq)
+        ages_s.append((result.mono_ns - first.mono_ns) / 1e9)
+        peaks.append(max(result.raw.max(), result.clean.max()))
+        flags.update(result.flags)
+
+    with closing(Spool(path, "<f4", (2, *IMAGE_SHAPE))) as spool:
+        yield add
+        # A moment right by the sensor must not leave the rest of the take in the dark.
+        top = max(float(np.quantile(peaks, 0.9, method="higher")), _LEAST_PEAK)
+        captions = map("frame {}, {:.2f} s".format, seqs, ages_s)
+        pictures = _pictures(spool, captions, top, ", ".join(sorted(flags)))
+        if path.suffix.lower() == ".gif":
+            _write_gif(path, pictures, np.append(np.diff(ages_s), ASSUMED_PERIOD_NS / 1e9))
+        else:
+            _write_pngs(path, pictures, spool.rows)
+
+
+def _write_gif(path: Path, pictures: Iterator[Image.Image], delays_s: Reals) -> None:
     """At the recorded pace, and a picture at a time: Pillow's `save_all` holds them all."""
-    gaps_ns = (int(after) - int(before) for before, after in pairwise(spool.mono_ns))
-    # `_pictures` reads the times too, so these are taken first, at two bytes a frame.
-    delays_ms = np.fromiter(
-        (
-            np.clip(round(ns / 1e6, -1), *_GIF_DELAY_MS)
-            for ns in chain(gaps_ns, [ASSUMED_PERIOD_NS])
-        ),
-        np.uint16,
-    )
+    delays_ms = (1000 * delays_s).round(-1).clip(*_GIF_DELAY_MS)
     with replacing(path, PICTURE) as file:
-        for index, picture in enumerate(_pictures(spool)):
+        for index, picture in enumerate(pictures):
             if index == 0:
                 file.writelines(GifImagePlugin.getheader(picture, info={"loop": 0})[0])
             file.writelines(GifImagePlugin.getdata(picture, duration=int(delays_ms[index])))
         file.write(b";")
 
 
-def write_pngs(spool: Spool, path: Path) -> None:
+def _write_pngs(path: Path, pictures: Iterator[Image.Image], frames: int) -> None:
     """`path` itself for a single frame, and otherwise `NAME-000000.png` and so on.
 
     What is left of an earlier export of this name is removed, or it would pass for part of this.
     """
     stale = {path, *numbered_pngs(path)}
-    for index, picture in enumerate(_pictures(spool)):
-        name = path if spool.frames == 1 else path.with_stem(f"{path.stem}-{index:06d}")
+    for index, picture in enumerate(pictures):
+        name = path if frames == 1 else path.with_stem(f"{path.stem}-{index:06d}")
         with replacing(name, PICTURE) as file:
             picture.save(file, "PNG")
         stale.discard(name)
@@ -82,20 +100,12 @@ def numbered_pngs(path: Path) -> list[Path]:
     return [file for file in path.parent.iterdir() if pattern.fullmatch(file.name)]
 
 
-def _pictures(spool: Spool) -> Iterator[Image.Image]:
-    blocks = zip(spool.raw.blocks(), spool.clean.blocks(), strict=True)
-    peaks = np.concatenate([np.maximum(raw, clean).max(axis=(1, 2)) for raw, clean in blocks])
-    # A moment right by the sensor must not leave the rest of the take in the dark.
-    top = max(float(np.quantile(peaks, 0.9, method="higher")), _LEAST_PEAK)
-    backdrop = _backdrop(top, ", ".join(sorted(spool.flags)))
-    font = ImageFont.load_default(14)
-    first_ns = None
-    for raw, clean, seq, mono_ns in zip(
-        spool.raw, spool.clean, spool.seq, spool.mono_ns, strict=True
-    ):
-        first_ns = mono_ns if first_ns is None else first_ns
+def _pictures(
+    spool: Spool, captions: Iterator[str], top: float, flags: str
+) -> Iterator[Image.Image]:
+    backdrop, font = _backdrop(top, flags), ImageFont.load_default(14)
+    for (raw, clean), caption in zip(chain.from_iterable(spool.blocks()), captions, strict=True):
         picture = backdrop.copy()
-        caption = f"frame {seq}, {(mono_ns - first_ns) / 1e9:.2f} s"
         ImageDraw.Draw(picture).text((_RAW_BOX[0], 8), caption, fill=0, font=font)
         picture = picture.point(_GREY_INDEX)
         _paint(picture, _RAW_BOX, raw / top)

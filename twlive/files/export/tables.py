@@ -1,52 +1,52 @@
-"""Results as numbers: every array in an .npz archive, or the targets in a CSV."""
+"""Results as CSV: a row for each target, or for each person. A frame without any has no row."""
 
-import zipfile
+import codecs
+import csv
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from twlive.errors import UserError
-from twlive.files.export.spool import Spool
-from twlive.files.npz import array_names, write_array, write_pieces
-from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
+from twlive.files.export import kinds
+from twlive.result import Result
 from twlive.support.atomic import replacing
-from twlive.support.kinds import Kind
-
-_ALWAYS = {"raw", "clean", "elevation_deg", "azimuth_deg", "seq", "time_ns", "targets"}
-_CSV_HEADER = b"frame,seq,time_ns,elapsed_s,x_m,y_m,z_m,snr_db\n"
 
 
-def _is_export(path: Path) -> bool:
-    """One to which the user has added an array is the user's."""
-    try:
-        return _ALWAYS <= set(array_names(path)) <= _ALWAYS | {"profile", "range_m", "tracks"}
-    except UserError:
-        return False
-
-
-ARRAYS = Kind("an export", _is_export)
-TARGETS = Kind.starting("an export", _CSV_HEADER)
-
-
-def write_npz(spool: Spool, path: Path) -> None:
-    with replacing(path, ARRAYS) as file, zipfile.ZipFile(file, "w") as archive:
-        write_array(archive, "elevation_deg", ELEVATION_DEG)
-        write_array(archive, "azimuth_deg", AZIMUTH_DEG)
-        write_array(archive, "range_m", spool.range_m)
-        gates = spool.frames, len(spool.range_m)
-        write_pieces(archive, "profile", gates, spool.profile.dtype, spool.profile.blocks())
-        for name in ("raw", "clean", "seq", "time_ns", "targets", "tracks"):
-            column = getattr(spool, name)
-            write_pieces(archive, name, column.shape, column.dtype, column.blocks())
-
-
-def write_csv(spool: Spool, path: Path) -> None:
-    """A row for each target, strongest first within a frame. A frame without any has no row."""
-    frames = enumerate(zip(spool.seq, spool.time_ns, spool.mono_ns, strict=True))
-    index, (seq, time_ns, first_ns) = next(frames)
-    mono_ns = first_ns
-    with replacing(path, TARGETS) as file:
-        file.write(_CSV_HEADER)
-        for frame, x_m, y_m, z_m, snr_db in spool.targets:
-            while index < frame:
-                index, (seq, time_ns, mono_ns) = next(frames)
-            when = f"{index},{seq},{time_ns},{(mono_ns - first_ns) / 1e9:.6f}"
+@contextmanager
+def writing_targets(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
+    def add(frame: int, result: Result) -> None:
+        when = ",".join(map(str, _when(frame, result, first)))
+        for x_m, y_m, z_m, snr_db in result.targets:
             file.write(f"{when},{x_m:.3f},{y_m:.3f},{z_m:.3f},{snr_db:.1f}\n".encode())
+
+    with replacing(path, kinds.TARGETS) as file:
+        file.write(f"{kinds.TARGETS_HEADER}\n".encode())
+        yield add
+
+
+@contextmanager
+def writing_tracks(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
+    def add(frame: int, result: Result) -> None:
+        for track in result.tracks:
+            numbers = (
+                *(track.x_m, track.y_m, track.z_m, track.range_m, *(track.plan_m or (None, None))),
+                *(track.vx_m_s, track.vz_m_s, track.breaths_per_minute, track.confidence),
+            )
+            cells = ("" if number is None else f"{number:.3f}" for number in numbers)
+            names = map(_as_text, (track.zones, result.flags))
+            table.writerow([*_when(frame, result, first), track.id, track.activity, *cells, *names])
+
+    with replacing(path, kinds.TRACKS) as file:
+        # Without the byte-order mark, Excel garbles a zone called Küche.
+        table = csv.writer(codecs.getwriter("utf-8-sig")(file), lineterminator="\n")
+        table.writerow(kinds.TRACKS_HEADER.split(","))
+        yield add
+
+
+def _when(frame: int, result: Result, first: Result) -> tuple[int, int, int, str]:
+    return frame, result.seq, result.time_ns, f"{(result.mono_ns - first.mono_ns) / 1e9:.6f}"
+
+
+def _as_text(names: tuple[str, ...]) -> str:
+    """No spreadsheet takes a JSON list for a formula or a date. Some split cells at a semicolon."""
+    return json.dumps(names, ensure_ascii=False).replace(";", r"\u003b")

@@ -1,13 +1,11 @@
 """Capture files: GetSignal's amplitudes as named arrays, as a user's own script saves them."""
 
-import json
 import math
-import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -33,6 +31,8 @@ from twlive.support.arrays import Complexes, Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import NEW
 
+ARRAY_NAMES = ("signals", "pairs", "time_s", "timestamps_s", "background")
+_Array: TypeAlias = StoredArray | Reals
 _MAX_PAIRS = len(ANTENNA_M) ** 2
 
 
@@ -60,45 +60,7 @@ def write_capture(
                 write_pieces(archive, name, shape, np.float32, signals)
 
 
-class _Loaded:
-    """An array in memory, with the face of a `StoredArray`."""
-
-    def __init__(self, values: Any) -> None:
-        self._values = values
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.whole().shape
-
-    nbytes = 0
-    """What reading it whole would add to the memory in use."""
-
-    def whole(self) -> Reals:
-        try:
-            self._values = np.asarray(self._values, float)
-        except (ValueError, TypeError, OverflowError) as error:
-            raise UserError("its lists must hold numbers, and be of equal lengths.") from error
-        return np.asarray(self._values)
-
-    def read(self, indices: range) -> Iterator[Reals]:
-        return (self.whole()[index] for index in indices)
-
-
-def read_json(path: Path) -> dict[str, _Loaded]:
-    """An object with a capture file's keys, or nested lists, which `print` may have written."""
-    lists = re.sub(rb"\]\s*\[", b"],[", path.read_bytes().translate(bytes.maketrans(b"()", b"[]")))
-    try:
-        printed = json.loads(f"[{lists.decode('utf-8-sig')}]")
-    except (ValueError, RecursionError) as error:
-        raise UserError(
-            f"it is not JSON ({str(error)[:80]!r}). Write it with json.dump."
-        ) from error
-    content = printed[0] if len(printed) == 1 else printed
-    named = content if isinstance(content, dict) else {"signals": content}
-    return {name: _Loaded(values) for name, values in named.items()}
-
-
-def read_arrays(arrays: Mapping[str, StoredArray | _Loaded], given: Supplied) -> Content:
+def read_arrays(arrays: Mapping[str, _Array], given: Supplied) -> Content:
     """A lone array is the signals, whatever its name. A `UserError` does not name the file."""
     if "signals" not in arrays and len(arrays) != 1:
         raise UserError(
@@ -115,7 +77,7 @@ def read_arrays(arrays: Mapping[str, StoredArray | _Loaded], given: Supplied) ->
         if not (shape and shape[1:] == row_shape and 0 < shape[0] <= most_rows):
             due = ", ".join(map(str, [f"up to {most_rows}", *row_shape]))
             raise UserError(f"`{name}` has the shape {shape}, where ({due}) is due. Save it so.")
-        return arrays[name].whole()
+        return np.asarray(arrays[name])
 
     ids, times = small("pairs", _MAX_PAIRS, 2), small("time_s", MAX_SAMPLES)
     pairs = None if ids is None else antenna_ids(ids)
@@ -138,22 +100,20 @@ def read_arrays(arrays: Mapping[str, StoredArray | _Loaded], given: Supplied) ->
 
 
 def _triggers(
-    array: StoredArray | _Loaded,
-    pairs: tuple[Pair, ...] | None,
-    times: Reals | None,
-    given: Supplied,
+    array: _Array, pairs: tuple[Pair, ...] | None, times: Reals | None, given: Supplied
 ) -> Triggers:
     """The usual layout, or a large array, is read a frame at a time along its first axis."""
     shape = array.shape
+    frames = array.read if isinstance(array, StoredArray) else partial(map, array.__getitem__)
     if pairs and times is not None and shape[1:] == (len(pairs), len(times)) and shape[0]:
         check_size(*shape)
         trigger = partial(Trigger, pairs, exact_time_axis(times))
-        return Triggers(shape[0], lambda indices: map(trigger, array.read(indices)))
+        return Triggers(shape[0], lambda indices: map(trigger, frames(indices)))
     if array.nbytes <= MAX_WHOLE_BYTES:
-        return from_array(array.whole(), given, pairs, times)
+        return from_array(np.asarray(array), given, pairs, times)
     check_size(shape[0], math.prod(shape[1:-1]), shape[-1])
 
     def read(indices: range) -> Iterator[Trigger]:
-        return (only(from_array(frame, given, pairs, times)) for frame in array.read(indices))
+        return (only(from_array(frame, given, pairs, times)) for frame in frames(indices))
 
     return Triggers(shape[0], read)

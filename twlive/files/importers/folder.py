@@ -1,10 +1,11 @@
-"""A folder as a take: one trigger a file, in the natural order of their names."""
+"""A folder as a take: a recording's rotated parts, or one trigger a file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from twlive.errors import UserError
+from twlive.files.export import kinds
 
 _SUFFIXES = ((".csv", ".tsv"), (".npy",), (".json",), (".txt", ".dat"))
 """Only the first of these that a folder has counts, so that its notes are no triggers."""
@@ -13,30 +14,35 @@ _SAVER_IMAGES = ("_im_2d", "_im_3d", "_im_2d_axes", "_im_3d_axes")
 _SAVER_NAME = re.compile(r"(.*)_\d+_signals")
 _NUMBERED_NAME = re.compile(r"(.*?)[\W_]*(\d{4}[\d\W_T]*|\d+)\D*")
 """A prefix, then a counter or a date and time."""
+_PART_NUMBER = re.compile(r"-\d{4,5}$")
+"""Six digits are the time of day, in the name of a take."""
 
 
-def files_of(path: Path, but: list[Path] | None = None) -> list[Path]:
-    """The triggers of a folder, or of FOLDER/PREFIX where the folder holds several captures."""
+def files_of(path: Path, but: Sequence[Path] = ()) -> list[Path]:
+    """The files of a folder, or of FOLDER/PREFIX where the folder holds several takes."""
     if not path.exists():
-        listed = _listed(path.parent) if path.parent.is_dir() else []
-        if files := [file for file in listed if _prefix(file) == path.name]:
-            return files
+        if path.parent.is_dir():
+            takes = _recordings(path.parent) | _grouped(_listed(path.parent), _prefix)
+            if path.name in takes:
+                return takes[path.name]
         raise UserError(
             f"{path} does not exist. Name a recording, a capture file, a table or a folder of them."
         )
     if not path.is_dir():
         return [path]
-    taken = {file.resolve() for file in but or []}
-    files = [file for file in _listed(path) if file.resolve() not in taken]
-    if not files:
-        raise UserError(f"{path} holds no trigger. Name a file, or a folder with a .csv for each.")
-    if len(prefixes := sorted(set(map(_prefix, files)))) > 1:
+    taken = {file.resolve() for file in but}
+    triggers = _grouped([file for file in _listed(path) if file.resolve() not in taken], _prefix)
+    # Triggers may have their import beside them, and a recording its notes.
+    takes = max(_recordings(path), triggers, key=lambda found: sum(map(len, found.values())))
+    if not takes:
+        raise UserError(f"{path} holds no take. Name a file, or a folder of .mcap or .csv files.")
+    if len(prefixes := sorted(takes)) > 1:
         raise UserError(
-            f"{path} holds {len(prefixes)} captures, with the prefixes "
-            f"{', '.join(map(repr, prefixes[:20]))}. "
+            f"{path} holds {len(prefixes)} takes, with the prefixes "
+            f"{', '.join(map(repr, prefixes[-20:]))}. "
             f"Pick one by putting its prefix after the folder: {str(path / prefixes[-1])!r}."
         )
-    return files
+    return takes[prefixes[0]]
 
 
 def background_in(folder: Path) -> Path | None:
@@ -45,15 +51,30 @@ def background_in(folder: Path) -> Path | None:
 
 
 def _listed(folder: Path) -> list[Path]:
-    def with_suffix(suffixes: tuple[str, ...]) -> Iterator[Path]:
-        for path in folder.iterdir():
-            # macOS and office programs leave hidden files and locks beside the real ones.
-            other = path.name.startswith((".", "~$")) or path.stem.endswith(_SAVER_IMAGES)
-            if not other and path.suffix.lower() in suffixes and path.is_file():
-                yield path
+    return next(filter(None, (_with_suffix(folder, suffixes) for suffixes in _SUFFIXES)), [])
 
-    groups = (sorted(with_suffix(suffixes), key=_natural_order) for suffixes in _SUFFIXES)
-    return next(filter(None, groups), [])
+
+def _with_suffix(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    files = (path for path in folder.iterdir() if path.suffix.lower() in suffixes)
+    # macOS and office programs leave hidden files and locks beside the real ones.
+    shown = (path for path in files if path.is_file() and not path.name.startswith((".", "~$")))
+    return sorted(
+        (path for path in shown if not path.stem.endswith(_SAVER_IMAGES)), key=natural_order
+    )
+
+
+def _recordings(folder: Path) -> dict[str, list[Path]]:
+    files = [path for path in _with_suffix(folder, (".mcap",)) if not kinds.SCENE.describes(path)]
+    takes = {path.stem: _PART_NUMBER.sub("", path.stem) for path in files}
+    firsts = set(takes.values())  # whose own names may end in a number
+    return _grouped(files, lambda path: path.stem if path.stem in firsts else takes[path.stem])
+
+
+def _grouped(files: list[Path], prefix: Callable[[Path], str]) -> dict[str, list[Path]]:
+    takes: dict[str, list[Path]] = {}
+    for file in files:
+        takes.setdefault(prefix(file), []).append(file)
+    return takes
 
 
 def _prefix(path: Path) -> str:
@@ -61,7 +82,7 @@ def _prefix(path: Path) -> str:
     return name[1] if name else ""
 
 
-def _natural_order(path: Path) -> tuple[list[int | str], str]:
+def natural_order(path: Path) -> tuple[list[int | str], str]:
     """Sorts `take_2` before `take_10`."""
     parts = re.split(r"(\d+)", path.stem.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name

@@ -13,13 +13,12 @@ import numpy as np
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import WHOLE, Events, Part, TakeFile
-from twlive.files.dropped import Dropped
 from twlive.files.importers.layout import Trigger, Triggers
 from twlive.files.timeline import ASSUMED_PERIOD_NS, Timeline, mend_timestamps
 from twlive.pipeline import Setup
 from twlive.ranging.band import NoBandError, find_sensor
 from twlive.ranging.tones import ToneExtractor
-from twlive.sensor.frame import Frame
+from twlive.sensor.frame import NO_TIME, Frame
 from twlive.support.arrays import Complexes, Ints, Reals
 
 log = logging.getLogger(__name__)
@@ -41,11 +40,11 @@ class SignalTake(TakeFile):
     """A frame's `seq` is its index in the file."""
 
     def __init__(self, path: Path, content: Content) -> None:
-        self.path = path
+        super().__init__(path)
         self.kind, self._signals, self._background, timestamps_s = content
-        self._dropped = Dropped(path)
         seq = np.arange(self._signals.frames)
         self._time_ns: Ints = seq * ASSUMED_PERIOD_NS
+        self._untold = np.ones(len(seq), bool)
         try:
             self._pairs, self._time_s, *_ = self._usual_trigger()
             signals = self._read(self._signals, range(len(seq)))
@@ -54,11 +53,10 @@ class SignalTake(TakeFile):
             raise UserError(f"{path} has no good frame: {error}") from error
         if timestamps_s is not None:
             self._take_times(timestamps_s)
-        self._timeline = Timeline.of(seq, self._time_ns)
 
-    @property
+    @cached_property
     def timeline(self) -> Timeline:
-        return self._timeline
+        return Timeline.of(np.arange(self._signals.frames), self._time_ns)
 
     def events(self, part: Part = WHOLE) -> Events:
         good = 0
@@ -66,8 +64,9 @@ class SignalTake(TakeFile):
             if not good:
                 yield self._setup
             good += 1
-            yield Frame(index, int(self._time_ns[index]), int(self.timeline.age_ns[index]), tones)
-        self._dropped.finish(good, part)
+            times_ns = int(self._time_ns[index]), int(self.timeline.age_ns[index])
+            yield Frame(index, *times_ns, tones, (NO_TIME,) if self._untold[index] else ())
+        self._finish(good, part)
 
     def _usual_trigger(self) -> Trigger:
         first = range(min(self._signals.frames, _LAYOUT_ATTEMPTS))
@@ -80,7 +79,7 @@ class SignalTake(TakeFile):
 
     def _take_times(self, timestamps_s: Reals) -> None:
         try:
-            self._time_ns, mended = mend_timestamps(timestamps_s)
+            self._time_ns, mended, self._untold = mend_timestamps(timestamps_s)
         except UserError as error:
             raise UserError(f"{self.path}: {error}") from error
         if len(mended):
@@ -122,7 +121,7 @@ class SignalTake(TakeFile):
                     raise signals
                 tones = extract(signals)
             except BadFrameError as error:
-                self._dropped.say(f"{noun} {index} is dropped: {error}")
+                self._lose(f"{noun} {index} is dropped: {error}")
             else:
                 yield index, tones
 
@@ -153,7 +152,7 @@ class SignalTake(TakeFile):
         total, count = np.zeros_like(usual), 0
         for index, tones in chain(first, frames):
             if np.linalg.norm(tones - usual) > limit:
-                self._dropped.say(f"background frame {index} is dropped: it is far from the rest.")
+                self._lose(f"background frame {index} is dropped: it is far from the rest.")
             else:
                 total += tones
                 count += 1

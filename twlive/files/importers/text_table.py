@@ -32,6 +32,7 @@ from twlive.support.arrays import Reals
 _MAX_LINE = 2**24
 """Characters. A whole PROF_SENSOR trigger on one line takes half of this."""
 _MAX_LINES = 2**23
+_MAX_NUMBERS = 2**26
 _MAX_TITLE_LINES = 100
 _DELIMITERS = ";\t| ,"
 """The comma is the last resort, since it may be a decimal mark. A space stands for any blanks."""
@@ -206,6 +207,8 @@ def _read_rows(lines: _Lines, header: _Header) -> Reals:
                 f"line {number} holds {cell[:40]!r}, which is no number. Mend that cell."
             ) from error
         rows += 1
+        if len(values) > _MAX_NUMBERS:
+            raise UserError(f"it is past the limit of {_MAX_NUMBERS:,} numbers. Split it up.")
     if not rows:
         raise UserError(
             "it has a header but no samples. Save it again."

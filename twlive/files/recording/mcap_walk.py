@@ -2,20 +2,22 @@
 
 The library's indexed reader needs a finished file. Its stream reader believes every length that
 it meets, and cannot go on past damage. So we step from record to record, search for the next one
-where that fails, and leave the library to unpack chunks and metadata.
+where that fails, and leave the library to unpack chunks, headers and metadata.
 """
 
 import os
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
-from typing import BinaryIO, NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, TypeAlias
 
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.records import Chunk, Metadata
+from mcap.records import Chunk, Header, Metadata
 from mcap.stream_reader import get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
@@ -49,28 +51,47 @@ class Message(NamedTuple):
     head: bytes = b""
     """Its first `HEAD_BYTES`."""
 
+    def tail(self, size: int) -> "Message":
+        return Message(self.chunk, self.offset + self.size - size, size)
+
 
 class Damage(NamedTuple):
     offset: int
     resumed: int | None
     """Where the next record was found. None if the file ends, unfinished, before one."""
 
+    def __str__(self) -> str:
+        at = f"{self.offset:,}"
+        if self.resumed is None:
+            return f"it is unfinished, cut or damaged at byte {at}, and is read up to there."
+        if self.resumed == self.offset:
+            return f"it is damaged near byte {at}. The frames there are skipped."
+        return f"bytes {at} to {self.resumed:,} are damaged. Their frames are skipped."
+
+
+Record: TypeAlias = Header | Metadata | Message | Damage
+
+
+@contextmanager
+def open_mcap(path: Path) -> Iterator["McapFile"]:
+    with path.open("rb") as file:
+        yield McapFile(path, file)
+
 
 class McapFile:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self.path = path
         self._file = file
         self._unpacked = 0, BytesIO()
 
-    def walk(self) -> Iterator[Metadata | Message | Damage]:
+    def walk(self) -> Iterator[Record]:
         """In the file's order. Only a message's own checksum can tell that its data is sound."""
         return self._records(self._file, len(MCAP0_MAGIC), chunk=0)
 
     def read(self, message: Message) -> bytes:
         return _read(self._unpack(message.chunk) if message.chunk else self._file, *message[1:3])
 
-    def _records(
-        self, file: BinaryIO, offset: int, chunk: int
-    ) -> Iterator[Metadata | Message | Damage]:
+    def _records(self, file: BinaryIO, offset: int, chunk: int) -> Iterator[Record]:
         end = file.seek(0, os.SEEK_END)
         # A damaged length leads us astray only after its record, so a search starts inside that.
         search_from = offset
@@ -94,8 +115,9 @@ class McapFile:
                     if not (0 <= size <= MAX_MESSAGE_BYTES and any(data)):
                         raise ValueError("no message is this long, or starts with zeros")
                     yield Message(chunk, body + _MESSAGE_FIELDS, size, data[:size])
-                elif opcode == Opcode.METADATA and length <= MAX_MESSAGE_BYTES:
-                    yield Metadata.read(ReadDataStream(BytesIO(_read(file, body, length))))
+                elif opcode in (Opcode.HEADER, Opcode.METADATA) and length <= MAX_MESSAGE_BYTES:
+                    kind = Header if opcode == Opcode.HEADER else Metadata
+                    yield kind.read(ReadDataStream(BytesIO(_read(file, body, length))))
                 offset, search_from = body + length, offset + 1
             except _DAMAGE:
                 resumed = _next_record(file, search_from)

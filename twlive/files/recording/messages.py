@@ -19,12 +19,16 @@ from twlive.sensor.mounting import Mounting
 from twlive.support.arrays import Complexes
 
 VERSION = 1
+LIBRARY = "twlive"
+"""What the MCAP header names as the writer."""
 METADATA = "twlive"
 """The name of the MCAP metadata record that holds `format_version` and `sensor`."""
 SETUP_TOPIC = "setup"
 FRAME_TOPIC = "tones"
 SPARE_TOPIC = "spare"
-"""A second copy of each setup, without which one bad block would cost all of its frames."""
+"""The setup again, so that a file that has lost its start is still whole."""
+TAIL_BYTES = 16
+"""The end of a spare: its setup's checksum, the key `crc32`, and its own checksum."""
 
 _FIRST_KEYS = {SETUP_TOPIC: b"\xa6sensor", FRAME_TOPIC: b"\xa3seq", SPARE_TOPIC: b"\xa5spare"}
 _TONE_TYPE = np.dtype("<c8")
@@ -53,6 +57,8 @@ class StoredFrame(_Stamps):
     model: _Name = ""
     setup_crc32: bytes = Field(alias="setup")
     """A frame names its setup, so that it is never read under another."""
+    bare_setup: bytes = b""
+    """Its setup without arrays or room, so that even this frame alone can be read."""
     tones: bytes
 
     def frame(self, sensor: SensorDescription) -> RecordedFrame:
@@ -76,7 +82,7 @@ def pack_spare(setup_message: bytes) -> bytes:
     return _pack(spare=setup_message)
 
 
-def pack_frame(frame: Frame, setup_message: bytes) -> bytes:
+def pack_frame(frame: Frame, setup_message: bytes, bare_setup: bytes = b"") -> bytes:
     return _pack(
         seq=frame.seq,
         time_ns=frame.time_ns,
@@ -84,6 +90,7 @@ def pack_frame(frame: Frame, setup_message: bytes) -> bytes:
         flags=frame.flags,
         model=frame.model if isinstance(frame, RecordedFrame) else "",
         setup=setup_message[-_CRC_BYTES:],
+        bare_setup=bare_setup,
         tones=_tone_bytes(frame.tones),
     )
 
@@ -112,6 +119,11 @@ def crc32_of(message: bytes) -> bytes:
     if zlib.crc32(memoryview(message)[:-_CRC_BYTES]) != int.from_bytes(crc32, "little"):
         raise ValueError("wrong checksum")
     return crc32
+
+
+def peek_setup_crc32(topic: str, tail: bytes) -> bytes:
+    """Unchecked, from the last `TAIL_BYTES` of a setup or a spare."""
+    return tail[:_CRC_BYTES] if topic == SPARE_TOPIC else tail[-_CRC_BYTES:]
 
 
 def unwrap(message: bytes) -> bytes:

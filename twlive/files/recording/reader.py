@@ -1,19 +1,23 @@
-"""Reading a recording, finished or not. Damage costs only the frames that it touches."""
+"""Reading a recording: one file or its rotated parts, finished or not, whole or trimmed.
+
+Damage costs only the frames that it touches.
+"""
 
 from array import array
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from mcap.records import Metadata
+from mcap.records import Header, Metadata
 
 from twlive.errors import UserError
-from twlive.files.base import WHOLE, Events, Part, TakeFile
-from twlive.files.dropped import Dropped, NoGoodFrameError
+from twlive.files.base import WHOLE, Events, NoGoodFrameError, Part, TakeFile
 from twlive.files.recording import messages as form
-from twlive.files.recording.mcap_walk import Damage, McapFile, Message
+from twlive.files.recording.mcap_walk import Damage, McapFile, Message, open_mcap
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
 from twlive.support.arrays import Ints
@@ -22,19 +26,33 @@ _CHECKED_BYTES = 2**28
 """Up to this size, indexing checks every frame. Beyond, it reads only each frame's first bytes."""
 
 
+class _Entry(NamedTuple):
+    """A frame, and where its message lies."""
+
+    seq: int
+    mono_ns: int
+    restarts: int
+    """How many setups came after the first frame. Even a repeated one restarts the pipeline."""
+    file: int
+    chunk: int
+    offset: int
+    size: int
+
+
 class Recording(TakeFile):
-    """Opening it reads only as far as the first good frame."""
+    """`files` may come in any order. Of twlive's own, opening reads only the first frames."""
 
     kind = "recording"
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._dropped = Dropped(path)
-        self._setups: dict[bytes, Message] = {}
+    def __init__(self, path: Path, files: Sequence[Path]) -> None:
+        super().__init__(path)
+        self._setups: dict[bytes, tuple[Path, Message]] = {}
         """Where a sound copy of each setup lies, by its checksum."""
+        self._originals: set[Path] = set()
+        """The files that twlive wrote. A copy may be sorted by the Unix clock, which can jump."""
+        self._files = self._in_order(files)
         try:
-            with closing(self.events()) as events:
-                self.sensor = next(event for event in events if isinstance(event, Setup)).sensor
+            self.sensor = next(event for event in self.events() if isinstance(event, Setup)).sensor
         except NoGoodFrameError as error:
             raise UserError(
                 f"{path} holds no whole frame: it is cut short, damaged or not a twlive recording. "
@@ -46,96 +64,115 @@ class Recording(TakeFile):
         return Timeline.of(self._index[:, 0], self._index[:, 1])
 
     def events(self, part: Part = WHOLE) -> Events:
+        if part == WHOLE and self._originals.issuperset(self._files):
+            entries = self._walk(self._files, check=False)
+        else:
+            entries = (_Entry(*self._index[index].tolist()) for index in self.indices(part))
         in_force, good = None, 0
-        with self._open() as file:
-            for start, message in self._frames(file) if part == WHOLE else self._indexed(part):
-                try:
-                    stored = form.unpack_frame(file.read(message))
-                    if (start, stored.setup_crc32) != in_force:
-                        setup = self._setup(file, stored.setup_crc32)
-                        in_force = start, stored.setup_crc32
-                        yield setup
-                    frame = stored.frame(setup.sensor)
-                except LookupError:
-                    self._drop(message, "the setup that it was taken under is damaged")
-                except (ValueError, UserError):
-                    self._drop(message)
-                else:
-                    good += 1
-                    yield frame
-        self._dropped.finish(good, part)
+        for number, in_file in groupby(entries, lambda entry: entry.file):
+            with open_mcap(self._files[number]) as file:
+                for entry in in_file:
+                    message = Message(entry.chunk, entry.offset, entry.size)
+                    try:
+                        stored = form.unpack_frame(file.read(message))
+                        if (entry.restarts, stored.setup_crc32) != in_force:
+                            setup = self._setup(stored)
+                            in_force = entry.restarts, stored.setup_crc32
+                            yield setup
+                        frame = stored.frame(setup.sensor)
+                    except LookupError:
+                        self._lose("frames are skipped whose setup is damaged or trimmed away.")
+                    except (ValueError, UserError):
+                        self._lose(_bad_frame(message), file.path)
+                    else:
+                        good += 1
+                        yield frame
+        self._finish(good, part)
 
-    @contextmanager
-    def _open(self) -> Iterator[McapFile]:
-        with self.path.open("rb") as file:
-            yield McapFile(file)
+    def _in_order(self, files: Sequence[Path]) -> list[Path]:
+        """Those that hold a frame, by the clock that never goes back."""
+        firsts = {path: first for path in files if (first := next(self._walk([path]), None))}
+        ordered = sorted(firsts, key=lambda path: firsts[path].mono_ns)
+        for before, after in pairwise(ordered):
+            if firsts[after].seq <= firsts[before].seq:
+                raise UserError(f"{before} and {after} are not parts of one take. Open each alone.")
+        return ordered
 
-    def _frames(self, file: McapFile) -> Iterator[tuple[int, Message]]:
-        """Each frame, and how many setups came before it: even a repeated one is a fresh start."""
-        starts = 0
+    def _walk(self, files: Sequence[Path], check: bool = True) -> Iterator[_Entry]:
+        restarts = 0
+        for number, path in enumerate(files):
+            has_begun = False  # the setup that opens a later part only repeats the one in force
+            with open_mcap(path) as file:
+                for topic, message in self._messages(file):
+                    if topic != form.FRAME_TOPIC:
+                        restarts += has_begun and topic == form.SETUP_TOPIC
+                        self._note_setup(file, topic, message)
+                        continue
+                    has_begun = True
+                    try:
+                        if check:
+                            form.crc32_of(file.read(message))
+                        yield _Entry(
+                            *form.peek_stamps(message.head), restarts, number, *message[:3]
+                        )
+                    except ValueError:
+                        self._lose(_bad_frame(message), path)
+
+    def _messages(self, file: McapFile) -> Iterator[tuple[str, Message]]:
         for record in file.walk():
-            if isinstance(record, Metadata):
-                self._read_metadata(record)
-            elif isinstance(record, Damage):
-                self._dropped.say(_describe(record))
-            elif (topic := form.topic_of(record.head)) == form.FRAME_TOPIC:
-                yield starts, record
-            elif topic:
-                starts += topic == form.SETUP_TOPIC
-                with suppress(ValueError):
-                    self._setups.setdefault(form.crc32_of(form.unwrap(file.read(record))), record)
-            else:
-                self._dropped.say("messages that are damaged, or another program's, are skipped.")
+            match record:
+                case Header(library=form.LIBRARY):
+                    self._originals.add(file.path)
+                case Metadata(name=form.METADATA):
+                    self._read_metadata(record.metadata)
+                case Damage():
+                    self._lose(str(record), file.path)
+                case Message() if topic := form.topic_of(record.head):
+                    yield topic, record
+                case Message():
+                    self._lose("messages that are damaged, or another program's, are skipped.")
 
     @cached_property
     def _index(self) -> Ints:
-        """(frames, 6): seq, mono_ns, the setups before it, and its `Message`."""
+        """A row for each `_Entry`, in the order of `mono_ns`."""
         rows = array("q")
-        check = self.path.stat().st_size <= _CHECKED_BYTES
-        with self._open() as file:
-            for start, message in self._frames(file):
-                try:
-                    stamps = form.peek_stamps(message.head)
-                    if check:
-                        form.crc32_of(file.read(message))
-                    rows.extend((*stamps, start, *message[:3]))
-                except ValueError:
-                    self._drop(message)
-        return np.frombuffer(rows, np.int64).reshape(-1, 6)
+        check = sum(path.stat().st_size for path in self._files) <= _CHECKED_BYTES
+        for entry in self._walk(self._files, check):
+            rows.extend(entry)
+        index = np.frombuffer(rows, np.int64).reshape(-1, len(_Entry._fields))
+        order = np.argsort(index[:, 1], kind="stable")
+        restarts = np.diff(index[:, 2], prepend=0)  # each stays with the frame that followed it
+        index = index[order]
+        index[:, 2] = np.cumsum(restarts[order])
+        return index
 
-    def _indexed(self, part: Part) -> Iterator[tuple[int, Message]]:
-        for index in self.indices(part):
-            _, _, start, chunk, offset, size = self._index[index].tolist()
-            yield start, Message(chunk, offset, size)
-
-    def _setup(self, file: McapFile, crc32: bytes) -> Setup:
+    def _note_setup(self, file: McapFile, topic: str, message: Message) -> None:
+        crc32 = form.peek_setup_crc32(topic, file.read(message.tail(form.TAIL_BYTES)))
         if crc32 not in self._setups:
-            _ = self._index  # its spare copy lies further on
-        return form.unpack_setup(form.unwrap(file.read(self._setups[crc32])))
+            with suppress(ValueError):
+                self._setups[form.crc32_of(form.unwrap(file.read(message)))] = file.path, message
 
-    def _drop(self, message: Message, cause: str = "it is damaged, or its tones are NaN") -> None:
-        place = f"byte {message.offset:,}" + f" of the chunk at {message.chunk:,}" * bool(
-            message.chunk
-        )
-        self._dropped.say(f"the frame at {place} is skipped: {cause}.")
+    def _setup(self, frame: form.StoredFrame) -> Setup:
+        if frame.setup_crc32 not in self._setups:
+            _ = self._index  # a spare copy may lie further on
+        if frame.setup_crc32 not in self._setups and frame.bare_setup:
+            if form.crc32_of(frame.bare_setup) != frame.setup_crc32:
+                self._lose("too little is left of it to hold its background, correction or room.")
+            return form.unpack_setup(frame.bare_setup)
+        path, message = self._setups[frame.setup_crc32]
+        with open_mcap(path) as file:
+            return form.unpack_setup(form.unwrap(file.read(message)))
 
-    def _read_metadata(self, record: Metadata) -> None:
-        if record.name != form.METADATA:
-            return
-        version = record.metadata.get("format_version", "")
+    def _read_metadata(self, metadata: dict[str, str]) -> None:
+        version = metadata.get("format_version", "")
         if version.isdecimal() and version != str(form.VERSION):
             raise UserError(
                 f"{self.path} has the recording format {version[:20]!r}, and this twlive reads "
                 f"format {form.VERSION}. Upgrade twlive."
             )
-        self.sensor_name = "".join(filter(str.isprintable, record.metadata.get("sensor", "")[:64]))
+        self.sensor_name = "".join(filter(str.isprintable, metadata.get("sensor", "")[:64]))
 
 
-def _describe(damage: Damage) -> str:
-    if damage.resumed is None:
-        return (
-            f"it is unfinished, cut or damaged at byte {damage.offset:,}, and is read up to there."
-        )
-    if damage.resumed == damage.offset:
-        return f"it is damaged near byte {damage.offset:,}. The frames there are skipped."
-    return f"bytes {damage.offset:,} to {damage.resumed:,} are damaged. Their frames are skipped."
+def _bad_frame(message: Message) -> str:
+    chunk = f" of the chunk at {message.chunk:,}" if message.chunk else ""
+    return f"the frame at byte {message.offset:,}{chunk} is skipped: it is damaged, or holds NaN."

@@ -1,10 +1,12 @@
 """Recording a live stream, without ever making it wait for the disk."""
 
 import logging
+import math
 import os
 import shutil
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,7 +14,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO, Self
 
+from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
+from twlive.files.recording import retention
 from twlive.files.recording.writer import RecordingWriter
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
@@ -20,28 +24,23 @@ from twlive.support.atomic import NameTakenError
 
 log = logging.getLogger(__name__)
 
-MIN_FREE_BYTES = 200_000_000
 MAX_BACKLOG = 1000
 """Frames that may wait to be recorded: 44 MB, and nearly a minute at 20 frames a second."""
 
 _SYNC_PERIOD_S = 1.0
+_KEPT_PARTS = 10
+"""Under `keep_gb` a take has at least this many parts, so that little is deleted at a time."""
 
 
 class Recorder:
     """Writes `take.mcap`, then on rotation `take-0002.mcap` and so on, from a thread of its own.
 
     Each file starts with the setup in force, is private, and never replaces another. A file that
-    got no frame is removed.
+    got no frame is removed. `earlier` takes, oldest first, count towards `keep_gb` too.
     """
 
     def __init__(
-        self,
-        path: Path,
-        *,
-        sensor_name: str,
-        rotate_bytes: int | None = None,
-        rotate_s: float | None = None,
-        min_free_bytes: int = MIN_FREE_BYTES,
+        self, path: Path, sensor_name: str, limits: RecordingConfig, earlier: Sequence[Path] = ()
     ) -> None:
         self.error: str | None = None
         """Why the recording stopped by itself, or after `close`, why it is incomplete."""
@@ -55,13 +54,14 @@ class Recorder:
         self.paths: list[Path] = []
         self._path = path
         self._sensor_name = sensor_name
-        self._rotate_bytes = rotate_bytes
-        self._rotate_s = rotate_s
-        self._min_free_bytes = min_free_bytes
+        self._limits = limits
+        self._earlier = earlier
+        self._keep_bytes = 1e9 * (limits.keep_gb or math.inf)
+        self._part_bytes = min(1e6 * (limits.rotate_mb or math.inf), self._keep_bytes / _KEPT_PARTS)
+        self._part_ends_ns = math.inf
         self._setup: Setup | None = None
         self._backlog: SimpleQueue[tuple[Setup, Frame] | None] = SimpleQueue()
         try:
-            self._check_space()
             self._open(path)
         except FileExistsError as error:
             raise NameTakenError(path) from error
@@ -120,12 +120,12 @@ class Recorder:
 
     def _record(self, setup: Setup, frame: Frame) -> None:
         self._check_space()
-        if self._writer.frames and (
-            (self._rotate_bytes and self._writer.size_with(frame) > self._rotate_bytes)
-            or (self._rotate_s and self._writer.age_s(frame) >= self._rotate_s)
-        ):
+        is_full = self._writer.size_with(frame) > self._part_bytes
+        if self._writer.frames and (is_full or frame.mono_ns >= self._part_ends_ns):
             self._finish()
             self._open(self._next_path())
+        if not self._writer.frames:
+            self._part_ends_ns = frame.mono_ns + 1e9 * (self._limits.rotate_s or math.inf)
         self._writer.write(setup, frame)
         self.frames += 1
         if self._last_seq is not None:
@@ -137,11 +137,17 @@ class Recorder:
             self._start_sync()
 
     def _open(self, path: Path) -> None:
+        metadata = {"sensor": self._sensor_name}
+        if self._limits.keep_gb:
+            metadata[retention.EXPENDABLE_AS] = path.name
+            room_bytes = self._keep_bytes - self._part_bytes
+            retention.trim([*self._earlier, *self.paths], self._sensor_name, room_bytes)
+        self._check_space()
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with ExitStack() as undo:
             undo.callback(path.unlink)
             self._file: BinaryIO = undo.enter_context(os.fdopen(descriptor, "wb"))
-            self._writer = RecordingWriter(self._file, self._sensor_name)
+            self._writer = RecordingWriter(self._file, metadata)
             undo.pop_all()
         self.paths.append(path)
 
@@ -169,11 +175,11 @@ class Recorder:
         self._synced_s = time.monotonic()
 
     def _check_space(self) -> None:
-        free_bytes = shutil.disk_usage(self._path.parent).free
-        if free_bytes < self._min_free_bytes:
+        free_mb = shutil.disk_usage(self._path.parent).free / 1e6
+        if free_mb < self._limits.min_free_mb:
             raise UserError(
-                f"the disk of {self._path} has {free_bytes / 1e6:.0f} MB free, and recording "
-                f"leaves {self._min_free_bytes / 1e6:.0f} MB. Free some space, or use another disk."
+                f"the disk of {self._path} has {free_mb:.0f} MB free, and recording "
+                f"leaves {self._limits.min_free_mb:.0f} MB. Free some space, or use another disk."
             )
 
     def _explain(self, error: OSError) -> str:

@@ -1,0 +1,89 @@
+"""Results as MCAP for Foxglove and Lichtblick: both images, and the people on the room's plan.
+
+Their axes are right-handed with z up, so the plan's x and z become x and y.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from foxglove import messages as fox
+from mcap.writer import Writer
+
+from twlive.files.export import kinds
+from twlive.result import Result, Track
+from twlive.support.arrays import Reals
+from twlive.support.atomic import replacing
+
+_SCHEMAS = {"/raw": fox.RawImage, "/clean": fox.RawImage, "/people": fox.SceneUpdate}
+_PERSON_M = fox.Vector3(x=0.4, y=0.4, z=1.7)
+_COLOURS = {"moving": fox.Color(r=1, g=0.6, b=0.1, a=1), "still": fox.Color(r=0.2, g=0.6, b=1, a=1)}
+
+
+@contextmanager
+def writing_scene(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
+    def add(frame: int, result: Result) -> None:
+        time_ns = max(result.time_ns, 0)
+        at = fox.Timestamp(*divmod(time_ns, 10**9))
+        everyone = fox.SceneEntityDeletion(timestamp=at, type=fox.SceneEntityDeletionType.All)
+        people = [_person(track, at, result.flags) for track in result.tracks]
+        scene = fox.SceneUpdate(deletions=[everyone], entities=people)
+        encoded = _image(result.raw, at), _image(result.clean, at), scene.encode()
+        for channel, data in zip(channels, encoded, strict=True):
+            writer.add_message(channel, time_ns, data, time_ns, result.seq % 2**32)
+
+    with replacing(path, kinds.SCENE) as file:
+        writer, channels = Writer(file), []
+        writer.start(library=kinds.SCENE_LIBRARY)
+        for topic, message in _SCHEMAS.items():
+            schema = message.get_schema()
+            number = writer.register_schema(schema.name, schema.encoding, schema.data)
+            channels.append(writer.register_channel(topic, "protobuf", number))
+        yield add
+        writer.finish()  # type: ignore[no-untyped-call]
+
+
+def _image(image: Reals, at: fox.Timestamp) -> bytes:
+    (height, width), data = image.shape, image.astype("<f4").tobytes()
+    message = fox.RawImage(
+        timestamp=at, width=width, height=height, encoding="32FC1", step=4 * width, data=data
+    )
+    return bytes(message.encode())
+
+
+def _person(track: Track, at: fox.Timestamp, flags: tuple[str, ...]) -> fox.SceneEntity:
+    """A cylinder. Someone whose direction is unknown is a half circle round the origin."""
+    colour, bodies, arcs = _COLOURS[track.activity], [], []
+    x_m, y_m = track.plan_m or (track.x_m, track.z_m)
+    if x_m is None or y_m is None:
+        x_m, y_m = 0.0, track.range_m
+        angles = map(math.radians, range(-90, 91, 5))
+        points = [fox.Point3(x=y_m * math.sin(angle), y=y_m * math.cos(angle)) for angle in angles]
+        arcs = [fox.LinePrimitive(pose=_pose(0, 0, 0), thickness=0.05, points=points, color=colour)]
+    else:
+        pose = _pose(x_m, y_m, 0.85)
+        bodies = [
+            fox.CylinderPrimitive(
+                pose=pose, size=_PERSON_M, bottom_scale=1, top_scale=1, color=colour
+            )
+        ]
+    rate = f", {track.breaths_per_minute:.0f} breaths/min" if track.breaths_per_minute else ""
+    text = f"{track.id}: {track.activity}{rate}"
+    label = fox.TextPrimitive(
+        pose=_pose(x_m, y_m, 1.9), billboard=True, font_size=0.15, color=colour, text=text
+    )
+    facts = [("zone", name) for name in track.zones] + [("flag", flag) for flag in flags]
+    return fox.SceneEntity(
+        timestamp=at,
+        frame_id="room",
+        id=str(track.id),
+        metadata=[fox.KeyValuePair(key=key, value=value) for key, value in facts],
+        cylinders=bodies,
+        lines=arcs,
+        texts=[label],
+    )
+
+
+def _pose(x_m: float, y_m: float, z_m: float) -> fox.Pose:
+    return fox.Pose(position=fox.Vector3(x=x_m, y=y_m, z=z_m), orientation=fox.Quaternion(w=1))
