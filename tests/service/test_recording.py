@@ -4,6 +4,7 @@ import stat
 import threading
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +15,7 @@ from tests.service.rig import Handle, Puppet, frames_of, process, refusal, servi
 from twlive.cli import calibration_guide
 from twlive.config.file import load_config
 from twlive.config.recording import RecordingConfig
+from twlive.config.settings import Config
 from twlive.errors import UserError
 from twlive.files.export.outputs import process_all
 from twlive.files.recording import recorder
@@ -207,6 +209,13 @@ def test_an_empty_name_records_nothing(tmp_path):
     config.write_text('record = "takes/"')
     assert load_config(config).record == f"{tmp_path}/takes/"
     assert load_config(config, record="").record is None
+
+
+@pytest.mark.parametrize("config_folder", ["/etc/twlive", "/opt/not-writable"])
+def test_the_service_records_in_its_state_folder(monkeypatch, config_folder):
+    monkeypatch.setenv("STATE_DIRECTORY", "/var/lib/twlive")
+    for name, due in (("takes/", "/var/lib/twlive/takes/"), ("/mnt/takes/", "/mnt/takes/")):
+        assert Config.model_validate({"record": name}, context=Path(config_folder)).record == due
 
 
 def test_a_missing_folder_is_made_and_takes_of_one_second_do_not_collide(folder, monkeypatch):
