@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests build C programs, drive a browser, run a broker and a proxy, and check the units.
+TEST_PACKAGES := gcc libc6-dev libzmq3-dev chromium mosquitto nginx openssl systemd
 
-.PHONY: demo test quick kernels lint bench emulate soak installs
+.PHONY: demo test quick packages kernels lint bench emulate soak installs
 
 demo: .venv/.run
 	$(BIN)/twlive demo
 
-test: kernels
+test: packages kernels
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
-quick: kernels
+quick: packages kernels
 	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not slow'
+
+packages:
+	@tools/system_packages.sh $(TEST_PACKAGES)
 
 # Compiled once beforehand, and not by each of the tests' processes against its deadline.
 kernels: .venv/.dev
@@ -37,6 +42,7 @@ installs: .venv/.dev
 	$(BIN)/python -m tools.checks.installs
 
 .venv/.run: pyproject.toml
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/system_packages.sh python3-venv
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[train,mqtt]'
 	touch $@

@@ -59,3 +59,19 @@ def test_the_pi_pages_pattern_finds_the_sdk_under_its_known_names():
     pattern = re.search(r"install.sh --sdk ~/(\S+)", (REPOSITORY / "docs/pi.md").read_text())[1]
     for name in ("walabot_maker_1.0.34_raspberry_arm32.deb", "WalabotSDK.deb"):
         assert fnmatchcase(name, pattern)
+
+
+def test_only_missing_system_packages_are_installed(tmp_path, monkeypatch):
+    stand_ins = {
+        "dpkg-query": 'case "$*" in *present) echo installed;; *removed) echo config-files;; esac',
+        "apt-get": f'echo "$*" >>{tmp_path}/asked',
+        "sudo": 'exec "$@"',
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert run(REPOSITORY / "tools/system_packages.sh", "present").returncode == 0
+    assert not (tmp_path / "asked").exists()
+    run(REPOSITORY / "tools/system_packages.sh", "absent", "present", "removed")
+    assert (tmp_path / "asked").read_text().endswith("--no-install-recommends absent removed\n")
