@@ -34,7 +34,9 @@ def browser():
 
 @pytest.fixture(scope="package")
 def context(browser):
-    context = browser.new_context(has_touch=True, timezone_id="Asia/Tokyo")
+    context = browser.new_context(
+        has_touch=True, timezone_id="Asia/Tokyo", ignore_https_errors=True
+    )
     context.set_default_timeout(DEADLINE_S * 1000)
     return context
 

@@ -2,31 +2,40 @@
 
 import itertools
 import queue
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from http.client import HTTPConnection
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import numpy as np
 
 from tests.stream.rig import DEADLINE_S, SITTER, publisher, result
 from twlive.files.timeline import Timeline
+from twlive.sensor.frame import Frame
 from twlive.viewer.colours import PALETTE
 from twlive.viewer.live import LiveSensors
+from twlive.viewer.proxy import Proxy
 from twlive.viewer.review.take import Processed, reviewing
 from twlive.viewer.server import listen, serve_page
 from twlive.viewer.watch import subscribe
 
 RUNNING = {"state": "running", "rate_hz": 19.5, "latency_ms": 0.4, "drops": 2}
 RANGE_M = 0.1 * np.arange(80)
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 320, "height": 568}
 
 
 def scene(seq, echo_m=2.0, **changes):
     """The stream rig's result, 20 to a second, with an echo of 30 dB at `echo_m` in its profile."""
     profile = np.float32(1 + 30 * np.exp(-(((RANGE_M - echo_m) / 0.1) ** 2)))
-    return replace(result(seq), profile=profile, range_m=RANGE_M, **changes)
+    return replace(
+        result(seq, tracks=changes.get("tracks", ())), profile=profile, range_m=RANGE_M, **changes
+    )
 
 
 def person(id=3, x_m=0.5, z_m=2.0, **changes):
@@ -59,13 +68,13 @@ def daemon(endpoint, frames=scene, status=RUNNING, period_s=0.05, **origin):
 
 
 @contextmanager
-def serving(open_subject, port=0):
+def serving(open_subject, port=0, url=None):
     """Gives the page's `Address`. `open_subject(stop)` is entered in the server's thread."""
     stop, addresses = threading.Event(), queue.Queue()
 
     def serve():
         with listen(port) as listener, open_subject(stop) as subject:
-            serve_page(subject, listener, stop, addresses.put)
+            serve_page(subject, listener, stop, addresses.put, url and Proxy.at(url))
 
     with ThreadPoolExecutor() as pool:
         server = pool.submit(serve)
@@ -86,22 +95,41 @@ def sensors_at(*endpoints):
 
 
 @contextmanager
-def viewer(*endpoints, port=0):
-    with serving(sensors_at(*endpoints), port) as address:
+def viewer(*endpoints, port=0, url=None):
+    with serving(sensors_at(*endpoints), port, url) as address:
         yield address.lasting
 
 
-def timeline_of(results):
-    return Timeline.of(*np.array([(each.seq, each.mono_ns) for each in results]).T)
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        return holder.getsockname()[1]
+
+
+def status_of(url, **headers):
+    parts = urlsplit(url)
+    with closing(HTTPConnection(parts.netloc, timeout=DEADLINE_S)) as connection:
+        connection.request("GET", f"{parts.path}?{parts.query}", headers=headers)
+        return connection.getresponse().status
+
+
+def file_of(results, losses=()):
+    """What a review asks of a take's file."""
+    results = list(results)
+    return SimpleNamespace(
+        path=Path("take.mcap"),
+        events=lambda: iter([Frame(0, 0, 0, results[0].profile)]),
+        timeline=Timeline.of(*np.array([(each.seq, each.mono_ns) for each in results]).T),
+        losses=losses,
+    )
 
 
 @contextmanager
-def review(results, planned=None, **about):
+def review(results, planned=None, port=0, losses=(), **about):
     """`planned` is what the file's index promises, where `results` cannot be run ahead."""
     if planned is None:
         planned = results = list(results)
-    frames, timeline = (Processed(each, **about) for each in results), timeline_of(planned)
-    with serving(lambda stop: reviewing("take.mcap", frames, lambda: timeline, stop)) as address:
+    frames, file = (Processed(each, **about) for each in results), file_of(planned, losses)
+    with serving(lambda stop: reviewing(file, frames, stop), port) as address:
         yield address.lasting
 
 

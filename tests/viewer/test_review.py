@@ -7,13 +7,20 @@ import tracemalloc
 from contextlib import ExitStack
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.viewer.rig import person, scene, timeline_of
+from tests.viewer.rig import file_of, person, scene
 from twlive.errors import UserError
-from twlive.viewer.review.marks import MAX_SPANS, Presence, Spans
+from twlive.files.recording.writer import write_recording
+from twlive.files.take import open_take
+from twlive.pipeline import Setup
+from twlive.sensor.frame import Frame
+from twlive.simulation.radar import Radar
+from twlive.simulation.scenes import demo_scene
+from twlive.viewer.review.marks import MAX_SPANS, Marks, Spans
 from twlive.viewer.review.take import Processed, Review
 from twlive.viewer.snapshot import Ask, Narrator
 
@@ -21,8 +28,8 @@ FRAME = scene(0, tracks=(person(),))
 
 
 def reviewed(files, results):
-    review = Review("take", files)
-    review.process(map(Processed, results), lambda: timeline_of([FRAME]), threading.Event())
+    review = Review(file_of([FRAME]), files)
+    review.process(map(Processed, results), threading.Event())
     return review
 
 
@@ -70,11 +77,74 @@ def test_a_take_with_no_frame_ends_the_viewer_with_the_reason():
         reviewed(files, refusal()).poll()
 
 
-def test_presence_ends_when_nobody_is_tracked_and_at_a_long_gap():
-    presence = Presence()
-    for t_s, present in [(0, False), (1, True), (2, True), (3, False), (4, True), (60, True)]:
-        presence.note(t_s, present)
-    assert presence.spans == [(1, 2), (4, 4), (60, 60)]
+def marks_of(*frames):
+    """Each is a time in seconds, an occupancy and the ids of its people."""
+    marks = Marks()
+    for seq, (t_s, occupancy, *ids) in enumerate(frames):
+        marks.note(t_s, scene(seq, occupancy=occupancy, tracks=tuple(map(person, ids))))
+    return marks
+
+
+def test_someone_who_was_there_from_the_start_is_unknown_then_occupied_and_no_arrival():
+    marks = marks_of((0, "unknown"), (4, "unknown"), (8, "occupied", 1), (9, "occupied", 1))
+    assert marks.fields(0) == {
+        "marks": {"unknown": [(0, 8)], "occupied": [(8, 9)], "gap": []},
+        "arrivals_s": [],
+    }
+
+
+def test_the_marks_follow_the_pipelines_hold_and_count_everyone_who_enters():
+    marks = marks_of(
+        (0, "clear"),
+        (1, "occupied", 1),
+        (2, "occupied", 1, 2),
+        (3, "occupied", 3, 2),  # one leaves as another comes
+        (4, "occupied"),
+        (5, "clear"),
+        (60, "occupied", 4),  # who came at some time in the gap
+    )
+    assert marks.fields(0)["arrivals_s"] == [1, 2, 3]
+    assert marks.fields(2)["arrivals_s"] == [3]
+    assert marks.fields(0)["marks"]["occupied"] == [(1, 5), (60, 60)]
+    assert marks.fields(0)["marks"]["unknown"] == [(5, 60)]
+
+
+def test_frames_that_the_index_lists_but_are_dropped_get_a_mark_as_a_pause_does():
+    listed = [replace(scene(seq), mono_ns=(seq + 20 * (seq > 7)) * 10**9) for seq in range(10)]
+    with ExitStack() as files:
+        review = Review(file_of(listed), files)
+        good = (Processed(each) for each in listed if each.seq not in (0, 4, 5))
+        review.process(good, threading.Event())
+        assert sorted(review.view(Ask())[0]["take"]["marks"]["gap"]) == [(2, 5), (6, 27)]
+
+
+def test_a_recording_that_is_cut_short_says_so_and_keeps_its_name(tmp_path):
+    path, sensor = tmp_path / "night.mcap", Radar(demo_scene()).sensor
+    shape, random = (len(sensor.pairs), sensor.tones), np.random.default_rng(1)
+
+    def record():
+        path.unlink(missing_ok=True)
+        frames = (
+            Frame(seq, 0, seq * 10**8, np.complex64(random.random(shape))) for seq in range(9)
+        )
+        write_recording(path, [Setup(sensor), *frames], "hall")
+
+    def shown():
+        take = open_take(path)
+        results = (scene(event.seq) for event in take.events() if isinstance(event, Frame))
+        with ExitStack() as files:
+            review = Review(take, files)
+            review.process(map(Processed, results), threading.Event())
+            return review.view(Ask())[0]
+
+    record()
+    whole = shown()
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    cut = shown()
+    assert (whole["losses"], cut["name"]) == ([], whole["name"])
+    assert "cut" in cut["losses"][0]
+    record()
+    assert shown()["name"] != whole["name"]
 
 
 def test_a_full_disk_keeps_what_was_processed(monkeypatch):
@@ -89,7 +159,7 @@ def test_a_full_disk_keeps_what_was_processed(monkeypatch):
     with ExitStack() as files:
         fields, _ = reviewed(files, filling_up()).view(Ask(at_s=99))
     assert fields["frame"]["seq"] == "2"
-    assert "No space left on device. Make room there" in fields["reason"]
+    assert "No space left on device. Make room there" in fields["losses"][0]
 
 
 def test_many_spans_are_joined_and_none_is_lost():

@@ -3,15 +3,13 @@
 import os
 import socket
 import subprocess
-from contextlib import closing
-from http.client import HTTPConnection
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
-from tests.viewer.rig import daemon, sensors_at, serving, viewer
+from tests.viewer.rig import daemon, sensors_at, serving, status_of, viewer
 from twlive.viewer.access import Access, secret_path
 from twlive.viewer.server import listen
 
@@ -20,13 +18,6 @@ OPEN_SOCKET = """url => new Promise(settle => {
     socket.onopen = () => settle("open");
     socket.onerror = () => settle("refused");
 })"""
-
-
-def status_of(url, **headers):
-    parts = urlsplit(url)
-    with closing(HTTPConnection(parts.netloc, timeout=DEADLINE_S)) as connection:
-        connection.request("GET", f"{parts.path}?{parts.query}", headers=headers)
-        return connection.getresponse().status
 
 
 def token_of(url):
@@ -164,7 +155,7 @@ def test_the_command_prints_its_address_opens_one_that_works_once_and_ends_on_si
         until(opened.exists)
         once = opened.read_text().strip()
         page.goto(once)
-        assert (page.url, status_of(once), status_of(url)) == (url, 403, 200)
+        assert (token_of(page.url), status_of(once), status_of(url)) == (token_of(url), 403, 200)
         second = subprocess.run(
             [*command, str(urlsplit(url).port)], capture_output=True, text=True, timeout=DEADLINE_S
         )
@@ -181,6 +172,7 @@ def test_the_command_prints_its_address_opens_one_that_works_once_and_ends_on_si
         (["take.mcap", "--endpoint", "ipc://s"], "not both"),
         (["take.mcap", "--terminal"], "twlive-replay"),
         (["--background", "empty.csv"], "for a FILE"),
+        (["--url", "https://pi.example", "--open"], "neither --terminal nor --open"),
     ],
 )
 def test_a_mistake_gets_one_message(arguments, words):

@@ -1,12 +1,23 @@
 """What the page says about its sensors and their daemons, in the system's Chromium."""
 
 import re
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.viewer.rig import PHONE, RUNNING, daemon, fits_the_window, person, scene, viewer
+from tests.viewer.rig import (
+    PHONE,
+    RUNNING,
+    daemon,
+    fits_the_window,
+    free_port,
+    person,
+    scene,
+    viewer,
+)
+from twlive.result import ZoneCount
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +43,7 @@ def test_two_daemons_of_one_name_are_two_sensors_and_the_choice_survives_a_reloa
     ):
         page.goto(url)
         expect(tabs).to_have_text(
-            [f"raspberrypi at {endpoint} nobody", f"raspberrypi at {other} 1 person"]
+            [f"raspberrypi at {endpoint} clear", f"raspberrypi at {other} 1 person"]
         )
         expect(page.locator("#nobody")).to_have_text("Nobody is detected.")
         tabs.nth(1).tap()
@@ -45,6 +56,66 @@ def test_two_daemons_of_one_name_are_two_sensors_and_the_choice_survives_a_reloa
             page.reload()
 
 
+def test_the_room_and_its_zones_show_the_pipelines_occupancy_until_it_is_old(page, endpoint):
+    word, said = page.locator("#occupancy"), ["unknown"]
+    room = {"zones": [{"name": "bed", "outline": [[0, 1], [1, 1], [1, 2]]}]}
+
+    def frames(seq):
+        zone = ZoneCount("bed", 0, said[0] == "occupied", said[0])
+        return scene(seq, occupancy=said[0], zones=(zone,))
+
+    with daemon(endpoint, frames, RUNNING | {"room": room}) as status, viewer(endpoint) as url:
+        page.goto(url)
+        expect(page.locator("#nobody")).to_contain_text("has not looked long")
+        for said[0], count in (("unknown", "?"), ("occupied", 0), ("clear", 0)):
+            expect(word).to_have_text(said[0].title())
+            expect(page.locator(f"#zones .{said[0]}")).to_have_text(f"bed {count}")
+            expect(page.locator(f"#plan .zone-name.{said[0]}")).to_have_text(f"bed{count}")
+        status["state"] = "stopped"
+        expect(word).to_have_text("Unknown")
+        expect(page.locator("#zones li")).to_have_text("bed ?")
+
+
+def test_a_sensor_that_is_no_longer_served_is_not_replaced_by_another(page, endpoint):
+    other, port, level = endpoint + "2", free_port(), page.locator("#level")
+    page.set_viewport_size(PHONE)
+    with daemon(endpoint), daemon(other, lambda seq: scene(seq, tracks=(person(),)), sensor="den"):
+        with viewer(endpoint, port=port) as url:
+            page.goto(url)
+            expect(level).to_have_text("Live")
+        expect(level).to_have_text("Offline")
+        page.locator("#flags").scroll_into_view_if_needed()
+        expect(page.locator("h1")).not_to_be_in_viewport()
+        expect(level).to_be_in_viewport(ratio=1)
+        with viewer(other, port=port):
+            expect(page.locator("#offer")).to_have_text("Show den instead")
+            expect(page.locator("#notices")).to_contain_text(f"for the sensor at {endpoint},")
+            expect(page.locator("#people li")).to_have_count(0)
+            page.locator("#offer").click()
+            expect(page.locator("#people li")).to_have_count(1)
+
+
+def test_a_dismissed_outcome_stays_away_until_there_is_another(page, endpoint):
+    panel, came_s = page.locator("#calibration"), [time.monotonic() - 20]
+
+    def frames(seq):
+        told["age_s"] = time.monotonic() - came_s[0]
+        return scene(seq)
+
+    told = {"kind": "walk", "phase": "refused"}
+    status = RUNNING | {"calibration": told}
+    with daemon(endpoint, frames, status), viewer(endpoint, endpoint + "2") as url:
+        page.goto(url)
+        page.get_by_label("Dismiss").click()
+        for leave in (page.locator("#sensors button").last.click, page.reload):
+            leave()
+            page.locator("#sensors button").first.click()
+            expect(page.locator("#state")).to_have_text("running")
+            expect(panel).to_be_hidden()
+        came_s[0] = time.monotonic()
+        expect(panel).to_be_visible()
+
+
 def test_an_endpoint_that_is_down_is_shown_as_missing(page, endpoint, impatient):
     other, tabs = endpoint + "2", page.locator("#sensors button")
     with (
@@ -55,9 +126,9 @@ def test_an_endpoint_that_is_down_is_shown_as_missing(page, endpoint, impatient)
         expect(tabs).to_have_text(["hall 1 person", f"{other} missing"])
         tabs.nth(1).click()
         expect(page.locator("#level")).to_have_text("Missing")
-        expect(page.locator("#notices code")).to_have_text([other, "twlive run", "twlive-replay"])
+        expect(page.locator("#notices code")).to_have_text([other])
         expect(page.locator("#people li")).to_have_count(0)
-        expect(page.locator("#nobody")).to_have_text("Nothing is known yet.")
+        expect(page.locator("#nobody")).to_have_text("Nothing is known.")
 
 
 def test_the_page_follows_a_restart_under_a_new_name_and_source(page, endpoint):

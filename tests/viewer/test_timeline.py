@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
-from tests.viewer.rig import PHONE, fits_the_window, painted, person, review, scene
+from tests.viewer.rig import PHONE, fits_the_window, free_port, painted, person, review, scene
 from twlive.errors import UserError
 from twlive.files.importers.capture import write_capture
 from twlive.simulation.radar import Radar
@@ -30,7 +30,9 @@ def take():
         sitter = person(2, chest_mm=float(np.sin(t_s)))
         tracks = (walker,) if 2 <= t_s <= 8 else (sitter,) if t_s >= 34 else ()
         time_ns = 17 * 10**17 + frame.mono_ns
-        yield replace(frame, tracks=tracks, raw=frame.raw * (1 + seq % 37), time_ns=time_ns)
+        occupancy = "occupied" if tracks else "unknown" if t_s < 1 else "clear"
+        raw = frame.raw * (1 + seq % 37)
+        yield replace(frame, tracks=tracks, occupancy=occupancy, raw=raw, time_ns=time_ns)
 
 
 @pytest.fixture
@@ -65,7 +67,11 @@ def test_a_take_opens_paused_with_its_time_and_marks(opened):
     expect(opened.locator("#frame-time")).to_have_text("2023-11-15 07:13:25.000")
     expect_frame(opened, 100)
     track = opened.locator("#track").bounding_box()
-    for kind, spans_s in (("presence", [(2, 8), (34, 40)]), ("gap", [(9.95, 30)])):
+    for kind, spans_s in [
+        ("occupied", [(2, 8), (34, 40)]),
+        ("unknown", [(0, 1), (9.95, 30)]),
+        ("gap", [(9.95, 30)]),
+    ]:
         boxes = [mark.bounding_box() for mark in opened.locator(f"#track .{kind}").all()]
         edges = np.array([(box["x"], box["x"] + box["width"]) for box in boxes])
         assert 40 * (edges - track["x"]) / track["width"] == pytest.approx(
@@ -82,6 +88,8 @@ def test_the_keyboard_steps_jumps_plays_and_sets_the_speed(opened):
         (["End"], 900),
         (["Shift+ArrowLeft"], 700),
         (["ArrowLeft"], 299),
+        (["Shift+ArrowRight"], 700),  # across the gap
+        (["Shift+ArrowRight"], 900),
         (["Home", "ArrowLeft"], 100),
     ]:
         for key in keys:
@@ -141,6 +149,33 @@ def test_a_finger_seeks_and_steps_on_a_phone(opened):
     opened.get_by_label("Play").tap()
     expect(opened.locator("#level")).to_have_text("Playing")
     assert fits_the_window(opened)
+    assert opened.locator("#buttons, #buttons > *").evaluate_all(
+        "nodes => nodes.every(node => node.scrollWidth <= node.clientWidth)"
+    )
+
+
+def test_space_presses_the_button_that_has_the_focus(opened):
+    opened.get_by_label("Next frame").focus()
+    opened.keyboard.press("Space")
+    expect_frame(opened, 101)
+    expect(opened.locator("#level")).to_have_text("Paused")
+
+
+def test_an_address_keeps_its_take_and_its_moment(page):
+    port, notices = free_port(), page.locator("#notices")
+    with review(take(), port=port) as url:
+        page.goto(url + "&at=soon")
+        expect(notices).to_contain_text("at=soon is not a time")
+        page.goto(url + "&at=0:35.5")
+        expect_frame(page, 810)
+    with review([scene(7)], port=port) as other:  # of the same name
+        for _ in range(2):
+            expect(notices).to_contain_text("This address is for the take take.mcap, but")
+            expect(page.locator("#timeline")).to_be_hidden()
+            page.reload()
+        assert other != url
+    with review(take(), port=port):
+        expect_frame(page, 810)
 
 
 def test_a_frame_looks_the_same_however_it_was_reached(opened):
@@ -200,11 +235,12 @@ def test_a_take_that_breaks_off_is_shown_as_far_as_it_goes(page):
         yield from map(scene, range(21))
         raise UserError("the rest is damaged")
 
-    with review(broken_take(), planned=take(), faults=["pair 1-2 is dead"]) as url:
+    about = {"faults": ["pair 1-2 is dead"], "losses": ["it is cut short"]}
+    with review(broken_take(), planned=take(), **about) as url:
         page.goto(url + "&at=30")
-        expect(page.locator("#notices p")).to_have_text(
-            ["Only a part of the take can be shown. The rest is damaged.", "Pair 1-2 is dead."]
-        )
+        losses = page.locator("#losses li:visible")
+        expect(losses).to_have_text(["It is cut short.", "The rest is damaged."])
+        expect(page.locator("#notices p")).to_have_text(["Pair 1-2 is dead."])
         expect_frame(page, 20)
 
 
@@ -217,6 +253,7 @@ def test_the_command_shows_a_files_frames_as_the_export_has_them(page, tmp_path)
         page.goto(viewing.stdout.readline().strip() + "&at=1.5")
         expect_frame(page, exported["seq"][30])
         expect(page.locator("#level")).to_have_text("Paused")
+        expect(page.locator("#notices")).to_contain_text("times are assumed")
         top = float(page.locator("#image-top").text_content().split()[0])
         for name in ("raw", "clean"):
             expected = 255 * np.minimum(exported[name][30] / top, 1)

@@ -1,6 +1,7 @@
 """What the page draws of a stream, in the system's Chromium."""
 
 import re
+from itertools import combinations
 from urllib.parse import urljoin
 
 import numpy as np
@@ -53,7 +54,7 @@ def test_the_images_are_upright_on_one_scale_and_nothing_is_fetched_from_elsewhe
 
 def test_the_plan_tells_people_from_objects_among_walls_and_zones(page, endpoint):
     targets = Target(0.6, 0, 2.1, 30), Target(-1.25, 0, 1.5, 25)
-    zones = SOFA, ZoneCount("door", 0, False)
+    zones = SOFA, ZoneCount("door", 0, False, "clear")
     frames = lambda seq: scene(seq, targets=targets, tracks=(person(),), zones=zones)  # noqa: E731
     with daemon(endpoint, frames, RUNNING | {"room": ROOM}), viewer(endpoint) as url:
         page.goto(url)
@@ -125,6 +126,47 @@ def test_each_still_person_has_a_breathing_trace_and_a_rate_if_it_is_sure(page):
         for index, breaths in enumerate((6, 10)):
             heights = points(page.locator(".breath").nth(index))[:, 1]
             assert np.abs(np.fft.rfft(heights - 50)).argmax() == breaths
+
+
+def test_nothing_is_drawn_across_a_gap_of_two_seconds(page):
+    def sit(seq):
+        return scene(seq, tracks=(person(1, seq / 200, chest_mm=float(np.sin(seq / 10))),))
+
+    with review(sit(seq) for seq in range(101) if not 40 < seq < 80 and seq != 20) as url:
+        page.goto(url + "&at=5")
+        expect(page.locator("#frame-number")).to_have_text("100")
+        runs_s = [0.3 * points(run)[[0, -1], 0] - 25 for run in page.locator(".breath").all()]
+        steps = [
+            np.diff(points(piece)[:, 0]).max() for piece in page.locator(".trail[points]").all()
+        ]
+        blank = (painted(page, "waterfall")[:, -100:] == -1).all(axis=0)  # a column a frame
+    assert np.array(runs_s) == pytest.approx(np.array([(0, 2), (4, 5)]), abs=0.01)
+    assert max(steps) / 100 * 4 == pytest.approx(2 / 200, abs=0.001)  # the one lost frame
+    assert np.flatnonzero(blank).tolist() == list(range(40, 78))
+
+
+def test_zone_labels_stay_in_the_plan_and_off_each_other_at_any_width(page):
+    outlines = [[[x, 3.3], [x + 0.3, 3.3], [x + 0.3, 3.65]] for x in (-1.7, -1.4, -1.1, -1.1, 1.4)]
+    zones = [{"name": f"armchair {i}", "outline": outline} for i, outline in enumerate(outlines)]
+
+    def are_apart():
+        (left, top, right, bottom), *labels = page.locator("#plan .area, .zone-name").evaluate_all(
+            "nodes => nodes.map(node => node.getBoundingClientRect())"
+            ".map(box => [box.left, box.top, box.right, box.bottom].map(Math.round))"
+        )
+        return all(
+            left <= x0 and top <= y0 and x1 <= right and y1 <= bottom for x0, y0, x1, y1 in labels
+        ) and all(
+            min(a[2] - b[0], b[2] - a[0], a[3] - b[1], b[3] - a[1]) <= 1
+            for a, b in combinations(labels, 2)
+        )
+
+    with review([scene(0)], room={"zones": zones}) as url:
+        page.goto(url)
+        expect(page.locator(".zone-name")).to_have_count(5)
+        assert are_apart()
+        page.set_viewport_size(PHONE)
+        until(are_apart)
 
 
 def test_three_or_more_people_are_all_listed(page, endpoint):

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from tests.stream.rig import SITTER, UNPLACED, publisher, result, until
+from tests.stream.rig import SITTER, SOFA, UNPLACED, publisher, result, until
+from twlive.result import ZoneCount
 from twlive.stream import unpack
 from twlive.stream.messages import Origin, pack, pack_result
 from twlive.viewer.colours import MIN_SCALE
@@ -67,6 +68,19 @@ def test_a_calibrations_clocks_run_on_between_statuses():
     assert (calibration.remaining_s, calibration.age_s) == (4.25, 1.75)
 
 
+@pytest.mark.parametrize("phase", ["measuring", "done"])
+def test_a_calibration_has_an_outcome_though_the_daemon_stops_or_restarts(phase):
+    told = {"kind": "walk", "phase": phase, "message": "Kept."}
+    restarted = replace(status(state="starting"), stream="another")
+    for ending in (restarted, status(state="stopped", calibration=told)):
+        outcome = watching(status(state="running", calibration=told), ending).calibration(30)
+        if phase == "done":
+            assert (outcome.phase, outcome.message) == ("done", "Kept.")
+        else:
+            assert (outcome.phase, outcome.age_s) == ("refused", 30)
+            assert "stopped before the calibration had ended" in outcome.message
+
+
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
@@ -95,6 +109,7 @@ def test_odd_values_spoil_nothing_else():
     room = {"walls": [[[0, np.inf], [1, 1]]]}
     fields = {"rate_hz": np.nan, "drops": "many", "room": room, "calibration": 3, "faults": [1]}
     watch = watching(replace(FRAME, raw=odd), status(state="x", latency_ms=2, **fields))
+    watch.add(replace(watch.latest, fields={**watch.latest.fields, b"\xff": 1}), 0)
     assert watch.status.model_dump(exclude_none=True) == {"state": "x", "latency_ms": 2}
     assert "noise floor" in draw("hall", watch, 0, colour=True).plain
 
@@ -112,25 +127,42 @@ def test_the_terminal_draws_raw_beside_clean_upright_and_the_people_in_80_by_24(
         if char != " "
     }
     assert marks == {(5, 24, "@"), (9, 38 + 9, "*")}
-    assert lines[-3:] == [
+    assert lines[-4:] == [
+        "Room: occupied.",
         "Person 3 is still, 2.1 m away, in sofa, at 14 breaths a minute.",
         "Person 4 is moving, 3.0 m away.",
         "Run twlive calibrate.",
     ]
 
 
-def test_the_terminal_draws_once_more_as_it_stops(endpoint):
-    output, stop = io.StringIO(), threading.Event()
+@pytest.mark.parametrize(
+    ("occupancy", "zones", "now_s", "line"),
+    [
+        ("unknown", (ZoneCount("bed", 0, False, "unknown"),), 0, "Room: unknown, bed: unknown."),
+        ("clear", (ZoneCount("bed", 0, False, "clear"),), 0, "Room: clear, bed: clear."),
+        ("occupied", (SOFA._replace(people=0),), 0, "Room: occupied, sofa: occupied."),
+        ("clear", (ZoneCount("bed", 0, False, "clear"),), 9, "Room: unknown."),
+    ],
+)
+def test_the_terminal_gives_the_pipelines_occupancy_while_it_holds(occupancy, zones, now_s, line):
+    watch = watching(FRAME, replace(TRACKS, tracks=(), zones=zones, occupancy=occupancy))
+    assert line in draw("hall", watch, now_s, colour=False).plain.splitlines()
+
+
+def test_the_terminal_draws_once_more_as_it_stops(endpoint, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    stop = threading.Event()
     stop.set()
-    watch_in_terminal([endpoint], stop=stop, console=Console(file=output, width=200))
-    assert f"Listening for a daemon at {endpoint}." in output.getvalue()
+    watch_in_terminal([endpoint], stop=stop)
+    assert f"Listening for a daemon at {endpoint}." in capsys.readouterr().out
 
 
-def test_a_publisher_cannot_steer_the_terminal(endpoint):
+def test_a_publisher_cannot_steer_the_terminal(endpoint, monkeypatch):
     words, output, stop = "[red]\x1b]0;title\x07", io.StringIO(), threading.Event()
     console = Console(file=output, force_terminal=True, color_system="truecolor", _environ={})
+    monkeypatch.setattr("twlive.viewer.terminal.Console", lambda: console)
     with publisher(endpoint, sensor=words) as source, ThreadPoolExecutor() as pool:
-        drawing = pool.submit(watch_in_terminal, [endpoint], stop=stop, console=console)
+        drawing = pool.submit(watch_in_terminal, [endpoint], stop=stop)
         try:
             until(lambda: source.publish(result(flags=(words,))) or "▀" in output.getvalue())
         finally:

@@ -28,7 +28,7 @@ class _Moments:
             case ProfileMessage():
                 moment |= snapshot.profile_fields(message.profile, message.range_m)
             case TracksMessage():
-                moment |= snapshot.people_fields(message.tracks, message.zones)
+                moment |= snapshot.people_fields(message)
         self._moments.append(moment)
         self._count += 1
         while self._moments[0]["t_s"] < moment["t_s"] - HISTORY_S:
@@ -61,6 +61,7 @@ class LiveSensors:
     """A `Subject`. `expected` is as for a `Watch`."""
 
     def __init__(self, subscriber: Subscriber[ResultMessage], expected: bool = False) -> None:
+        self.query: dict[str, str] = {}
         self._subscriber = subscriber
         self._sensors = {
             endpoint: _Sensor(Watch(endpoint, time.monotonic(), expected))
@@ -100,5 +101,6 @@ class LiveSensors:
             "endpoint": watch.endpoint,
             "label": self._subscriber.label(watch.endpoint),
             "level": watch.condition(now_s).level,
-            "people": len(watch.people.tracks) if watch.people else None,
+            "people": len(watch.people.tracks) if watch.people else 0,
+            "occupancy": watch.people.occupancy if watch.people else "unknown",
         }

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 Level: TypeAlias = Literal["live", "replay", "starting", "missing", "stale", "ended", "working"]
 """Only a picture that is `live` or `replay` is the one that was asked for. Others are dimmed."""
 
-COMPILING = "The first run is spent compiling, about a minute."
+COMPILING = "The first run is spent compiling."
 
 _PLAIN_WORD = re.compile(r"(?!twlive)[a-z'-]+[,:;.]?(\s|$)")
 """As opposed to a path, an address, a setting or a command, whose case is part of it."""
@@ -17,6 +17,10 @@ class Condition(NamedTuple):
 
     level: Level
     reason: str = ""
+
+    @property
+    def is_current(self) -> bool:
+        return self.level in ("live", "replay")
 
 
 def sentence(words: str) -> str:

@@ -11,14 +11,16 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from aiohttp import WSMsgType, web
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 from pydantic import ValidationError
 
 from twlive.errors import UserError
 from twlive.viewer.access import Access
 from twlive.viewer.colours import PALETTE
+from twlive.viewer.proxy import LOOPBACK, Proxy
 from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Narrator, Subject
 
 STATIC = Path(__file__).with_name("static")
@@ -27,8 +29,10 @@ TICK_S = 1 / 60
 REFRESH_S = 0.25
 """A page hears this often even with no news, so that its clocks run and a dead server shows."""
 
-# Any port, since an SSH tunnel may end at another. A rebound DNS name shows in the host.
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+_FOREIGN = (
+    "twlive shows frames only on its own page. Behind a reverse proxy, give `twlive view` the "
+    "page's address with --url.\n"
+)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -65,20 +69,26 @@ def serve_page(
     listener: socket.socket,
     stop: threading.Event,
     on_ready: Callable[[Address], None],
+    proxy: Proxy | None = None,
 ) -> None:
     """Serve until `stop`. `on_ready` is called in a thread of its own, so it may block."""
     port = listener.getsockname()[1]
     access = Access(port)
-    page = f"http://127.0.0.1:{port}/?token="
-    address = Address(page + access.token, page + access.ticket)
+    local = f"http://127.0.0.1:{port}"
+    page = proxy.origin + proxy.prefix if proxy else local
+    address = Address(f"{page}/?{_query(subject, access.token)}", f"{local}/?token={access.ticket}")
     threading.Thread(target=on_ready, args=(address,), daemon=True).start()
-    asyncio.run(_serve(subject, access, listener, stop))
+    asyncio.run(_serve(subject, _application(subject, access, proxy), listener, stop))
+
+
+def _query(subject: Subject, token: str) -> str:
+    return urlencode({"token": token, **subject.query}, errors="replace")
 
 
 async def _serve(
-    subject: Subject, access: Access, listener: socket.socket, stop: threading.Event
+    subject: Subject, application: web.Application, listener: socket.socket, stop: threading.Event
 ) -> None:
-    runner = web.AppRunner(_application(subject, access), access_log=None, shutdown_timeout=0.1)
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
@@ -89,14 +99,14 @@ async def _serve(
         await runner.cleanup()
 
 
-def _application(subject: Subject, access: Access) -> web.Application:
+def _application(subject: Subject, access: Access, proxy: Proxy | None) -> web.Application:
     async def page(request: web.Request) -> web.StreamResponse:
         offered = request.query.get("token", "")
         if access.is_token(offered):
             return web.FileResponse(STATIC / "index.html")
         client, server = map(request.get_extra_info, ("peername", "sockname"))
         if client and server and access.redeem(offered, client, server):
-            raise web.HTTPSeeOther(f"/?token={access.token}")
+            raise web.HTTPSeeOther(f"/?{_query(subject, access.token)}")
         return web.Response(
             status=403, text=(STATIC / "locked.html").read_text(), content_type="text/html"
         )
@@ -116,12 +126,13 @@ def _application(subject: Subject, access: Access) -> web.Application:
         await _Conversation(subject, connection).run()
         return connection
 
-    application = web.Application(middlewares=[_own_page_only])
-    application.router.add_get("/", page)
-    application.router.add_get("/static/shared.js", shared)
-    application.router.add_get("/challenge", challenge)
-    application.router.add_get("/live", live)
-    application.router.add_static("/static", STATIC)
+    application = web.Application(middlewares=[_own_page_only(proxy)])
+    for prefix in {"", proxy.prefix if proxy else ""}:  # a proxy may strip it, or pass it on
+        application.router.add_get(f"{prefix}/", page)
+        application.router.add_get(f"{prefix}/static/shared.js", shared)
+        application.router.add_get(f"{prefix}/challenge", challenge)
+        application.router.add_get(f"{prefix}/live", live)
+        application.router.add_static(f"{prefix}/static", STATIC)
     return application
 
 
@@ -158,13 +169,24 @@ class _Conversation:
             await self._connection.send_str(self._narrator.answer(ask))
 
 
-@web.middleware
-async def _own_page_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Any site may open a WebSocket to loopback, but the browser then says which site asks."""
-    host = request.headers.get("Host", "")
-    own_origin = f"http://{host}"
-    if not _OWN_HOST.fullmatch(host) or request.headers.get("Origin", own_origin) != own_origin:
-        raise web.HTTPForbidden(text="twlive shows frames only on its own page, at 127.0.0.1.\n")
-    response = await handler(request)
-    response.headers.update(_HEADERS)
-    return response
+def _own_page_only(proxy: Proxy | None) -> Middleware:
+    """Any site may open a WebSocket to loopback, but the browser then says which site asks.
+
+    A rebound DNS name shows in the host. Any port will do, since an SSH tunnel may end at another.
+    """
+
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
+        name = re.sub(r":\d+$", "", host)
+        is_local = name in LOOPBACK and origin in (None, f"http://{host}")
+        is_proxied = proxy and name in (*LOOPBACK, proxy.host) and origin in (None, proxy.origin)
+        # Scripts are no secret, and they must run to tell the user of a refused WebSocket.
+        is_script = request.path.endswith(".js")
+        if not (is_local or is_proxied or is_script):
+            raise web.HTTPForbidden(text=_FOREIGN)
+        response = await handler(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    return check

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from twlive.result import Result, Target, Track, ZoneCount
-from twlive.stream import FrameMessage
+from twlive.result import Result, Target
+from twlive.stream import FrameMessage, TracksMessage
 from twlive.support.arrays import Reals
 from twlive.viewer.colours import levels
 
@@ -57,6 +57,9 @@ NO_HISTORY = History(None, range(0), lambda numbers: [])
 
 class Subject(Protocol):
     """What the page shows: live sensors, or a take."""
+
+    query: dict[str, str]
+    """What names it in the page's address."""
 
     def poll(self) -> None:
         """Take in what has happened. It does not wait."""
@@ -115,10 +118,11 @@ def profile_fields(profile: Reals, range_m: Reals) -> Json:
     }
 
 
-def people_fields(tracks: Iterable[Track], zones: Iterable[ZoneCount]) -> Json:
+def people_fields(found: TracksMessage | Result) -> Json:
     return {
-        "people": [track._asdict() for track in tracks],
-        "zones": [zone._asdict() for zone in zones],
+        "people": [track._asdict() for track in found.tracks],
+        "zones": [zone._asdict() for zone in found.zones],
+        "occupancy": found.occupancy,
     }
 
 

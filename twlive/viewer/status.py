@@ -1,6 +1,5 @@
 """The parts of a status that the viewer shows. Its sender may be anything."""
 
-from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from pydantic import (
@@ -36,6 +35,10 @@ class Calibration(_Part):
     message: str | None = None
     age_s: float = 0.0
 
+    @property
+    def is_over(self) -> bool:
+        return self.phase in ("done", "refused")
+
 
 class Status(_Part):
     """A key that is absent or malformed is None, and spoils none of the others."""
@@ -58,7 +61,3 @@ class Status(_Part):
             return check(value)
         except ValidationError:
             return None
-
-
-def read_status(fields: Mapping[str, Any]) -> Status:
-    return Status.model_validate({key: fields.get(key) for key in Status.model_fields})

@@ -13,7 +13,7 @@ from rich.style import Style
 from rich.text import Text
 
 from twlive.result import IMAGE_SHAPE, Track
-from twlive.stream import ClientKeys, FrameMessage
+from twlive.stream import ClientKeys, FrameMessage, TracksMessage
 from twlive.support.arrays import Ints, Reals
 from twlive.viewer.colours import PALETTE, levels
 from twlive.viewer.watch import Watch, news, subscribe
@@ -38,10 +38,9 @@ def watch_in_terminal(
     stop: threading.Event,
     keys: Mapping[str, ClientKeys] | None = None,
     expected: bool = False,
-    console: Console | None = None,
 ) -> None:
     """Draw on stdout until `stop`, one sensor under another. `expected` is as for a `Watch`."""
-    console = console or Console()
+    console = Console()
     in_place = console.is_terminal and not console.is_dumb_terminal
     colour = console.color_system in ("256", "truecolor") and not console.no_color
     due_s = time.monotonic() + (0 if in_place else LOG_REFRESH_S / 2)
@@ -70,7 +69,7 @@ def watch_in_terminal(
 
 
 def draw(label: str, watch: Watch, now_s: float, colour: bool) -> Text:
-    level, reason = watch.condition(now_s)
+    level, reason = condition = watch.condition(now_s)
     figures = watch.figures(now_s)
     text = Text()
     if badge := _SOURCES.get(watch.source or ""):
@@ -84,7 +83,8 @@ def draw(label: str, watch: Watch, now_s: float, colour: bool) -> Text:
         if "range_only" not in frame.flags:
             _draw_images(text, frame, watch.scale.top, colour)
     if watch.people:
-        for line in [*map(_describe, watch.people.tracks)] or ["Nobody is detected."]:
+        occupancy = _occupancy(watch.people) if condition.is_current else "Room: unknown."
+        for line in (occupancy, *map(_describe, watch.people.tracks)):
             text.append(f"\n{_printable(line)}")
     for notice in filter(None, dict.fromkeys([reason, *watch.faults(now_s)])):
         style = "red" if level in _ALARMS else "yellow"
@@ -109,6 +109,11 @@ def _draw_images(text: Text, frame: FrameMessage, top: float, colour: bool) -> N
     text.append(f" {top:g} × noise floor")
     if frame.targets:
         text.append(f"   target at x {frame.targets[0].x_m:+.1f}, z {frame.targets[0].z_m:.1f} m")
+
+
+def _occupancy(people: TracksMessage) -> str:
+    zones = (f"{zone.name}: {zone.occupancy}" for zone in people.zones)
+    return ", ".join([f"Room: {people.occupancy}", *zones]) + "."
 
 
 def _describe(track: Track) -> str:

@@ -14,9 +14,10 @@ from twlive.stream import (
     Subscriber,
     TracksMessage,
 )
+from twlive.stream.endpoints import silence_advice
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
-from twlive.viewer.status import Calibration, Status, read_status
+from twlive.viewer.status import Calibration, Status
 
 Message: TypeAlias = ResultMessage | StatusMessage
 
@@ -34,6 +35,7 @@ _SLOW_S = 0.5
 """The daemon counts its frames over each second, which flickers if they are further apart."""
 _OUTCOME_SHOWN_S = {"done": 60.0, "refused": 600.0}
 """Whoever calibrates has left the room, and must find the outcome when they come back."""
+_INTERRUPTED = "The daemon stopped before the calibration had ended. Run `twlive calibrate` again."
 
 
 class Watch:
@@ -46,7 +48,9 @@ class Watch:
         self.endpoint = endpoint
         self.latest: Message | None = None
         self._expected = expected
-        self._heard_s = now_s
+        self._heard_s = self._told_s = now_s
+        self._told: Calibration | None = None
+        """The latest calibration, which outlasts its stream."""
         self._forget_stream()
 
     def _forget_stream(self) -> None:
@@ -54,7 +58,7 @@ class Watch:
         self.people: TracksMessage | None = None
         self.status = Status()
         self.scale = Scale()
-        self._frame_s = self._status_s = -math.inf
+        self._frame_s = -math.inf
         self._periods_s: deque[float] = deque(maxlen=_PERIODS_KEPT)
         self._latency_ms: float | None = None
 
@@ -64,8 +68,9 @@ class Watch:
         self.latest, self._heard_s = message, now_s
         match message:
             case StatusMessage():
-                self.status, self._status_s = read_status(message.fields), now_s
+                self.status = Status.model_validate(message.fields)
                 self._latency_ms = self.status.latency_ms or self._latency_ms
+                self._follow_calibration(now_s)
             case TracksMessage():
                 self.people = message
             case FrameMessage():
@@ -73,6 +78,13 @@ class Watch:
                     self._periods_s.append(now_s - self._frame_s)
                 self.frame, self._frame_s = message, now_s
                 self.scale.follow(message.raw, message.clean, message.mono_ns)
+
+    def _follow_calibration(self, now_s: float) -> None:
+        if told := self.status.calibration:
+            self._told, self._told_s = told, now_s
+        if self._told and not self._told.is_over and (not told or self.status.state == "stopped"):
+            self._told = Calibration(kind=self._told.kind, phase="refused", message=_INTERRUPTED)
+            self._told_s = now_s
 
     @property
     def source(self) -> str | None:
@@ -104,7 +116,7 @@ class Watch:
         """What a daemon said before it fell silent no longer holds."""
         if self._is_silent(now_s) or self.status.state is None:
             return {}
-        flowing = self.condition(now_s).level in ("live", "replay")
+        flowing = self.condition(now_s).is_current
         period_s = statistics.median(self._periods_s or [0]) if flowing else 0
         return {
             "state": self.status.state,
@@ -120,9 +132,9 @@ class Watch:
 
     def calibration(self, now_s: float) -> Calibration | None:
         """The one that is going on or has just ended, with its clocks brought up to `now_s`."""
-        if not (told := self.status.calibration) or self._is_silent(now_s):
+        if not (told := self._told) or (self._is_silent(now_s) and not told.is_over):
             return None
-        late_s = now_s - self._status_s
+        late_s = now_s - self._told_s
         if told.age_s + late_s > _OUTCOME_SHOWN_S.get(told.phase, math.inf):
             return None
         return Calibration(
@@ -138,11 +150,8 @@ class Watch:
             return Condition("starting", f"The demo is starting. {COMPILING}")
         if now_s - self._heard_s <= SILENT_S:
             return Condition("starting", f"Listening for a daemon at `{self.endpoint}`.")
-        return Condition(
-            "missing",
-            f"Nothing has come from `{self.endpoint}`. Start `twlive run` or `twlive-replay`, "
-            "or check the endpoint and any CURVE keys.",
-        )
+        advice = silence_advice(self.endpoint)
+        return Condition("missing", f"Nothing has come from `{self.endpoint}`. {advice}")
 
     def _is_silent(self, now_s: float) -> bool:
         if self.status.state == "starting" and not self.frame:

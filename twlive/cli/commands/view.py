@@ -16,14 +16,21 @@ from twlive.support.signals import stop_on_signals
 
 def command(
     file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", help="A take to review. Without one, it shows a stream."),
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="A take to review, or its parts. Else a stream."),
     ] = None,
     endpoints: Endpoints = None,
     port: Annotated[
         int,
         typer.Option(min=0, max=65535, help="The page's port on 127.0.0.1; 0 takes a free one."),
     ] = 8556,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            metavar="U",
+            help="The page's address behind your reverse proxy, as in https://pi/radar/.",
+        ),
+    ] = None,
     open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
     terminal: Annotated[
         bool, typer.Option("--terminal", help="Draw in this terminal, and serve no page.")
@@ -48,6 +55,9 @@ def command(
             "--model, --calibration, --background and --config are for a FILE. "
             "A stream is shown as its daemon made it."
         )
+    if url and (terminal or open_page):
+        # A proxy's connections are all its own, so a ticket could not be kept to one user.
+        raise UserError("--url goes with neither --terminal nor --open. Open the printed address.")
 
     stop = stop_on_signals()
     endpoints, keys = connections(endpoints, key, server_key)
@@ -57,6 +67,7 @@ def command(
         watch_in_terminal(endpoints, stop=stop, keys=keys)
         return
 
+    from twlive.viewer.proxy import Proxy
     from twlive.viewer.server import Address, listen, serve_page
     from twlive.viewer.snapshot import Subject
 
@@ -65,6 +76,7 @@ def command(
         if open_page:
             webbrowser.open(address.once)
 
+    proxy = Proxy.at(url) if url else None
     with ExitStack() as parts:
         listener = parts.enter_context(listen(port))
         subject: Subject
@@ -75,13 +87,10 @@ def command(
             replay = Replay.load(file, background, calibration, config, model)
             source = replay.source()
             frames = starmap(Processed.of, pipelines_and_results(source.events, replay.model))
-            title = file.resolve().name
-            subject = parts.enter_context(
-                reviewing(title, frames, lambda: source.take.timeline, stop)
-            )
+            subject = parts.enter_context(reviewing(source.take, frames, stop))
         else:
             from twlive.viewer.live import LiveSensors
             from twlive.viewer.watch import subscribe
 
             subject = LiveSensors(parts.enter_context(subscribe(endpoints, keys)))
-        serve_page(subject, listener, stop, announce)
+        serve_page(subject, listener, stop, announce, proxy)

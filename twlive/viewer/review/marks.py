@@ -1,10 +1,16 @@
-"""What the timeline marks: when people were present, and where frames are missing."""
+"""What the timeline marks: the pipeline's occupancy, arrivals, and where frames are missing."""
+
+from bisect import bisect_right
 
 from twlive.files.timeline import Timeline
+from twlive.result import Result
 from twlive.stage import MAX_GAP_S
+from twlive.viewer.snapshot import Json
 
 MAX_SPANS = 400
 """Of each kind. A timeline has too few pixels to tell more apart."""
+_ARRIVALS_AHEAD = 20
+"""The page is told this many, so that a key can be pressed faster than it is answered."""
 
 
 class Spans:
@@ -24,21 +30,42 @@ class Spans:
             spans[left : left + 2] = [(spans[left][0], spans[left + 1][1])]
 
 
-class Presence(Spans):
-    """Each span runs from the first frame with a person to the last."""
+class Marks:
+    """Times count from the first result. Whatever no span covers is clear."""
 
-    _seen_s: float | None = None
+    def __init__(self) -> None:
+        self.duration_s = 0.0
+        self._occupancy = {"occupied": Spans(), "unknown": Spans()}
+        self._pauses, self._drops = Spans(), Spans()
+        self._arrivals_s: list[float] = []
+        self._last: tuple[float, Result] | None = None
 
-    def note(self, t_s: float, present: bool) -> None:
-        if present:
-            since_s = self._seen_s
-            self.add(since_s if since_s is not None and t_s - since_s <= MAX_GAP_S else t_s, t_s)
-        self._seen_s = t_s if present else None
+    def lay_out(self, timeline: Timeline, first: Result) -> None:
+        """What the file's index tells ahead of the frames."""
+        first_s = float(timeline.age_s[(timeline.seq == first.seq).argmax()])
+        self.duration_s = float(timeline.age_s[-1]) - first_s
+        for gap in timeline.gaps():
+            if not gap.missing and (at_s := gap.at_s - first_s) >= 0:
+                self._pauses.add(at_s, at_s + gap.length_s)
 
+    def note(self, t_s: float, result: Result) -> None:
+        last_s, last = self._last or (t_s, result)
+        self._last = t_s, result
+        if result.seq > last.seq + 1:  # the file lacks the frames between, or they were bad
+            self._drops.add(last_s, t_s)
+        until_now = last.occupancy if t_s - last_s <= MAX_GAP_S else "unknown"
+        for occupancy, since_s in ((until_now, last_s), (result.occupancy, t_s)):
+            if occupancy != "clear":
+                self._occupancy[occupancy].add(since_s, t_s)
+        # Whoever is found while the occupancy is unknown may have been there all along.
+        newcomers = {track.id for track in result.tracks} - {track.id for track in last.tracks}
+        if newcomers and until_now != "unknown":
+            self._arrivals_s.append(t_s)
 
-def gap_spans(timeline: Timeline) -> Spans:
-    """The gaps that `twlive info` lists, each from the frame before it to the frame after."""
-    spans = Spans()
-    for gap in timeline.gaps():
-        spans.add(gap.at_s, gap.at_s + gap.length_s)
-    return spans
+    def fields(self, at_s: float) -> Json:
+        spans = {occupancy: list(each.spans) for occupancy, each in self._occupancy.items()}
+        ahead = bisect_right(self._arrivals_s, at_s)
+        return {
+            "marks": spans | {"gap": self._pauses.spans + self._drops.spans},
+            "arrivals_s": self._arrivals_s[ahead : ahead + _ARRIVALS_AHEAD],
+        }

@@ -30,9 +30,6 @@ class Spool:
         self._entries, self._records = _nameless_file(files), _nameless_file(files)
         self._count = 0
 
-    def __len__(self) -> int:
-        return self._count
-
     def append(self, t_s: float, record: Json) -> None:
         data = zlib.compress(json.dumps(record, allow_nan=False).encode(), level=1)
         offset = self._records.tell()

@@ -8,21 +8,21 @@ frame is spooled to disk. The page can show any frame that this pass has reached
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 from twlive.errors import UserError
-from twlive.files.timeline import Timeline
+from twlive.files.base import TakeFile
 from twlive.pipeline import Pipeline
 from twlive.result import Result
-from twlive.room.plan import Room
+from twlive.sensor.frame import Frame
 from twlive.support.signals import unless_stopped
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
-from twlive.viewer.review.marks import Presence, Spans, gap_spans
+from twlive.viewer.review.marks import Marks
 from twlive.viewer.review.spool import Spool, spool_folder
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 
@@ -38,32 +38,27 @@ class Processed(NamedTuple):
 
     @classmethod
     def of(cls, pipeline: Pipeline, result: Result) -> Self:
-        return cls(result, _described(pipeline.setup.room), pipeline.faults)
-
-
-@lru_cache(maxsize=1)
-def _described(room: Room | None) -> Mapping[str, object] | None:
-    """Doing this for every frame would add a quarter to the cost of spooling it."""
-    return room.describe() if room else None
+        room = pipeline.setup.room
+        return cls(result, room.describe() if room else None, pipeline.faults)
 
 
 class Review:
     """A `Subject`. One thread runs `process`, while the server's thread calls the rest."""
 
-    def __init__(self, title: str, files: ExitStack) -> None:
-        self._title = title
+    def __init__(self, take: TakeFile, files: ExitStack) -> None:
+        self._take, self._title = take, take.path.resolve().name
+        # The checksum tells apart two takes of one name, and holds while a recording grows.
+        first = next(event for event in take.events() if isinstance(event, Frame))
+        self.query = {"take": f"{self._title}~{zlib.crc32(first.tones.tobytes()):08x}"}
         self._frames, self._moments = Spool(files), Spool(files)
-        self._presence, self._gaps = Presence(), Spans()
+        self._marks = Marks()
         self._count = 0
         """Of the frames that are in both spools and in the marks."""
-        self._duration_s = 0.0
         self._began_s = time.monotonic()
         self._finished = False
         self._failure: Exception | None = None
 
-    def process(
-        self, frames: Iterable[Processed], timeline: Callable[[], Timeline], stop: threading.Event
-    ) -> None:
+    def process(self, frames: Iterable[Processed], stop: threading.Event) -> None:
         scale, first_ns, t_s = Scale(), 0, 0.0
         try:
             for result, room, faults in frames:
@@ -75,23 +70,20 @@ class Review:
                 frame = snapshot.frame_fields(result, scale.top)
                 self._keep(t_s, result, {"frame": frame, "room": room, "faults": faults})
                 if self._count == 1:  # only now, as it may take a walk through the whole file
-                    self._lay_out(timeline())
+                    self._marks.lay_out(self._take.timeline, result)
+                    self._began_s = time.monotonic()
         except Exception as error:  # `poll` and `view` tell the user
             self._failure = error
             if self._count and not stop.is_set():
                 log.warning("the take can be shown only up to %.1f s: %s", t_s, error)
         self._finished = True
 
-    def _lay_out(self, timeline: Timeline) -> None:
-        self._duration_s, self._gaps = float(timeline.age_s[-1]), gap_spans(timeline)
-        self._began_s = time.monotonic()
-
     def _keep(self, t_s: float, result: Result, fields: Json) -> None:
         moment = {
             "t_s": t_s,
             **snapshot.echo_fields(result.targets),
             **snapshot.profile_fields(result.profile, result.range_m),
-            **snapshot.people_fields(result.tracks, result.zones),
+            **snapshot.people_fields(result),
         }
         try:
             self._frames.append(t_s, fields)
@@ -101,7 +93,7 @@ class Review:
                 f"cannot keep the results in {spool_folder()}: {error.strerror}. "
                 "Make room there, or name another folder in `TMPDIR`."
             ) from error
-        self._presence.note(t_s, bool(result.tracks))
+        self._marks.note(t_s, result)
         self._count += 1
 
     def poll(self) -> None:
@@ -114,14 +106,16 @@ class Review:
         return self._finished, bool(self._count), self._count > 0 and self._locate(ask)[1]
 
     def view(self, ask: Ask) -> tuple[Json, History]:
-        fields: Json = {"title": self._title, "source": "take"}
+        fields: Json = {"title": self._title, "source": "take", "name": self.query["take"]}
         if not self._count:
             opening = Condition("starting", f"The take is being opened. {COMPILING}")
             return fields | opening._asdict(), NO_HISTORY
         index, reached = self._locate(ask)
-        condition = Condition("replay", self._cut_short()) if reached else self._working(ask)
+        condition = Condition("replay") if reached else self._working(ask)
         fields |= self._frames.read(index) | condition._asdict()
         fields["faults"] = [sentence(fault) for fault in fields["faults"]]
+        losses = filter(None, [*self._take.losses, self._failure])
+        fields["losses"] = [sentence(str(loss)) for loss in losses]
         fields["take"] = self._timeline(index)
         first = self._moments.count_until(self._moments.time_s(index) - HISTORY_S)
         numbers = range(max(first, index + 1 - MAX_MOMENTS), index + 1)
@@ -141,43 +135,37 @@ class Review:
 
     def _timeline(self, index: int) -> Json:
         finished, count = self._finished, self._count
-        processed_s = self._moments.time_s(count - 1)
+        at_s, processed_s = map(self._moments.time_s, (index, count - 1))
         whole = finished and not self._failure
         return {
             "index": index,
-            "at_s": self._moments.time_s(index),
+            "at_s": at_s,
             "next_s": self._moments.time_s(index + 1) if index + 1 < count else None,
             "processed_s": processed_s,
-            "duration_s": processed_s if whole else max(self._duration_s, processed_s),
+            "duration_s": processed_s if whole else max(self._marks.duration_s, processed_s),
             "finished": finished,
-            "presence": list(self._presence.spans),
-            "gaps": self._gaps.spans,
+            **self._marks.fields(at_s),
         }
 
     def _working(self, ask: Ask) -> Condition:
         reason = "Each frame depends on those before it, so the take is processed in order."
         processed_s = self._moments.time_s(self._count - 1)
         if 0 < processed_s < ask.at_s:
-            ahead_s = max(min(ask.at_s, self._duration_s) - processed_s, 0)
+            ahead_s = max(min(ask.at_s, self._marks.duration_s) - processed_s, 0)
             wait_s = ahead_s * (time.monotonic() - self._began_s) / processed_s
             reason += f" This moment will be ready in about {max(wait_s, 1):.0f} s."
         return Condition("working", reason)
 
-    def _cut_short(self) -> str:
-        if not self._failure:
-            return ""
-        return f"Only a part of the take can be shown. {sentence(str(self._failure))}"
-
 
 @contextmanager
 def reviewing(
-    title: str, frames: Iterable[Processed], timeline: Callable[[], Timeline], stop: threading.Event
+    take: TakeFile, frames: Iterable[Processed], stop: threading.Event
 ) -> Iterator[Review]:
     """Process `frames` in the background. Leaving the block sets `stop`."""
     with ExitStack() as files:
-        review = Review(title, files)
+        review = Review(take, files)
         worker = threading.Thread(
-            target=unless_stopped, args=(lambda: review.process(frames, timeline, stop), stop)
+            target=unless_stopped, args=(lambda: review.process(frames, stop), stop)
         )
         worker.start()
         try:

@@ -10,18 +10,26 @@ const TITLES = {
 };
 const SIGNS = { countdown: "…", measuring: "…", done: "✓", refused: "!" };
 
-let shown = null, dismissed = null;
+/** An outcome is known by when it came, which the statuses tell to well within this. */
+const SAME_OUTCOME_S = 2;
 
-$("calibration-dismiss").onclick = () => {
-  dismissed = shown;
-  $("calibration").hidden = true;
-};
+/** Kept in the browser, so that it outlasts a reload, another sensor's tab and a lost viewer. */
+const dismissals = (() => {
+  try {
+    return localStorage;
+  } catch {
+    return {};  // the browser forbids storage
+  }
+})();
 
 export function showCalibration({ calibration, endpoint }) {
   const { kind, phase, remaining_s, message, age_s } = calibration ?? {};
-  shown = calibration ? JSON.stringify([endpoint, kind, phase, message]) : null;
-  if (shown !== dismissed) dismissed = null;
-  $("calibration").hidden = shown === dismissed;
+  const key = `twlive dismissed ${endpoint} ${kind} ${phase}`, came_s = Date.now() / 1000 - age_s;
+  $("calibration").hidden = !calibration || Math.abs(dismissals[key] - came_s) < SAME_OUTCOME_S;
+  $("calibration-dismiss").onclick = () => {
+    dismissals[key] = came_s;
+    $("calibration").hidden = true;
+  };
   if (!calibration) return;
 
   const counting = remaining_s !== null, over = phase === "done" || phase === "refused";

@@ -2,8 +2,19 @@
 // drawn from them does not depend on how the frame was reached.
 import { decode } from "./colours.js";
 
-/** Nothing is drawn across a longer pause, as the pipeline carries nothing across one. */
+/** The pipeline carries no image across a longer pause. */
 export const LONG_PAUSE_S = 5;
+/** A step of over this many usual ones is a gap, unless it is too short to hide part of a breath. */
+const GAP_STEPS = 2.5, MIN_GAP_S = 0.3;
+
+/** Splits timed items at their gaps, across which nothing may be drawn. */
+export function unbroken(items) {
+  const steps_s = items.slice(1).map(({ t_s }, i) => t_s - items[i].t_s);
+  const usual_s = [...steps_s].sort((a, b) => a - b)[(steps_s.length - 1) >> 1];
+  const gap_s = Math.min(Math.max(GAP_STEPS * usual_s, MIN_GAP_S), LONG_PAUSE_S), runs = [];
+  items.forEach((item, i) => (i && steps_s[i - 1] <= gap_s ? runs.at(-1).push(item) : runs.push([item])));
+  return runs;
+}
 
 export class History {
   #moments = [];
@@ -27,6 +38,14 @@ export class History {
 
   latest(part) {
     return this.#moments.findLast((moment) => moment[part])?.[part];
+  }
+
+  /** The pipeline's latest word on the room and its zones. Once it is not `current`, nothing is known. */
+  occupancy(current) {
+    const zones = this.latest("zones") ?? [];
+    return current
+      ? { room: this.latest("occupancy") ?? "unknown", zones }
+      : { room: "unknown", zones: zones.map((zone) => ({ ...zone, occupancy: "unknown" })) };
   }
 
   /** For each person's id, their track at each moment, with its `t_s`. */

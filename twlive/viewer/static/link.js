@@ -4,6 +4,9 @@ import { recall } from "./address.js";
 const SILENCE_MS = 5000, RETRY_MS = 500;
 const LOST = "The viewer does not answer. This page will carry on once `twlive view` runs again.";
 const REFUSED = "The viewer no longer accepts this page's token. Open the address that `twlive view` printed.";
+const BLOCKED = "This page's WebSocket is refused. A reverse proxy must pass WebSockets on, and `twlive view` needs this page's address as `--url`.";
+
+const get = (path) => fetch(path, { signal: AbortSignal.timeout(SILENCE_MS) });
 
 /** Proof that we have the token, which is of no use to anyone after this run of the viewer. */
 async function prove(challenge) {
@@ -39,13 +42,18 @@ export class Link {
   async #connect() {
     let path;
     try {
-      const answer = await fetch("challenge", { signal: AbortSignal.timeout(SILENCE_MS) });
+      const answer = await get("challenge");
+      if (!answer.ok) return this.#lose(LOST);  // a proxy answers for a viewer that is down
       path = `live?proof=${await prove(await answer.text())}`;
     } catch {
       return this.#lose(LOST);
     }
-    const socket = (this.#socket = new WebSocket(`ws://${location.host}/${path}`));
-    socket.onclose = () => this.#lose(REFUSED);
+    const socket = (this.#socket = new WebSocket(new URL(path, location).href.replace("http", "ws")));
+    // A browser does not tell why a WebSocket failed, but a plain request shows whether the proof is good.
+    socket.onclose = async () => {
+      const answer = await get(path).catch(() => ({}));
+      this.#lose({ 400: BLOCKED, 403: REFUSED }[answer.status] ?? LOST);
+    };
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     socket.onopen = () => {
       socket.onclose = () => this.#lose(LOST);

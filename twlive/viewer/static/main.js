@@ -1,4 +1,5 @@
 // Joins the parts: the link brings a snapshot, and each view shows its share of it.
+import { mismatch } from "./address.js";
 import { showCalibration } from "./calibration.js";
 import { $ } from "./dom.js";
 import { History } from "./history.js";
@@ -8,60 +9,68 @@ import { showPeople } from "./people.js";
 import { showPlan } from "./plan.js";
 import { Player } from "./player.js";
 import { chosenEndpoint, showSensors } from "./sensors.js";
-import { showCondition, showFigures, showOrigin } from "./status.js";
+import { showCondition, showFigures, showLosses, showOffer, showOrigin } from "./status.js";
 import { connectControls, showPlayer, showTimeline } from "./timeline.js";
 import { showWaterfall } from "./waterfall.js";
+import { isCurrent } from "./words.js";
 
-const history = new History();
+const received = new History();
 const player = new Player(() => {
   showPlayback();
   link.nudge();
 });
 const wish = () => ({ endpoint: chosenEndpoint(), ...player.wish });
-let snapshot = {};
+let snapshot = {}, history = received;
 
 function showPlayback() {
   if (!player.take) return;
   showPlayer(player);
-  if (snapshot.level === "replay") showCondition(snapshot, player.playing ? "Playing" : "Paused");
+  if (snapshot.level !== "replay") return;
+  showCondition({ ...snapshot, reason: snapshot.reason || player.trouble }, player.playing ? "Playing" : "Paused");
 }
 
 function showPictures() {
   const { frame, room } = snapshot, paths = history.paths();
+  const current = isCurrent(snapshot.level), occupancy = history.occupancy(current);
   const rangeOnly = Boolean(frame?.flags.includes("range_only"));
   document.body.classList.toggle("range-only", rangeOnly);
   $("ranges-note").hidden = !rangeOnly;
   showImages(frame);
-  showPlan(history, paths, room);
+  showPlan(history, paths, room, occupancy.zones);
   showWaterfall(history);
-  showPeople(history, paths, Boolean(frame));
+  showPeople(history, paths, occupancy, current);
 }
 
-function onSnapshot(latest, answeredWish) {
-  // Every new frame brings a moment. Without one the pictures are left alone, text and all.
-  const isNews = history.update(latest) || JSON.stringify(latest.room) !== JSON.stringify(snapshot.room);
-  snapshot = latest;
-  player.update(snapshot, answeredWish === JSON.stringify(wish()));
+function showSurroundings() {
   if (snapshot.level !== "replay" || !snapshot.take) showCondition(snapshot);
+  showOffer(snapshot);
+  showLosses(snapshot);
   showOrigin(snapshot);
   showSensors(snapshot, () => link.nudge());
   showCalibration(snapshot);
   showFigures(snapshot);
+}
+
+function onSnapshot(latest, answeredWish) {
+  const hasMoments = received.update(latest), reason = mismatch(latest), last = snapshot;
+  snapshot = reason ? { level: "missing", reason, offer: latest.title } : latest;
+  history = reason ? new History() : received;
+  player.update(snapshot, answeredWish === JSON.stringify(wish()));
+  showSurroundings();
   showTimeline(snapshot);
   showPlayback();
-  if (isNews) showPictures();
+  // Every new frame brings a moment. With no news the pictures are left alone, text and all.
+  const setting = ({ level, room }) => JSON.stringify([level, room]);
+  if (hasMoments || setting(snapshot) !== setting(last)) showPictures();
 }
 
 /** The last picture stays, dimmed. Whatever else the viewer said may no longer hold. */
 function onLoss(reason) {
   const sensors = snapshot.sensors?.map((sensor) => ({ ...sensor, level: "offline" }));
-  snapshot = { ...snapshot, level: "offline", reason, sensors, faults: [], figures: {}, calibration: null };
+  snapshot = { ...snapshot, level: "offline", reason, sensors, faults: [], figures: {}, calibration: null, offer: null };
   player.block();
-  showCondition(snapshot);
-  showOrigin(snapshot);
-  showSensors(snapshot, () => link.nudge());
-  showCalibration(snapshot);
-  showFigures(snapshot);
+  showSurroundings();
+  showPictures();
 }
 
 const link = new Link({ wish, onSnapshot, onLoss });

@@ -1,27 +1,39 @@
 // Who is there: the zones' counts, and a card for each person, with a still person's breathing.
 import { dye } from "./colours.js";
 import { $, element, fill, write } from "./dom.js";
+import { unbroken } from "./history.js";
 import { isPlaced } from "./plan.js";
 import { polyline, sheet } from "./plot.js";
 import { HISTORY_S } from "./shared.js";
-import { headcount, signed } from "./words.js";
+import { OCCUPANCY, headcount, signed, zoneCount } from "./words.js";
 
 /** The trace is never magnified further, so that noise does not look like breathing. */
 const MIN_SPAN_MM = 1;
 
-export function showPeople(history, paths, hasFrame) {
+const NOBODY = {
+  occupied: "Someone was here a moment ago.",
+  clear: "Nobody is detected.",
+  unknown: "The sensor has not looked long or often enough to tell.",
+};
+
+export function showPeople(history, paths, { room, zones }, current) {
   const people = history.latest("people");
+  $("occupancy").className = room;
+  write($("occupancy"), OCCUPANCY[room]);
   write($("count"), people?.length ? headcount(people.length) : "");
-  write($("nobody"), people ? "Nobody is detected." : hasFrame ? "This daemon publishes no tracks." : "Nothing is known yet.");
+  write($("nobody"), people && current ? NOBODY[room] : "Nothing is known.");
   $("nobody").hidden = Boolean(people?.length);
   $("caution").hidden = !people?.some((track) => track.activity === "still");
-  fill($("zones"), history.latest("zones") ?? [], (zones) => zones.map(zoneChip));
+  fill($("zones"), zones, () => zones.map(zoneChip));
   const inOrder = [...(people ?? [])].sort((a, b) => a.id - b.id);
   $("people").replaceChildren(...inOrder.map((track) => card(track, paths.get(track.id), history.now_s)));
 }
 
-const zoneChip = ({ name, people, occupied }) =>
-  element("li", occupied ? "occupied" : "", element("span", "", name), " ", element("b", "", people));
+function zoneChip(zone) {
+  const chip = element("li", zone.occupancy, element("span", "", zone.name), " ", element("b", "", zoneCount(zone)));
+  chip.title = OCCUPANCY[zone.occupancy];
+  return chip;
+}
 
 function card(track, path, now_s) {
   const { id, activity, zones, range_m, x_m, z_m, vx_m_s, vz_m_s, breaths_per_minute } = track;
@@ -48,17 +60,12 @@ const reading = (value, unit) => [element("b", "", value), " ", element("small",
 /** Since they last moved, because getting up or sitting down would dwarf the breaths. */
 function breathingTrace(wholePath, now_s) {
   const path = wholePath.slice(wholePath.findLastIndex((track) => track.activity === "moving") + 1);
-  const samples = path.map(({ chest_mm }) => chest_mm).filter((chest_mm) => chest_mm !== null);
+  const measured = path.filter(({ chest_mm }) => chest_mm !== null), samples = measured.map(({ chest_mm }) => chest_mm);
   if (samples.length < 2) return element("div", "breathing", element("small", "", "Listening for breathing…"));
   const low = Math.min(...samples), high = Math.max(...samples), span_mm = Math.max(high - low, MIN_SPAN_MM);
-  const runs = [[]];
-  for (const { t_s, chest_mm } of path) {
-    const left = 100 + (100 * (t_s - now_s)) / HISTORY_S;
-    if (chest_mm === null) runs.push([]);
-    else runs.at(-1).push([left, 50 - (88 * (chest_mm - (low + high) / 2)) / span_mm]);
-  }
+  const point = ({ t_s, chest_mm }) => [100 + (100 * (t_s - now_s)) / HISTORY_S, 50 - (88 * (chest_mm - (low + high) / 2)) / span_mm];
   const trace = sheet();
-  trace.append(...runs.filter((run) => run.length > 1).map((run) => polyline(run, "breath")));
+  trace.append(...unbroken(measured).map((run) => polyline(run.map(point), "breath")));
   const caption = `The last ${HISTORY_S} s. The trace spans ${(high - low).toFixed(1)} mm.`;
   return element("div", "breathing", trace, element("small", "", caption));
 }

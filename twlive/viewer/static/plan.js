@@ -1,7 +1,9 @@
-// The room from above: walls, zones, people with their trails, and the echoes of other things.
+// The room from above: its axes, and over the room's layer, people, their trails and other things.
 import { dye } from "./colours.js";
-import { $, element } from "./dom.js";
+import { $ } from "./dom.js";
+import { unbroken } from "./history.js";
 import { Plot, ticks } from "./plot.js";
+import { RoomLayer } from "./room.js";
 import { signed } from "./words.js";
 
 const MIN_SIDE_M = 4, MAX_SIDE_M = 24, MARGIN_M = 0.3;
@@ -15,18 +17,17 @@ const UNSEEN_S = { moving: 0.5, still: 5 };
 const ARC_DEG = ticks(-60, 60, 4);
 
 const plot = new Plot($("plan"), "x, to the right (m)", "z, ahead (m)");
+const roomLayer = new RoomLayer(plot), movingLayer = plot.layer();
 
 export const isPlaced = ({ x_m, z_m }) => x_m !== null && z_m !== null;
 
-export function showPlan(history, paths, room) {
+export function showPlan(history, paths, room, counts) {
   const { walls = [], zones = [] } = room ?? {};
-  const people = history.latest("people") ?? [], counts = history.latest("zones") ?? [];
+  const people = history.latest("people") ?? [];
   const placed = people.filter(isPlaced), unplaced = people.filter((track) => !isPlaced(track));
   fitAxes([...walls.flat(), ...zones.flatMap((zone) => zone.outline), ...placesSeen(history)]);
-  plot.draw([
-    ...zones.flatMap((zone) => zoneNodes(zone, counts.find(({ name }) => name === zone.name))),
-    ...walls.map((wall) => plot.line(wall, "wall")),
-    plot.marker([0, 0], "mark sensor"),
+  roomLayer.show({ walls, zones }, counts);
+  movingLayer.draw([
     ...objectPlaces(history).map((place) => plot.marker(place, "mark object")),
     ...placed.flatMap(({ id }) => trailLines(paths.get(id), history.now_s)),
     ...unplaced.flatMap(arcNodes),
@@ -76,26 +77,17 @@ function fitAxes(places) {
   plot.setAxes(axis(Math.max(low, -side), signed), axis(Math.max(near, -side / 2) - MARGIN_M, String));
 }
 
-function zoneNodes({ name, outline }, count) {
-  if (!outline.length) return [];
-  const state = count?.occupied ? "occupied" : "";
-  const [xs, zs] = [0, 1].map((axis) => outline.map((point) => point[axis]));
-  const topMiddle = [(Math.min(...xs) + Math.max(...xs)) / 2, Math.max(...zs)];
-  return [
-    plot.line([...outline, outline[0]], `zone ${state}`),
-    plot.marker(topMiddle, `zone-name ${state}`, name, element("b", "", count?.people ?? "")),
-  ];
-}
-
 /** In a few pieces, each fainter than the one after it. */
 function trailLines(path, now_s) {
   const recent = path.filter((track) => isPlaced(track) && track.t_s >= now_s - TRAIL_S);
   const length = Math.max(Math.ceil((recent.length - 1) / TRAIL_PIECES), 1), lines = [];
-  for (let first = 0; first < recent.length - 1; first += length) {
-    const piece = recent.slice(first, first + length + 1);
-    const line = plot.line(piece.map(({ x_m, z_m }) => [x_m, z_m]), "trail");
-    line.style.opacity = 0.9 - (0.8 * (now_s - piece.at(-1).t_s)) / TRAIL_S;
-    lines.push(dye(line, piece[0].id));
+  for (const run of unbroken(recent)) {
+    for (let first = 0; first < run.length - 1; first += length) {
+      const piece = run.slice(first, first + length + 1);
+      const line = plot.line(piece.map(({ x_m, z_m }) => [x_m, z_m]), "trail");
+      line.style.opacity = 0.9 - (0.8 * (now_s - piece.at(-1).t_s)) / TRAIL_S;
+      lines.push(dye(line, piece[0].id));
+    }
   }
   return lines;
 }

@@ -1,11 +1,14 @@
 // Where we are in a take, and how that moves. It knows nothing of the document.
 import { recall, remember } from "./address.js";
 import { LONG_PAUSE_S } from "./history.js";
+import { seconds } from "./words.js";
 
 /** Playing waits this long in a long pause, by the viewer's clock, and then jumps to its end. */
 const GAP_WAIT_S = 1.5;
 /** After a stall, such as a hidden tab, playing carries on from where it was. */
 const LONGEST_TICK_S = 0.5;
+/** Less than any step between two frames. */
+const INSTANT_S = 1e-6;
 
 export class Player {
   playing = false;
@@ -16,6 +19,8 @@ export class Player {
   at_s;
   /** The frame to ask for: `{at_s, step}` until the server has found it, then `{index}`. */
   wish;
+  /** What is wrong with the address's time, until the user goes to another. */
+  trouble = "";
   #onChange;
   #tick_ms = 0;
   #waited_s = 0;
@@ -24,8 +29,11 @@ export class Player {
 
   constructor(onChange) {
     this.#onChange = onChange;
-    const recalled_s = Number(recall("at"));
-    this.at_s = Number.isFinite(recalled_s) ? Math.max(recalled_s, 0) : 0;
+    this.at_s = seconds(recall("at") || "0");
+    if (!Number.isFinite(this.at_s)) {
+      this.trouble = `The address's \`at=${recall("at")}\` is not a time. Give one as in \`at=90\` or \`at=1:30\`.`;
+      this.at_s = 0;
+    }
     this.wish = { at_s: this.at_s, step: 0 };
   }
 
@@ -36,10 +44,9 @@ export class Player {
     if (this.#blocked || !current) return;
     this.wish = { index: take.index };
     if (this.playing && this.#isAtEnd()) this.pause();
-    if (!this.playing) {
-      this.at_s = take.at_s;
-      remember("at", take.at_s);
-    }
+    this.at_s = this.playing ? Math.max(this.at_s, take.at_s) : take.at_s;
+    if (take.index > 0) this.trouble = "";
+    if (!this.playing) remember("at", take.at_s, true);
   }
 
   /** Stands still until the next snapshot. */
@@ -66,11 +73,18 @@ export class Player {
     else this.play();
   }
 
-  seek(at_s) {
+  /** To the frame that was the newest at `at_s`, and `step` frames on. */
+  seek(at_s, step = 0) {
     this.at_s = Math.min(Math.max(at_s, 0), this.take.duration_s);
-    this.wish = { at_s: this.at_s, step: 0 };
+    this.wish = { at_s: this.at_s, step };
     this.#waited_s = 0;
     this.#onChange();
+  }
+
+  /** By at least `by_s`, so that a gap is crossed in either direction. */
+  jump(by_s) {
+    if (by_s > 0) this.seek(this.at_s + by_s - INSTANT_S, 1);
+    else this.seek(this.at_s + by_s + INSTANT_S);
   }
 
   step(frames) {
@@ -78,9 +92,9 @@ export class Player {
     this.pause();
   }
 
-  /** When someone next appears, if they do. */
+  /** When someone next arrives, if they do. */
   get arrival_s() {
-    return this.take.presence.find(([start_s]) => start_s > this.at_s)?.[0];
+    return this.take.arrivals_s.find((arrival_s) => arrival_s > this.at_s);
   }
 
   #isAtEnd() {

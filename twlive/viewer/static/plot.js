@@ -19,16 +19,15 @@ export class Plot {
   #xLabels = element("div", "x-labels");
   #yLabels = element("div", "y-labels");
   #grid = sheet();
-  #lines = sheet();
-  #markers = element("div", "markers");
-  canvas = element("canvas");
+  #canvas = element("canvas");
+  area = element("div", "area", this.#canvas, this.#grid);
 
   constructor(node, xTitle, yTitle) {
     node.classList.add("plot");
     node.append(
       element("div", "y-title", yTitle),
       this.#yLabels,
-      element("div", "area", this.canvas, this.#grid, this.#lines, this.#markers),
+      this.area,
       this.#xLabels,
       element("div", "x-title", xTitle),
     );
@@ -63,20 +62,27 @@ export class Plot {
     return marker;
   }
 
-  /** Replaces the lines and markers. */
-  draw(nodes) {
-    this.#lines.replaceChildren(...nodes.filter((node) => node instanceof SVGElement));
-    this.#markers.replaceChildren(...nodes.filter((node) => node instanceof HTMLElement));
+  /** A new layer over the others. Its `draw` replaces its own lines and markers alone. */
+  layer() {
+    const lines = sheet(), markers = element("div", "markers");
+    this.area.append(lines, markers);
+    return {
+      markers,
+      draw(nodes) {
+        lines.replaceChildren(...nodes.filter((node) => node instanceof SVGElement));
+        markers.replaceChildren(...nodes.filter((node) => node instanceof HTMLElement));
+      },
+    };
   }
 
-  /** Replaces the picture behind them. `paint` is given its pixels, row by row, all clear. */
+  /** Replaces the picture behind the layers. `paint` is given its pixels, row by row, all clear. */
   paint(width, height, paint) {
-    if (this.canvas.width !== width || this.canvas.height !== height) {
-      Object.assign(this.canvas, { width, height });
+    if (this.#canvas.width !== width || this.#canvas.height !== height) {
+      Object.assign(this.#canvas, { width, height });
     }
     const image = new ImageData(width, height);
     paint(new Uint32Array(image.data.buffer));
-    this.canvas.getContext("2d").putImageData(image, 0, 0);
+    this.#canvas.getContext("2d").putImageData(image, 0, 0);
   }
 }
 

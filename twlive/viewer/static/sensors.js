@@ -1,7 +1,7 @@
 // The choice of sensor: a tab for each endpoint, with how it is doing.
 import { recall, remember } from "./address.js";
 import { $, element, fill, write } from "./dom.js";
-import { LEVELS, headcount } from "./words.js";
+import { LEVELS, headcount, isCurrent } from "./words.js";
 
 export const chosenEndpoint = () => recall("endpoint") ?? "";
 
@@ -10,14 +10,13 @@ export function showSensors({ sensors = [], endpoint: shown }, onChoice) {
   fill($("sensors"), sensors.map(({ endpoint }) => endpoint), (endpoints) =>
     endpoints.map((endpoint) => tab(endpoint, onChoice)),
   );
-  sensors.forEach(({ endpoint, label, level, people }, i) => {
+  sensors.forEach(({ endpoint, label, level, people, occupancy }, i) => {
     const button = $("sensors").children[i], [name, summary] = button.children;
-    const flowing = level === "live" || level === "replay";
     button.dataset.level = level;
     button.disabled = summary.hidden = sensors.length < 2;
     button.setAttribute("aria-pressed", endpoint === shown);
     write(name, label);
-    write(summary, flowing && people !== null ? headcount(people) : LEVELS[level].toLowerCase());
+    write(summary, !isCurrent(level) ? LEVELS[level].toLowerCase() : people ? headcount(people) : occupancy);
   });
 }
 

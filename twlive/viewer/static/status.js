@@ -1,17 +1,34 @@
 // What surrounds the pictures: whether they can be trusted, where they are from, and the figures.
+import { plainAddress } from "./address.js";
 import { $, element, fill, prose, write } from "./dom.js";
 import { LEVELS, recordedTime } from "./words.js";
+
+const NO_TIME = "This file does not tell when its frames were taken, so times are assumed, and there are no speeds or breathing rates. `twlive import --rate HZ` supplies them.";
 
 const figure = (value, digits, unit = "") => (value == null ? "–" : `${value.toFixed(digits)} ${unit}`.trim());
 
 /** `label` is the word for the level, where the usual one will not do. */
-export function showCondition({ level, reason, faults = [] }, label = LEVELS[level]) {
+export function showCondition({ level, reason, faults = [], frame }, label = LEVELS[level]) {
   document.body.dataset.level = level;
   write($("level"), label);
   const notices = [[reason, "reason"], ...faults.filter((fault) => fault !== reason).map((fault) => [fault, "fault"])];
+  if (frame?.flags.includes("no_time")) notices.push([NO_TIME, "fault"]);
   fill($("notices"), notices.filter(([text]) => text), (shown) =>
     shown.map(([text, kind]) => element("p", kind, ...prose(text))),
   );
+}
+
+/** What of a take is cut off, damaged or could not be processed. */
+export function showLosses({ losses = [] }) {
+  $("losses").hidden = !losses.length;
+  fill($("loss-list"), losses, () => losses.map((loss) => element("li", "", ...prose(loss))));
+}
+
+/** Where the address names something else, a link to what the viewer has. */
+export function showOffer({ offer }) {
+  $("offer").hidden = !offer;
+  $("offer").href = plainAddress();
+  write($("offer"), `Show ${offer} instead`);
 }
 
 export function showOrigin({ title, source, frame, figures }) {

@@ -5,7 +5,6 @@ import { elapsed, recordedTime } from "./words.js";
 const JUMP_S = 10;
 
 export function connectControls(player) {
-  const jump = (by_s) => player.seek(player.at_s + by_s);
   const toArrival = () => player.arrival_s !== undefined && player.seek(player.arrival_s);
   const shiftSpeed = (by) => {
     const menu = $("speed");
@@ -32,8 +31,8 @@ export function connectControls(player) {
 
   const keys = new Map(Object.entries({
     " ": () => player.toggle(),
-    ArrowLeft: ({ shiftKey }) => (shiftKey ? jump(-JUMP_S) : player.step(-1)),
-    ArrowRight: ({ shiftKey }) => (shiftKey ? jump(JUMP_S) : player.step(1)),
+    ArrowLeft: ({ shiftKey }) => (shiftKey ? player.jump(-JUMP_S) : player.step(-1)),
+    ArrowRight: ({ shiftKey }) => (shiftKey ? player.jump(JUMP_S) : player.step(1)),
     Home: () => player.seek(0),
     End: () => player.seek(Infinity),
     "-": () => shiftSpeed(-1),
@@ -43,13 +42,12 @@ export function connectControls(player) {
     N: toArrival,
   }));
   addEventListener("keydown", (event) => {
-    const isTheBrowsers = event.ctrlKey || event.altKey || event.metaKey;
+    const presses = event.key === " " && event.target.matches("button, select, summary");
+    const isTheBrowsers = presses || event.ctrlKey || event.altKey || event.metaKey;
     if (!player.take || isTheBrowsers || !keys.has(event.key)) return;
     event.preventDefault();
     keys.get(event.key)(event);
   });
-  // Firefox presses a focused button when Space is released, whatever became of the key going down.
-  addEventListener("keyup", (event) => player.take && event.key === " " && event.preventDefault());
 }
 
 function timeUnder({ clientX }, { duration_s }) {
@@ -61,9 +59,10 @@ function timeUnder({ clientX }, { duration_s }) {
 export function showTimeline({ take, frame }) {
   $("timeline").hidden = !take;
   if (!take) return;
-  const { presence, gaps, at_s, processed_s, duration_s, finished } = take;
-  fill($("presence"), [presence, duration_s], () => presence.map((span) => mark(span, duration_s, "presence")));
-  fill($("gaps"), [gaps, duration_s], () => gaps.map((span) => mark(span, duration_s, "gap")));
+  const { marks, at_s, processed_s, duration_s, finished } = take;
+  fill($("marks"), [marks, duration_s], () =>
+    Object.entries(marks).flatMap(([kind, spans]) => spans.map((span) => mark(span, duration_s, kind))),
+  );
   $("unprocessed").style.left = percent(duration_s ? processed_s : 1, duration_s || 1);
   $("progress").hidden = finished;
   write($("progress"), `Processed ${Math.floor((100 * processed_s) / (duration_s || 1))} %`);

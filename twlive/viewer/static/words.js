@@ -11,6 +11,11 @@ export const LEVELS = {
   offline: "Offline",
 };
 
+/** At any other level, the picture is not the one that was asked for. */
+export const isCurrent = (level) => level === "live" || level === "replay";
+
+export const OCCUPANCY = { occupied: "Occupied", clear: "Clear", unknown: "Unknown" };
+
 /** A file with no clock of its own counts from 1970, which is not worth showing. */
 const EARLIEST_MS = Date.UTC(2000, 0);
 
@@ -21,15 +26,22 @@ export function signed(value, digits = 0) {
   return +size === 0 ? size : (value > 0 ? "+" : "−") + size;
 }
 
-export const headcount = (count) => (count === 1 ? "1 person" : count ? `${count} people` : "nobody");
+export const headcount = (count) => (count === 1 ? "1 person" : `${count} people`);
+
+/** A count of none would look like an empty zone. */
+export const zoneCount = ({ people, occupancy }) => (occupancy === "unknown" ? "?" : people);
 
 /** As in 1:02:03.45, or 2:03.45 under an hour. */
 export function elapsed(time_s) {
   const hundredths = Math.round(time_s * 100), minutes = Math.floor(hundredths / 6000);
-  const seconds = padded(((hundredths % 6000) / 100).toFixed(2), 5);
-  if (minutes < 60) return `${minutes}:${seconds}`;
-  return `${Math.floor(minutes / 60)}:${padded(minutes % 60)}:${seconds}`;
+  const rest = padded(((hundredths % 6000) / 100).toFixed(2), 5);
+  if (minutes < 60) return `${minutes}:${rest}`;
+  return `${Math.floor(minutes / 60)}:${padded(minutes % 60)}:${rest}`;
 }
+
+/** Reads seconds, or a time as `elapsed` writes it. Anything else is NaN. */
+export const seconds = (text) =>
+  /^(\d+:){0,2}\d*\.?\d+(e-?\d+)?$/.test(text) ? text.split(":").reduce((sum, part) => 60 * sum + Number(part), 0) : NaN;
 
 /** In the browser's time zone, as in 2026-03-01 14:05:09.250. */
 export function recordedTime(time_ms) {
