@@ -22,6 +22,7 @@ from twlive.sensor.description import WALABOT_PRO
 from twlive.service.control import address, feed, requests, server
 from twlive.service.control.client import ask, converse
 from twlive.service.control.server import ControlServer
+from twlive.stream import Subscriber
 
 
 def connect(path):
@@ -108,6 +109,20 @@ def test_stuck_clients_stall_neither_the_stream_nor_other_clients(daemon, monkey
         daemon.wait_frames(feed.MAX_BACKLOG + 50)
         assert daemon.status()["drops"] == 0
     daemon.wait_for(recording=False)
+
+
+def test_a_daemon_that_stops_first_states_what_a_stalled_recorder_loses(folder, caplog):
+    with contextlib.ExitStack() as stack:
+        with serving(Puppet(), folder) as daemon:
+            statuses = stack.enter_context(Subscriber(daemon.endpoint, topics=()))
+            stalled = stack.enter_context(connect(daemon.control))
+            stalled.sendall(b'{"command": "feed", "purpose": "record"}\n')
+            daemon.wait_for(recording=True)
+            daemon.wait_frames(40)
+        while (last := statuses.receive(PATIENCE_S)).state != "stopped":
+            pass
+    assert 30 <= last.fields["unrecorded"] < last.fields["frames"]
+    assert f"has lost {last.fields['unrecorded']} frames" in caplog.text
 
 
 def test_a_silent_client_is_dropped(daemon, monkeypatch):

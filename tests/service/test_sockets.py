@@ -28,7 +28,7 @@ def port(folder, monkeypatch):
     monkeypatch.setenv("TWLIVE_SERVICE_DIR", str(folder / "service"))
     monkeypatch.setattr(sockets, "SERVICE_CONFIG", folder / "config.toml")
     monkeypatch.setattr(file, "DEFAULT_FILE", folder / "config.toml")
-    monkeypatch.setattr("twlive.stream.subscriber._HEARD_S", 0.2)
+    monkeypatch.setattr("twlive.stream.link.HEARD_S", 0.2)
     port = free_port()
     monkeypatch.setattr("twlive.stream.publisher.USUAL_TCP", f"tcp://127.0.0.1:{port}")
     return port

@@ -55,7 +55,7 @@ def test_only_a_listed_client_hears_anything(keys):
 
 
 def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_mended(keys, monkeypatch):
-    monkeypatch.setattr("twlive.stream.subscriber.LOST_S", 0.3)
+    monkeypatch.setattr("twlive.stream.link.RECONNECT_S", 0.3)
     listed = load_server_keys(keys / "pi.key_secret", keys / "clients")
     friend_keys = load_client_keys(keys / "clients/friend.key_secret", keys / "pi.key")
     endpoint = f"ipc://{keys}/s"

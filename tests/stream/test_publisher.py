@@ -185,13 +185,13 @@ def test_a_replays_status_keeps_to_the_replays_clock():
         publisher(source="replay", lossless=True) as source,
         listener(source.endpoint, b"status", b"targets") as sub,
     ):
-        source.wait_for_subscriber()
+        source.publish(result())
         for seq in (1, 2):
             source.publish_status({"state": "running"})
             source.publish_status({"state": "running"})
             source.publish(result(seq))
-        times_ms = [hear(sub)[1]["mono_ns"] // 10**6 for _ in range(6)]
-    assert times_ms == [0, 0, 50, 50, 50, 100]
+        times_ms = [hear(sub)[1]["mono_ns"] // 10**6 for _ in range(7)]
+    assert times_ms == [0, 0, 0, 50, 50, 50, 100]
 
 
 def test_a_held_endpoint_is_refused_and_its_holder_goes_on(endpoint):

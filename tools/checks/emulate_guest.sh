@@ -55,6 +55,23 @@ eventually status_has '"state": ?"running"'
 as_user twlive status
 setpriv --reuid nobody --regid nogroup --clear-groups twlive status && false
 
+step "So does the stream, which the user's subscriber finds by itself"
+as_user timeout 600 twlive track --frames 1
+setpriv --reuid nobody --regid nogroup --clear-groups timeout 60 twlive track --frames 1 && false
+
+step "The manual's examples of keys and of recording work as the service's user"
+(cd /tmp && twlive keygen laptop)
+twlive keygen /etc/twlive/pi
+chown twlive /etc/twlive/pi.key_secret
+install -D -m 644 /tmp/laptop.key /etc/twlive/clients/laptop.key
+sed -i -E 's/^#(endpoint|\[curve|secret_key|clients)/\1/; 1i record = "takes/"' /etc/twlive/config.toml
+systemctl restart twlive
+timeout 600 twlive track --frames 1 --endpoint tcp://127.0.0.1:5556 \
+    --key /tmp/laptop.key_secret --server-key /etc/twlive/pi.key
+eventually compgen -G '/var/lib/twlive/takes/*.mcap'
+sed -i 1d /etc/twlive/config.toml
+systemctl restart twlive
+
 step "The bridge logs in to a broker from its own sandbox"
 [[ $(stat --format %a /etc/twlive/mqtt.env) == 600 ]]
 password="a \$b \\c"

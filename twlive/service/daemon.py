@@ -56,10 +56,11 @@ def run_daemon(
         loop = Loop(source, publisher, processor, stop)
         places = {"endpoint": publisher.endpoint, "endpoints": publisher.endpoints}
         identity = {"sensor": config.name, "source": kind, **places}
-        server.start(Requests(loop, site, identity, config.model).answer)
+        requests = Requests(loop, site, identity, config.model)
+        server.start(requests.answer)
         endpoints = " and ".join(publisher.endpoints)
         log.info("publishing %s at %s; control at ipc://%s", kind, endpoints, control)
         on_start(publisher.endpoint)
-        loop.run(frames)
+        loop.run(frames, on_end=requests.abandon_feeds)
     if recorder and recorder.error and not stop.is_set():
         raise UserError(f"the recording is incomplete: {recorder.error}")

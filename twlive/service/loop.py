@@ -54,14 +54,15 @@ class Loop:
         self._status_due_s = time.monotonic() + STATUS_PERIOD_S
         self._has_news = threading.Event()
 
-    def run(self, frames: int | None = None) -> int:
+    def run(self, frames: int | None = None, on_end: Callable[[], None] = lambda: None) -> int:
         if self._source.kind == "walabot":
             # systemd must hear that we are ready even if no sensor ever describes itself.
             self._compile(lambda: Pipeline(Setup(WALABOT_PRO)))
         with self._limits:
             self._stream(frames)
         systemd.notify("STOPPING=1")
-        self._health.close_window(time.monotonic())
+        on_end()
+        self.processor.review(time.monotonic())
         ended = {"state": "stopped", "cause": None, "occupancy": "unknown"}
         self._publisher.publish_status(self.status() | ended)
         return self._health.frames

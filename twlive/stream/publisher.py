@@ -75,15 +75,11 @@ class Publisher:
         """The named one, or else the private one."""
         return self._outlets[0].endpoint
 
-    def wait_for_subscriber(self) -> None:
-        """Returns at once unless lossless. Call it before a paced source's clock starts."""
-        if self._outlets[0].lossless:
-            self._outlets[0].wait_until_wanted(RESULT_TOPICS)
-
     def publish(self, result: Result) -> None:
-        self.wait_for_subscriber()
         self._mono_ns, self._frames_flow = result.mono_ns, True
         for outlet in self._outlets:
+            if outlet.lossless:
+                outlet.wait_until_wanted(RESULT_TOPICS)
             if topics := outlet.wanted(RESULT_TOPICS):
                 for message in pack_result(result, self.origin, topics):
                     outlet.send(message)

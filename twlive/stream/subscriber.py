@@ -14,16 +14,11 @@ import zmq
 from twlive.errors import UserError
 from twlive.stream.endpoints import (
     DEFAULT_ENDPOINT,
-    USUAL_TCP,
-    find_stream,
-    host_and_port,
-    ipc_path,
     silence_advice,
 )
 from twlive.stream.keys import ClientKeys
-from twlive.stream.messages import tag
+from twlive.stream.link import Link
 from twlive.stream.reader import (
-    MAX_MESSAGE_BYTES,
     READERS,
     FrameMessage,
     MessageError,
@@ -41,12 +36,8 @@ else:
 
 log = logging.getLogger(__name__)
 
-QUEUE_MESSAGES = 200
-"""Held for each sensor and topic while the caller is busy, unless it wants only the newest."""
 LOST_S = 4.0
 """A daemon sends a status each second, so one that is silent for this long is gone."""
-_HEARD_S = 1.5
-"""One that has spoken within this time is still there, without asking."""
 _POLL_S = 0.1
 _STALL_S = 1.0
 _CATCH_UP_S = 0.1
@@ -65,18 +56,6 @@ class Sensor:
     """The triggers that fell between two messages of one topic and stream."""
     heard_s: float = field(default_factory=time.monotonic)
     """When it last spoke, or else when we began to listen, by `time.monotonic`."""
-
-
-@dataclass
-class _Link:
-    """The sockets that listen to one endpoint."""
-
-    keys: ClientKeys | None
-    address: str | None = None
-    """What they are connected to: the endpoint, or what was found for the default."""
-    sockets: list[zmq.Socket[bytes]] = field(default_factory=list)
-    silent_s: float = 0.0
-    """For how long they were listened to in vain. Time in which we were held up does not count."""
 
 
 class Subscriber(Generic[M]):
@@ -110,22 +89,18 @@ class Subscriber(Generic[M]):
         self._newest = newest
         self._timeout_s = timeout_s
         self._context = zmq.Context()
-        self._poller = zmq.Poller()
-        self._endpoint_of: dict[zmq.Socket[bytes], str] = {}
         self._ready: deque[zmq.Socket[bytes]] = deque()
         self._last: dict[str, ResultMessage] = {}
         self._awake_s = self._checked_s = time.monotonic()
-        # CONFLATE keeps one message a socket, so each sensor and topic then needs its own.
-        self._topic_groups = [(topic,) for topic in wanted] if newest else [wanted]
-        self._links: dict[str, _Link] = {}
+        self._links: list[Link] = []
         try:
             for endpoint in self.endpoints:
                 own_keys = keys.get(endpoint) if isinstance(keys, Mapping) else keys
-                self._links[endpoint] = _Link(None if endpoint == DEFAULT_ENDPOINT else own_keys)
-                self._connect(endpoint, self._address(endpoint))
+                self._links.append(Link(self._context, endpoint, wanted, newest, own_keys))
         except UserError:
             self.close()
             raise
+        self._watch_sockets()
 
     def __iter__(self) -> Iterator[M]:
         while True:
@@ -144,7 +119,7 @@ class Subscriber(Generic[M]):
         since_s = time.monotonic() - LOST_S
         silent = {sensor.endpoint for sensor in self.sensors.values() if sensor.heard_s < since_s}
         if silent:  # unless it is only we who have not been reading
-            silent -= {self._endpoint_of[sock] for sock, _ in self._poller.poll(0)}
+            silent -= {link.endpoint for link in self._unread()}
         return silent
 
     def label(self, endpoint: str) -> str:
@@ -164,68 +139,31 @@ class Subscriber(Generic[M]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _address(self, endpoint: str) -> str | None:
-        if endpoint != DEFAULT_ENDPOINT:
-            return endpoint
-        link = self._links[endpoint]
-        return find_stream(link.address, is_heard=link.silent_s < _HEARD_S)
+    def _watch_sockets(self) -> None:
+        self._link_of = {sock: link for link in self._links for sock in link.sockets}
+        self._poller = zmq.Poller()
+        for sock in self._link_of:
+            self._poller.register(sock, zmq.POLLIN)
 
-    def _check_links(self) -> None:
-        """Connect afresh to an endpoint that is silent or has moved.
+    def _unread(self) -> set[Link]:
+        return {self._link_of[sock] for sock, _ in self._poller.poll(0)}
 
-        libzmq would not: it gives up for good after a wrong key or an oversized message, and it
-        never learns that a publisher has lost power.
-        """
+    def _renew_links(self) -> None:
+        """Time in which we were held up is no silence of theirs."""
         now_s = time.monotonic()
         if now_s - self._checked_s < _POLL_S:
             return
         listened_s, self._checked_s = min(now_s - self._checked_s, _STALL_S), now_s
-        unread = {self._endpoint_of[sock] for sock, _ in self._poller.poll(0)}
-        for endpoint, link in self._links.items():
-            link.silent_s = 0.0 if endpoint in unread else link.silent_s + listened_s
-            address = self._address(endpoint)
-            if address != link.address or link.silent_s > LOST_S:
-                self._connect(endpoint, address)
-
-    def _connect(self, endpoint: str, address: str | None) -> None:
-        link = self._links[endpoint]
-        for sock in link.sockets:
-            self._poller.unregister(sock)
-            del self._endpoint_of[sock]
-            sock.close()
-        link.address, link.silent_s = address, 0.0
-        link.sockets = [self._socket(endpoint, topics, link) for topics in self._topic_groups]
-
-    def _socket(self, endpoint: str, topics: tuple[str, ...], link: _Link) -> zmq.Socket[bytes]:
-        sock = self._context.socket(zmq.SUB)
-        self._endpoint_of[sock] = endpoint
-        self._poller.register(sock, zmq.POLLIN)
-        if link.address is None:
-            return sock
-        sock.linger = 0
-        sock.conflate = self._newest
-        sock.rcvhwm = QUEUE_MESSAGES * max(len(topics) - 1, 1)  # a status is rare
-        sock.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # past this ZeroMQ hangs up, without reading it
-        sock.ipv6 = not ipc_path(link.address) and host_and_port(link.address)[0].startswith("[")
-        if keys := link.keys:
-            sock.curve_secretkey = keys.secret
-            sock.curve_publickey = zmq.curve_public(keys.secret)
-            sock.curve_serverkey = keys.server
-        for topic in topics:
-            sock.subscribe(tag(topic))
-        try:
-            sock.connect(link.address)
-        except zmq.ZMQError as error:
-            raise UserError(
-                f"cannot connect to {endpoint}: {zmq.strerror(error.errno or 0)}. Name the "
-                f"publisher's host and port, as in {USUAL_TCP}, or its ipc path."
-            ) from error
-        return sock
+        unread = self._unread()
+        for link in self._links:
+            link.silent_s = 0.0 if link in unread else link.silent_s + listened_s
+            if link.renew():
+                self._watch_sockets()
 
     def _receive_by(self, deadline_s: float) -> M | StatusMessage | None:
         while True:
             if not self._ready:
-                self._check_links()
+                self._renew_links()
                 wait_s = min(max(deadline_s - time.monotonic(), 0), _POLL_S)
                 self._ready.extend(sock for sock, _ in self._poller.poll(math.ceil(1000 * wait_s)))
             if self._newest:
@@ -242,9 +180,8 @@ class Subscriber(Generic[M]):
         self._awake_s = time.monotonic()
 
     def _read(self, sock: zmq.Socket[bytes]) -> M | StatusMessage | None:
-        endpoint = self._endpoint_of[sock]
-        data = sock.recv()
-        self._links[endpoint].silent_s = 0.0
+        link, data = self._link_of[sock], sock.recv()
+        endpoint, link.silent_s = link.endpoint, 0.0
         if self._newest:
             # Polling sets one message aside, out of CONFLATE's reach, and that may be long ago.
             with suppress(zmq.Again):

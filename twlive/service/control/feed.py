@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from twlive.errors import UserError
 from twlive.files.recording import messages as packing
 from twlive.files.recording.recorder import MAX_BACKLOG
 from twlive.pipeline import Setup
@@ -28,6 +27,8 @@ from twlive.sources.protocol import Outage
 log = logging.getLogger(__name__)
 
 _HEARTBEAT_S = 0.2
+_LAST_FRAMES_S = 0.5
+"""How long a daemon that is ending waits for a client to take what is left."""
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Feed:
         self.purpose = purpose
         self.lost = 0
         """Frames left out because the client was `MAX_BACKLOG` behind."""
+        self._queued = self._delivered = 0
         self._began_s = time.monotonic()
         self._setup: Setup | None = None
         self._loss: _Loss | None = None
@@ -64,6 +66,7 @@ class Feed:
             self._setup = event
         elif self._backlog.qsize() < MAX_BACKLOG:
             self._loss = None
+            self._queued += isinstance(event, Frame)
             self._backlog.put((at_s, self._setup, event))
         elif isinstance(event, Frame):
             if self._loss is None:
@@ -93,6 +96,16 @@ class Feed:
                     sent, packed = setup, packing.pack_setup(setup)
                     yield {"event": "setup", "at_s": at_s}, packed
                 yield {"event": "frame", "at_s": at_s}, packing.pack_frame(event, packed)
+                self._delivered += 1
+
+    def abandon(self) -> None:
+        """The daemon is ending, and the frames that still wait end with it."""
+        end_s = time.monotonic() + _LAST_FRAMES_S
+        while self._delivered < self._queued and time.monotonic() < end_s:
+            time.sleep(0.01)
+        if waiting := self._queued - self._delivered:
+            self.lost += waiting
+            log.error("`twlive %s` was held up, and has lost %d frames", self.purpose, self.lost)
 
 
 class Subscription:
@@ -116,8 +129,6 @@ class Subscription:
         self, replies: Iterator[tuple[wire.Header, bytes]]
     ) -> Iterator[Setup | Frame | Outage | None]:
         for header, body in replies:
-            if "at_s" not in header:
-                raise UserError("the daemon is from an earlier twlive. Restart it.")
             if header["at_s"] >= self._end_s:
                 return
             match header["event"]:

@@ -39,6 +39,12 @@ class Requests:
         # These two bound the memory that clients can make the daemon hold.
         self._changing = threading.Semaphore(1)
         self._feeds = threading.Semaphore(MAX_FEEDS)
+        self._open_feeds: set[Feed] = set()
+
+    def abandon_feeds(self) -> None:
+        """On the loop's thread, before its last status."""
+        for feed in tuple(self._open_feeds):
+            feed.abandon()
 
     def answer(self, request: wire.Header, stream: io.BufferedIOBase) -> Replies:
         match request:
@@ -69,10 +75,12 @@ class Requests:
 
     def _feed(self, feed: Feed) -> Replies:
         self._loop.call(lambda: self._processor.attach(feed))
+        self._open_feeds.add(feed)
         try:
             yield self._identity, b""
             yield from feed.replies()
         finally:
+            self._open_feeds.remove(feed)
             self._loop.call(lambda: self._processor.detach(feed))
 
     def _hear(self, request: wire.Header) -> None:

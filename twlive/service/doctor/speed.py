@@ -15,6 +15,7 @@ from twlive.sensor.frame import Frame
 from twlive.service.doctor.finding import Finding, judge
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
+from twlive.sources.site import config_overrides
 from twlive.stream.messages import Origin, pack_result
 
 _FRAMES = 100
@@ -24,9 +25,7 @@ _FASTEST_SENSOR_HZ = 26
 def check_speed(config: Config) -> Finding:
     """On a simulated walker, because the user's room may be empty, and that is less work."""
     radar = Radar(demo_scene())
-    imaging = (
-        ImagingSettings(**config.imaging.model_dump()) if config.imaging else ImagingSettings()
-    )
+    imaging = config_overrides(config).imaging or ImagingSettings()
     setup = Setup(radar.sensor, Calibration(radar.background()), imaging=imaging)
     pipeline = Pipeline(setup, load_model(config.model) if config.model else None)
     extract, origin = ToneExtractor(radar.sensor), Origin(config.name, "sim")
