@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 File = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE...",
+        metavar="FILE",
         help="A recording, a capture file or a table such as a CSV. A take of several files is "
         "named by their folder, or by all of them.",
     ),
