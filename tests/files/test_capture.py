@@ -166,7 +166,6 @@ def test_a_part_counts_from_the_first_frame(path):
         ({"time_s": TINY.time_s * 1e9}, "in seconds"),
         ({"time_s": TINY.time_s[::-1]}, "does not rise"),
         ({"timestamps_s": np.arange(5)}, "`timestamps_s` has the shape"),
-        ({"timestamps_s": 1.8e12 + np.arange(6)}, "Give seconds"),
         ({"background": SIGNALS[:, :2]}, "`background`: its shape"),
         ({"background": SIGNALS * np.nan}, "no good frame in its background"),
     ],

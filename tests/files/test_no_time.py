@@ -38,6 +38,8 @@ def capture(stamps_s):
         one_table,
         capture(None),
         capture(np.zeros(12)),
+        capture(np.full(12, np.nan)),
+        capture(1.8e12 + 80 * np.arange(12)),  # milliseconds
         capture(np.float32(1.8e9 + np.arange(12) / 50)),
     ],
 )

@@ -1,15 +1,19 @@
+import os
 import re
 import signal
 import stat
 import threading
 from datetime import datetime
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from tests.files.test_recorder import FRAMES, SETUP
 from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving
 from twlive.cli import calibration_guide
@@ -216,6 +220,28 @@ def test_the_service_records_in_its_state_folder(monkeypatch, config_folder):
     monkeypatch.setenv("STATE_DIRECTORY", "/var/lib/twlive")
     for name, due in (("takes/", "/var/lib/twlive/takes/"), ("/mnt/takes/", "/mnt/takes/")):
         assert Config.model_validate({"record": name}, context=Path(config_folder)).record == due
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_user_who_cannot_write_beside_the_config_can_record():
+    def record_as_the_service(config):
+        if os.getuid() == 0:
+            os.setuid(65534)
+        settings = load_config(config)
+        with takes.open_recorder(settings.record, "hall", settings.recording) as take:
+            for event in (SETUP, *FRAMES):
+                take.write(event)
+
+    with TemporaryDirectory() as name:  # pytest's folders are closed to other users
+        (state := Path(name, "state")).mkdir()
+        (config := Path(name, "config.toml")).write_text('record = "takes/"\nstate_dir = "state"')
+        Config()  # its lazy imports may be closed too
+        for path, mode in ((state, 0o777), (config, 0o444), (config.parent, 0o555)):
+            path.chmod(mode)
+        child = get_context("fork").Process(target=record_as_the_service, args=[config])
+        child.start()
+        child.join(PATIENCE_S)
+        assert open_take(state / "takes").frames == len(FRAMES)
 
 
 def test_a_missing_folder_is_made_and_takes_of_one_second_do_not_collide(folder, monkeypatch):

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, TypeAlias, get_args
 
+from twlive.calibration.file import read_calibration
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
-from twlive.files.adjust import Overrides, read_calibration
 from twlive.outputs import Outputs
 from twlive.pipeline import Pipeline, Place, Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
+from twlive.sources.overrides import Overrides
 from twlive.stage import Stage
 
 FileName: TypeAlias = str | os.PathLike[str]

@@ -5,6 +5,7 @@ import hashlib
 import json
 import zlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -95,6 +96,11 @@ def loads(data: bytes, name: str) -> SavedCalibration:
         raise UserError(
             f"{name} is damaged, or is not a calibration. Run `twlive calibrate`."
         ) from error
+
+
+def read_calibration(path: Path) -> SavedCalibration:
+    with path.open("rb") as stored:
+        return loads(stored.read(MAX_BYTES), str(path))
 
 
 def _crc32(fields: dict[str, Any]) -> int:

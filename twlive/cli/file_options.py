@@ -1,5 +1,6 @@
 """What the commands that read a file share: its arguments, and how it is replayed."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
@@ -9,9 +10,9 @@ import typer
 if TYPE_CHECKING:
     from twlive.config.settings import Config
     from twlive.denoise.model import Model
-    from twlive.files.adjust import Overrides
     from twlive.files.base import Files
     from twlive.sources.file import FileSource
+    from twlive.sources.overrides import Overrides
 
 File = Annotated[
     list[Path],
@@ -64,10 +65,10 @@ class Replay:
         config: Path | None = None,
         model: str | None = None,
     ) -> Self:
+        from twlive.calibration.file import read_calibration
         from twlive.config.file import load_config
         from twlive.config.settings import Config
         from twlive.denoise.store import load_model
-        from twlive.files.adjust import read_calibration
         from twlive.sources.site import config_overrides
 
         # The daemon's config file is not read unasked: its endpoint and keys are the daemon's.
@@ -81,17 +82,17 @@ class Replay:
         self,
         speed: float | None = None,
         loop: bool = False,
-        start_s: float | None = None,
-        end_s: float | None = None,
+        start_s: float = 0.0,
+        end_s: float = math.inf,
     ) -> "FileSource":
+        from twlive.files.base import Part
         from twlive.sources.file import FileSource
 
         return FileSource(
             self.file,
             speed=speed,
             loop=loop,
-            start_s=start_s,
-            end_s=end_s,
+            part=Part(start_s, end_s),
             background=self.background,
             overrides=self.overrides,
             model=self.model,

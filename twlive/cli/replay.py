@@ -83,7 +83,7 @@ def command(
     stop = None if export else stop_on_signals()
 
     replay = Replay.load(file, background, calibration, config, model)
-    open_source = partial(replay.source, speed=pace, loop=loop, start_s=start, end_s=end)
+    open_source = partial(replay.source, speed=pace, loop=loop, start_s=start, end_s=end_s)
     if stop is None:
         _export(replay, open_source, export or [], [*file, *filter(None, [background])], frames)
     elif source := unless_stopped(open_source, stop):

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from twlive.errors import UserError
 from twlive.support.arrays import Bools, Ints, Reals
 
 ASSUMED_PERIOD_NS = 50_000_000
@@ -75,10 +74,7 @@ def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
     frames = np.arange(len(stamps_s))
     good = np.flatnonzero(np.abs(stamps_s) < _MAX_TIMESTAMP_S)
     if 2 * len(good) < len(frames):
-        raise UserError(
-            f"`timestamps_s` holds {np.delete(stamps_s, good)[0]:g} and more like it. Give "
-            "seconds, as time.time() or time.monotonic() does, or leave the array out."
-        )
+        return frames * ASSUMED_PERIOD_NS, frames[:0], np.ones(len(frames), bool)
     if stamps_s[good].max() > _UNIX_TIME_S:
         good = good[stamps_s[good] != 0]  # never filled in
     # A coarse clock repeats itself. It tells the time only as it ticks, and not at the start.

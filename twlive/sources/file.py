@@ -3,18 +3,20 @@
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from twlive.denoise.model import Model
-from twlive.files.adjust import NO_OVERRIDES, Overrides, noting_models, noting_no_time
-from twlive.files.base import WHOLE, Events, Files, Part
+from twlive.denoise.store import load_model
+from twlive.files.base import WHOLE, Events, Files, Part, RecordedFrame
+from twlive.files.retime import noting_no_time
 from twlive.files.take import open_take
 from twlive.files.timeline import ASSUMED_PERIOD_NS
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.sources.overrides import NO_OVERRIDES, Overrides
 from twlive.sources.protocol import End, Event, SourceKind
 
 log = logging.getLogger(__name__)
@@ -43,18 +45,18 @@ class FileSource:
         *,
         speed: float | None = 1.0,
         loop: bool = False,
-        start_s: float | None = None,
-        end_s: float | None = None,
+        part: Part = WHOLE,
         background: Path | None = None,
         overrides: Overrides = NO_OVERRIDES,
         model: Model | None = None,
     ) -> None:
         self.take = open_take(path, background)
-        self._part = Part(start_s or 0.0, math.inf if end_s is None else end_s)
+        self._part = part
         self._speed = speed
         self.is_whole = self._part == WHOLE
         steady = self._steady(self._rounds() if loop else self._once())
-        self._stream = noting_models(noting_no_time(overrides.apply(steady), self.take.path), model)
+        settled = (overrides.settle(e) if isinstance(e, Setup) else e for e in steady)
+        self._stream = _noting_models(noting_no_time(settled, self.take.path), model)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = chain([next(self._stream), next(self._stream)], self._stream)
         """What `read` gives, for a caller that wants it unpaced."""
@@ -128,6 +130,22 @@ class FileSource:
                     period_ns = step_ns
             last = event
             yield replace(event, mono_ns=event.mono_ns + shift_ns) if shift_ns else event
+
+
+def _noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Events:
+    """Say, once for each, when the live run used another model than `model` or the shipped one."""
+    in_use = (model or load_model("shipped")).id
+    # Where the shipped model did not fit then, it does not fit now.
+    noted = {"", in_use} if model else {"", in_use, "none"}
+    for event in events:
+        if isinstance(event, RecordedFrame) and event.model not in noted:
+            noted.add(event.model)
+            log.warning(
+                "frame %d was recorded under the model %s, and this replay uses %s, so its clean "
+                "images may differ from the live ones. --model names another.",
+                *(event.seq, event.model, in_use),
+            )
+        yield event
 
 
 def _weight_bytes(event: Setup | Frame) -> int:

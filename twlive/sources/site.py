@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from twlive.calibration import file
-from twlive.calibration.file import SavedCalibration
+from twlive.calibration.file import SavedCalibration, read_calibration
 from twlive.calibration.state import Calibration
 from twlive.config.settings import SOURCES, Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
-from twlive.files.adjust import Overrides, read_calibration
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
+from twlive.sources.overrides import Overrides
 from twlive.support.atomic import replacing
 from twlive.support.kinds import OWN
 

@@ -60,9 +60,9 @@ def command(
         raise typer.BadParameter("give 0.001 to 1000000 frames a second", param_hint="--rate")
     if sample_rate is not None and not 1e9 <= sample_rate <= 1e13:
         raise UserError(f"--sample-rate {sample_rate:g} is not in hertz. PROF_SENSOR's is 102.4e9.")
-    from twlive.files.adjust import at_rate, noting_no_time
     from twlive.files.importers.layout import Supplied
     from twlive.files.recording.writer import write_recording
+    from twlive.files.retime import at_rate, noting_no_time
     from twlive.files.take import open_take
 
     given = Supplied(None if pairs is None else _parse_pairs(pairs), sample_rate)

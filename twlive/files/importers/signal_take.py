@@ -14,12 +14,12 @@ from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import WHOLE, Events, Part, TakeFile
 from twlive.files.importers.layout import Trigger, Triggers
-from twlive.files.timeline import ASSUMED_PERIOD_NS, Timeline, mend_timestamps
+from twlive.files.timeline import Timeline, mend_timestamps
 from twlive.pipeline import Setup
 from twlive.ranging.band import NoBandError, find_sensor
 from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.frame import NO_TIME, Frame
-from twlive.support.arrays import Complexes, Ints, Reals
+from twlive.support.arrays import Complexes, Reals
 
 log = logging.getLogger(__name__)
 
@@ -42,17 +42,14 @@ class SignalTake(TakeFile):
     def __init__(self, path: Path, content: Content) -> None:
         super().__init__(path)
         self.kind, self._signals, self._background, timestamps_s = content
-        seq = np.arange(self._signals.frames)
-        self._time_ns: Ints = seq * ASSUMED_PERIOD_NS
-        self._untold = np.ones(len(seq), bool)
+        frames = self._signals.frames
         try:
             self._pairs, self._time_s, *_ = self._usual_trigger()
-            signals = self._read(self._signals, range(len(seq)))
+            signals = self._read(self._signals, range(frames))
             self.sensor = find_sensor(signals, self._pairs, self._time_s)
         except NoBandError as error:
             raise UserError(f"{path} has no good frame: {error}") from error
-        if timestamps_s is not None:
-            self._take_times(timestamps_s)
+        self._take_times(np.full(frames, np.nan) if timestamps_s is None else timestamps_s)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -78,10 +75,7 @@ class SignalTake(TakeFile):
         return max(triggers, key=lambda found: (votes[found.signals.shape], found.signals.size))
 
     def _take_times(self, timestamps_s: Reals) -> None:
-        try:
-            self._time_ns, mended, self._untold = mend_timestamps(timestamps_s)
-        except UserError as error:
-            raise UserError(f"{self.path}: {error}") from error
+        self._time_ns, mended, self._untold = mend_timestamps(timestamps_s)
         if len(mended):
             log.warning(
                 "%s: frame %d has a bad timestamp, %.16g%s. Its time is taken from its neighbours.",
