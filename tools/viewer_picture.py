@@ -22,7 +22,8 @@ def main(
     scale: float = 1.4,
 ) -> None:
     """Run `twlive demo`, and take the page once the person sits and has a breathing rate."""
-    command = [str(TWLIVE), "demo", "--terminal"]  # so that it opens no browser of its own
+    # It opens no browser of its own, and leaves the usual port alone.
+    command = [str(TWLIVE), "demo", "--terminal", "--endpoint", "tcp://127.0.0.1:*"]
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,

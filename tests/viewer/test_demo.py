@@ -42,6 +42,7 @@ def test_the_demo_has_one_person_who_sits_and_breathes_and_the_fan_is_an_object(
     radar = Radar(demo_scene(), hardware=Hardware(sweep_s=SWEEP_S))
     frames = (Frame(seq, 0, seq * 50_000_000, radar.tones(seq / 20)) for seq in range(801))
     results = list(map(pipeline.process, frames))
+    assert len({track.id for result in results for track in result.tracks}) == 1
     with review(results, room=pipeline.setup.room.describe()) as url:
         page.goto(url + "&at=40")
         expect(page.locator("#frame-number")).to_have_text("800")
