@@ -17,7 +17,7 @@ from twlive.support.signals import stop_on_signals
 def command(
     file: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="A take to review, or its parts. Else a stream."),
+        typer.Argument(metavar="FILE", help="A take, or its parts. With none, it shows a stream."),
     ] = None,
     endpoints: Endpoints = None,
     port: Annotated[
