@@ -28,7 +28,7 @@ _RECEIVED = 4000
 def end_to_end(sensor: SensorDescription, tones: Complexes, room: Complexes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         capture, endpoint = Path(folder, "short.npz"), f"ipc://{folder}/frames"
-        write_capture(capture, sensor, tones, background=room)
+        write_capture(capture, sensor, tones, np.arange(len(tones)) / 20, room)
         starts_s = []
         for _ in range(5):
             with _replaying(capture, endpoint) as (subscriber, _, started_s):
