@@ -138,3 +138,10 @@ def test_only_the_newest_of_a_recorders_own_files_are_kept(tmp_path):
     assert 80e3 < sum(path.stat().st_size for path in kept) <= 100e3
     seqs = [frame.seq for frame in read(kept)[1]]
     assert seqs == list(range(seqs[0], 407))
+
+
+def test_a_name_stays_taken_after_its_first_part_is_deleted(tmp_path):
+    record(path := tmp_path / "a.mcap", keep_gb=20e-6)
+    assert not path.exists()
+    with pytest.raises(UserError, match=r"a-00\d\d.mcap exists"):
+        open_recorder(path, "hall", RecordingConfig(keep_gb=20e-6))

@@ -1,5 +1,6 @@
 """Recording a daemon: from inside for `run --record`, and from outside for `twlive record`."""
 
+import glob
 import logging
 import math
 import threading
@@ -32,6 +33,9 @@ def open_recorder(name: Path | str, sensor_name: str, limits: RecordingConfig) -
     """
     path = Path(name)
     if not (path.is_dir() or str(name).endswith("/")):
+        parts = path.parent.glob(f"{glob.escape(path.stem)}-[0-9][0-9][0-9][0-9]*.mcap")
+        if limits.keep_gb and (part := next(parts, None)):  # the first part may have been deleted
+            raise NameTakenError(part)
         return Recorder(path, sensor_name, limits)
     try:
         path.mkdir(parents=True, exist_ok=True)
