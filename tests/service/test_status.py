@@ -83,7 +83,7 @@ def test_a_sensors_name_cannot_steer_the_terminal(puppet, folder, capsys):
     assert r"Küche\x1b[2J\x9b\u202e\n (walabot)" in capsys.readouterr().out
 
 
-def test_recording_and_switching_the_model_keep_the_pipeline(puppet, folder, monkeypatch):
+def test_recording_switching_the_model_and_an_outage_keep_the_pipeline(puppet, folder, monkeypatch):
     processors, build = [], daemon_module.Processor
     monkeypatch.setattr(
         daemon_module, "Processor", lambda *parts: processors.append(build(*parts)) or processors[0]
@@ -93,6 +93,8 @@ def test_recording_and_switching_the_model_keep_the_pipeline(puppet, folder, mon
         with subscribe(daemon.control, "record"):
             daemon.wait_for(recording=True)
         ask(daemon.control, {"command": "model", "name": "shipped"})
+        puppet.script.put(Outage("unplugged."))
+        daemon.wait_for(last_error="unplugged.", state="no_background")
         assert processors[0].pipeline is pipeline
 
 

@@ -32,12 +32,13 @@ from tests.hardware.standin.sdk import (
     write_signals,
 )
 from twlive.service.control import address, client
-from twlive.stage import MAX_GAP_S
 
 MAX_MB, MAX_GROWTH_MB, MAX_RECOVERY_S = 300, 5, 5
 BREATH_S = 4.0
 FINDING_S = 30
 """Someone still must be tracked from this long after the start, or after a gap that ends tracks."""
+MAX_GAP_S = 30
+"""People must outlast a shorter one, and so every fault here."""
 ROOM = """
 [room]
 walls_m = [[-3, 0], [3, 5]]

@@ -62,7 +62,7 @@ class Publisher:
                 elif endpoint is not None and also_private:
                     listen(None)
             except UserError as error:
-                log.info("publishing only at %s, because %s", self.endpoint, error)
+                log.info("publishing at one endpoint only: %s.", str(error).partition(". ")[0])
             self._undo = undo.pop_all()
 
     @property
