@@ -1,56 +1,22 @@
-"""What the links of the processing chain have in common."""
+"""What a stage of the chain is, and the record of one frame that the stages fill in turn."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from __future__ import annotations
 
-In = TypeVar("In", contravariant=True)
-Out = TypeVar("Out", covariant=True)
-Passed = TypeVar("Passed")
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from twlive.denoise.model import Model
+    from twlive.imaging.picture import Picture
+    from twlive.pipeline import Setup
+    from twlive.ranging.profiles import Profiles
+    from twlive.ranging.transform import RangeTransform
+    from twlive.result import Occupancy, Result, Target, Track, ZoneCount
+    from twlive.sensor.frame import Frame
+    from twlive.support.arrays import Bools, PairsByTones, Reals
 
 MAX_GAP_S = 5.0
-"""Frames further apart than this are separate scenes: nothing is carried from one to the next."""
-
-
-class Stage(Protocol[In, Out]):
-    """One step, which owns whatever it remembers of earlier frames."""
-
-    def process(self, given: In, /) -> Out: ...
-
-    def reset(self) -> None:
-        """Forget every earlier frame."""
-
-
-class AddedStages(Generic[Passed]):
-    """A user's own stages at one place in the chain, run in the order in which they were added."""
-
-    def __init__(self) -> None:
-        self._stages: list[Stage[Passed, Passed]] = []
-
-    def add(self, stage: Stage[Passed, Passed]) -> None:
-        self._stages.append(stage)
-
-    def process(self, given: Passed) -> Passed:
-        for stage in self._stages:
-            made = stage.process(given)
-            if not isinstance(made, type(given)):
-                raise TypeError(
-                    f"{type(stage).__name__}.process must return a {type(given).__name__}, "
-                    f"not {type(made).__name__}"
-                )
-            given = made
-        return given
-
-    def reset(self) -> None:
-        for stage in self._stages:
-            stage.reset()
-
-
-class NamedStage(NamedTuple):
-    """A user's stage as the config names it. Each chain builds one of its own."""
-
-    name: str
-    on: str
-    build: Callable[[], Any]
+"""Frames further apart than this are separate scenes: no image is carried from one to the next."""
 
 
 class Fault(NamedTuple):
@@ -61,36 +27,93 @@ class Fault(NamedTuple):
     """What it is and how to mend it, for the status and the doctor."""
 
 
-class FaultLog:
-    """Remembers faults for a while, since some come and go from frame to frame."""
+class Record:
+    """All that is known of one frame, in the order in which it becomes known."""
 
-    HELD_NS = 10_000_000_000
+    is_first: bool = False
+    """Whether the frame starts a scene, as the first does and one after a long gap."""
+    is_restart: bool = False
+    """Whether nothing at all may be carried over: the gain has jumped, or the clock is new."""
+    is_too_slow: bool = False
+    """Whether this frame and the last both came after a long gap."""
+    elapsed_s: float = 0.0
+    """Since the last frame of this scene."""
+    model: Model | None = None
+    """None where no model fits the stream."""
+    earlier_tracks: tuple[Track, ...] = ()
+    """The last frame's."""
 
-    def __init__(self) -> None:
-        self._latest: dict[str, tuple[str, int]] = {}
-        self._now_ns = 0
+    tones: PairsByTones
+    """Without the background, and with interference blanked."""
+    profiles: Profiles
+    """Complex range profiles, as they were measured."""
+    has_directions: bool = True
+    """False if the pairs are too few, or do not add in phase."""
+    shown: Profiles
+    """What `raw` is formed from. A walker's motion during the sweep is undone, and with no
+    background whatever holds still is taken out."""
+    moving: Bools
+    """(range bins,): where something has moved since the last frame."""
+    has_motion: bool = False
+    is_in_step: bool = False
+    """Whether the transmitters are known to see this frame's walker with one phase."""
+    lead_s: float = 0.0
+    """The range-Doppler coupling: a walker shows where they will be after this long."""
+    integrated: Profiles
+    """`shown`, averaged over as long as each range bin has stayed the same."""
+    raw: Picture
+    steady: Picture
+    """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
+    clean: Reals
+    targets: tuple[Target, ...] = ()
+    tracks: tuple[Track, ...] = ()
+    zones: tuple[ZoneCount, ...] = ()
+    occupancy: Occupancy = "unknown"
+    result: Result
 
-    def note(self, faults: Iterable[Fault], mono_ns: int) -> None:
-        self._now_ns = mono_ns
-        for flag, sentence in faults:
-            self._latest[flag] = sentence, mono_ns
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.flags: list[str] = []
+        """The chain's own. The source's are in `frame`."""
+        self.faults: list[Fault] = []
 
-    def sentences(self) -> tuple[str, ...]:
-        noted = list(self._latest.values())
-        return tuple(text for text, at_ns in noted if 0 <= self._now_ns - at_ns <= self.HELD_NS)
-
-
-class FrameClock:
-    """The time from one frame to the next."""
-
-    def __init__(self) -> None:
-        self._last_ns: int | None = None
+    def report(self, fault: Fault) -> None:
+        self.flags.append(fault.flag)
+        self.faults.append(fault)
 
     @property
-    def has_ticked(self) -> bool:
-        return self._last_ns is not None
+    def point_cloud(self) -> Reals:
+        """(n, 4): x, y and z in metres and the amplitude in noise floors of `raw`'s scatterers."""
+        return self.raw.point_cloud
 
-    def tick(self, mono_ns: int) -> float:
-        """Seconds since the last tick, and 0 for the first."""
-        last_ns, self._last_ns = self._last_ns, mono_ns
-        return 0.0 if last_ns is None else (mono_ns - last_ns) / 1e9
+
+class Stage:
+    """One step. It owns whatever it remembers, and takes its time from the record alone."""
+
+    outlasts_gaps = False
+    """Whether it keeps its memory from one scene to the next."""
+
+    def __init__(self, setup: Setup, transform: RangeTransform) -> None:
+        self.setup = setup
+        self.transform = transform
+        """It tells each range bin's range, and the pair behind each element."""
+        self.prepare()
+        self.reset()
+
+    def prepare(self) -> None:
+        """Work out whatever depends on the setup alone."""
+
+    def reset(self) -> None:
+        """Forget every earlier frame."""
+
+    def process(self, record: Record) -> None:
+        """Read what earlier stages have put in `record`, and add to it."""
+        raise NotImplementedError
+
+
+class NamedStage(NamedTuple):
+    """A user's stage as the config names it. Each chain builds one of its own."""
+
+    name: str
+    on: str
+    build: Callable[[], Any]

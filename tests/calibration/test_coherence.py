@@ -8,27 +8,34 @@ from hypothesis import strategies as st
 from tools.trials.calibration import ALL_FLAWS, Site, flagged_at_s
 from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.state import Calibration
+from twlive.pipeline import Setup
 from twlive.ranging.profiles import Profiles
-from twlive.sensor.antennas import PRO_PAIRS, lattice_order
+from twlive.ranging.transform import RangeTransform
+from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Fan, Person
+from twlive.stage import Record
 
-PAIRS = [PRO_PAIRS[row] for row in lattice_order(PRO_PAIRS)]
+TRANSFORM = RangeTransform(WALABOT_PRO, np.ones((40, 137)))
 ROW, COLUMN = np.divmod(np.arange(40), 5)
-TX, RX = np.array(PAIRS).T
+TX, RX = np.array(TRANSFORM.pairs).T
 WALKER = (Person(((-0.8, 1.6), (0.9, 2.8))),)
 
 
 def shown(gains, rng, watch=None, looks=24):
     """A watch that has seen plane waves, each transmitter with a new phase in every frame."""
-    watch = watch or CoherenceWatch(PAIRS, np.ones(1, bool))
-    one = np.ones(1, np.float32)
+    watch = watch or CoherenceWatch(Setup(WALABOT_PRO), TRANSFORM)
+    one = np.ones(128, np.float32)
     for _ in range(looks):
         across, up = rng.normal((0.5, -0.3), 0.1)
         phases = across * COLUMN + up * ROW + rng.uniform(0, 2 * np.pi, 19)[TX]
-        echoes = (100 * gains * np.exp(1j * phases))[None].astype(np.complex64)
+        echoes = np.outer(np.arange(128) == 20, 100 * gains * np.exp(1j * phases)).astype("c8")
         watch.now_ns = getattr(watch, "now_ns", 0) + 200_000_000
-        profiles = Profiles(echoes, 0 * echoes, one, one, gains != 0, watch.now_ns, 1.0, 0 * one)
-        watch.faults = watch.process(profiles)
+        record = Record(None)
+        record.profiles = Profiles(
+            echoes, 0 * echoes, one, one, gains != 0, watch.now_ns, 1.0, 0 * one
+        )
+        watch.process(record)
+        watch.faults = record.faults
     return watch
 
 

@@ -13,7 +13,7 @@ from twlive.calibration.stillness import Scan
 from twlive.calibration.watch import RoomWatch
 from twlive.files.base import Part
 from twlive.files.take import open_take
-from twlive.pipeline import Pipeline
+from twlive.pipeline import RANGING, Chain, Pipeline
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Fan, Flaws, Person, Reflector
 
@@ -112,14 +112,11 @@ def test_a_new_background_is_compared_with_the_last():
 @pytest.mark.parametrize("gain", [1e-12, 1e12])
 def test_furniture_is_noticed_and_forgotten_but_a_person_is_neither(gain):
     at, behind = site(gain=gain), (Person(((0.0, 3.5),)),)
-    watch, verdicts = None, []
+    chain, verdicts = Chain(at.take((), 1, 1).setup(), stages=(*RANGING, RoomWatch)), []
     for turn, bodies in enumerate([(), STILL, CHAIR, STILL, (), CHAIR + behind]):
-        take = at.take(bodies, 32, 1)
-        transform, frames = trial.profiles_of(take, take.setup())
-        watch = watch or RoomWatch(transform.usable)
-        for second, profiles in enumerate([*frames] * 2):
-            faults = watch.process(profiles._replace(mono_ns=(64 * turn + second) * 10**9))
-        verdicts.append([fault.flag for fault in faults])
+        for second, frame in enumerate([*at.take(bodies, 32, 1).frames()] * 2):
+            record = chain.run(replace(frame, mono_ns=(64 * turn + second) * 10**9))
+        verdicts.append(record.flags)
     changed = ["room_changed"]
     assert verdicts == [[], [], changed, changed, [], changed]
 
@@ -130,19 +127,19 @@ def test_a_faint_door_behind_a_fan_is_noticed(rate_hz):
     door, at = trial.echo_of(site(), 17), site().furnished(FAN)
     for bodies, flags in (((), set()), ((door,), {"room_changed"})):
         take = at.take(bodies, 30, rate_hz)
-        assert watched(take, take.setup()) == [flags]
+        assert watched(take, take.setup()) == flags
 
 
 def test_a_moved_sensor_is_noticed_with_someone_in_the_room():
     take = trial.pulled_back(Site(1, "wood", close=True)).take(STILL, 30, 5)
     before = Site(1, "wood", close=True).take((), 1, 1).setup()
-    assert watched(take, before) == [{"room_changed", "sensor_moved"}]
+    assert watched(take, before) == {"room_changed", "sensor_moved"}
 
 
 def test_the_noise_of_a_one_frame_background_is_no_change():
     take = site().take((), 30, 5)
     single = next(replace(take, seed=take.seed, times_s=np.array([-9.0])).frames()).tones
-    assert watched(take, replace(take.setup(), calibration=Calibration(single))) == [set()]
+    assert watched(take, replace(take.setup(), calibration=Calibration(single))) == set()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -150,7 +147,7 @@ def test_neither_drift_nor_a_person_raises_a_flag_in_a_random_room(seed):
     at = Site(seed).flawed(ALL_FLAWS)
     take = at.take(at.people(), 30, 5)
     take = replace(take, times_s=take.times_s + 3600)
-    assert watched(take, take.setup()) == [set()]
+    assert watched(take, take.setup()) == set()
 
 
 def test_someone_still_stays_visible_through_hours_of_drift():

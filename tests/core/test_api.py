@@ -98,3 +98,52 @@ def test_the_manuals_examples_run_as_printed(tmp_path):
     assert "0 targets within 1 m, in 40 frames" in printed
     depths_m = re.findall(r"(?:z|someone is) ([\d.]+) m", printed)
     assert np.array(depths_m, float) == pytest.approx([2.0] * 3, abs=0.15)
+
+
+class Faulty:
+    """Blanks the far ranges, but for three frames that it spoils, each in another way."""
+
+    def __init__(self, range_m):
+        self.range_m, self.frames = range_m, 0
+
+    def reset(self):
+        pass
+
+    def process(self, profiles):
+        self.frames += 1
+        near = profiles.echoes * (profiles.range_m <= self.range_m)[:, None].astype(float)
+        spoilt = {3: None, 4: profiles._replace(echoes=near[:5])}
+        if self.frames == 5:
+            raise KeyError("oops")
+        return spoilt.get(self.frames, profiles._replace(echoes=near))
+
+
+def config_with(tmp_path, name=f"{__name__}:Faulty", settings="range_m = 1.0", header="[[stages]]"):
+    path = tmp_path / "config.toml"
+    path.write_text(f'{header}\nclass = "{name}"\non = "profiles"\nsettings = {{ {settings} }}\n')
+    return path
+
+
+def test_a_configs_stage_runs_and_its_failure_costs_one_frame(capture, tmp_path):
+    run = twlive.process(capture, config=config_with(tmp_path))
+    results = list(run)
+    assert [result.seq for result in results[:5]] == [0, 1, 5, 6, 8]
+    assert not any(result.targets for result in results)
+    assert all(result.targets for result in twlive.process(capture))
+    (fault,) = run.faults
+    assert ":Faulty raised KeyError: 'oops'" in fault
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"name": "absent:Stage"}, "No module named 'absent'.*PYTHONPATH"),
+        ({"name": "mine.Stage"}, "module:Class"),
+        ({"settings": "range = 1"}, "unexpected keyword argument 'range'"),
+        ({"name": "builtins:dict"}, "`process` and `reset`"),
+        ({"header": "[stages]"}, "double brackets"),
+    ],
+)
+def test_a_mistake_in_a_configs_stage_is_named_at_once(tmp_path, mistake, message):
+    with pytest.raises(twlive.UserError, match=message):
+        twlive.process("sim", config=config_with(tmp_path, **mistake))

@@ -11,7 +11,7 @@ from scipy import stats
 import twlive
 from tests.core.reference import INNER, PAIRS, TONE_HZ, Board, at, echoes, stream
 from twlive.ranging import faults
-from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.background import fit_background
 from twlive.ranging.noise import noise_power
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
@@ -80,7 +80,7 @@ def test_a_flaw_is_named_and_neither_makes_a_target_nor_hides_one(flaw, flag, ha
     assert not any(result.targets for result in results[:120])
     for result, place in zip(results[120:], places, strict=True):
         np.testing.assert_allclose(result.targets[0][:3], place, atol=0.3)
-    named = {name for result in results for name in result.flags if name in faults.FLAGS}
+    named = {name for result in results for name in result.flags if name in faults.FLAWS}
     # With no background, a ripple that was always there is part of the room.
     assert named == {flag} - {None, None if has_background else "ripple"}
     assert not any("background_mismatch" in result.flags for result in results)
@@ -125,7 +125,7 @@ def test_the_floor_is_the_mean_power_of_noise(live, power):
 def test_the_backgrounds_fit_is_that_of_least_squares(seed, gain):
     board = Board(seed)
     background, tones = gain * board.tones(), gain * board.tones(echoes(at(2, 0, 0)))
-    residual, _ = BackgroundRemover(background)(tones)
+    residual = fit_background(tones, background).residual
     for own, level, frame in zip(residual, background, tones.astype(complex), strict=True):
         basis = np.transpose([level, level * np.linspace(-1, 1, 137)])
         exact = frame - basis @ np.linalg.lstsq(basis, frame)[0]
@@ -141,4 +141,4 @@ def test_a_real_takes_profile_peaks_at_its_target(name, range_m):
     results = list(twlive.process(MEASURED / f"{name}.npz"))
     usual = np.median([result.profile for result in results], axis=0)
     assert results[0].range_m[usual.argmax()] == pytest.approx(range_m, abs=0.05)
-    assert not {flag for result in results for flag in result.flags} & set(faults.FLAGS)
+    assert not {flag for result in results for flag in result.flags} & set(faults.FLAWS)

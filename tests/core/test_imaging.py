@@ -10,7 +10,7 @@ from tests.core.reference import PAIRS, Board, at, back_projection, echoes, stic
 from tools.benchmarks.frame import worst_disagreement
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
-from twlive.imaging.kernels import _transform_columns, _transform_rows, find_peaks, plan_axis
+from twlive.imaging.scatterers import find_peaks
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.tones import to_signals
@@ -65,22 +65,21 @@ def test_spots_have_the_heights_that_exact_back_projection_gives():
     np.testing.assert_allclose(ours / ours[1], exact / exact[1], rtol=0.15)
 
 
-def test_the_pruned_transform_is_a_zero_padded_fft():
-    elements = (np.random.default_rng(0).normal(size=(8, 5, 2)) @ [1, 1j]).astype(np.complex64)
-    beams, partial = np.empty((3, 16, 32), np.float32), np.empty((2, 5, 32), np.float32)
-    bound = _transform_columns(elements, plan_axis(8, 32).dft, partial)
-    _transform_rows(partial, plan_axis(5, 16).dft, beams)
-    exact = np.abs(np.fft.fftshift(np.fft.fft2(elements, (32, 16))))
-    np.testing.assert_allclose(np.hypot(beams[0], beams[1]).T, exact, atol=1e-4)
-    assert exact.max() ** 2 <= bound
+@given(seed=st.integers(0, 999))
+def test_the_first_peak_is_that_of_a_zero_padded_fft(seed):
+    elements = (np.random.default_rng(seed).normal(size=(8, 5, 2)) @ [1, 1j]).astype(np.complex64)
+    peak = find_peaks(elements.reshape(1, 40), np.zeros(1, np.float32), np.ones(40, bool))[0]
+    exact = np.abs(np.fft.fft2(elements, (512, 256))) / 40
+    assert abs(complex(*peak[3:])) == pytest.approx(exact.max(), rel=0.03)
+    there = exact[round(peak[2] * 512), round(peak[1] * 256)]
+    assert abs(complex(*peak[3:])) == pytest.approx(there, rel=1e-4)
 
 
 @given(across=st.floats(-0.45, 0.45), up=st.floats(-0.45, 0.45), phase=st.floats(0, 6))
 def test_clean_finds_a_plane_wave(across, up, phase):
     rows, columns = np.mgrid[:8, :5] - np.array([3.5, 2])[:, None, None]
     wave = 3 * np.exp(1j * (phase + 2 * np.pi * (across * columns + up * rows))).ravel()
-    gates = np.array([[wave.real, wave.imag]], np.float32)
-    (peak,) = find_peaks(gates, np.ones(1, np.float32), plan_axis(8, 32), plan_axis(5, 16), 4, 0.1)
+    (peak,) = find_peaks(wave[None].astype("c8"), np.ones(1, np.float32), np.ones(40, bool))
     np.testing.assert_allclose(peak[1:3], (across, up), atol=0.003)
     assert complex(*peak[3:]) == pytest.approx(3 * np.exp(1j * phase), abs=0.01)
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.core.reference import Board, at, echoes, stick_figure, stream, swept
 from twlive.ranging.profiles import Profiles
 from twlive.slowtime.integration import Integrator
+from twlive.stage import Record
 
 
 def walker(velocity_m_s, start_m=(-0.4, 0, 3.2)):
@@ -122,12 +123,16 @@ def test_with_no_background_a_slow_stream_shows_a_walker_or_says_why_not():
 @settings(max_examples=15)
 @given(seed=st.integers(0, 999), mean_gap_s=st.floats(0.02, 1.5))
 def test_the_integrator_reports_the_noise_that_it_leaves(seed, mean_gap_s):
-    rng, integrator, mono_ns = np.random.default_rng(seed), Integrator(), 0
+    rng, integrator, mono_ns = np.random.default_rng(seed), Integrator(None, None), 0
     ones, still = np.ones(128, np.float32), np.zeros(128, bool)
     for _ in range(60):
         noise = (rng.normal(0, 0.5**0.5, (128, 40, 2)) @ [1, 1j]).astype(np.complex64)
-        mono_ns += round(rng.uniform(0.3, 1.7) * mean_gap_s * 1e9)
-        frame = Profiles(noise, 0 * noise, ones, ones, np.ones(40, bool), mono_ns, 1.0, 0 * ones)
-        mean = integrator.process(frame, still)
+        record = Record(None)
+        record.elapsed_s, record.moving = rng.uniform(0.3, 1.7) * mean_gap_s, still
+        record.shown = Profiles(
+            noise, 0 * noise, ones, ones, np.ones(40, bool), mono_ns, 1.0, 0 * ones
+        )
+        integrator.process(record)
+    mean = record.integrated
     assert np.mean(np.abs(mean.echoes / mean.noise[:, None]) ** 2) == pytest.approx(1, abs=0.1)
     assert np.median(mean.noise) ** 2 < max(mean_gap_s, 0.03)

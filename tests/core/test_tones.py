@@ -24,9 +24,9 @@ def random_tones(sensor, seed=0):
 def test_fft_agrees_with_numpy(bits, lanes, sign):
     blocks = np.random.default_rng(bits).normal(size=(2, 2, 1 << bits, lanes)).astype(np.float32)
     waves = blocks[0, 0] + 1j * blocks[0, 1]
-    real, imag = fft_rows(blocks, fft_twiddles(1 << bits, sign))
+    real, imag = fft_rows(blocks.reshape(2, 2, -1), fft_twiddles(1 << bits, sign))
     exact = np.fft.fft(waves, axis=0) if sign < 0 else np.fft.ifft(waves, axis=0, norm="forward")
-    np.testing.assert_allclose(real + 1j * imag, exact, atol=1e-4)
+    np.testing.assert_allclose(real + 1j * imag, exact.ravel(), atol=1e-4)
 
 
 @given(

@@ -33,11 +33,11 @@ from twlive.cli.file_options import Replay
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.files.base import RecordedFrame
-from twlive.files.export.outputs import pipelines_and_results, write_outputs
+from twlive.files.export.outputs import write_outputs
 from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
-from twlive.pipeline import Setup
+from twlive.pipeline import Chain, Setup, follow
 from twlive.stream.subscriber import Subscriber
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
@@ -133,7 +133,8 @@ def test_a_capture_file_exports_as_its_recording_does(takes, tmp_path):
 
 def replayed(file, **options):
     replay = Replay.load(file, **options)
-    return list(pipelines_and_results(replay.source().events, replay.model))
+    followed = follow(replay.source().events, lambda setup: Chain(setup, replay.model))
+    return [(chain, record.result) for chain, record in followed]
 
 
 def test_a_calibration_mends_the_array_and_leaves_the_background(tmp_path):

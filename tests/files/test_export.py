@@ -13,8 +13,8 @@ from tests.files.samples import PRO, moving_reflector
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.files.export import pictures
-from twlive.files.export.outputs import check_outputs, process_all, write_outputs
-from twlive.pipeline import Pipeline, Setup
+from twlive.files.export.outputs import check_outputs, write_outputs
+from twlive.pipeline import Pipeline, Setup, process_all
 from twlive.result import Result, Target, Track
 from twlive.sensor.mounting import Mounting
 

@@ -14,9 +14,9 @@ import pytest
 import twlive
 from twlive.config.settings import Config
 from twlive.denoise.store import load_model
-from twlive.files.export.outputs import check_outputs, process_all, write_outputs
+from twlive.files.export.outputs import check_outputs, write_outputs
 from twlive.files.take import open_take
-from twlive.pipeline import Setup
+from twlive.pipeline import Setup, process_all
 from twlive.room.plan import Room, SensorPose, Zone, rectangle
 from twlive.sources.site import Site
 

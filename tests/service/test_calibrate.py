@@ -156,6 +156,7 @@ def test_new_furniture_is_reported_until_the_next_calibration(daemon, puppet, ca
 
     calibration_guide.empty_room(daemon.control, 0, 30)
     assert "most at 2.5 m" in capsys.readouterr().out
+    assert "if that is someone" in daemon.status()["calibration"]["message"]
     daemon.wait_for(state="running")
     assert "room_changed" not in daemon.fresh_frame().flags
 

@@ -21,9 +21,9 @@ from twlive.config.file import load_config
 from twlive.config.recording import RecordingConfig
 from twlive.config.settings import Config
 from twlive.errors import UserError
-from twlive.files.export.outputs import process_all
 from twlive.files.recording import recorder
 from twlive.files.take import open_take
+from twlive.pipeline import process_all
 from twlive.sensor.frame import Frame
 from twlive.service import takes
 from twlive.service.control import feed

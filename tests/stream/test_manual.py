@@ -11,8 +11,7 @@ import msgpack
 import pytest
 
 from tests.stream.rig import SITTER, SOFA, TWLIVE, hear, listener, publisher, result, running
-from twlive import pipeline
-from twlive.calibration import watch
+from twlive.ranging import faults
 from twlive.service import vocabulary
 from twlive.sources.sim import SIMULATED
 from twlive.stream.messages import Origin, pack_result
@@ -94,7 +93,7 @@ def test_every_topic_and_field_is_documented(daemon):
 
 
 def test_every_state_and_flag_is_documented():
-    flags = {*pipeline.FLAGS, watch.ROOM_CHANGED, watch.SENSOR_MOVED, SIMULATED}
+    flags = {*faults.FLAGS, SIMULATED}
     assert {*get_args(vocabulary.State), *flags} - DOCUMENTED == set()
 
 

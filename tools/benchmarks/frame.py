@@ -1,41 +1,44 @@
 """A frame from 40×8192 samples to packed messages, on one core, beside its baseline and rivals.
 
-Run `python -m tools.benchmarks.frame` on a quiet machine.
+Run `make bench` on a quiet machine.
 """
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
-from unittest import mock
 
 import numpy as np
+import typer
 from threadpoolctl import threadpool_limits
 
-from tools.baseline.build import SINGLE_FRAME_RELEASE, built
+from tools.baseline.build import CHECKOUT, built
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
-from twlive.pipeline import Imager, Pipeline
+from tools.benchmarks.ways_in import ways_in
+from twlive.hooks import Hook
+from twlive.pipeline import IMAGING, Chain
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.frame import Frame
 from twlive.simulation import Build, Person, Take, simulate
 from twlive.simulation.scenes import demo_scene, stroll_scene
-from twlive.stage import AddedStages
 from twlive.stream.messages import Origin, pack_result
 from twlive.support.arrays import Reals
 from twlive.training.report import markdown_table
 
-ROUNDS = 3
+RELEASE = "5cda7e9"
 TURN_FRAMES = 20
-MOST_COST = 1.5
-"""Against the single-frame release, in the mean over a take."""
+FIRST_FRAME = 'import twlive; next(twlive.process("sim"))'
 ORIGIN = Origin("bench", "sim")
 
 
-def takes() -> dict[str, Take]:
-    """Each lasts long enough for a breathing rate, so that every stage has its work."""
+def takes(seconds: float) -> dict[str, Take]:
+    """50 s is long enough for a breathing rate, so that every stage has its work."""
     stroll = stroll_scene()
     company = replace(stroll, bodies=(*stroll.bodies, Person(((-1.2, 3.8),), Build(seed=1))))
     scenes = {
@@ -44,27 +47,39 @@ def takes() -> dict[str, Take]:
         "a walker and someone still": company,
         "an empty room": replace(stroll, bodies=()),
     }
-    return {name: simulate(scene, seconds=50) for name, scene in scenes.items()}
+    return {name: simulate(scene, seconds) for name, scene in scenes.items()}
 
 
-def against_the_release(named: dict[str, Take]) -> str:
+def against_the_release(named: dict[str, Take], rounds: int) -> str:
     """The two builds take short turns, so that a change in the machine's load falls on both."""
-    rows = [["take", "mean ms", "median", "99th percentile", SINGLE_FRAME_RELEASE, "ratio"]]
-    with built(SINGLE_FRAME_RELEASE) as release, built(None) as current:
+    rows = [["take", "mean ms", "median", "99th percentile", RELEASE, "ratio"]]
+    with built(RELEASE) as release, built(None) as current:
         for name, take in named.items():
             frames = list(take.frames())
-            rounds = []
-            for _ in range(ROUNDS):
+            timed = []
+            for _ in range(rounds):
                 for build in (release, current):
                     build.load(frames, take.background)
                 turns = range(0, len(frames), TURN_FRAMES)
                 times_ms = [[b.times_ms(TURN_FRAMES) for b in (release, current)] for _ in turns]
-                rounds.append(np.concatenate(times_ms, axis=1))
-            before, now = np.median(rounds, axis=0)
+                timed.append(np.concatenate(times_ms, axis=1))
+            before, now = np.median(timed, axis=0)
             figures = now.mean(), *np.percentile(now, (50, 99)), before.mean()
-            ratio = now.mean() / before.mean()
-            verdict = f"{ratio:.2f}" + ("" if ratio <= MOST_COST else f", over {MOST_COST}")
-            rows.append([name, *(f"{figure:.3f}" for figure in figures), verdict])
+            ratio = f"{now.mean() / before.mean():.2f}"
+            rows.append([name, *(f"{figure:.3f}" for figure in figures), ratio])
+    return markdown_table(rows)
+
+
+def first_start() -> str:
+    """From an empty cache of kernels to the first frame, beside the release."""
+    rows = [["build", "first start, s", "processor time, s"]]
+    for name, tree in ((RELEASE, CHECKOUT / "build" / RELEASE), ("this one", CHECKOUT)):
+        with tempfile.TemporaryDirectory() as cache:
+            settings = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(tree)}
+            before = os.times()
+            subprocess.run([sys.executable, "-P", "-c", FIRST_FRAME], env=settings, check=True)
+            _, _, user_s, system_s, wall_s = np.subtract(os.times(), before)
+        rows.append([name, f"{wall_s:.1f}", f"{user_s + system_s:.1f}"])
     return markdown_table(rows)
 
 
@@ -73,34 +88,33 @@ def by_stage(take: Take) -> str:
     spent_s: defaultdict[str, float] = defaultdict(float)
 
     def timed(name: str, work: Callable[..., Any]) -> Callable[..., Any]:
-        def timed_work(*arguments: Any, **named: Any) -> Any:
+        def timed_work(*arguments: Any) -> Any:
             started_s = time.thread_time()
-            made = work(*arguments, **named)
+            made = work(*arguments)
             spent_s[name] += time.thread_time() - started_s
             return made
 
         return timed_work
 
-    pipeline = Pipeline(take.setup())
-    for stage in (*vars(pipeline._imager).values(), *vars(pipeline).values()):
-        if hasattr(stage, "process") and not isinstance(stage, Imager | AddedStages):
-            stage.process = timed(type(stage).__name__, stage.process)
+    chain = Chain(take.setup())
+    for stage in chain.stages:
+        if not isinstance(stage, Hook):
+            vars(stage)["process"] = timed(type(stage).__name__, stage.process)
     extract, pack = timed("tones", ToneExtractor(take.hardware.sensor)), timed("pack", pack_result)
-    with mock.patch.object(Imager, "_picture", timed("two pictures", Imager._picture)):
-        for frame in take.frames():
-            tones = extract(to_signals(take.hardware.sensor, frame.tones))
-            pack(pipeline.process(replace(frame, tones=tones)), ORIGIN)
+    for frame in take.frames():
+        tones = extract(to_signals(take.hardware.sensor, frame.tones))
+        pack(chain.process(replace(frame, tones=tones)), ORIGIN)
     rows = [[name, f"{1e3 * spent / len(take):.3f}"] for name, spent in spent_s.items()]
     return markdown_table([["stage", "mean ms"], *rows])
 
 
 def single_frame_imager(take: Take) -> Callable[[Reals], Reals]:
     """From samples to `raw`, with no frame before it."""
-    extract, imager = ToneExtractor(take.hardware.sensor), Imager(take.setup())
+    extract, imager = ToneExtractor(take.hardware.sensor), Chain(take.setup(), stages=IMAGING)
 
     def form(signals: Reals) -> Reals:
         imager.reset()
-        return imager.process(Frame(0, 0, 0, extract(signals))).raw.image
+        return imager.run(Frame(0, 0, 0, extract(signals))).raw.image
 
     return form
 
@@ -138,18 +152,24 @@ def _median_ms(work: Callable[[Reals], object], frames: Sequence[Reals]) -> floa
     return 1e3 * float(np.median(spent_s))
 
 
-def main() -> None:
+def main(quick: bool = False) -> None:
+    """`--quick` only shows that it all runs."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
-    named = takes()
+    named = takes(seconds=3 if quick else 50)
+    stroll = simulate(stroll_scene(), seconds=2 if quick else 20, rate_hz=5)
     with threadpool_limits(1):
-        print(against_the_release(named), end="\n\n", flush=True)
+        print(against_the_release(named, rounds=1 if quick else 3), end="\n\n", flush=True)
         print(by_stage(named["a walker and someone still"]), end="\n\n", flush=True)
-        print(against_numpy(simulate(stroll_scene(), seconds=20, rate_hz=5)), end="\n\n")
+        print(against_numpy(stroll), end="\n\n", flush=True)
     os.sched_setaffinity(0, cores)
     short = simulate(stroll_scene(), seconds=2)
-    end_to_end(short.hardware.sensor, np.array([f.tones for f in short.frames()]), short.background)
+    print(ways_in(named["a walker"], *((2, 3) if quick else (20, 100))), end="\n\n", flush=True)
+    if not quick:
+        tones = np.array([frame.tones for frame in short.frames()])
+        end_to_end(short.hardware.sensor, tones, short.background)
+        print("\n" + first_start())
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -4,20 +4,22 @@ import numpy as np
 import scipy.fft
 
 from twlive.imaging import render
-from twlive.imaging.cube import DetectionSettings
-from twlive.imaging.kernels import FINE
-from twlive.imaging.scatterers import ACROSS_AXIS, DEPTH, STEPS, UP_AXIS
+from twlive.imaging.clean import DEPTH, FINE, STEPS
+from twlive.imaging.cube import THRESHOLD, sidelobe_power
+from twlive.imaging.scatterers import find_peaks
 from twlive.imaging.settings import ImagingSettings
 from twlive.ranging.clutter import Clutter
-from twlive.ranging.ranger import RangingSettings
+from twlive.ranging.compression import DRIFT_MARGIN, MOST_DRIFT
+from twlive.ranging.profiles import FLUTTER
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import ARRAY_CENTRE_M, PITCH_M, lattice_order
 from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Complexes, Reals
 
 F4 = np.float32
+UP_AXIS, ACROSS_AXIS = find_peaks.up, find_peaks.across
 _NOISE_QUARTILE = 35.57
-"""The lower quartile of a sum of 40 unit exponentials, which a noise gate's energy is."""
+"""The lower quartile of a sum of 40 unit exponentials, which a quiet range bin's energy is."""
 
 
 class PlainRecipe:
@@ -37,7 +39,7 @@ class PlainRecipe:
 
 
 class BestNumpy:
-    """One frame's `raw` by our steps and shortcuts, in float32 and vectorised over gates.
+    """One frame's `raw` by our steps and shortcuts, in float32 and vectorised over range bins.
 
     It leaves out the search for a sensor's flaws and the grouping into targets.
     """
@@ -57,13 +59,10 @@ class BestNumpy:
         self._basis = np.stack([level, tilt], axis=1).astype(np.complex64)
         self._dual = self._basis.conj()
         self._clutter = Clutter(background, transform).strongest_beam
-        apart = np.abs(np.arange(128)[:, None] - np.arange(128))
-        apart = np.minimum(apart, 128 - apart)
-        lobes = DetectionSettings.first_sidelobe * (3 / np.maximum(apart, 1)) ** 2
-        self._lobes = np.where(apart > 2, lobes, 0).astype(F4) ** 2
+        self._lobes = sidelobe_power(128)[np.abs(np.arange(128)[:, None] - np.arange(128))]
         limits = ImagingSettings.min_range_m, ImagingSettings.max_range_m
         self._searched = transform.range_m == transform.range_m.clip(*limits)
-        up, across = (axis.dft[0] + 1j * axis.dft[1] for axis in (UP_AXIS, ACROSS_AXIS))
+        up, across = (axis.steering[::FINE].conj().T for axis in (UP_AXIS, ACROSS_AXIS))
         self._dft = np.einsum("rv,cu->rcuv", up, across).reshape(40, 512)
 
     def __call__(self, signals: Reals) -> Reals:
@@ -81,7 +80,7 @@ class BestNumpy:
             raise ValueError("the benchmark's frames are finite and band-limited")
         return np.asarray(tones)
 
-    def _to_gates(self, tones: Complexes) -> tuple[Complexes, Reals]:
+    def _to_bins(self, tones: Complexes) -> tuple[Complexes, Reals]:
         weighted = tones[self._transform.order].T * self._transform.weights
         weighted[:9] += weighted[128:]
         waves = scipy.fft.ifft(weighted[:128], axis=0, norm="forward") * self._transform.focus
@@ -91,13 +90,13 @@ class BestNumpy:
     def _cube(self, tones: Complexes) -> tuple[Complexes, Reals, Reals]:
         fit = self._dual @ tones[:, :, None]
         residual = tones - (fit.swapaxes(1, 2) @ self._basis)[:, 0]
-        waves, energy = self._to_gates(residual * np.sign(fit[:, 0]).conj())
+        waves, energy = self._to_bins(residual * np.sign(fit[:, 0]).conj())
         fit[:, 0, 0] -= self._norms
         drift = float(np.linalg.norm(fit) / np.linalg.norm(self._norms))
-        drift = min(drift, RangingSettings.most_drift)
-        left = np.hypot(RangingSettings.flutter, RangingSettings.drift_margin * drift)
+        drift = min(drift, MOST_DRIFT)
+        left = np.hypot(FLUTTER, DRIFT_MARGIN * drift)
         noise = np.partition(energy, 32)[32] / F4(_NOISE_QUARTILE)
-        limits = DetectionSettings.threshold**2 * noise / 40 + self._lobes @ energy / 40
+        limits = THRESHOLD**2 * noise / 40 + self._lobes @ energy / 40
         limits += (F4(left) * self._clutter) ** 2
         kept = self._searched & (energy > noise * F4(40 + 40**0.5)) & (limits < energy / 40)
         floor = np.sqrt(noise / 40)

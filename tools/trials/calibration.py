@@ -4,7 +4,6 @@ The parts are room, watch, coherence, walk and reflector. Settings were chosen o
 """
 
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +14,10 @@ from twlive.calibration.reflector import fit_array
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
 from twlive.calibration.walk.spot import STAND_S
-from twlive.calibration.watch import RoomWatch, RoomWatchSettings
 from twlive.errors import UserError
-from twlive.pipeline import Imager, Pipeline, Setup
-from twlive.ranging.background import BackgroundRemover
-from twlive.ranging.profiles import Profiles
-from twlive.ranging.ranger import Ranger
+from twlive.pipeline import IMAGING, RANGING, Chain, Pipeline, Setup
+from twlive.ranging.background import fit_background
+from twlive.ranging.faults import ROOM_CHANGED, SENSOR_MOVED, UNCALIBRATED
 from twlive.ranging.transform import RangeTransform
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
 from twlive.sensor.antennas import LATTICE_SHAPE, path_lengths_m
@@ -120,11 +117,6 @@ def tones_of(take: Take) -> Complexes:
     return np.stack([frame.tones for frame in take.frames()])
 
 
-def profiles_of(take: Take, setup: Setup) -> tuple[RangeTransform, Iterable[Profiles]]:
-    ranger = Ranger(setup.sensor, setup.calibration.background, setup.calibration.correction)
-    return ranger.transform, (ranger.process(frame).profiles for frame in take.frames())
-
-
 def scan_of(take: Take) -> Scan:
     return Scan(take.hardware.sensor, tones_of(take), take.times_s, SEARCHED_M)
 
@@ -148,8 +140,8 @@ def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
 
 def shows(take: Take) -> bool:
     """Whether most of the first five frames show a target by themselves."""
-    imager, frames = Imager(take.setup()), zip(range(5), take.frames(), strict=False)
-    return sum(len(imager.process(frame).raw.groups) > 0 for _, frame in frames) >= 3
+    imager, frames = Chain(take.setup(), stages=IMAGING), zip(range(5), take.frames(), strict=False)
+    return sum(len(imager.run(frame).raw.groups) > 0 for _, frame in frames) >= 3
 
 
 def refusals(take: Take) -> tuple[bool, bool]:
@@ -196,15 +188,11 @@ def background_errors_db(seed: int) -> tuple[float, float]:
     return ours, plain
 
 
-def watched(take: Take, setup: Setup, *settings: RoomWatchSettings) -> list[set[str]]:
-    """For each of the settings, every flag that was raised."""
-    transform, frames = profiles_of(take, setup)
-    searched = transform.usable & (transform.range_m <= 8)
-    watches = [(RoomWatch(searched, each), set[str]()) for each in settings or (None,)]
-    for profiles in frames:
-        for watch, flags in watches:
-            flags.update(fault.flag for fault in watch.process(profiles))
-    return [flags for _, flags in watches]
+def watched(take: Take, setup: Setup) -> set[str]:
+    """Each of the room watch's flags that was raised."""
+    chain = Chain(setup)
+    flags = {flag for frame in take.frames() for flag in chain.run(frame).flags}
+    return flags & {ROOM_CHANGED, SENSOR_MOVED}
 
 
 def pulled_back(site: Site, by_m: float = 0.01) -> Site:
@@ -223,16 +211,15 @@ def pulled_back(site: Site, by_m: float = 0.01) -> Site:
 def echo_of(site: Site, snr_db: float) -> Reflector:
     """A new echo at 3.3 m, as strong as a target of that `snr_db`."""
     take = site.take((probe := Reflector((0.4, 0.0, 3.3), 30.0),), 0.05, 20)
-    (profiles,) = profiles_of(take, take.setup())[1]
+    profiles = Chain(take.setup(), stages=RANGING).run(next(take.frames())).profiles
     seen = profiles.amplitude().max() * np.sqrt(len(profiles.live))
     return replace(probe, reflectivity=probe.reflectivity * 10 ** (snr_db / 20) / seen)
 
 
 def watch(rooms: int = 20) -> None:
-    print(f"Of {rooms} rooms, flagged within 40 s, and by a rival that flags any steady echo")
-    rival = RoomWatchSettings(wavering=np.inf, restless_sigmas=np.inf, slow=np.inf)
+    print(f"Of {rooms} rooms, flagged within 40 s")
     for rate_hz in RATES_HZ:
-        rows: dict[str, list[list[bool]]] = {}
+        rows: dict[str, list[bool]] = {}
         for seed in range(FIRST_SEED, FIRST_SEED + rooms):
             site = Site(seed)
             fan = Site(seed).furnished(Fan((-0.8, 0.0, 1.5), seed=seed))
@@ -248,21 +235,21 @@ def watch(rooms: int = 20) -> None:
             }
             for name, (at, bodies) in cases.items():
                 before = (Site(seed, "wood") if "moved" in name else at).take((), 1, 1).setup()
-                raised = watched(at.take(bodies, 40, rate_hz), before, RoomWatchSettings(), rival)
+                raised = watched(at.take(bodies, 40, rate_hz), before)
                 flag = "sensor_moved" if "moved" in name else "room_changed"
-                rows.setdefault(name, []).append([flag in flags for flags in raised])
+                rows.setdefault(name, []).append(flag in raised)
         for name, row in rows.items():
-            print("  {} Hz, {}: {}, rival {}".format(rate_hz, name, *np.sum(row, axis=0)))
+            print(f"  {rate_hz} Hz, {name}: {sum(row)}")
 
 
 def flagged_at_s(take: Take, setup: Setup) -> tuple[float, float]:
     """When `uncalibrated` was first raised, and a rival's measure: the strongest gate's median
     share of energy in one plane wave."""
-    transform, frames = profiles_of(take, setup)
-    searched = transform.usable & (transform.range_m >= 0.3) & (transform.range_m <= 8)
-    stage, first_s, shares = CoherenceWatch(transform.pairs, searched), np.inf, []
-    for profiles in frames:
-        if stage.process(profiles):
+    chain, first_s, shares = Chain(setup, stages=(*RANGING, CoherenceWatch)), np.inf, []
+    searched = chain.transform.between(*SEARCHED_M)
+    for record in map(chain.run, take.frames()):
+        profiles = record.profiles
+        if UNCALIBRATED in record.flags:
             first_s = min(first_s, profiles.mono_ns / 1e9)
         gate = profiles.echoes[(profiles.amplitude() * searched).argmax()]
         beams = np.abs(np.fft.fft2(gate.reshape(LATTICE_SHAPE), (32, 16))) ** 2
@@ -320,9 +307,11 @@ def walk_take(site: Site, rate_hz: float, seconds: float = 60) -> tuple[tuple[fl
 
 def stand_alone(spot_m: tuple[float, float], take: Take, tones: Complexes) -> PairsByTones:
     """The rival: take whoever stands on the spot for a reflector there."""
-    sensor, remove = take.hardware.sensor, BackgroundRemover(take.background)
+    sensor, room = take.hardware.sensor, take.background
     transform = RangeTransform(sensor, take.background)
-    echoes = np.stack([transform(remove(frame)[0]) for frame in tones[take.times_s < STAND_S]])
+    echoes = np.stack(
+        [transform(fit_background(x, room).residual) for x in tones[take.times_s < STAND_S]]
+    )
     near = np.abs(transform.range_m - np.hypot(*spot_m)) < 0.4
     gate = ((np.abs(echoes) ** 2).sum(axis=(0, 2)) * near).argmax()
     seen = np.linalg.svd(echoes[:, gate] / transform.focus[gate], full_matrices=False).Vh[0]
@@ -343,9 +332,11 @@ def placing_errors_m(site: Site, *corrections: PairsByTones | None, people: int 
         take = site.take(site.people(walking=number % 2 == 1), 1.5, 20)
         frames = list(take)
         for row, correction in zip(errors, corrections, strict=True):
-            imager = Imager(Setup(site.board.sensor, Calibration(take.background, correction)))
+            imager = Chain(
+                Setup(site.board.sensor, Calibration(take.background, correction)), stages=IMAGING
+            )
             for frame, (truth,) in frames:
-                groups = imager.process(frame).steady.groups
+                groups = imager.run(frame).steady.groups
                 if frame.seq >= 20:
                     x_m, _, z_m = groups[0, :3] if len(groups) else (np.nan,) * 3
                     row.append(np.hypot(x_m - truth.x_m, z_m - truth.z_m))
@@ -394,8 +385,8 @@ def reflector_errors(seed: int, targets: int) -> Reals:
 
     uneven, even = Radar(Scene(), seed, board), Radar(Scene(), seed)
     true_m = PLACES_M + rng.normal(0, TAPE_ERROR_M, PLACES_M.shape)
-    remove = BackgroundRemover(uneven.background())
-    echoes = np.array([remove(mean(Reflector(tuple(at))))[0] for at in true_m])
+    room = uneven.background()
+    echoes = np.array([fit_background(mean(Reflector(tuple(at))), room).residual for at in true_m])
     correction = fit_array(board.sensor, PLACES_M, echoes, Mounting())[0].correction
 
     spots = rng.uniform((0.7, -50, -40), (4, 50, 40), (targets, 3))

@@ -14,7 +14,7 @@ import numpy as np
 
 from tools.baseline.build import SINGLE_FRAME_RELEASE, Build, built
 from twlive.imaging.scatterers import AMPLITUDE
-from twlive.pipeline import Imager, Pipeline
+from twlive.pipeline import IMAGING, Chain, Pipeline
 from twlive.ranging import faults
 from twlive.result import Result
 from twlive.sensor.frame import Frame
@@ -108,7 +108,7 @@ def faint_take(seed: int, rate_hz: float) -> Take:
     scene = Scene((), random_wall(WALLS[seed % len(WALLS)], seed), room)
     scene = replace(scene, bodies=random_people(rng, 1, scene, floor_y_m=-1.1))
     quiet = simulate(scene, 6, 2, Hardware(noise_db=-80), seed)
-    pictures = [Imager(quiet.setup()).process(frame).raw for frame in quiet.frames()]
+    pictures = [Chain(quiet.setup(), stages=IMAGING).run(frame).raw for frame in quiet.frames()]
     floors = np.median([picture.scatterers[:, AMPLITUDE].max() for picture in pictures])
     noise_db = quiet.hardware.noise_db + 20 * np.log10(floors / FAINT_FLOORS)
     return simulate(scene, 6, rate_hz, Hardware(noise_db=noise_db, sweep_s=SWEEP_S), seed)
@@ -160,7 +160,7 @@ def flaws(release: Build, seed: int) -> Rows:
         frames = sum(map(len, takes))
         walks = [walk(seed + i, Hardware(sweep_s=SWEEP_S, flaws=own), 20, 8) for i in range(6)]
         found = [[errors_m(t, x) < FOUND_M for x in run(release, t).targets] for t in walks]
-        named = [f"`{flag}` {flags[flag] / frames:.0%}" for flag in faults.FLAGS if flags[flag]]
+        named = [f"`{flag}` {flags[flag] / frames:.0%}" for flag in faults.FLAWS if flags[flag]]
         shares = _pair(counts / frames, ".1%"), _pair(np.mean(found, (0, 2)), ".0%")
         yield [name, *shares, ", ".join(named)]
 

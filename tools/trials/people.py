@@ -20,7 +20,7 @@ from numpy.random import Generator
 
 import twlive
 from tools.trials import people_scenes as scenes
-from twlive.pipeline import Imager, Pipeline
+from twlive.pipeline import IMAGING, Chain, Pipeline
 from twlive.result import Target, Track
 from twlive.scene.geometry import Geometry
 from twlive.scene.people import People
@@ -345,7 +345,7 @@ def cost(trials: Trials) -> None:
         take = simulate(make(np.random.default_rng(trials.seed), "wood"), 40, 20, scenes.BOARD)
         setup, times_ms = take.setup(), []
         pipeline = Pipeline(setup)
-        transform, wavelength_m = Imager(setup).transform, setup.sensor.wavelength_m
+        transform, wavelength_m = Chain(setup, stages=IMAGING).transform, setup.sensor.wavelength_m
         people = People(Geometry.of(transform, wavelength_m, setup.mounting, setup.imaging))
         for frame in list(take.frames()):
             before_s = time.thread_time()

@@ -46,15 +46,14 @@ def walk(site: Site, rng: np.random.Generator) -> list[Example]:
 def rebuilt(picture: Picture, across: float) -> Cube:
     """The cube that a body at the direction cosine `across` would give with no wall."""
     cube, own_across = picture.cube, picture.groups[0, X] / np.linalg.norm(picture.groups[0, :3])
-    waves = np.zeros((len(cube.gates), *LATTICE_SHAPE), complex)
+    waves = np.zeros((len(cube.waves), *LATTICE_SHAPE), complex)
     for point in picture.scatterers:
         u, v = point[X] / point[RANGE] - own_across, point[Y] / point[RANGE]
         if abs(u) * point[RANGE] < BODY_M:
             cycles = np.add.outer(_UP * v, _ACROSS * (u + across)) / cube.sine_per_cycle
             gate = np.abs(cube.range_m - point[RANGE]).argmin()
             waves[gate] += point[AMPLITUDE] * np.exp(1j * (2 * np.pi * cycles + point[PHASE]))
-    planes = np.stack([waves.real, waves.imag], axis=1).reshape(cube.gates.shape)
-    return cube._replace(gates=planes.astype(np.float32))
+    return cube._replace(waves=waves.reshape(cube.waves.shape).astype(np.complex64))
 
 
 def blind(examples: list[Example], shipped: Model) -> Model:

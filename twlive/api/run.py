@@ -1,64 +1,74 @@
 """`twlive.process`: every frame of a file, a simulation or the sensor, as results."""
 
 import logging
-from collections.abc import Generator, Iterator
+import os
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Self
 
-from twlive.api.chain import Chain, FileName
+from twlive.api.runner import FileName, Runner
 from twlive.config.file import load_config
-from twlive.config.settings import SOURCES
-from twlive.errors import BadFrameError, UserError
-from twlive.pipeline import Setup
+from twlive.config.settings import SOURCES, Config
+from twlive.errors import UserError
+from twlive.pipeline import Setup, follow
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.simulation import Take
 from twlive.sources.choice import open_source
 from twlive.sources.file import FileSource
 from twlive.sources.protocol import End, Outage
-from twlive.sources.site import Site
+from twlive.sources.site import Site, config_overrides
 
 log = logging.getLogger(__name__)
 
 _Events = Generator[Setup | Frame, None, None]
+Origin = FileName | Sequence[FileName] | Take
 
 
 def process(
-    source: FileName | Take, *, model: FileName | None = None, calibration: FileName | None = None
+    source: Origin,
+    *,
+    model: FileName | None = None,
+    calibration: FileName | None = None,
+    config: FileName | None = None,
 ) -> "Run":
-    """The results for a file, "sim", "walabot" or a take from `twlive.simulation.simulate`.
+    """The results for a file or its parts, "sim", "walabot" or a take from the simulator.
 
-    `model` and `calibration` name files, as `twlive-replay`'s options do. A file's results are
-    those of its export.
+    `model`, `calibration` and `config` name files, as `twlive-replay`'s options do. A file's
+    results are those of its export.
     """
-    return Run(source, model, calibration)
+    return Run(source, model, calibration, None if config is None else Path(config))
 
 
-class Run(Chain, Iterator[Result]):
+class Run(Runner, Iterator[Result]):
     """An iterator of results. `with`, or `close`, lets go of the sensor or the file at once."""
 
     def __init__(
-        self, source: FileName | Take, model: FileName | None, calibration: FileName | None
+        self,
+        source: Origin,
+        model: FileName | None,
+        calibration: FileName | None,
+        config: Path | None,
     ) -> None:
-        super().__init__(model, calibration)
-        if isinstance(source, Take):
-            self._events = _simulated(source)
-        elif isinstance(source, str) and source in SOURCES:
-            self._events = _live(source)
+        name = source if isinstance(source, str) and source in SOURCES else None
+        # Only a live source reads the daemon's config file unasked.
+        settings = load_config(config, source=name) if name or config else Config()
+        super().__init__(model or (settings.model if config else None), calibration)
+        overrides = config_overrides(settings)
+        if name:
+            self._events = _live(settings)
+        elif isinstance(source, Take):
+            self._events = _simulated(overrides.settle(source.setup()), source)
         else:
-            self._events = _recorded(FileSource(Path(source), speed=None, model=self._model))
+            names = [source] if isinstance(source, str | os.PathLike) else source
+            paths = [Path(each) for each in names]
+            file = FileSource(paths, speed=None, overrides=overrides, model=self._model)
+            self._events = _recorded(file)
 
     def __next__(self) -> Result:
-        for event in self._events:
-            if isinstance(event, Setup):
-                self._start(event)
-                continue
-            try:
-                return self._process(event)
-            except BadFrameError as error:
-                log.warning("frame %d is dropped: %s", event.seq, error)
-        raise StopIteration
+        _, record = next(follow(self._events, self._start, self._chain))
+        return self._deliver(record.result)
 
     def close(self) -> None:
         self._events.close()
@@ -70,8 +80,8 @@ class Run(Chain, Iterator[Result]):
         self.close()
 
 
-def _simulated(take: Take) -> _Events:
-    yield take.setup()
+def _simulated(setup: Setup, take: Take) -> _Events:
+    yield setup
     yield from take.frames()
 
 
@@ -80,9 +90,8 @@ def _recorded(source: FileSource) -> _Events:
         yield from source.events
 
 
-def _live(name: str) -> _Events:
+def _live(config: Config) -> _Events:
     """With the daemon's own config and calibration. A sensor that has once worked is waited for."""
-    config = load_config(None, source=name)
     site, has_worked, waiting_for = Site(config), False, None
     with closing(open_source(config)) as source:
         while not isinstance(event := source.read(timeout_s=1.0), End):

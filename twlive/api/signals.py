@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twlive.api.chain import Chain, FileName
+from twlive.api.runner import FileName, Runner
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
 from twlive.pipeline import Setup
@@ -19,7 +19,7 @@ from twlive.sensor.frame import Frame
 from twlive.support.arrays import Reals
 
 
-class Pipeline(Chain):
+class Pipeline(Runner):
     """The daemon's own chain, for signals that a script has from GetSignal.
 
     `pairs` are (transmitter, receiver) ids and `time_s` is GetSignal's time axis. `background` is
@@ -49,7 +49,8 @@ class Pipeline(Chain):
     def process(self, signals: ArrayLike, timestamp_s: float) -> Result:
         """`signals` is (pairs, samples), and `timestamp_s` the trigger's time on any steady clock.
 
-        BadFrameError refuses this frame alone: the next is processed as if it had been lost.
+        BadFrameError refuses this frame alone: the next is processed as if it had been lost. That
+        includes a frame whose time is up to a second before the last one's.
         """
         seq, self._seq = self._seq, self._seq + 1
         signals = np.asarray(signals)
@@ -62,12 +63,14 @@ class Pipeline(Chain):
             raise BadFrameError(str(error)) from error
         time_ns = round(timestamp_s * 1e9)
         self._first_ns = time_ns if self._first_ns is None else self._first_ns
-        return self._process(Frame(seq, time_ns, time_ns - self._first_ns, extract(signals)))
+        frame = Frame(seq, time_ns, time_ns - self._first_ns, extract(signals))
+        assert self._chain, "finding the band has started it"
+        return self._deliver(self._chain.process(frame))
 
     def reset(self) -> None:
-        """Forget every earlier frame, as a gap of more than 5 s does."""
-        if self._pipeline:
-            self._pipeline.reset()
+        """Forget every earlier frame, and everyone in them."""
+        if self._chain:
+            self._chain.reset()
 
     def _set_up(self, signals: Reals, is_background: bool) -> ToneExtractor:
         """The band is read from the first signals that there are."""

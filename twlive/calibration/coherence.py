@@ -12,65 +12,65 @@ Each is 1 at best, and was 0.59 or more behind every simulated wall. Pairs with 
 bring both down to chance.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.ranging.profiles import Profiles
+from twlive.ranging.faults import BACKGROUND_MISMATCH, RANGE_ONLY, UNCALIBRATED
+from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
-from twlive.stage import Fault
-from twlive.support.arrays import Bools, Complexes, GatesByElements, Ints, Reals
+from twlive.stage import Fault, Record, Stage
+from twlive.support.arrays import (
+    Bool1,
+    Complex1,
+    Complex2,
+    Float1,
+    Int1,
+    Ints,
+)
 from twlive.support.jit import kernel
 
-UNCALIBRATED = "uncalibrated"
 UNCALIBRATED_FAULT = Fault(
     UNCALIBRATED,
     "The antenna pairs do not add in phase, so directions are withheld. Mend that with "
     "`twlive calibrate --walk X,Z`, which takes a minute.",
 )
 
-
-@dataclass(frozen=True)
-class CoherenceSettings:
-    look_s: float = 0.18
-    """A walker's echo is a new one after this long, so looking more often would add little."""
-    patience_s: float = 1.0
-    """How long a look is kept to compare with. A chest moves by millimetres in this time."""
-    above_noise_sigmas: float = 4.0
-    """A gate counts if it has changed by this many deviations more than noise does."""
-    above_clutter: float = 3e-3
-    """And by this share of its whole echo. The coupling flutters too, and is no plane wave."""
-    settled: float = 6.0
-    """A verdict needs the links to be as sure as this many clean looks would make them."""
-    memory_looks: int = 100
-    fewest_links: int = 20
-    """Of the 53 that a whole board has. Chance could not be told from order with fewer."""
-    evenness: float = 0.45
-    """Phases that differ by 0.9 rad RMS give this. Chance gives 0.2 ± 0.07."""
-    closure: float = 0.45
-    """Chance gives 0 ± 0.1. A board is uneven if both measures are below their limits."""
-    scrambled: float = 0.33
-    """Or if its evenness alone is below this, as when each antenna has a phase of its own."""
-    hysteresis: float = 0.1
-    """Added to the limits once the flag is up, so that it does not flicker."""
+_LOOK_S = 0.18
+"""A walker's echo is a new one after this long, so looking more often would add little."""
+_PATIENCE_S = 1.0
+"""How long a look is kept to compare with. A chest moves by millimetres in this time."""
+_ABOVE_NOISE_SIGMAS = 4.0
+"""A range bin counts if it has changed by this many deviations more than noise does, and by more
+than two frames' flutter. The coupling flutters too, and is no plane wave."""
+_SETTLED = 6.0
+"""A verdict needs the links to be as sure as this many clean looks would make them."""
+_KEPT = 0.99
+"""At each look, so that about a hundred are remembered."""
+_FEWEST_LINKS = 20
+"""Of the 53 that a whole board has. Chance could not be told from order with fewer."""
+_EVENNESS = 0.45
+"""Phases that differ by 0.9 rad RMS give this. Chance gives 0.2 ± 0.07."""
+_CLOSURE = 0.45
+"""Chance gives 0 ± 0.1. A board is uneven if both measures are below their limits."""
+_SCRAMBLED = 0.33
+"""Or if its evenness alone is below this, as when each antenna has a phase of its own."""
+_HYSTERESIS = 0.1
+"""Added to the limits once the flag is up, so that it does not flicker."""
 
 
-class CoherenceWatch:
-    """`pairs` are those behind the 40 elements, and `searched` the gates to look in."""
-
-    def __init__(
-        self, pairs: Sequence[Pair], searched: Bools, settings: CoherenceSettings | None = None
-    ) -> None:
-        self._settings = settings or CoherenceSettings()
-        self._searched = searched
-        self._ends = _links(pairs)
-        first, second = self._ends.T
+class CoherenceWatch(Stage):
+    def prepare(self) -> None:
+        imaging, pairs = self.setup.imaging, self.transform.pairs
+        self._searched = self.transform.between(imaging.min_range_m, imaging.max_range_m)
+        ends = _links(pairs) if self.transform.on_lattice else np.zeros((0, 2), int)
+        first, second = ends.T.copy()
+        self._ends = first, second
         receivers = np.array([rx for _, rx in pairs])
         self._is_level = second - first == 1
-        route = np.unique([receivers[first], receivers[second]], axis=1, return_inverse=True)[1]
-        self._same_route = (route[:, None] == route) & ~np.eye(len(route), dtype=bool)
-        self.reset()
+        route = receivers[first] + 1j * receivers[second]
+        self._same_route = (route[:, None] == route) - np.eye(len(route))
 
     def reset(self) -> None:
         self.evenness: float | None = None
@@ -79,58 +79,55 @@ class CoherenceWatch:
         self._is_uneven = False
         self._earlier: Profiles | None = None
         self._looked_ns = 0
-        self._links = np.zeros(len(self._ends), complex)
+        self._links = np.zeros(len(self._is_level), complex)
         self._scatter = 0.0
         self._looks = 0
 
-    def process(self, profiles: Profiles) -> tuple[Fault, ...]:
-        """`profiles` are as measured, before the sweep is corrected."""
+    def process(self, record: Record) -> None:
+        if RANGE_ONLY in record.flags or BACKGROUND_MISMATCH in record.flags:
+            return
+        profiles = record.profiles  # as measured, before the sweep is corrected
         if self._earlier is None:
             self._earlier, self._looked_ns = profiles, profiles.mono_ns
-        elif profiles.mono_ns - self._looked_ns >= 1e9 * self._settings.look_s:
+        elif profiles.mono_ns - self._looked_ns >= 1e9 * _LOOK_S:
             self._looked_ns = profiles.mono_ns
             self._look(profiles, self._earlier)
-        return (UNCALIBRATED_FAULT,) if self._is_uneven else ()
+        if self._is_uneven:
+            record.report(UNCALIBRATED_FAULT)
+            record.has_directions = False
 
     def _look(self, now: Profiles, earlier: Profiles) -> None:
         """Only changes count, and each just once: a stale background's remains prove nothing."""
-        settings = self._settings
-        scatter = _add_look(
-            now.echoes,
-            earlier.echoes,
-            now.clutter,
-            now.noise,
-            now.live & earlier.live,
-            self._searched,
-            settings.above_noise_sigmas,
-            settings.above_clutter,
-            self._ends,
-            1 - 1 / settings.memory_looks,
-            self._links,
+        look, live = np.zeros(len(self._links), np.complex64), now.live & earlier.live
+        flutter = 2 * FLUTTER**2 * bin_energy(now.clutter + now.echoes)
+        energy = _add_links(
+            now.echoes, earlier.echoes, live, now.noise, flutter, self._searched, *self._ends, look
         )
-        if scatter or now.mono_ns - earlier.mono_ns >= 1e9 * settings.patience_s:
+        if energy or now.mono_ns - earlier.mono_ns >= 1e9 * _PATIENCE_S:
             self._earlier = now
-        if scatter:
-            self._scatter = self._scatter * (1 - 1 / settings.memory_looks) ** 2 + scatter
+        if energy:
+            look /= energy  # Every look weighs the same.
+            self._links = _KEPT * self._links + look
+            self._scatter = _KEPT**2 * self._scatter + float(np.vdot(look, look).real)
             self._looks += 1
             if self._looks % 4 == 0:  # a verdict costs more than a look
                 self._judge()
 
     def _judge(self) -> None:
-        settings, links = self._settings, self._links
+        links = self._links
         size = np.abs(links)
         possible = size @ self._same_route @ size
         # Links of random phase would add up to `scatter`, and n equal ones to n times that.
-        if size @ size < settings.settled * self._scatter:
+        if size @ size < _SETTLED * self._scatter:
             return
-        if np.count_nonzero(size) < settings.fewest_links or not possible:
+        if np.count_nonzero(size) < _FEWEST_LINKS or not possible:
             return
         level = links[self._is_level].sum()
         self.evenness = float((abs(level) + abs(links.sum() - level)) / size.sum())
         self.closure = float((links @ self._same_route @ links.conj()).real / possible)
-        slack = settings.hysteresis * self._is_uneven
-        self._is_uneven = self.evenness < settings.scrambled + slack or (
-            self.evenness < settings.evenness + slack and self.closure < settings.closure + slack
+        slack = _HYSTERESIS * self._is_uneven
+        self._is_uneven = self.evenness < _SCRAMBLED + slack or (
+            self.evenness < _EVENNESS + slack and self.closure < _CLOSURE + slack
         )
 
 
@@ -144,43 +141,31 @@ def _links(pairs: Sequence[Pair]) -> Ints:
 
 
 @kernel
-def _add_look(
-    now: GatesByElements,
-    earlier: GatesByElements,
-    clutter: GatesByElements,
-    noise: Reals,
-    live: Bools,
-    searched: Bools,
-    sigmas: float,
-    clutter_share: float,
-    ends: Ints,
-    kept: float,
-    links: Complexes,
+def _add_links(
+    now: Complex2,
+    earlier: Complex2,
+    live: Bool1,
+    noise: Float1,
+    flutter: Float1,
+    searched: Bool1,
+    first: Int1,
+    second: Int1,
+    links: Complex1,
 ) -> float:
-    """Add what has changed to `links`, every look weighing the same. Returns the look's energy."""
-    count = max(live.sum(), 1)
-    by_chance = 2 * (count + sigmas * np.sqrt(count))
-    change = np.empty(len(live), np.complex64)
-    look, total = np.zeros(len(ends), np.complex128), 0.0
-    for gate in range(len(now)):
-        if not searched[gate]:
-            continue
-        energy = static = np.float32(0)
+    """Sum each link's phase over the range bins that have changed. Returns the change's energy."""
+    count = total = 0.0
+    for element in range(len(live)):
+        count += live[element]
+    by_chance = 2 * (count + _ABOVE_NOISE_SIGMAS * math.sqrt(count))
+    for i in range(len(now)):
+        energy = np.float32(0)
         for element in range(len(live)):
-            step = (now[gate, element] - earlier[gate, element]) * np.float32(live[element])
-            change[element] = step
-            energy += step.real**2 + step.imag**2
-            whole = clutter[gate, element] + now[gate, element]
-            static += whole.real**2 + whole.imag**2
-        if energy > by_chance * noise[gate] ** 2 + clutter_share * static:
-            total += float(energy)
-            for link in range(len(ends)):
-                look[link] += change[ends[link, 1]] * np.conj(change[ends[link, 0]])
-    if total == 0:
-        return 0.0
-    scatter = 0.0
-    for link in range(len(ends)):
-        share = look[link] * (1 / total)
-        links[link] = kept * links[link] + share
-        scatter += share.real**2 + share.imag**2
-    return scatter
+            step = now[i, element] - earlier[i, element]
+            energy += np.float32(live[element]) * (step.real * step.real + step.imag * step.imag)
+        if searched[i] and energy > by_chance * noise[i] ** 2 + flutter[i]:
+            total += np.float64(energy)
+            for link in range(len(links)):
+                a, b = first[link], second[link]
+                phase = (now[i, b] - earlier[i, b]) * (now[i, a] - earlier[i, a]).conjugate()
+                links[link] += phase * np.float32(live[a] & live[b])
+    return total

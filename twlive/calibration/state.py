@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from twlive.support.arrays import Complexes
 
-DRIFT_LEFTOVER = 2e-3
-"""The share of the background's power that drift may leave behind: -27 dB."""
-
 
 @dataclass(frozen=True, eq=False)
 class Calibration:

@@ -2,9 +2,9 @@
 
 Much else changes from frame to frame in an empty room. A person is told from it in three steps.
 
-1. A body changes all pairs of its gate together, and noise does not. So each gate's largest
-   singular value over frames and pairs is compared with its others, which finds someone far
-   fainter than the gate's variance would, however the noise depends on range.
+1. A body changes all pairs of its range bin together, and noise does not. So each range bin's
+   largest singular value over frames and pairs is compared with its others, which finds someone far
+   fainter than the range bin's variance would, however the noise depends on range.
 2. The change must be more than a shiver of the static echo there, as flutter or a wall's is.
 3. The change must be slow, as breathing and sway are, or else come and go, as a walker does.
    A fan's is fast, and stays.
@@ -16,21 +16,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from twlive.calibration.state import DRIFT_LEFTOVER
 from twlive.ranging.background import fit_background
+from twlive.ranging.profiles import FLUTTER
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.description import SensorDescription
-from twlive.support.arrays import Bools, Complexes, GateReals, PairsByTones, Reals
+from twlive.support.arrays import BinReals, Bools, Complexes, PairsByTones, Reals
 
 MIN_FRAMES = 16
 
 _BURST = 4.0
 """A tone is hit if its power is this many times its usual one, and 12 more over the pairs."""
 _SIGMAS = 8.0
-"""How far above that of noise a gate's largest singular value must be. Its tail is long."""
+"""How far above that of noise a range bin's largest singular value must be. Its tail is long."""
 _FEWEST_FOR_BULK = 12
-"""With fewer pairs than this, a gate's lesser singular values cannot measure its noise."""
-_SHIVER = 3e-3
+"""With fewer pairs than this, a range bin's lesser singular values cannot measure its noise."""
+_SHIVER = 2 * FLUTTER**2
 """The share of a static echo's power that it may change by: a wall that moves 0.18 mm RMS."""
 _SLOW_S, _SLOW_CORRELATION = 0.2, 0.5
 """Within this time, even deep and quick breathing leaves an echo this like itself."""
@@ -96,11 +96,11 @@ class Scan:
         range_m, searched, changes, static = self._against(background)
         steady = (np.abs(changes.mean(axis=1)) ** 2).sum(axis=1)
         varying = changes.var(axis=1).sum(axis=1)
-        excess = searched * (steady - _FAINT * varying - DRIFT_LEFTOVER * static)
+        excess = searched * (steady - _FAINT * varying - FLUTTER**2 * static)
         return float(range_m[excess.argmax()]) if excess.max() > 0 else None
 
-    def _against(self, room: PairsByTones) -> tuple[GateReals, Bools, Complexes, GateReals]:
-        """Ranges, which are searched, the (gates, frames, pairs) left without `room`, its energy.
+    def _against(self, room: PairsByTones) -> tuple[BinReals, Bools, Complexes, BinReals]:
+        """Ranges, which are searched, the (bins, frames, pairs) left without `room`, its energy.
 
         Each pair is in multiples of its own noise, so that a noisy one counts no more than others.
         """
@@ -132,17 +132,17 @@ def _bursts(residuals: Complexes) -> Bools:
 
 
 class _Components(NamedTuple):
-    """The singular value decomposition of each gate's changes, over frames and pairs."""
+    """The singular value decomposition of each range bin's changes, over frames and pairs."""
 
     histories: Complexes
-    """(gates, frames, k), each of unit length."""
+    """(bins, frames, k), each of unit length."""
     energy: Reals
-    """(gates, k), and zero where noise or a shiver could explain it."""
-    chance: GateReals
+    """(bins, k), and zero where noise or a shiver could explain it."""
+    chance: BinReals
     """The largest that noise alone gives."""
 
 
-def _components(changes: Complexes, shiver: GateReals) -> _Components:
+def _components(changes: Complexes, shiver: BinReals) -> _Components:
     _, frames, pairs = changes.shape
     changes = changes - changes.mean(axis=1, keepdims=True)
     histories, sizes, _ = np.linalg.svd(changes, full_matrices=False)
@@ -156,10 +156,10 @@ def _components(changes: Complexes, shiver: GateReals) -> _Components:
 
 
 def _is_slow(components: _Components, lags: int) -> Bools:
-    """(gates,): those whose changes stay alike for up to `lags` frames.
+    """(bins,): those whose changes stay alike for up to `lags` frames.
 
-    A gate is judged with its neighbours. One harmonic of a fan may alias to a slow rate, but not
-    most of them.
+    A range bin is judged with its neighbours. One harmonic of a fan may alias to a slow rate, but
+    not most of them.
     """
     histories, energy, chance = components
     alike = [
@@ -172,9 +172,10 @@ def _is_slow(components: _Components, lags: int) -> Bools:
 
 
 def _is_passing(changes: Complexes) -> Bools:
-    """(gates,): those that change in one part of the time, and in another hardly at all.
+    """(bins,): those that change in one part of the time, and in another hardly at all.
 
-    `changes` is (gates, frames, pairs). A fan's head may turn, but it stays within a gate or two.
+    `changes` is (bins, frames, pairs). A fan's head may turn, but it stays within a range bin or
+    two.
     """
     steps = (np.abs(np.diff(changes, axis=1)) ** 2).mean(axis=2) / 2
     parts = np.array([part.mean(axis=1) for part in np.array_split(steps, _PARTS, axis=1)])
@@ -184,5 +185,5 @@ def _is_passing(changes: Complexes) -> Bools:
     return np.asarray(parts.max(axis=0) - noise > _PASSING * (abs(least - noise) + doubt / 2))
 
 
-def _pooled(values: GateReals) -> GateReals:
+def _pooled(values: BinReals) -> BinReals:
     return np.convolve(values, np.ones(5), "same")

@@ -19,7 +19,7 @@ from twlive.calibration.walk.spot import STAND_S, Spot
 from twlive.errors import UserError
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
-from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.background import fit_background
 from twlive.sensor.description import SensorDescription
 from twlive.service.calibrating import (
     Reporter,
@@ -46,15 +46,13 @@ def empty_room(control: Path, countdown_s: int, duration_s: float, force: bool =
         _, until_restart = install(control, measured)
         outcome = f"The background is now the mean of {len(scan.tones)} frames"
         outcome += "." if force else ", in which no one was seen."
-        reporter.say("done", outcome)
-    print(outcome)
-    last = setup.calibration.background
-    if last is not None and (range_m := scan.newcomer_m(last)) is not None:
-        print(
-            f"It differs from the last one, most at {range_m:.1f} m. Whatever is there now counts "
-            "as the room: if that is someone, calibrate again without them."
-        )
-    print(_lasting(until_restart))
+        last = setup.calibration.background
+        if last is not None and (range_m := scan.newcomer_m(last)) is not None:
+            outcome += (
+                f"\nIt differs from the last one, most at {range_m:.1f} m. Whatever is there now "
+                "counts as the room: if that is someone, calibrate again without them."
+            )
+        _conclude(reporter, outcome, _lasting(until_restart))
 
 
 def walk(control: Path, place: str, countdown_s: int, duration_s: float) -> None:
@@ -78,8 +76,7 @@ def walk(control: Path, place: str, countdown_s: int, duration_s: float) -> None
         if fit.is_better:
             measured = SavedCalibration(walked[0].sensor, Calibration(correction=fit.correction))
             lasting = _lasting(install(control, measured)[1])
-        reporter.say("done", _describe_walk(fit))
-    print(f"{_describe_walk(fit)}\n{lasting}".strip())
+        _conclude(reporter, _describe_walk(fit), lasting)
 
 
 def recorded_walk(place: str, take: Path, output: Path) -> None:
@@ -123,29 +120,37 @@ def reflector(
             _, scan, sighting = _measure(control, reporter, duration_s, force)
             if scan.sensor != setup.sensor:
                 raise UserError("the sensor's pairs or tones changed meanwhile. Start again.")
-            echoes.append(BackgroundRemover(background)(sighting)[0])
+            echoes.append(fit_background(sighting, background).residual)
         fit, *rivals = fit_array(setup.sensor, places_m, np.array(echoes), setup.mounting)
         calibration = Calibration(correction=fit.correction)
         in_force, until_restart = install(
             control, SavedCalibration(setup.sensor, calibration, fit.mounting)
         )
-        outcome = (
-            f"Coherence: {fit.coherence_before:.2f} uncorrected, {fit.coherence:.2f} corrected."
-        )
-        reporter.say("done", outcome)
-
-    _print_pairs(setup.sensor, fit)
-    print(outcome)
-    print(f"Mounting: {describe(fit.mounting)}.")
-    if in_force != fit.mounting:
-        print(f"The config's [mounting] overrides that with {describe(in_force)}. Remove it.")
-    elif fit.mounting != setup.mounting:
-        print(f"It was taken to be {describe(setup.mounting)}. The images are now put right.")
-    for rival in rivals:
-        print(
+        _print_pairs(setup.sensor, fit)
+        lines = [
+            f"Coherence: {fit.coherence_before:.2f} uncorrected, {fit.coherence:.2f} corrected.",
+            f"Mounting: {describe(fit.mounting)}.",
+        ]
+        if in_force != fit.mounting:
+            lines += [
+                f"The config's [mounting] overrides that with {describe(in_force)}. Remove it."
+            ]
+        elif fit.mounting != setup.mounting:
+            lines += [
+                f"It was taken to be {describe(setup.mounting)}. The images are now put right."
+            ]
+        lines += [
             f"These places fit {describe(rival.mounting)} too. One more, out of line, would tell."
-        )
-    print(_lasting(until_restart))
+            for rival in rivals
+        ]
+        _conclude(reporter, *lines, _lasting(until_restart))
+
+
+def _conclude(reporter: Reporter, *lines: str) -> None:
+    """The viewer's page gets all that the terminal does."""
+    outcome = "\n".join(filter(None, lines))
+    reporter.say("done", outcome.replace("\n", " "))
+    print(outcome)
 
 
 def _parse_place(text: str, axes: str, example: str) -> list[float]:

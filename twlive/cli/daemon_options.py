@@ -1,6 +1,5 @@
 """How the commands that talk to a running daemon are told which one."""
 
-import math
 import os
 from pathlib import Path
 from typing import Annotated
@@ -20,13 +19,6 @@ ConfigFile = Annotated[
     Path | None,
     typer.Option(metavar="F", help="The daemon's config file, if it names the control socket."),
 ]
-
-
-def finite(value: float | None) -> float | None:
-    """A callback for a number's option, since NaN passes any range check."""
-    if value is not None and not math.isfinite(value):
-        raise typer.BadParameter("give a finite number.")
-    return value
 
 
 def control_socket(control: str | None, config: Path | None) -> Path:

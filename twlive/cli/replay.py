@@ -106,7 +106,8 @@ def _export(
 ) -> None:
     from threadpoolctl import threadpool_limits
 
-    from twlive.files.export.outputs import check_outputs, process_all, write_outputs
+    from twlive.files.export.outputs import check_outputs, write_outputs
+    from twlive.pipeline import process_all
 
     check_outputs(outputs, inputs)
     source = open_source()

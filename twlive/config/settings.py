@@ -12,6 +12,7 @@ from pydantic import (
 from twlive.config.recording import RecordingConfig, RecordTo
 from twlive.config.room import RoomConfig
 from twlive.config.sensor import ImagingConfig, MountingConfig, WalabotConfig
+from twlive.config.stages import Stages
 from twlive.config.table import FilePath, Table, expanded
 
 SOURCES = ("walabot", "sim")
@@ -48,6 +49,7 @@ class Config(Table):
     room: RoomConfig | None = None
     curve: CurveConfig | None = None
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
+    stages: Stages = ()
 
 
 TABLES: dict[str, type[Table]] = {
@@ -61,4 +63,5 @@ TABLES: dict[str, type[Table]] = {
 KEYS = (
     *(key for key in Config.model_fields if key not in TABLES),
     *(f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields),
+    *("stages.class", "stages.on", "stages.settings"),
 )

@@ -1,15 +1,13 @@
-"""The stage that makes the clean image from a frame's raw picture and its integrated one."""
+"""Making the clean image from a frame's raw picture and its integrated one."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from twlive.denoise import patches
-from twlive.denoise.canvas import CANVAS_PIXELS
 from twlive.denoise.evidence import evidence
-from twlive.denoise.figures import GATE_INPUTS, INPUTS, find_figures, mend_figures
+from twlive.denoise.figures import find_figures, mend_figures
 from twlive.denoise.lens import focus
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
@@ -17,25 +15,18 @@ from twlive.denoise.peaks import restore_peak
 from twlive.denoise.trails import Trail, Trails
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import MARGIN
-from twlive.imaging.settings import ImagingSettings
-from twlive.stage import FrameClock
+from twlive.ranging.faults import OTHER_WALL, UNFAMILIAR
 from twlive.support.arrays import Reals
 
-UNFAMILIAR = "unfamiliar"
-OTHER_WALL = "other_wall"
-
-
-@dataclass(frozen=True)
-class DenoiserSettings:
-    speck_power: float = 1.4
-    """In squared thresholds. Noise gives a lone speck now and then, but this much power only once
-    in 50,000 frames. More is someone too faint to be a target, who is left as they are."""
-    speck_share: float = 0.5
-    """A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
-    wall_memory_s: float = 2.0
-    """Whether a site model's wall is there is judged over this long."""
-    first_doubt: float = 0.3
-    """The score that the wall needs in a first frame, which errs most. It fades as more come."""
+_SPECK_POWER = 1.4
+"""In squared thresholds. Noise gives a lone speck now and then, but this much power only once in
+50,000 frames. More is someone too faint to be a target, who is left as they are."""
+_SPECK_SHARE = 0.5
+"""A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
+_WALL_MEMORY_S = 2.0
+"""Whether a site model's wall is there is judged over this long."""
+_FIRST_DOUBT = 0.3
+"""The score that the wall needs in a first frame, which errs most. It fades as more come."""
 
 
 class Denoised(NamedTuple):
@@ -56,15 +47,14 @@ class _Seen(NamedTuple):
 class Denoiser:
     """No network runs without a target, and its answer is a multiple of that target's peak."""
 
-    def __init__(self, model: Model, settings: DenoiserSettings | None = None) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
-        self._settings = settings or DenoiserSettings()
         self._trails = Trails()
         self.reset()
 
     def reset(self) -> None:
         self._trails.reset()
-        self._wall_clock, self._wall_looks = FrameClock(), 0
+        self._wall_seen_ns = self._wall_looks = 0
         self._wall_score = self._focus_gain = 0.0
 
     def process(
@@ -78,7 +68,7 @@ class Denoiser:
             return Denoised(_autoencode(model.plain, steady.image), steady.groups)
         flags: tuple[str, ...] = () if seen.at_site else (OTHER_WALL,)
         if model.familiar and not model.familiar(seen.features):
-            if not len(raw.groups):  # too faint for the networks, and only integration shows it
+            if not raw.has_target:  # too faint for the networks, and only integration shows it
                 return Denoised(steady.image, steady.groups, flags)
             return Denoised(raw.image, steady.groups, (*flags, UNFAMILIAR))
 
@@ -90,7 +80,7 @@ class Denoiser:
             image = mend_figures(model.figure_gate, model.figure, figures, given, model.imaging)
         elif model.general and model.gate and seen.at_site:
             patched = patches.mend(model.gate, model.general, picture, seen.features, model.imaging)
-            image = image if patched is picture.image and len(given.groups) else patched
+            image = image if patched is picture.image and given.has_target else patched
         if model.site and seen.at_site:
             image = _add_site_correction(
                 model.site, image if image.any() else picture.image, picture
@@ -119,19 +109,20 @@ class Denoiser:
         """The first picture to hold more than noise gives, or else the raw one, dimmed."""
         for picture in (raw, steady):
             margins = picture.scatterers[:, MARGIN].tolist()
-            if sum(margin**2 for margin in margins) > self._settings.speck_power:
+            if sum(margin**2 for margin in margins) > _SPECK_POWER:
                 return picture.image
-        return raw.image * self._settings.speck_share if len(raw.scatterers) else raw.image
+        return raw.image * _SPECK_SHARE if len(raw.scatterers) else raw.image
 
     def _is_at_site(
         self, own_wall: Network, steady: Picture, mended: Picture, features: Reals, mono_ns: int
     ) -> bool:
         """False if the echoes have come through no wall, or through another part of it."""
         self._wall_looks += 1
-        faded = 1 - math.exp(-self._wall_clock.tick(mono_ns) / self._settings.wall_memory_s)
+        elapsed_s, self._wall_seen_ns = max(mono_ns - self._wall_seen_ns, 0) / 1e9, mono_ns
+        faded = 1 - math.exp(-elapsed_s / _WALL_MEMORY_S)
         share = max(faded, 1 / self._wall_looks)
         self._wall_score += share * (float(own_wall(features)[0]) - self._wall_score)
-        is_walled = self._wall_score >= share * self._settings.first_doubt
+        is_walled = self._wall_score >= share * _FIRST_DOUBT
         if not (lens := self.model.lens):
             return is_walled
         self._focus_gain += share * (focus(mended) / focus(steady) - self._focus_gain)
@@ -155,22 +146,3 @@ def through_lens(model: Model, picture: Picture) -> Picture:
     """The picture through the model's lens, unless it has none or that loses every target."""
     mended = form_picture(model.lens(picture.cube), model.imaging) if model.lens else picture
     return mended if len(mended.groups) else picture
-
-
-def compile_kernels(picture: Picture, imaging: ImagingSettings) -> None:
-    """Run every kernel that any model may need, on a picture with a target."""
-    features, image = evidence(picture), picture.image.copy()
-    figures = find_figures(picture, picture, Trails().process(picture.groups, features, 0))
-    mend_figures(
-        _constant(GATE_INPUTS, 1), _constant(INPUTS, CANVAS_PIXELS), figures, picture, imaging
-    )
-    for patch in patches.patches(picture, features, imaging):
-        restore_peak(patch.pixels)
-        patches.paste(image, patch, patch.pixels, 1.0)
-
-
-def _constant(inputs: int, outputs: int) -> Network:
-    """A network that answers 1 to everything."""
-    shapes = (inputs, 1), (1, 1), (1,), (1, 1), (1, outputs)
-    zeros = (np.zeros(shape, np.float32) for shape in shapes)
-    return Network("tanh", *zeros, b2=np.ones(outputs, np.float32))  # type: ignore[misc]

@@ -4,22 +4,30 @@ A gate network says how much each figure needs mending. The correction network t
 of the clear figures that could lie behind it, which for a wall's sidelobe is nearly dark.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.denoise.canvas import CANVAS_PIXELS, CANVAS_SHAPE, draw, nearest_groups, paste, side
+from twlive.denoise.canvas import (
+    CANVAS_PIXELS,
+    CANVAS_SHAPE,
+    COLUMNS,
+    draw_on,
+    nearest_groups,
+    paste,
+    side,
+)
 from twlive.denoise.evidence import ACROSS, FEATURES, ORDERS, POOLS, SCENE
 from twlive.denoise.network import Network
-from twlive.denoise.peaks import brightest, restore_to
+from twlive.denoise.peaks import brightest, restore_peak
 from twlive.denoise.trails import Trail
 from twlive.imaging.picture import Picture
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import AMPLITUDE
 from twlive.imaging.settings import ImagingSettings
 from twlive.imaging.targets import MASS, SPREAD_M
-from twlive.support.arrays import Bools, Ints, Reals
-from twlive.support.jit import kernel
+from twlive.support.arrays import Ints, Reals
 
 _TRAITS, _LOOKS = 16, 6
 """The numbers that describe a figure's trail, and its look in this frame."""
@@ -81,76 +89,37 @@ class Figures(NamedTuple):
 
 
 def find_figures(raw: Picture, steady: Picture, trails: list[Trail]) -> Figures:
-    masses = steady.groups[:, MASS].tolist()
-    values = np.empty((len(trails), INPUTS), np.float32)
-    for g, trail in enumerate(trails):
+    groups, masses = steady.groups, steady.groups[:, MASS].tolist()
+    owner = nearest_groups(steady.scatterers, groups, steady.owner)
+    raw_owner = owner if raw is steady else nearest_groups(raw.scatterers, groups)
+    rows, row = list(np.zeros((len(trails), INPUTS), np.float32)), np.empty(COLUMNS, np.float32)
+    peaks = [
+        max(
+            draw_on(rows[g][:CANVAS_PIXELS], steady.scatterers, owner, g, t.across, t.up, row), 1e-3
+        )
+        for g, t in enumerate(trails)
+    ]
+    live, threshold, each = steady.cube.live, min(steady.cube.thresholds.tolist()), []
+    for g, (trail, values, peak) in enumerate(zip(trails, rows, peaks, strict=True)):
+        shown, across, up = values[CANVAS_PIXELS:-GATE_INPUTS], trail.across, trail.up
+        raw_share = draw_on(shown, raw.scatterers, raw_owner, g, across, up, row) / peak
         # The heaviest other target: this one may be its sidelobe, or the other way round.
         _, other = max(((mass, i) for i, mass in enumerate(masses) if i != g), default=(0, g))
         traits = trail.traits() + trail.traits_beside(trails[other], masses[g] / masses[other])
-        _describe(values[g], trail.evidence, traits)
-    centres = [(trail.across, trail.up) for trail in trails]
-    peaks, raw_owner = _draw_figures(
-        raw.scatterers,
-        raw is steady,
-        steady.scatterers,
-        steady.owner,
-        steady.groups,
-        steady.cube.thresholds,
-        steady.cube.live,
-        np.array(centres),
-        values,
-    )
-    each = [
-        Figure(trails[g].across, trails[g].up, peak, raw_share, values[g])
-        for g, (peak, raw_share) in enumerate(peaks.tolist())
-    ]
-    return Figures(each, max(figure.peak for figure in each), raw_owner)
-
-
-@kernel
-def _describe(values: Reals, evidence: Reals, traits: tuple[float, ...]) -> None:
-    for i in range(FEATURES):
-        values[i - GATE_INPUTS] = evidence[i]
-    for i in range(_TRAITS):
-        values[FEATURES + i - GATE_INPUTS] = traits[i]
-
-
-@kernel
-def _draw_figures(
-    raw: Reals,
-    is_steady: bool,
-    steady: Reals,
-    claimed: Ints,
-    groups: Reals,
-    thresholds: Reals,
-    live: Bools,
-    centres: Reals,
-    values: Reals,
-) -> tuple[Reals, Ints]:
-    """Fill in the canvases and looks. Returns each `peak` and `raw_share`, and `raw_owner`."""
-    owner = nearest_groups(steady, groups)
-    for i in range(len(owner)):
-        owner[i] = owner[i] if claimed[i] < 0 else claimed[i]
-    raw_owner = owner if is_steady else nearest_groups(raw, groups)
-    peaks = np.empty((len(groups), 2))
-    for g in range(len(groups)):
-        across, up = centres[g, 0], centres[g, 1]
-        canvas, shown = draw(steady, owner, g, across, up), draw(raw, raw_owner, g, across, up)
-        peak = np.float32(max(float(brightest(canvas)), 1e-3))
-        peaks[g, 0], peaks[g, 1] = peak, brightest(shown) / peak
-        for i in range(CANVAS_PIXELS):
-            values[g, i], values[g, CANVAS_PIXELS + i] = canvas.flat[i] / peak, shown.flat[i] / peak
-        values[g, ACROSS - GATE_INPUTS] *= side(across)
-    for g in range(len(groups)):
-        # Like the evidence, each is scaled to a spread of about 1.
-        look = values[g, -_LOOKS:]
-        look[0] = 3 * (1 - peaks[g, 0] / peaks[:, 0].max())
-        look[1] = np.log(min(peaks[g, 0], 400) / 30)
-        look[2] = 4 * groups[g, SPREAD_M]
-        look[3] = 2 * min(peaks[g, 1], 1.5)
-        look[4] = 2 * np.log(min(thresholds.min(), 8) / 4)  # how far integration lowered the noise
-        look[5] = min(len(live) - live.sum(), 3)
-    return peaks, raw_owner
+        looks = (  # Like the evidence, each is scaled to a spread of about 1.
+            3 * (1 - peak / max(peaks)),
+            math.log(min(peak, 400) / 30),
+            4 * float(groups[g, SPREAD_M]),
+            2 * min(raw_share, 1.5),
+            2 * math.log(min(threshold, 8) / 4),  # how far integration lowered the noise
+            min(live.tolist().count(False), 3),
+        )
+        values *= 1 / peak
+        values[-GATE_INPUTS : FEATURES - GATE_INPUTS] = trail.evidence
+        values[FEATURES - GATE_INPUTS :] = traits + looks
+        values[ACROSS - GATE_INPUTS] *= side(across)
+        each.append(Figure(across, up, peak, raw_share, values))
+    return Figures(each, max(peaks), raw_owner)
 
 
 def strength(gate: Network, figure: Figure, is_brightest: bool) -> float:
@@ -177,29 +146,18 @@ def mend_figures(
             canvas = _estimate(figure.steady, correction(figure.inputs), figure.peak < figures.peak)
             paste(image, canvas, share * figure.peak, figure.across, figure.up)
     _, of_brightest = max(zip((figure.peak for figure in figures.each), strengths, strict=True))
-    _finish(image, raw.image, figures.peak, of_brightest, LEAST_KEPT)
+    # Restore a peak that runs from raw's to the steady one's, and keep a share of raw.
+    raw_peak = brightest(raw.image)
+    peak = (1 - of_brightest) * raw_peak + of_brightest * figures.peak
+    restore_peak(image, peak)
+    if raw_peak > 0:
+        np.maximum(image, LEAST_KEPT * max(peak / raw_peak, 1) * raw.image, out=image)
     return image
 
 
-@kernel
 def _estimate(steady: Reals, correction: Reals, is_companion: bool) -> Reals:
     """The clear canvas. One beside a brighter figure gets its peak back unless it is a sidelobe."""
-    for i in range(CANVAS_PIXELS):
-        correction[i] = max(steady[i] + correction[i], 0)
-    kept = float(brightest(correction))
-    if is_companion and kept > _SIDELOBE:
-        restore_to(correction, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
-    return correction.reshape(CANVAS_SHAPE)
-
-
-@kernel
-def _finish(image: Reals, raw: Reals, steady_peak: float, strength: float, kept: float) -> None:
-    """Restore a peak that runs from raw's to the steady one's, and keep a share of raw."""
-    raw_peak = float(brightest(raw))
-    peak = (1 - strength) * raw_peak + strength * steady_peak
-    restore_to(image, peak)
-    if raw_peak > 0:
-        flat, floor = image.reshape(-1), raw.reshape(-1)
-        share = np.float32(kept * max(peak / raw_peak, 1))
-        for i in range(len(flat)):
-            flat[i] = max(flat[i], share * floor[i])
+    canvas = np.maximum(steady + correction, 0)
+    if is_companion and (kept := brightest(canvas)) > _SIDELOBE:
+        restore_peak(canvas, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
+    return np.asarray(canvas.reshape(CANVAS_SHAPE))

@@ -18,22 +18,21 @@ class Lens:
     """
 
     matrix: Complexes
-    """(40, 40), applied to each gate's elements from the right."""
+    """(40, 40), applied to each range bin's elements from the right."""
     delay_m: float
     """How much further off the wall makes everything seem."""
     least_gain: float = 0.0
     """If it multiplies the `focus` by less than this, it is not at its own wall."""
 
     def __call__(self, cube: Cube) -> Cube:
-        mended = (cube.gates[:, 0] + 1j * cube.gates[:, 1]) @ self.matrix
-        gates = np.stack([mended.real, mended.imag], axis=1)
-        return cube._replace(gates=gates, range_m=np.maximum(cube.range_m - self.delay_m, 0.1))
+        range_m = np.maximum(cube.range_m - self.delay_m, 0.1)
+        return cube._replace(waves=(cube.waves @ self.matrix).astype(np.complex64), range_m=range_m)
 
 
 def focus(picture: Picture) -> float:
-    """How much of the gates' energy a few strong scatterers hold, up to 1 for plane waves.
+    """How much of the wavefronts' energy a few strong scatterers hold, up to 1 for plane waves.
 
     A lens raises it behind its own wall, and lowers it anywhere else.
     """
-    energies = (picture.cube.gates**2).sum(axis=(1, 2)) / picture.cube.gates.shape[2]
+    energies = (np.abs(picture.cube.waves) ** 2).mean(axis=1)
     return float(np.sqrt((picture.scatterers[:, AMPLITUDE] ** 4).sum() / (energies**2).sum()))

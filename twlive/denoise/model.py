@@ -12,7 +12,6 @@ from twlive.denoise.wall_echo import WallEcho
 from twlive.imaging.settings import ImagingSettings
 from twlive.sensor.description import SensorDescription
 from twlive.support.arrays import Reals
-from twlive.support.jit import kernel
 
 _EDGE_TONES = 4.5
 """A taper can sink this many of the outermost tones into the noise, so that they go unseen."""
@@ -27,18 +26,8 @@ class Familiarity:
     """Maps the ellipsoid to the unit ball."""
 
     def __call__(self, features: Reals) -> bool:
-        return _squared_radius(features, self.centre, self.whitening) <= 1
-
-
-@kernel
-def _squared_radius(features: Reals, centre: Reals, whitening: Reals) -> float:
-    total = 0.0
-    for axis in range(whitening.shape[1]):
-        along = 0.0
-        for i in range(SCENE):
-            along += (features[i] - centre[i]) * whitening[i, axis]
-        total += along * along
-    return total
+        whitened = (features[:SCENE] - self.centre) @ self.whitening
+        return bool(whitened @ whitened <= 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from twlive.support.arrays import Reals
+from twlive.support.arrays import (
+    Float1,
+    Float2,
+    Reals,
+)
 from twlive.support.jit import kernel
 
 Activation: TypeAlias = Literal["linear", "tanh", "sigmoid"]
@@ -44,34 +48,25 @@ class Network:
 
     def __call__(self, inputs: Reals) -> Reals:
         """(..., outputs) from (..., inputs)."""
-        if inputs.ndim == 1 and inputs.dtype == np.float32 and self.activation == "tanh":
-            return _one_row(
-                inputs, self.in_basis, self.w1, self.b1, self.w2, self.out_basis, self.b2
-            )
+        if inputs.ndim == 1 and inputs.dtype == np.float32:
+            hidden = activate(self.activation, _layer(inputs, self.in_basis, self.w1, self.b1))
+            return _layer(hidden, self.w2, self.out_basis, self.b2)
         hidden = activate(self.activation, inputs @ self.in_basis @ self.w1 + self.b1)
         return hidden @ self.w2 @ self.out_basis + self.b2
 
 
-@kernel
-def _one_row(
-    inputs: Reals, in_basis: Reals, w1: Reals, b1: Reals, w2: Reals, out_basis: Reals, b2: Reals
-) -> Reals:
-    """The same for one frame of the daemon, at a third of the cost of nine NumPy calls."""
-    hidden = _product(_product(inputs, in_basis), w1)
-    for i in range(len(hidden)):
-        hidden[i] = 1 - 2 / (np.exp(np.float32(2) * min(hidden[i] + b1[i], np.float32(20))) + 1)
-    outputs = _product(_product(hidden, w2), out_basis)
-    for i in range(len(outputs)):
-        outputs[i] += b2[i]
-    return outputs
+def _layer(row: Reals, first: Reals, second: Reals, bias: Reals) -> Reals:
+    """`row @ first @ second + bias`, for one frame of the daemon."""
+    inner, total = np.zeros(len(second), np.float32), bias.copy()
+    _add_product(row, first, inner)
+    _add_product(inner, second, total)
+    return total
 
 
 @kernel
-def _product(row: Reals, matrix: Reals) -> Reals:
-    """`row @ matrix`. Most of an image is dark, and those pixels' weights are never read."""
-    total = np.zeros(matrix.shape[1], np.float32)
+def _add_product(row: Float1, matrix: Float2, total: Float1) -> None:
+    """Most of an image is dark, and those pixels' weights are never read."""
     for i in range(len(row)):
         if row[i] != 0:
             for j in range(len(total)):
                 total[j] += row[i] * matrix[i, j]
-    return total

@@ -3,20 +3,18 @@
 Each target is cut out of the image in a patch. Newer models have `figures` in its place.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from twlive.denoise.evidence import FEATURES
 from twlive.denoise.network import Network
-from twlive.denoise.peaks import brightest, restore_peak
+from twlive.denoise.peaks import restore_peak
 from twlive.imaging.picture import Picture
 from twlive.imaging.render import render
-from twlive.imaging.scatterers import X, Y, Z
 from twlive.imaging.settings import ImagingSettings
+from twlive.result import IMAGE_SHAPE
 from twlive.support.arrays import Reals
-from twlive.support.jit import kernel
 
 PATCH_SHAPE = (71, 27)
 """±70° of elevation by ±65° of azimuth."""
@@ -27,18 +25,6 @@ INPUTS = (PATCH_SHAPE[0] + 1) // 2 * PATCH_SHAPE[1] + _PLACE + FEATURES
 EVIDENCE_WEIGHT = 0.25
 
 
-class Patch(NamedTuple):
-    image: Reals
-    """(91, 37): this target's share of the frame."""
-    peak: float
-    top: int
-    left: int
-    pixels: Reals
-    """`PATCH_SHAPE`, scaled to a peak of 1."""
-    inputs: Reals
-    """(INPUTS,)"""
-
-
 def mend(
     gate: Network, correction: Network, picture: Picture, features: Reals, imaging: ImagingSettings
 ) -> Reals:
@@ -47,63 +33,34 @@ def mend(
     if strength <= 0:
         return picture.image
     clean = picture.image.copy()
-    for patch in patches(picture, features, imaging):
-        estimate = patch.pixels + strength * correction(patch.inputs).reshape(PATCH_SHAPE)
+    for index, (x_m, y_m, z_m) in enumerate(picture.groups[:, :3].tolist()):
+        own = picture.owner == index
+        image = picture.image if own.all() else render(picture.scatterers[own], imaging)
+        range_m = math.hypot(x_m, y_m, z_m)
+        azimuth, elevation = math.atan2(x_m, z_m), math.asin(y_m / range_m)
+        rows, patch_rows = _overlap(round(45 - math.degrees(elevation) / 2), axis=0)
+        columns, patch_columns = _overlap(round(18 + math.degrees(azimuth) / 5), axis=1)
+
+        pixels = np.zeros(PATCH_SHAPE, np.float32)
+        pixels[patch_rows, patch_columns] = image[rows, columns]
+        peak = float(pixels.max())
+        pixels /= peak or 1
+        place = azimuth, abs(azimuth), 2 * elevation, math.log(range_m), 1 / range_m
+        seen = pixels[::2].ravel(), place, EVIDENCE_WEIGHT * features
+        change = correction(np.concatenate(seen, dtype=np.float32)).reshape(PATCH_SHAPE)
+        estimate = pixels + strength * change
         restore_peak(estimate)
-        paste(clean, patch, estimate, strength)
+
+        # Swap the target's share of the image for its estimate. Beyond the patch, that share fades.
+        clean -= strength * image
+        added = peak * (estimate - (1 - strength) * pixels)
+        clean[rows, columns] += added[patch_rows, patch_columns]
+        np.maximum(clean, 0, out=clean)
     return clean
 
 
-def patches(picture: Picture, features: Reals, settings: ImagingSettings) -> Iterator[Patch]:
-    """One for each of the picture's groups, in order."""
-    for index, group in enumerate(picture.groups):
-        own = picture.owner == index
-        image = picture.image if own.all() else render(picture.scatterers[own], settings)
-        yield Patch(image, *_cut(image, group, features))
-
-
-@kernel
-def _cut(image: Reals, group: Reals, features: Reals) -> tuple[float, int, int, Reals, Reals]:
-    range_m = np.sqrt(group[X] ** 2 + group[Y] ** 2 + group[Z] ** 2)
-    azimuth, elevation = np.arctan2(group[X], group[Z]), np.arcsin(group[Y] / range_m)
-    top = round(45 - np.degrees(elevation) / 2) - PATCH_SHAPE[0] // 2
-    left = round(18 + np.degrees(azimuth) / 5) - PATCH_SHAPE[1] // 2
-    pixels, peak = crop(image, top, left)
-    inputs = np.empty(INPUTS, np.float32)
-    seen = INPUTS - FEATURES - _PLACE
-    inputs[:seen] = pixels[::2].copy().ravel()
-    inputs[seen : seen + 3] = azimuth, abs(azimuth), elevation + elevation
-    inputs[seen + 3], inputs[seen + 4] = np.log(range_m), 1 / range_m
-    inputs[-FEATURES:] = features * np.float32(EVIDENCE_WEIGHT)
-    return peak, top, left, pixels, inputs
-
-
-@kernel
-def crop(image: Reals, top: int, left: int) -> tuple[Reals, float]:
-    """A patch of `image`, dark past its edges and scaled to a peak of 1, and the peak it had."""
-    pixels = np.zeros(PATCH_SHAPE, np.float32)
-    first, last = max(-left, 0), min(PATCH_SHAPE[1], image.shape[1] - left)
-    for row in range(max(-top, 0), min(PATCH_SHAPE[0], image.shape[0] - top)):
-        source, target = image[top + row, left + first :], pixels[row, first:last]
-        for i in range(len(target)):
-            target[i] = source[i]
-    peak = brightest(pixels)
-    pixels *= np.float32(1 / peak if peak > 0 else 0)
-    return pixels, float(peak)
-
-
-@kernel
-def paste(clean: Reals, patch: Patch, estimate: Reals, fade: float) -> None:
-    """Swap a target's share of `clean` for its estimate. Beyond the patch, that share fades."""
-    first, last = max(-patch.left, 0), min(PATCH_SHAPE[1], clean.shape[1] - patch.left)
-    peak, kept = np.float32(patch.peak), np.float32(1 - fade)
-    flat, share = clean.reshape(-1), patch.image.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] -= np.float32(fade) * share[i]
-    for row in range(max(-patch.top, 0), min(PATCH_SHAPE[0], clean.shape[0] - patch.top)):
-        target = clean[patch.top + row, patch.left + first :]
-        new, old = estimate[row, first:last], patch.pixels[row, first:last]
-        for i in range(len(new)):
-            target[i] += peak * (new[i] - kept * old[i])
-    for i in range(len(flat)):
-        flat[i] = flat[i] if flat[i] > 0 else 0
+def _overlap(centre: int, axis: int) -> tuple[slice, slice]:
+    """What a patch about `centre` has in common with the image: there, and in the patch."""
+    start = centre - PATCH_SHAPE[axis] // 2
+    first, last = max(start, 0), min(start + PATCH_SHAPE[axis], IMAGE_SHAPE[axis])
+    return slice(first, last), slice(first - start, last - start)

@@ -10,26 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.ranging.profiles import move_toward
 from twlive.support.arrays import Bools, Reals
 
-
-@dataclass(frozen=True)
-class TrailSettings:
-    """Stored models were trained with these, so they must not change."""
-
-    bearing_s: float = 0.6
-    """The bearing is a straight line fitted to about this long: a walker soon turns."""
-    height_s: float = 1.0
-    evidence_s: float = 0.4
-    forget_s: float = 1.0
-    """A trail that has had no target for this long is dropped."""
-    across_m: float = 0.6
-    across_rad: float = 0.12
-    along_m: float = 0.55
-    speed_m_s: float = 1.2
-    """A target continues a trail if it is within these of it: across the beam by a length plus an
-    angle, and along it by a length plus a walk."""
+# Stored models were trained with these, so they must not change.
+_BEARING_S = 0.6
+"""The bearing is a straight line fitted to about this long: a walker soon turns."""
+_HEIGHT_S, _EVIDENCE_S = 1.0, 0.4
+_FORGET_S = 1.0
+"""A trail that has had no target for this long is dropped."""
+_ACROSS_M, _ACROSS_RAD, _ALONG_M, _SPEED_M_S = 0.6, 0.12, 0.55, 1.2
+"""A target continues a trail if it is within these of it: across the beam by a length plus an
+angle, and along it by a length plus a walk."""
 
 
 @dataclass(slots=True)
@@ -88,8 +79,7 @@ def are_still(traits: Reals) -> Bools:
 
 
 class Trails:
-    def __init__(self, settings: TrailSettings | None = None) -> None:
-        self._settings = settings or TrailSettings()
+    def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
@@ -97,7 +87,7 @@ class Trails:
 
     def process(self, groups: Reals, evidence: Reals, now_s: float) -> list[Trail]:
         """Each group's trail, brought up to date. The strongest group chooses first."""
-        free = [t for t in self._trails if 0 < now_s - t.seen_s < self._settings.forget_s]
+        free = [t for t in self._trails if 0 < now_s - t.seen_s < _FORGET_S]
         taken = []
         for x_m, y_m, z_m in groups[:, :3].tolist():
             range_m = math.hypot(x_m, y_m, z_m)
@@ -111,15 +101,15 @@ class Trails:
 
     def _miss(self, trail: Trail, new: Trail) -> float:
         """How far a sighting is from where a trail should be now, with 1 as the limit."""
-        limits, elapsed_s = self._settings, new.seen_s - trail.seen_s
+        elapsed_s = new.seen_s - trail.seen_s
         across = trail.across + trail.across_per_s * elapsed_s - new.across
         return math.hypot(
-            across / (limits.across_m / new.range_m + limits.across_rad),
-            (trail.range_m - new.range_m) / (limits.along_m + limits.speed_m_s * elapsed_s),
+            across / (_ACROSS_M / new.range_m + _ACROSS_RAD),
+            (trail.range_m - new.range_m) / (_ALONG_M + _SPEED_M_S * elapsed_s),
         )
 
     def _extend(self, trail: Trail, new: Trail) -> Trail:
-        settings, elapsed_s = self._settings, new.seen_s - trail.seen_s
+        elapsed_s = new.seen_s - trail.seen_s
         trail.sightings += 1
 
         def share(memory_s: float) -> float:
@@ -127,18 +117,18 @@ class Trails:
             return max(1 / trail.sightings, 1 - math.exp(-elapsed_s / memory_s))
 
         # An alpha-beta filter, with the gains of a least-squares line through the last n frames.
-        n = max(min(trail.sightings, settings.bearing_s / elapsed_s), 2)
+        n = max(min(trail.sightings, _BEARING_S / elapsed_s), 2)
         predicted = trail.across + trail.across_per_s * elapsed_s
         miss = new.across - predicted
         trail.across = predicted + 2 * (2 * n - 1) / (n * (n + 1)) * miss
         if trail.sightings > 2:  # two noisy bearings give a wild rate
             trail.across_per_s += 6 / (n * (n + 1)) * miss / elapsed_s
 
-        recent = share(settings.evidence_s)
+        recent = share(_EVIDENCE_S)
         trail.jitter += recent * (abs(miss) - trail.jitter)
         trail.range_m_s += recent * ((new.range_m - trail.range_m) / elapsed_s - trail.range_m_s)
-        move_toward(trail.evidence, new.evidence, recent)
-        trail.y_m += share(settings.height_s) * (new.y_m - trail.y_m)
+        trail.evidence += recent * (new.evidence - trail.evidence)
+        trail.y_m += share(_HEIGHT_S) * (new.y_m - trail.y_m)
         trail.range_m, trail.seen_s = new.range_m, new.seen_s
         trail.age_s += elapsed_s
         return trail

@@ -10,7 +10,7 @@ import numpy as np
 
 from twlive.files.base import NoGoodFrameError, Part, RecordedFrame, TakeFile, under_setups
 from twlive.pipeline import Setup
-from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.background import fit_background
 from twlive.ranging.strongest import strongest_echo_m
 from twlive.sensor.antennas import MISSING, gives_directions, lattice_order
 from twlive.sensor.frame import NO_TIME, Frame
@@ -52,7 +52,7 @@ def _echo_m(sample: list[tuple[Setup, Frame]]) -> float | None:
     echoes = []
     for setup, frame in sample:
         if (background := setup.calibration.background) is not None:
-            residual, _ = BackgroundRemover(background)(frame.tones)
+            residual = fit_background(frame.tones, background).residual
             size = float(np.linalg.norm(residual.astype(complex)))
             echoes.append((size, strongest_echo_m(setup.sensor, frame.tones, background)))
     ranges_m = [range_m for _, range_m in heapq.nlargest(3, echoes)]

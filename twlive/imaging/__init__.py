@@ -1,1 +1,1 @@
-"""Samples to tones, tones to scatterers, scatterers to an image and targets."""
+"""From range profiles to scatterers, and from those to an image and targets."""

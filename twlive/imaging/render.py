@@ -1,16 +1,18 @@
-"""The frontal image: the scatterers' point responses, summed over the gates.
+"""The frontal image: the scatterers' point responses, summed over the range bins.
 
 A point response is a Gaussian in direction cosines, 0.7 of the array's beam wide. CLEAN places
 a scatterer far more finely than the beam, and at the full width hands and chest would merge.
 """
+
+import math
 
 import numpy as np
 
 from twlive.imaging.scatterers import AMPLITUDE, PHASE, RANGE, X, Y
 from twlive.imaging.settings import ImagingSettings
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG, IMAGE_SHAPE
-from twlive.support.arrays import Reals
-from twlive.support.jit import kernel
+from twlive.support.arrays import Float1, Float2, Reals
+from twlive.support.jit import inlined, kernel
 
 SIGMA_ACROSS, SIGMA_UP = 0.114, 0.071
 """15° and 10° wide at half height, straight ahead."""
@@ -28,32 +30,35 @@ _BELL = np.append(_BELL[:-1], 0).astype(np.float32)
 def render(scatterers: Reals, settings: ImagingSettings) -> Reals:
     """(91, 37) float32."""
     if settings.summation == "magnitude":
-        return _sum_responses(scatterers, scatterers[:, AMPLITUDE].copy())
-    real, imag = (
-        scatterers[:, AMPLITUDE] * part(scatterers[:, PHASE]) for part in (np.cos, np.sin)
-    )
-    return np.asarray(np.hypot(_sum_responses(scatterers, real), _sum_responses(scatterers, imag)))
+        return _image(scatterers, scatterers[:, AMPLITUDE].copy())
+    amplitude, phase = scatterers[:, AMPLITUDE], scatterers[:, PHASE]
+    real, imag = (_image(scatterers, amplitude * part(phase)) for part in (np.cos, np.sin))
+    return np.asarray(np.hypot(real, imag))
 
 
-@kernel
-def bell(sigmas: float) -> np.float32:
-    """exp(-sigmas² / 2) from a table, and zero past `REACH`."""
-    return np.float32(_BELL[np.uint32(min(abs(sigmas), REACH) * _STEPS_PER_SIGMA + 0.5)])
-
-
-@kernel
-def _sum_responses(scatterers: Reals, weights: Reals) -> Reals:
+def _image(scatterers: Reals, weights: Reals) -> Reals:
     image = np.zeros(IMAGE_SHAPE, np.float32)
-    across = np.empty(IMAGE_SHAPE[1], np.float32)
+    _add_responses(scatterers, weights, np.empty_like(SIN_AZIMUTH), image)
+    return image
+
+
+@kernel
+def _add_responses(scatterers: Float2, weights: Float1, widths: Float1, image: Float2) -> None:
     for i in range(len(scatterers)):
         u, v = scatterers[i, X] / scatterers[i, RANGE], scatterers[i, Y] / scatterers[i, RANGE]
         # Taking the whole response at the scatterer's own elevation makes it separable.
-        cos_elevation = np.sqrt(max(1 - v * v, 0))
-        for column in range(IMAGE_SHAPE[1]):
-            across[column] = bell((SIN_AZIMUTH[column] * cos_elevation - u) / SIGMA_ACROSS)
-        for row in range(IMAGE_SHAPE[0]):
+        cos_elevation = math.sqrt(abs(1 - v * v))
+        for column in range(len(SIN_AZIMUTH)):
+            widths[column] = bell((SIN_AZIMUTH[column] * cos_elevation - u) / SIGMA_ACROSS)
+        for row in range(len(SIN_ELEVATION)):
             if abs(SIN_ELEVATION[row] - v) < REACH * SIGMA_UP:
                 height = weights[i] * bell((SIN_ELEVATION[row] - v) / SIGMA_UP)
-                for column in range(IMAGE_SHAPE[1]):
-                    image[row, column] += height * across[column]
-    return image
+                for column in range(len(SIN_AZIMUTH)):
+                    image[row, column] += height * widths[column]
+
+
+@inlined
+def bell(sigmas: float) -> np.float32:
+    """exp(-sigmas² / 2) from a table, and zero past `REACH`."""
+    within = abs(sigmas) if abs(sigmas) < REACH else REACH
+    return np.float32(_BELL[np.uint32(within * _STEPS_PER_SIGMA + 0.5)])

@@ -1,52 +1,51 @@
-"""From range gates to point scatterers in the room."""
+"""From wavefronts to point scatterers in the room."""
+
+import math
 
 import numpy as np
 
+from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, UP, PeakFinder
 from twlive.imaging.cube import Cube
-from twlive.imaging.kernels import ACROSS, GATE, IMAG, REAL, UP, find_peaks, plan_axis
 from twlive.sensor.antennas import ARRAY_CENTRE_M, LATTICE_SHAPE
-from twlive.support.arrays import Bools, Reals
+from twlive.support.arrays import Double1, Double2, Float1, Float2, Reals
 from twlive.support.jit import kernel
 
 X, Y, Z, RANGE, AMPLITUDE, PHASE, MARGIN = range(7)
 """The columns of a table of scatterers: metres from the board's centre, noise floors, radians, and
-the amplitude over its gate's threshold."""
+the amplitude over its range bin's threshold."""
 
-STEPS, DEPTH = 4, 0.1
-"""A gate gives up to four scatterers, down to 20 dB under its strongest."""
-UP_AXIS, ACROSS_AXIS = plan_axis(LATTICE_SHAPE[0], 32), plan_axis(LATTICE_SHAPE[1], 16)
+find_peaks = PeakFinder(*LATTICE_SHAPE, across_beams=16)
 
 
 def find_scatterers(cube: Cube) -> Reals:
     """(n, 7) float32, in order of range."""
-    return _locate(*cube)
+    peaks = find_peaks(cube.waves, cube.thresholds, cube.live)
+    out = np.empty((len(peaks), 7), np.float32)
+    geometry = cube.sine_per_cycle, cube.board_to_room
+    return out[: _locate(peaks, cube.range_m, cube.thresholds, *geometry, out)]
 
 
 @kernel
 def _locate(
-    gates: Reals,
-    range_m: Reals,
-    thresholds: Reals,
+    peaks: Float2,
+    range_m: Double1,
+    thresholds: Float1,
     sine_per_cycle: float,
-    board_to_room: Reals,
-    live: Bools,
-) -> Reals:
-    peaks = find_peaks(gates, thresholds, UP_AXIS, ACROSS_AXIS, STEPS, DEPTH, live)
-    out = np.empty((len(peaks), 7), np.float32)
+    board_to_room: Double2,
+    out: Float2,
+) -> int:
     count = 0
-    for peak in peaks:
-        u, v = peak[ACROSS] * sine_per_cycle, peak[UP] * sine_per_cycle
+    for i in range(len(peaks)):
+        u, v = peaks[i, ACROSS] * sine_per_cycle, peaks[i, UP] * sine_per_cycle
         if u * u + v * v >= 1:
             continue  # The FFT's corners are no real direction.
-        distance_m = range_m[int(peak[GATE])]
-        x_m, y_m = u * distance_m, v * distance_m + ARRAY_CENTRE_M[1]
-        z_m = np.sqrt(1 - u * u - v * v) * distance_m
+        range_bin, re, im = int(peaks[i, BIN]), peaks[i, REAL], peaks[i, IMAG]
+        x_m, y_m = u * range_m[range_bin], v * range_m[range_bin] + ARRAY_CENTRE_M[1]
+        z_m = math.sqrt(1 - u * u - v * v) * range_m[range_bin]
         out[count, X] = board_to_room[0, 0] * x_m + board_to_room[0, 1] * y_m
         out[count, Y] = board_to_room[1, 0] * x_m + board_to_room[1, 1] * y_m
-        out[count, Z] = z_m
-        out[count, RANGE] = np.sqrt(x_m**2 + y_m**2 + z_m**2)
-        out[count, AMPLITUDE] = np.sqrt(peak[REAL] ** 2 + peak[IMAG] ** 2)
-        out[count, PHASE] = np.arctan2(peak[IMAG], peak[REAL])
-        out[count, MARGIN] = out[count, AMPLITUDE] / thresholds[int(peak[GATE])]
+        out[count, Z], out[count, RANGE] = z_m, math.sqrt(x_m * x_m + y_m * y_m + z_m * z_m)
+        out[count, AMPLITUDE], out[count, PHASE] = math.sqrt(re * re + im * im), math.atan2(im, re)
+        out[count, MARGIN] = out[count, AMPLITUDE] / thresholds[range_bin]
         count += 1
-    return out[:count]
+    return count

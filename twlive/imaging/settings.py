@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class ImagingSettings:
     summation: Literal["magnitude", "coherent"] = "magnitude"
-    """How point responses add over the gates. The paper's coherent sum speckles."""
+    """How point responses add over the range bins. The paper's coherent sum speckles."""
     min_range_m: float = 0.3
     """Nearer than this is the antennas' direct coupling."""
     max_range_m: float = 8.0

@@ -8,17 +8,28 @@ The fitted phase also shows the trigger's jitter. It is turned back out of what 
 still echo keeps its phase from frame to frame.
 """
 
+import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.support.arrays import Bools, Complexes, PairsByTones, Reals
+from twlive.support.arrays import (
+    Bool1,
+    Bools,
+    Complex1,
+    Complexes,
+    Double1,
+    Float1,
+    Float2,
+    PairsByTones,
+)
 from twlive.support.jit import kernel
 
 MISMATCH = 0.25
 """Five times the drift that was measured on a real sensor: such a background is the wrong one."""
 
-_LARGEST = np.float32(1e37)
+_LARGEST = 1e37
 _COUPLED = 0.25
 """A working pair's background explains more than this share of its energy. It is nearly all."""
 _SILENT = 0.25
@@ -38,110 +49,83 @@ class BackgroundFit(NamedTuple):
 
 
 def fit_background(tones: PairsByTones, background: PairsByTones) -> BackgroundFit:
-    """Both must be contiguous complex64."""
-    return BackgroundFit(*_fit(tones, background))
+    frames = np.ascontiguousarray(tones, np.complex64).view(np.float32)
+    levels = np.ascontiguousarray(background, np.complex64).view(np.float32)
+    residual, turns = np.empty_like(frames), np.empty(len(tones), np.complex64)
+    energies, dead = np.empty(len(tones)), np.empty(len(tones), bool)
+    mismatch, drift = _fit(frames, levels, _ramp(tones.shape[1]), residual, turns, dead, energies)
+    return BackgroundFit(residual.view(np.complex64), turns, dead, mismatch, drift)
 
 
-class BackgroundRemover:
-    def __init__(self, background: PairsByTones) -> None:
-        self._background = np.ascontiguousarray(background, np.complex64)
-
-    def __call__(self, tones: PairsByTones) -> tuple[PairsByTones, float]:
-        """The residual and the mismatch."""
-        fit = fit_background(np.ascontiguousarray(tones, np.complex64), self._background)
-        return fit.residual, fit.mismatch
+@cache
+def _ramp(tones: int) -> Float1:
+    """To first order, a change of delay multiplies the background by a ramp over the band."""
+    return np.linspace(-1, 1, tones, endpoint=False, dtype=np.float32)
 
 
 @kernel
 def _fit(
-    tones: PairsByTones, background: PairsByTones
-) -> tuple[PairsByTones, Complexes, Bools, float, float]:
-    pairs, count = tones.shape
-    # To first order, a change of delay multiplies the background by a ramp over the band.
-    ramp = (np.arange(count) * (2 / count) - 1).astype(np.float32)
-    residual, turns = np.empty_like(tones), np.ones(pairs, np.complex64)
-    energy, room, explained, mismatch, drift = np.zeros((5, pairs))
-    for pair in range(pairs):
-        frame, level = tones[pair].view(np.float32), background[pair].view(np.float32)
-        gain, tilt, centre, tilted, energy[pair], room[pair] = _least_squares(frame, level, ramp)
-        explained[pair] = abs(gain) ** 2 * room[pair] + tilted
-        mismatch[pair] = (abs(gain) - 1) ** 2 * room[pair] + tilted
-        drift[pair] = abs(gain - 1) ** 2 * room[pair] + tilted
-        if explained[pair] > _COUPLED * energy[pair] and abs(gain) > 0:
-            turns[pair] = gain / abs(gain)
-        offset, slope = np.complex64(gain - tilt * centre), np.complex64(tilt)
-        _subtract(frame, level, ramp, offset, slope, turns[pair], residual[pair].view(np.float32))
+    frames: Float2,
+    levels: Float2,
+    ramp: Float1,
+    out: Float2,
+    turns: Complex1,
+    dead: Bool1,
+    energies: Double1,
+) -> tuple[float, float]:
+    """Fit `x ≈ (gain + tilt × (ramp - centre)) × b`, and subtract it. Re and im are interleaved."""
+    total, mismatch, drift, coupled, coupled_energy = 1e-300, 0.0, 0.0, 0, 0.0
+    for pair in range(len(frames)):
+        x, b, left = frames[pair], levels[pair], out[pair]
+        size = np.float32(1e-30)
+        for i in range(len(x)):
+            size += abs(x[i]) + abs(b[i])
+        scale = size if size < _LARGEST else _LARGEST
+        unit = np.float32(1 / scale)  # It keeps float32 powers in range at any gain.
 
-    coupled = explained > _COUPLED * energy
-    dead = energy == 0
-    if 2 * coupled.sum() > pairs:
-        dead |= ~coupled & (energy < _SILENT * (energy * coupled).sum() / coupled.sum())
-    # A dead or a noisy pair says little about the drift, and its background explains little of it.
-    trust = (explained / (energy + 1e-300)) ** 2 + 1e-6
-    total = max((trust * room).sum(), 1e-300)
-    mismatch_rms = np.sqrt((trust * mismatch).sum() / total)
-    return residual, turns, dead, mismatch_rms, np.sqrt((trust * drift).sum() / total)
+        energy = room = first = second = re = im = ramp_re = ramp_im = np.float32(0)
+        for f in range(len(ramp)):
+            x_re, x_im = x[2 * f] * unit, x[2 * f + 1] * unit
+            b_re, b_im = b[2 * f] * unit, b[2 * f + 1] * unit
+            power = b_re * b_re + b_im * b_im
+            cross_re, cross_im = x_re * b_re + x_im * b_im, x_im * b_re - x_re * b_im
+            energy += x_re * x_re + x_im * x_im
+            room += power
+            first += power * ramp[f]
+            second += power * ramp[f] * ramp[f]
+            re += cross_re
+            im += cross_im
+            ramp_re += cross_re * ramp[f]
+            ramp_im += cross_im * ramp[f]
+        per_room = 1 / (room + 1e-300)
+        centre = first * per_room
+        spread = max(second - centre * first, 1e-6 * room + 1e-300)
+        gain = complex(re * per_room, im * per_room)
+        tilt = complex((ramp_re - centre * re) / spread, (ramp_im - centre * im) / spread)
 
+        magnitude = math.sqrt(gain.real**2 + gain.imag**2)
+        tilted = (tilt.real**2 + tilt.imag**2) * spread
+        explained = (magnitude**2 * room + tilted) / (energy + 1e-300)
+        # A dead or a noisy pair says little about the drift, and its background explains little.
+        trust = (explained**2 + 1e-6) * scale**2
+        total += np.float64(trust * room)
+        mismatch += np.float64(trust * ((magnitude - 1) ** 2 * room + tilted))
+        drift += np.float64(trust * (((gain.real - 1) ** 2 + gain.imag**2) * room + tilted))
+        is_coupled = explained > _COUPLED and magnitude > 0
+        energies[pair], dead[pair] = energy * scale**2, not is_coupled
+        coupled += 1 if is_coupled else 0
+        coupled_energy += is_coupled * energies[pair]
+        turns[pair] = gain * (1 / magnitude) if is_coupled else 1 + 0j
 
-@kernel
-def _least_squares(
-    frame: Reals, level: Reals, ramp: Reals
-) -> tuple[complex, complex, float, float, float, float]:
-    """Fit `frame ≈ (gain + tilt × (ramp - centre)) × level`, for interleaved complex values.
+        offset, slope, turn = np.complex64(gain - tilt * centre), np.complex64(tilt), turns[pair]
+        for f in range(len(ramp)):
+            g_re, g_im = offset.real + slope.real * ramp[f], offset.imag + slope.imag * ramp[f]
+            r_re = x[2 * f] - (g_re * b[2 * f] - g_im * b[2 * f + 1])
+            r_im = x[2 * f + 1] - (g_re * b[2 * f + 1] + g_im * b[2 * f])
+            left[2 * f] = r_re * turn.real + r_im * turn.imag
+            left[2 * f + 1] = r_im * turn.real - r_re * turn.imag
 
-    Also returns the energy that the tilt explains, the frame's energy and the background's.
-    """
-    # Scaling keeps float32 powers in range at any gain.
-    size = np.float32(0)
-    for i in range(len(level)):
-        size += abs(level[i]) + abs(frame[i])
-    size = min(size, _LARGEST)
-    unit = np.float32(1 / size if size > 1e-30 else 1)
-    energy = room = first = second = re = im = ramp_re = ramp_im = np.float32(0)
-    for f in range(len(ramp)):
-        x_re, x_im = frame[2 * f] * unit, frame[2 * f + 1] * unit
-        b_re, b_im = level[2 * f] * unit, level[2 * f + 1] * unit
-        power = b_re * b_re + b_im * b_im
-        cross_re, cross_im = x_re * b_re + x_im * b_im, x_im * b_re - x_re * b_im
-        energy += x_re * x_re + x_im * x_im
-        room += power
-        first += power * ramp[f]
-        second += power * ramp[f] * ramp[f]
-        re += cross_re
-        im += cross_im
-        ramp_re += cross_re * ramp[f]
-        ramp_im += cross_im * ramp[f]
-    back = 1 / float(np.float64(unit) ** 2)
-    if not room > 0:
-        return 0j, 0j, 0.0, 0.0, float(energy * back), 0.0
-    centre = float(first) / float(room)
-    spread = max(float(second - centre * first), 1e-6 * float(room))
-    tilt = (complex(ramp_re, ramp_im) - centre * complex(re, im)) / spread
-    tilted = abs(tilt) ** 2 * spread
-    return (
-        complex(re, im) / float(room),
-        tilt,
-        centre,
-        tilted * back,
-        float(energy * back),
-        float(room * back),
-    )
-
-
-@kernel
-def _subtract(
-    frame: Reals,
-    level: Reals,
-    ramp: Reals,
-    offset: np.complex64,
-    slope: np.complex64,
-    turn: np.complex64,
-    out: Reals,
-) -> None:
-    """`out = (frame - (offset + slope × ramp) × level) / turn`, for interleaved complex values."""
-    for f in range(len(ramp)):
-        gain_re, gain_im = offset.real + slope.real * ramp[f], offset.imag + slope.imag * ramp[f]
-        re = frame[2 * f] - (gain_re * level[2 * f] - gain_im * level[2 * f + 1])
-        im = frame[2 * f + 1] - (gain_re * level[2 * f + 1] + gain_im * level[2 * f])
-        out[2 * f] = re * turn.real + im * turn.imag
-        out[2 * f + 1] = im * turn.real - re * turn.imag
+    silent = _SILENT * coupled_energy / coupled if 2 * coupled > len(frames) else 0.0
+    for pair in range(len(frames)):
+        dead[pair] &= energies[pair] <= silent
+    return math.sqrt(mismatch / total), math.sqrt(drift / total)

@@ -1,4 +1,4 @@
-"""The flaws of a real sensor that ranging notices, in words."""
+"""Every flag that the chain can give a frame, and the flaws of a real sensor in words."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,15 @@ from twlive.sensor.antennas import Pair
 from twlive.stage import MAX_GAP_S, Fault
 from twlive.support.arrays import Reals
 
-FLAGS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "too_slow")
-INTERFERENCE, NOISY_PAIR, DEAD_PAIR, UNEVEN_NOISE, RIPPLE, JITTER, TOO_SLOW = FLAGS
+FLAWS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "gain_jump")
+INTERFERENCE, NOISY_PAIR, DEAD_PAIR, UNEVEN_NOISE, RIPPLE, JITTER, GAIN_JUMP = FLAWS
+_LIMITS = ("no_background", "motion_only", "too_slow", "range_only", "uncalibrated")
+NO_BACKGROUND, MOTION_ONLY, TOO_SLOW, RANGE_ONLY, UNCALIBRATED = _LIMITS
+_CHANGES = ("background_mismatch", "room_changed", "sensor_moved")
+BACKGROUND_MISMATCH, ROOM_CHANGED, SENSOR_MOVED = _CHANGES
+_MISFITS = ("no_model", "unfamiliar", "other_wall")
+NO_MODEL, UNFAMILIAR, OTHER_WALL = _MISFITS
+FLAGS = (*FLAWS, *_LIMITS, *_CHANGES, *_MISFITS)
 
 TOO_SLOW_FAULT = Fault(
     TOO_SLOW,
@@ -65,6 +72,14 @@ def jitter(jitter_s: float) -> Fault:
         JITTER,
         f"The trigger jitters by {jitter_s * 1e12:.0f} ps, which is corrected in each frame. "
         "A powered USB hub may steady it.",
+    )
+
+
+def gain_jump(jump_db: float) -> Fault:
+    return Fault(
+        GAIN_JUMP,
+        f"The signals' level has jumped by {jump_db:+.0f} dB, so all that was learnt from earlier "
+        "frames is forgotten. If that happens often, try another cable or a powered USB hub.",
     )
 
 

@@ -1,79 +1,95 @@
-"""Finding the tones and the pairs that hold far more than their share of noise."""
-
-from dataclasses import dataclass
+"""Finding what holds far more than its share of noise: tones, pairs, and the trigger's time."""
 
 import numpy as np
 
-from twlive.support.arrays import Bools, GatesByElements, PairsByTones, Reals
+from twlive.support.arrays import (
+    BinsByElements,
+    Bool1,
+    Bools,
+    Complex2,
+    Complexes,
+    Float1,
+    PairsByTones,
+)
 from twlive.support.jit import kernel
 
-_NEIGHBOURS, _STRIDE = 8, 4
+_NEIGHBOURS, _REACH_TONES = 8, 16
 """A tone is compared with every fourth one nearby, so a burst may be 16 tones (200 MHz) wide."""
+_BURST = 4.0
+"""A tone's power over most of its neighbours'. Two equal echoes beat by half as much."""
+_BURST_BY_CHANCE = 160.0
+"""Added to that, divided by the square of the number of pairs. Noise is less even over fewer, and
+this keeps it from passing in more than one tone of ten million."""
+_NOISY_PAIR = 5.0
+"""A pair's power in the far range bins over most other pairs'. Chance gives under 2.5."""
+_JITTER_RAD = 0.06
+"""RMS phase, about 1.3 ps. Drift between two real captures is under 0.04."""
+_FEWEST_STEPS, _MEMORY_STEPS = 4, 20
 
 
-@dataclass(frozen=True)
-class ScreeningSettings:
-    burst: float = 4.0
-    """A tone's power over most of its neighbours'. Two equal echoes beat by half as much."""
-    burst_by_chance: float = 160.0
-    """Added to that, divided by the square of the number of pairs. Noise is less even over fewer,
-    and this keeps it from passing in more than one tone of ten million."""
-    noisy_pair: float = 5.0
-    """A pair's power in the far gates over most other pairs'. Chance gives under 2.5."""
-
-
-@kernel
-def is_finite(tones: PairsByTones) -> bool:
-    parts, total = tones.reshape(-1).view(np.float32), 0.0
-    for i in range(len(parts)):
-        total += parts[i]
-    return bool(np.isfinite(total))
-
-
-def find_bursts(residual: PairsByTones, settings: ScreeningSettings) -> Bools:
+def find_bursts(residual: PairsByTones) -> Bools | None:
     """(tones,): those that another transmitter has hit."""
-    return _stand_out(residual, settings.burst + settings.burst_by_chance / len(residual) ** 2)
+    hit = np.empty(residual.shape[1], bool)
+    return hit if _stand_out(residual, np.zeros(len(hit), np.float32), hit) else None
 
 
 @kernel
-def _stand_out(residual: PairsByTones, limit: float) -> Bools:
-    pairs, count = residual.shape
-    parts = residual.view(np.float32)
-    squares = np.zeros(2 * count, np.float32)
+def _stand_out(residual: Complex2, power: Float1, hit: Bool1) -> bool:
+    pairs, tones = residual.shape
     for pair in range(pairs):
         # Every pair gets the same say, or a noisy one would decide alone.
         size = np.float32(1e-30)
-        for i in range(2 * count):
-            size += abs(parts[pair, i])
-        unit = np.float32(1) / size
-        for i in range(2 * count):
-            squares[i] += (parts[pair, i] * unit) * (parts[pair, i] * unit)
-    power = squares[::2] + squares[1::2]
-    hit = np.zeros(count, np.bool_)
-    reach = min(_NEIGHBOURS // 2 * _STRIDE, count // 4)
-    for tone in range(count):
+        for f in range(tones):
+            size += abs(residual[pair, f].real) + abs(residual[pair, f].imag)
+        for f in range(tones):
+            power[f] += (residual[pair, f].real / size) ** 2 + (residual[pair, f].imag / size) ** 2
+    limit, reach = _BURST + _BURST_BY_CHANCE / pairs**2, min(_REACH_TONES, tones // 4)
+    is_any = False
+    for f in range(tones):
         # Near the band's edge the neighbours are further in, where a taper makes them stronger.
-        first = min(max(tone - reach, 0), count - 1 - 2 * reach)
-        weaker = 0
+        first, weaker = min(max(f - reach, 0), tones - 1 - 2 * reach), 0
         for i in range(_NEIGHBOURS + 1):
-            weaker += limit * power[first + i * 2 * reach // _NEIGHBOURS] < power[tone]
-        hit[tone] = weaker > _NEIGHBOURS // 2
-    return hit
+            weaker += limit * power[first + i * 2 * reach // _NEIGHBOURS] < power[f]
+        hit[f] = weaker > _NEIGHBOURS // 2
+        is_any |= hit[f]
+    return is_any
+
+
+def find_noisy(echoes: BinsByElements, live: Bools) -> Bools | None:
+    """(elements,): those with too much power in the record's far half, where echoes are faint."""
+    noisy = np.empty_like(live)
+    return noisy if _too_loud(echoes, live, np.zeros(len(live), np.float32), noisy) else None
 
 
 @kernel
-def find_noisy(echoes: GatesByElements, live: Bools, limit: float) -> Bools:
-    """(elements,): those with too much power in the record's far half, where echoes are faint."""
-    parts = echoes[len(echoes) // 2 : len(echoes) * 15 // 16].view(np.float32)
-    squares: Reals = np.zeros(parts.shape[1], np.float32)
-    for gate in range(len(parts)):
-        for i in range(len(squares)):
-            squares[i] += parts[gate, i] * parts[gate, i]
-    power = squares[::2] + squares[1::2]
-    noisy, count = np.zeros(len(live), np.bool_), live.sum()
+def _too_loud(echoes: Complex2, live: Bool1, power: Float1, noisy: Bool1) -> bool:
+    for i in range(len(echoes) // 2, len(echoes) * 15 // 16):
+        for element in range(len(live)):
+            power[element] += echoes[i, element].real ** 2 + echoes[i, element].imag ** 2
+    is_any = False
     for element in range(len(live)):
-        quieter = 0
+        votes = 0
         for other in range(len(live)):
-            quieter += live[other] & (limit * power[other] < power[element])
-        noisy[element] = live[element] and 2 * quieter >= count
-    return noisy
+            votes += live[other] * (1 if _NOISY_PAIR * power[other] < power[element] else -1)
+        noisy[element] = live[element] and votes >= 0
+        is_any |= noisy[element]
+    return is_any
+
+
+class JitterMeter:
+    """It only measures: the background's fit has already corrected the jitter."""
+
+    def __init__(self) -> None:
+        self._previous: Complexes | None = None
+        self._steps, self._variance = 0, 0.0
+
+    def measure(self, turns: Complexes) -> float:
+        """From each pair's fitted phase to the jitter's RMS in radians, or 0 if it is slight."""
+        if self._previous is not None:
+            # For a small step s, 1 - cos(s) is s² / 2: the variance of each of its two ends.
+            variance = 1 - float(np.vdot(self._previous, turns).real) / len(turns)
+            self._steps += 1
+            self._variance += (variance - self._variance) / min(self._steps, _MEMORY_STEPS)
+        self._previous = turns
+        is_noticed = self._steps >= _FEWEST_STEPS and self._variance >= _JITTER_RAD**2
+        return self._variance**0.5 if is_noticed else 0.0

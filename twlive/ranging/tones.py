@@ -69,7 +69,8 @@ class ToneExtractor:
         signals = np.ascontiguousarray(signals, np.float32 if signals.itemsize <= 4 else np.float64)
         if self._usable and _sample_combs(signals, self._lag, self._blocks[0]):
             tones = np.empty((len(sensor.pairs), sensor.tones), np.complex64)
-            spectra = fft_rows(self._blocks, self._twiddles)
+            spectra = fft_rows(self._blocks.reshape(2, 2, -1), self._twiddles)
+            spectra = spectra.reshape(self._blocks.shape[1:])
             if _unmix_tones(spectra, self._rows, self._unmix, self._first, tones) <= _MAX_LEAK:
                 return tones
         with np.errstate(all="ignore"):

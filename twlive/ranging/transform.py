@@ -1,4 +1,4 @@
-"""The first axis of the 3D FFT: each pair's tones to range gates (method.md, equation 2)."""
+"""The first axis of the 3D FFT: each pair's tones to range range bins (method.md, equation 2)."""
 
 import math
 
@@ -15,11 +15,21 @@ from twlive.sensor.antennas import (
     path_lengths_m,
 )
 from twlive.sensor.description import SensorDescription
-from twlive.support.arrays import Complexes, GatesByElements, Ints, PairsByTones, Reals
+from twlive.support.arrays import (
+    BinsByElements,
+    Bools,
+    Complex2,
+    Complexes,
+    Float1,
+    Float2,
+    Int1,
+    PairsByTones,
+    Reals,
+)
 from twlive.support.jit import kernel
 
 COUPLING_M = 0.15
-"""The direct path between the antennas fills the gates this near to either end of the record."""
+"""The direct path between the antennas fills the bins this near to either end of the record."""
 
 _FITTED_FROM = 0.15
 """The taper is fitted where a Hann window is above this. Further out, noise may hide it."""
@@ -39,13 +49,13 @@ def range_window(reference: PairsByTones) -> Reals:
     return np.asarray(hann ** np.clip(1 - taper, _MILDEST_WINDOW, 1.0))
 
 
-def gate_spacing_m(sensor: SensorDescription) -> float:
+def bin_spacing_m(sensor: SensorDescription) -> float:
     """One range resolution, or nearly: the FFT's size is a power of two."""
     return sensor.unambiguous_range_m / (1 << round(math.log2(sensor.tones)))
 
 
 class RangeTransform:
-    """Tones to gates by elements, as `Profiles` lays them out.
+    """Tones to range bins by elements, as `Profiles` lays them out.
 
     `reference` is the empty room or any whole frame: it gives the taper and the units.
     `correction` is a calibration's.
@@ -57,12 +67,12 @@ class RangeTransform:
         reference: PairsByTones,
         correction: PairsByTones | None = None,
     ) -> None:
-        count = round(sensor.unambiguous_range_m / gate_spacing_m(sensor))
-        self.range_m = np.arange(count) * gate_spacing_m(sensor)
+        count = round(sensor.unambiguous_range_m / bin_spacing_m(sensor))
+        self.range_m = np.arange(count) * bin_spacing_m(sensor)
         # The record wraps round, and the coupling comes just before the internal delay is over.
         farthest_m = self.range_m[-1] - COUPLING_M - INTERNAL_DELAY_S * LIGHT_M_S / 2
         self.usable = (self.range_m >= COUPLING_M) & (self.range_m <= farthest_m)
-        """(gates,): those that are clear of the coupling."""
+        """(bins,): those that are clear of the coupling."""
 
         order = lattice_order(sensor.pairs)
         self.on_lattice = gives_directions(order != MISSING)
@@ -82,39 +92,43 @@ class RangeTransform:
         self.weights = np.ascontiguousarray(weights[self.order].T * self.filled, np.complex64)
         """(tones, elements): the window, the internal delay and each pair's correction."""
 
-        # Near the board a wavefront is curved. Each gate is focused on the axis at its own range.
+        # Near the board a wavefront is curved. Each range bin is focused on the axis at its own
+        # range.
         foci_m = ARRAY_CENTRE_M + np.outer(self.range_m, (0, 0, 1))
         extra_path_m = path_lengths_m(self.pairs, foci_m) - 2 * self.range_m[:, None]
         to_band_centre = np.arange(count)[:, None] * (sensor.tones - 1) / (2 * count)
         cycles = extra_path_m / sensor.wavelength_m - to_band_centre
-        self.focus: GatesByElements = np.exp(2j * np.pi * cycles).astype(np.complex64)
+        self.focus: BinsByElements = np.exp(2j * np.pi * cycles).astype(np.complex64)
 
         self._twiddles = fft_twiddles(count, +1)
-        self._blocks = np.empty((2, 2, count, len(order)), np.float32)
+        self._blocks = np.empty((2, 2, count * len(order)), np.float32)
 
-    def __call__(self, tones: PairsByTones) -> GatesByElements:
-        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, self._blocks[0])
-        return _focus(fft_rows(self._blocks, self._twiddles), self.focus)
+    def __call__(self, tones: PairsByTones) -> BinsByElements:
+        echoes, block = np.empty_like(self.focus), self._blocks[0]
+        block.fill(0)
+        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, block)
+        planes = fft_rows(self._blocks, self._twiddles)
+        _focus(planes, self.focus.view(np.float32).ravel(), echoes.view(np.float32).ravel())
+        return echoes
+
+    def between(self, nearest_m: float, farthest_m: float) -> Bools:
+        """(bins,): the usable ones within these ranges."""
+        return np.asarray(self.usable & (self.range_m >= nearest_m) & (self.range_m <= farthest_m))
 
 
 @kernel
-def _weigh(tones: PairsByTones, order: Ints, weights: Complexes, block: Reals) -> None:
-    block[:] = 0
+def _weigh(tones: Complex2, order: Int1, weights: Complex2, block: Float2) -> None:
     for f in range(len(weights)):
         # Folding the tones past the FFT's size onto its start samples the same range profile.
-        row = np.uint64(f % block.shape[1])
-        for element in range(len(order)):
+        row = np.uint64(f * len(order) % block.shape[1])
+        for element in range(np.uint64(len(order))):
             value = tones[np.uint64(order[element]), f] * weights[f, element]
-            block[0, row, element] += value.real
-            block[1, row, element] += value.imag
+            block[0, row + element] += value.real
+            block[1, row + element] += value.imag
 
 
 @kernel
-def _focus(planes: Reals, focus: GatesByElements) -> GatesByElements:
-    echoes = np.empty_like(focus)
-    real, imag = planes[0].reshape(-1), planes[1].reshape(-1)
-    turns, out = focus.reshape(-1).view(np.float32), echoes.reshape(-1).view(np.float32)
-    for i in range(len(real)):
-        out[2 * i] = real[i] * turns[2 * i] - imag[i] * turns[2 * i + 1]
-        out[2 * i + 1] = real[i] * turns[2 * i + 1] + imag[i] * turns[2 * i]
-    return echoes
+def _focus(planes: Float2, turns: Float1, out: Float1) -> None:
+    for i in range(planes.shape[1]):
+        out[2 * i] = planes[0, i] * turns[2 * i] - planes[1, i] * turns[2 * i + 1]
+        out[2 * i + 1] = planes[0, i] * turns[2 * i + 1] + planes[1, i] * turns[2 * i]

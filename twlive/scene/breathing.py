@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.ranging.profiles import inner
 from twlive.support.arrays import Bools, Complexes, Ints, Reals
 
 _STEP_S = 0.2
@@ -182,10 +181,10 @@ class Trace:
 
     def process(self, arc: Arc, wave: Complexes, now_s: float) -> float | None:
         """`wave` is the whole of the arc's gate. Millimetres, positive toward the sensor."""
-        point = complex(inner(wave, arc.wave)) - arc.centre
+        point = complex(np.vdot(arc.wave, wave)) - arc.centre
         if self._arc and self._arc.gate == arc.gate:
             if self._arc is not arc:
-                self._point = complex(inner(self._wave, arc.wave)) - arc.centre
+                self._point = complex(np.vdot(arc.wave, self._wave)) - arc.centre
             self._mm += self._mm_per_rad * cmath.phase(point * self._point.conjugate())
         self._mm *= math.exp((self._last_s - now_s) / self._settings.trace_s)
         self._arc, self._wave, self._point, self._last_s = arc, wave, point, now_s

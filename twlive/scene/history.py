@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.ranging.profiles import Profiles
-from twlive.support.arrays import Complexes, GateReals, GatesByElements, Ints, Reals
+from twlive.support.arrays import BinReals, BinsByElements, Complexes, Ints, Reals
 from twlive.support.jit import kernel
 
 _FADE = 0.9
@@ -38,7 +38,7 @@ class Samples(NamedTuple):
     """(gates, samples): half the energy of the change in `means` over about a second."""
     times_s: Reals
     frames: Ints
-    recent_stir: GateReals
+    recent_stir: BinReals
     """The peak of `stir`, fading over a few seconds."""
 
 
@@ -56,7 +56,7 @@ class History:
             np.zeros(shape[0], np.float32),
         )
         self._sum, self._first, self._first_before = np.zeros((3, *shape[::2]), np.complex64)
-        self.noise: GateReals = np.zeros(shape[0], np.float32)
+        self.noise: BinReals = np.zeros(shape[0], np.float32)
         """The power of noise in one element of one frame, averaged over the ring's length."""
         self.reset()
 
@@ -70,7 +70,7 @@ class History:
         """How many samples have been completed. A flicker needs the sample after it too."""
         return max(self._stored - 1, 0)
 
-    def add(self, profiles: Profiles, noise: GateReals, now_s: float) -> None:
+    def add(self, profiles: Profiles, noise: BinReals, now_s: float) -> None:
         if self._frames and now_s - self._began_s >= self._settings.sample_s:
             self._store()
             share = 1 / min(self._stored, self._settings.samples)
@@ -101,7 +101,7 @@ class History:
 
 @kernel
 def _accumulate(
-    echoes: GatesByElements, clutter: GatesByElements, first_gate: int, total: GatesByElements
+    echoes: BinsByElements, clutter: BinsByElements, first_gate: int, total: BinsByElements
 ) -> None:
     """The clutter is put back, since its running mean would leave a long trail of any change."""
     gates = slice(first_gate, first_gate + len(total))
@@ -120,11 +120,11 @@ def _store(
     stir: Reals,
     times_s: Reals,
     frames: Ints,
-    recent_stir: GateReals,
+    recent_stir: BinReals,
     place: int,
     lag: int,
-    total: GatesByElements,
-    first_before: GatesByElements,
+    total: BinsByElements,
+    first_before: BinsByElements,
     first_before_s: float,
 ) -> None:
     """Store a sample and empty `total`. Then work out the flicker of the sample before."""

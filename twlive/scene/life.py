@@ -15,7 +15,7 @@ from twlive.scene.bodies import Body, BodySettings, Scan, find_bodies
 from twlive.scene.geometry import Geometry
 from twlive.scene.history import History, HistorySettings
 from twlive.scene.signs import CHANGES, Search, Signs, Window, by_chance, find_signs
-from twlive.support.arrays import Complexes, GateReals, Ints, Reals
+from twlive.support.arrays import BinReals, Complexes, Ints, Reals
 from twlive.support.jit import kernel
 
 _MOST_SIGNS = 128
@@ -88,7 +88,7 @@ class Life:
         self._lively = np.zeros(len(self._history.noise), bool)
 
     def process(
-        self, profiles: Profiles, noise: GateReals, now_s: float, directions: bool
+        self, profiles: Profiles, noise: BinReals, now_s: float, directions: bool
     ) -> list[Body] | None:
         """Those who keep still, in the frame that ends a scan, and None in any other."""
         self._history.add(profiles, noise, now_s)
@@ -194,7 +194,7 @@ def _stirs(
     stir: Reals,
     means: Complexes,
     frames: Ints,
-    noise: GateReals,
+    noise: BinReals,
     newest: int,
     live: int,
     sigmas: float,

@@ -12,7 +12,7 @@ from twlive.ranging.profiles import Profiles
 from twlive.result import Target
 from twlive.scene.geometry import Geometry
 from twlive.scene.signs import by_chance
-from twlive.support.arrays import GateReals, GatesByElements, Reals
+from twlive.support.arrays import BinReals, BinsByElements, Reals
 from twlive.support.jit import kernel
 
 _NOISE, _USUAL, _MOVING, _MOVING_NEAR, _CHANGED_NEAR = range(5)
@@ -59,7 +59,7 @@ class Detection(NamedTuple):
 
 class Movers:
     def __init__(
-        self, geometry: Geometry, stir: GateReals, settings: MoverSettings | None = None
+        self, geometry: Geometry, stir: BinReals, settings: MoverSettings | None = None
     ) -> None:
         """`stir` is `Life.recent_stir`, which that stage keeps up to date."""
         self._stir = stir
@@ -67,7 +67,7 @@ class Movers:
         gates = geometry.gates.stop - geometry.gates.start
         self._range_m = geometry.first_m + geometry.step_m * np.arange(gates)
         self._state = np.zeros((5, gates), np.float32)
-        self.noise: GateReals = self._state[_NOISE]
+        self.noise: BinReals = self._state[_NOISE]
         """The power of noise in one element of one frame."""
         self.reset()
 
@@ -139,9 +139,9 @@ class Movers:
 
 @kernel
 def _energies(
-    echoes: GatesByElements,
-    previous: GatesByElements,
-    clutter: GatesByElements,
+    echoes: BinsByElements,
+    previous: BinsByElements,
+    clutter: BinsByElements,
     first_gate: int,
     out: Reals,
 ) -> None:
@@ -158,11 +158,11 @@ def _energies(
 
 @kernel
 def _detect(
-    echoes: GatesByElements,
-    previous: GatesByElements,
-    clutter: GatesByElements,
-    raised: GateReals,
-    stir: GateReals,
+    echoes: BinsByElements,
+    previous: BinsByElements,
+    clutter: BinsByElements,
+    raised: BinReals,
+    stir: BinReals,
     state: Reals,
     first_gate: int,
     live: int,

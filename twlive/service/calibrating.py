@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +20,7 @@ from twlive.errors import UserError
 from twlive.files.base import TakeFile
 from twlive.pipeline import Setup
 from twlive.room.plan import TRUNK_HEIGHT_M, SensorPose
-from twlive.sensor.frame import Frame
+from twlive.sensor.frame import NO_TIME, Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
@@ -115,6 +116,11 @@ def watch_walk(control: Path, seconds: float) -> tuple[Setup, Complexes, Reals]:
 def read_walk(take: TakeFile) -> tuple[Setup, Complexes, Reals]:
     """The same from a file."""
     seconds = min(take.duration_s, _LONGEST_WALK_S)
+    if any(isinstance(e, Frame) and NO_TIME in e.flags for e in islice(take.events(), 2)):
+        raise UserError(
+            f"{take.path} does not tell when its frames were taken. "
+            "Run `twlive import FILE --rate HZ` first."
+        )
     return _collect(take.events(), seconds, 2, _WALK_FRAMES)
 
 

@@ -4,13 +4,11 @@ import time
 from dataclasses import asdict
 from typing import Protocol
 
-from twlive.calibration.coherence import UNCALIBRATED
-from twlive.calibration.watch import ROOM_CHANGED
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import RecordedFrame
 from twlive.pipeline import Pipeline, Setup
-from twlive.ranging.ranger import BACKGROUND_MISMATCH
+from twlive.ranging.faults import BACKGROUND_MISMATCH, ROOM_CHANGED, UNCALIBRATED
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.service.health import Health

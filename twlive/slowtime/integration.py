@@ -1,195 +1,151 @@
-"""Coherent integration, for as long as each gate stays the same (method.md, equation 6).
+"""Coherent integration, for as long as each range bin stays the same (method.md, equation 6).
 
-Averaging lifts a still person out of the noise, but smears whatever changes. So each gate keeps a
-short mean and a long one. When the frame differs from the short mean by more than noise can
+Averaging lifts a still person out of the noise, but smears whatever changes. So each range bin
+keeps a short mean and a long one. When the frame differs from the short mean by more than noise can
 explain, the short mean gives way to the frame; and the long mean gives way to the short one
 likewise. A strong or a moving echo therefore comes through as it is, a faint still one is averaged
 for seconds, and one that has gone is dropped as soon as that can be told.
 """
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from twlive.ranging.faults import MOTION_ONLY, RANGE_ONLY
 from twlive.ranging.noise import noise_power
-from twlive.ranging.profiles import Profiles, inner, move_toward
-from twlive.stage import FrameClock
-from twlive.support.arrays import Bools, Complexes, GateReals, GatesByElements, Reals
-from twlive.support.jit import kernel
+from twlive.stage import Record, Stage
+from twlive.support.arrays import Bool1, Float1, Float2, Float3, Reals
+from twlive.support.jit import inlined, kernel
+
+_SHORT_S, _SHORT_FRAMES = 0.25, 3.0
+"""The short mean's time constant, and the least that it may be in frames."""
+_LONG_S = 1.5
+"""Longer gains little, since a body sways and the background has noise of its own."""
+_CHANGE_SIGMAS = 4.0
+"""A difference is real from this many deviations of noise, which passes once in 5000."""
+_FADE_SIGMAS = 3.2
+"""The same for the loss of an echo that the long mean holds: someone has left."""
+_SCATTERERS = 4.0
+"""A change is taken to lie in this many beams, so it is weighed against their noise alone."""
+_WANDER_RAD2_S = 0.5
+"""How fast breathing spreads an echo's phase. The means are turned to follow it."""
+
+_SHORT, _LONG, _ENERGY = range(3)
 
 
-@dataclass(frozen=True)
-class IntegrationSettings:
-    short_s: float = 0.25
-    short_frames: float = 3.0
-    """The short mean's time constant, and the least that it may be in frames."""
-    long_s: float = 1.5
-    """Longer gains little, since a body sways and the background has noise of its own."""
-    change_sigmas: float = 4.0
-    """A difference is real from this many deviations of noise, which passes once in 5000."""
-    fade_sigmas: float = 3.2
-    """The same for the loss of an echo that the long mean holds: someone has left."""
-    scatterers: float = 4.0
-    """A change is taken to lie in this many beams, so it is weighed against their noise alone."""
-    wander_rad2_s: float = 0.5
-    """How fast breathing spreads a gate's phase. The means are turned to follow it."""
-
-
-class _Step(NamedTuple):
-    """The settings as they apply to one frame."""
-
-    short_share: float
-    long_share: float
-    wander_rad2: float
-    live: float
-    change_energy: float
-    fade_sigmas: float
-    scatterers: float
-    static_variance: float
-
-
-class Integrator:
-    def __init__(self, settings: IntegrationSettings | None = None) -> None:
-        self._settings = settings or IntegrationSettings()
-        self._static_variance = 0.0
-        """The noise that averaging does not lower, since it is the background's own."""
-        self.reset()
-
+class Integrator(Stage):
     def reset(self) -> None:
-        self._clock = FrameClock()
+        self._means: Reals | None = None
+        """(short and long, range bins, elements), with re and im interleaved."""
 
-    def process(self, profiles: Profiles, moving: Bools) -> Profiles:
-        """The long mean, with the noise that is left in it. A first frame is returned itself."""
-        settings, elapsed_s = self._settings, self._clock.tick(profiles.mono_ns)
-        if elapsed_s <= 0:
-            self._start(profiles)
-            return profiles
-        live = profiles.live_count
-        if live < len(profiles.live):
-            self._short[:, ~profiles.live] = self._long[:, ~profiles.live] = 0
-        short_share = min(1 - math.exp(-elapsed_s / settings.short_s), 1 / settings.short_frames)
-        long_share = 1 - math.exp(-elapsed_s / settings.long_s)
-        step = _Step(
-            max(short_share, long_share),
-            long_share,
-            settings.wander_rad2_s * elapsed_s,
-            float(live),
-            settings.change_sigmas * math.sqrt(live),
-            settings.fade_sigmas,
-            settings.scatterers,
-            self._static_variance,
-        )
-        noise, self._static_variance = _integrate(
-            profiles.echoes, profiles.noise, moving, self._short, self._long, self._variances, step
-        )
-        return profiles._replace(echoes=self._long.copy(), noise=noise)
-
-    def _start(self, first: Profiles) -> None:
-        self._short, self._long = first.echoes.copy(), first.echoes.copy()
-        self._variances = np.ones((len(first.echoes), 2))
-        """Of the noise in each gate's short and long mean, against one frame's."""
-        self._static_variance = 0.0
+    def process(self, record: Record) -> None:
+        record.integrated = shown = record.shown
+        # What is left of a frame without whatever holds still averages to nothing.
+        if MOTION_ONLY in record.flags or RANGE_ONLY in record.flags:
+            return self.reset()
+        frame, live = shown.echoes.view(np.float32), shown.live_count
+        if self._means is None or not record.elapsed_s:
+            self._means = np.array([frame, frame])
+            self._state = np.ones((3, len(frame)), np.float32)
+            """Against one frame's noise: that of each mean, and the long one's energy."""
+            self._static = 0.0
+            """The noise that averaging does not lower, since it is the background's own."""
+            return None
+        means, state = self._means, self._state
+        if live < len(shown.live):
+            means.view(np.complex64)[..., ~shown.live] = 0
+        noise, step = np.empty_like(shown.noise), (record.elapsed_s, live, self._static)
+        self._static = _integrate(frame, shown.noise, record.moving, means, state, *step, noise)
+        record.integrated = shown._replace(echoes=means[1].view(np.complex64).copy(), noise=noise)
+        return None
 
 
 @kernel
 def _integrate(
-    echoes: GatesByElements,
-    noise: GateReals,
-    moving: Bools,
-    short: GatesByElements,
-    long: GatesByElements,
-    variances: Reals,
-    step: _Step,
-) -> tuple[GateReals, float]:
-    """Update both means in place. Returns the long one's noise, and the static part's variance."""
-    frames, shorts, longs = echoes.view(np.float32), short.view(np.float32), long.view(np.float32)
-    energy = np.empty(len(echoes), np.float32)
-    for gate in range(len(echoes)):
-        frame, fast, slow = frames[gate], shorts[gate], longs[gate]
-        fast_variance, slow_variance = variances[gate, 0], variances[gate, 1]
-        unit = 1 / np.float64(noise[gate]) ** 2
+    frames: Float2,
+    noise: Float1,
+    moving: Bool1,
+    means: Float3,
+    state: Float2,
+    elapsed_s: float,
+    live: int,
+    static: float,
+    left: Float1,
+) -> float:
+    """Update both means, and the noise that is `left` in the long one. Returns its static part."""
+    least = 1.0
+    long_share = 1 - math.exp(-elapsed_s / _LONG_S)
+    short_share = max(min(1 - math.exp(-elapsed_s / _SHORT_S), 1 / _SHORT_FRAMES), long_share)
+    for i in range(len(frames)):
+        frame, short, long = frames[i], means[_SHORT, i], means[_LONG, i]
+        short_noise, long_noise = state[_SHORT, i] * 1.0, state[_LONG, i] * 1.0
+        unit = 1 / np.float64(noise[i]) ** 2
+        if moving[i]:
+            _average(short, frame, 1.0)
+            _average(long, frame, 1.0)
+            short_noise = long_noise = 1.0
+        else:
+            signal = _inner(long, long).real * unit - live * (long_noise + static)
+            if signal > 1:  # Follow the phase as far as its wander outweighs its noise.
+                match, trust = _inner(frame, long), 2 * signal * _WANDER_RAD2_S * elapsed_s
+                _turn(short, long, math.atan2(match.imag, match.real) * trust / (trust + 1))
 
-        if moving[gate]:
-            move_toward(fast, frame, 1.0)
-            move_toward(slow, frame, 1.0)
-            variances[gate], energy[gate] = 1.0, _energy(slow) * unit
-            continue
+            # A young mean weighs its frames equally.
+            share = _give_way(frame, short, unit / (1 + short_noise), live)
+            share = max(max(share, short_share), short_noise / (short_noise + 1))
+            _average(short, frame, share)
+            short_noise = (1 - share) ** 2 * short_noise + share**2
+            share = max(long_share, long_noise / (long_noise + 1))
+            _average(long, frame, share)
+            long_noise = (1 - share) ** 2 * long_noise + share**2
 
-        signal = _energy(slow) * unit - step.live * (slow_variance + step.static_variance)
-        if signal > 1:
-            _follow_phase(echoes[gate], short[gate], long[gate], 2 * signal * step.wander_rad2)
-
-        change = _change(_distance(frame, fast) * unit, 1 + fast_variance, step)
-        fast_variance = _average(fast, frame, fast_variance, max(change, step.short_share))
-        slow_variance = _average(slow, frame, slow_variance, step.long_share)
-
-        change = _change(_distance(fast, slow) * unit, fast_variance, step)
-        if signal > 0.5 and _has_faded(short[gate], long[gate], unit / fast_variance, step):
-            change = 1.0
-        if change > 0:
-            move_toward(slow, fast, change)
-            deviation = (1 - change) * np.sqrt(slow_variance) + change * np.sqrt(fast_variance)
-            slow_variance = deviation**2
-        variances[gate, 0], variances[gate, 1] = fast_variance, slow_variance
-        energy[gate] = _energy(slow) * unit
-
-    static = max(noise_power(energy, int(step.live)) - variances[:, 1].min(), 0.0)
-    left = np.empty_like(noise)
-    for gate in range(len(noise)):
-        left[gate] = noise[gate] * np.sqrt(min(variances[gate, 1] + static, 1.0))
-    return left, static
-
-
-@kernel
-def _change(distance: float, variance: float, step: _Step) -> float:
-    """How far to give way, from 0 to 1, to what differs by `distance` with noise of `variance`."""
-    excess = distance / variance - step.live
-    return excess / (excess + step.scatterers) if excess > step.change_energy else 0.0
-
-
-@kernel
-def _has_faded(short: Complexes, long: Complexes, unit: float, step: _Step) -> bool:
-    """Whether the long mean's echo is missing from the short one, whose noise power is 1 / `unit`.
-
-    Looking along that one wavefront is far more sensitive than comparing every element.
-    """
-    length = np.sqrt(_energy(long.view(np.float32)))
-    lost = length - abs(inner(short, long)) / length
-    return bool(lost * np.sqrt(2 * unit) > step.fade_sigmas)
+            share = _give_way(short, long, unit / short_noise, live)
+            if signal > 0.5:  # A loss shows far sooner along that one wavefront than in all.
+                length, match = math.sqrt(_inner(long, long).real), _inner(short, long)
+                lost = length - math.sqrt(match.real**2 + match.imag**2) / length
+                share = 1.0 if lost * math.sqrt(2 * unit / short_noise) > _FADE_SIGMAS else share
+            if share > 0:
+                _average(long, short, share)
+                long_noise = ((1 - share) * long_noise**0.5 + share * short_noise**0.5) ** 2
+        state[_SHORT, i], state[_LONG, i] = short_noise, long_noise
+        state[_ENERGY, i], least = _inner(long, long).real * unit, min(least, long_noise)
+    static = max(noise_power(state[_ENERGY], live) - least, 0.0)
+    for i in range(len(frames)):
+        left[i] = noise[i] * math.sqrt(min(state[_LONG, i] + static, 1.0))
+    return static
 
 
-@kernel
-def _average(mean: Reals, frame: Reals, variance: float, least_share: float) -> float:
-    """Add a frame to a mean, and return its new variance. A young mean weighs frames equally."""
-    share = max(least_share, variance / (variance + 1))
-    move_toward(mean, frame, share)
-    return (1 - share) ** 2 * variance + share**2
+@inlined
+def _give_way(new: Reals, mean: Reals, unit: float, live: int) -> float:
+    """How far, from 0 to 1, to follow a difference whose noise has the power 1 / `unit`."""
+    distance = np.float32(0)
+    for i in range(len(new)):
+        distance += (new[i] - mean[i]) * (new[i] - mean[i])
+    excess = float(distance) * unit - live
+    return excess / (excess + _SCATTERERS) if excess > _CHANGE_SIGMAS * math.sqrt(live) else 0.0
 
 
-@kernel
-def _follow_phase(frame: Complexes, short: Complexes, long: Complexes, trust: float) -> None:
-    """Turn one gate's means toward its frame. `trust` is the wander against the phase's noise."""
-    match = inner(frame, long)
-    angle = np.arctan2(match.imag, match.real) * trust / (trust + 1)
-    turn = np.complex64(complex(np.cos(angle), np.sin(angle)))
-    for element in range(len(frame)):
-        short[element] *= turn
-        long[element] *= turn
+@inlined
+def _average(mean: Reals, new: Reals, share: float) -> None:
+    for i in range(len(mean)):
+        mean[i] += np.float32(share) * (new[i] - mean[i])
 
 
-@kernel
-def _distance(first: Reals, second: Reals) -> np.float32:
-    total = np.float32(0)
+@inlined
+def _turn(short: Reals, long: Reals, angle_rad: float) -> None:
+    cos, sin = np.float32(math.cos(angle_rad)), np.float32(math.sin(angle_rad))
+    for mean in (short, long):
+        for i in range(len(mean) // 2):
+            re, im = mean[2 * i], mean[2 * i + 1]
+            mean[2 * i], mean[2 * i + 1] = cos * re - sin * im, cos * im + sin * re
+
+
+@inlined
+def _inner(first: Reals, second: Reals) -> complex:
+    """With the second conjugated."""
+    re = im = np.float32(0)
     for i in range(len(first)):
-        total += (first[i] - second[i]) * (first[i] - second[i])
-    return total
-
-
-@kernel
-def _energy(values: Reals) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(values)):
-        total += values[i] * values[i]
-    return total
+        re += first[i] * second[i]
+    for i in range(len(first) // 2):
+        im += first[2 * i + 1] * second[2 * i] - first[2 * i] * second[2 * i + 1]
+    return complex(np.float64(re), np.float64(im))

@@ -1,77 +1,70 @@
-"""Telling the gates in which something moves from those in which it only breathes."""
+"""Telling the range bins in which something moves from those in which it only breathes."""
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
-from twlive.ranging.profiles import Profiles, gate_change, gate_energy
-from twlive.stage import FrameClock
-from twlive.support.arrays import Bools, GateReals, GatesByElements
+from twlive.ranging.faults import RANGE_ONLY
+from twlive.ranging.profiles import distance, power_of
+from twlive.stage import Record, Stage
+from twlive.support.arrays import (
+    BinsByElements,
+    Bool1,
+    Complex2,
+    Float1,
+    Float2,
+)
 from twlive.support.jit import kernel
 
 BODY = np.array([1, 2, 3, 3, 3, 2, 1], np.float32) / 3
-"""A body is this many gates deep, and they are pooled with these weights."""
+"""A body is this many range bins deep, and they are pooled with these weights."""
+_REACH = len(BODY) // 2
 
-_CORRELATED_GATES = 2.0
-"""The range window makes neighbours' noise alike, which doubles the variance of their sum."""
-
-
-@dataclass(frozen=True)
-class MotionSettings:
-    breathing_rad_s: float = 6.0
-    """An echo moves if its phase turns faster than this, which is a chest at 2 cm/s."""
-    least_turn_rad: float = 0.15
-    most_turn_rad: float = 1.0
-    """The limits of that turn over one frame, at high rates and at low ones."""
-    change_sigmas: float = 4.5
-    """The change must also be this many deviations above that of noise."""
+_BREATHING_RAD_S = 6.0
+"""An echo moves if its phase turns faster than this, which is a chest at 2 cm/s."""
+_LEAST_TURN_RAD, _MOST_TURN_RAD = 0.15, 1.0
+"""The limits of that turn over one frame, at high rates and at low ones."""
+_BY_CHANCE = 4.5 * 2 * float(np.sqrt(2 * BODY @ BODY))
+"""The change must also pass 4.5 deviations of one element's pooled noise. A difference doubles
+that noise's power, and the range window, which makes neighbours alike, doubles the variance."""
 
 
-class MotionDetector:
-    def __init__(self, settings: MotionSettings | None = None) -> None:
-        self._settings = settings or MotionSettings()
-        self.reset()
-
+class MotionDetector(Stage):
     def reset(self) -> None:
-        self._clock = FrameClock()
+        self._previous: BinsByElements | None = None
 
-    def process(self, profiles: Profiles) -> Bools:
-        """(gates,): where something has moved since the last frame. In a first one, nowhere."""
-        settings, elapsed_s = self._settings, self._clock.tick(profiles.mono_ns)
-        moving = np.zeros(len(profiles.echoes), bool)
-        if elapsed_s > 0:
-            turn_rad = settings.breathing_rad_s * elapsed_s
-            _find_moving(
-                profiles.echoes,
-                self._previous,
-                profiles.noise,
-                profiles.live_count,
-                min(max(turn_rad, settings.least_turn_rad), settings.most_turn_rad),
-                settings.change_sigmas,
-                moving,
-            )
-        self._previous: GatesByElements = profiles.echoes
-        return moving
+    def process(self, record: Record) -> None:
+        shown, previous = record.shown, self._previous
+        self._previous, record.moving = shown.echoes, np.zeros(len(shown.echoes), bool)
+        if previous is None or not record.elapsed_s or RANGE_ONLY in record.flags:
+            return
+        turn_rad = min(max(_BREATHING_RAD_S * record.elapsed_s, _LEAST_TURN_RAD), _MOST_TURN_RAD)
+        excess = np.empty((2, len(previous)), np.float32)
+        record.has_motion = _find_moving(
+            shown.echoes, previous, shown.noise, shown.live_count, turn_rad, excess, record.moving
+        )
 
 
 @kernel
 def _find_moving(
-    echoes: GatesByElements,
-    previous: GatesByElements,
-    noise: GateReals,
+    echoes: Complex2,
+    previous: Complex2,
+    noise: Float1,
     live: int,
     turn_rad: float,
-    sigmas: float,
-    moving: Bools,
-) -> None:
+    excess: Float2,
+    moving: Bool1,
+) -> bool:
     """A turn of the phase by a small angle changes an echo by that angle times its amplitude."""
-    energy, change = gate_energy(echoes), gate_change(echoes, previous)
-    reach = len(BODY) // 2
-    deviation = 2 * np.sqrt(_CORRELATED_GATES * live * (BODY**2).sum())
-    for gate in range(reach, len(energy) - reach):
-        signal = changed = 0.0
-        for i in range(len(BODY)):
-            near = gate - reach + i
-            signal += BODY[i] * (energy[near] - live * noise[near] ** 2)
-            changed += BODY[i] * (change[near] - 2 * live * noise[near] ** 2)
-        moving[gate] = changed > max(turn_rad**2 * signal, sigmas * deviation * noise[gate] ** 2)
+    for i in range(len(echoes)):
+        excess[0, i] = power_of(echoes[i]) - live * noise[i] ** 2
+        excess[1, i] = distance(echoes[i], previous[i]) - 2 * live * noise[i] ** 2
+    is_any = False
+    for i in range(_REACH, len(echoes) - _REACH):
+        signal = change = 0.0
+        for near in range(len(BODY)):
+            signal += BODY[near] * excess[0, i - _REACH + near]
+            change += BODY[near] * excess[1, i - _REACH + near]
+        moving[i] = change > max(turn_rad**2 * signal, _BY_CHANCE * math.sqrt(live) * noise[i] ** 2)
+        is_any |= moving[i]
+    return is_any

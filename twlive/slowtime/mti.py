@@ -1,45 +1,38 @@
 """With no background, images show what moves: a moving-target indicator (MTI)."""
 
 import math
-from dataclasses import dataclass
 
-import numpy as np
+from twlive.ranging.faults import BACKGROUND_MISMATCH, MOTION_ONLY, TOO_SLOW_FAULT
+from twlive.stage import Record, Stage
+from twlive.support.arrays import BinsByElements
 
-from twlive.ranging.profiles import Profiles
-from twlive.stage import FrameClock
-from twlive.support.arrays import GatesByElements
-
-
-@dataclass(frozen=True)
-class MtiSettings:
-    memory_s: float = 0.5
-    most_per_frame: float = 0.15
-    """At low rates the memory is longer, so that where a walker was shows 16 dB under them."""
+_MEMORY_S = 0.5
+"""Someone who stands still fades within a few seconds."""
+_MOST_PER_FRAME = 0.15
+"""At low rates the memory is longer, so that where a walker was shows 16 dB under them."""
 
 
-class MtiFilter:
-    """Takes a short running mean out. Someone who stands still fades within a few seconds."""
-
-    def __init__(self, settings: MtiSettings | None = None) -> None:
-        self._settings = settings or MtiSettings()
-        self.reset()
+class MtiFilter(Stage):
+    """Takes a short running mean out."""
 
     def reset(self) -> None:
-        self._recent: GatesByElements | None = None
-        self._clock, self._frames = FrameClock(), 0
+        self._recent: BinsByElements | None = None
+        self._frames = 0
 
-    def process(self, profiles: Profiles, is_wild: bool = False) -> Profiles:
-        """A wild frame, which does not match the clutter at all, is not remembered."""
-        elapsed_s = self._clock.tick(profiles.mono_ns)
+    def process(self, record: Record) -> None:
+        record.shown = profiles = record.profiles
+        if MOTION_ONLY not in record.flags:
+            return
         whole = profiles.echoes + profiles.clutter
         if self._recent is None:
             self._recent = whole
         moving = whole - self._recent
-        if not profiles.live.all():
+        if profiles.live_count < len(profiles.live):
             moving[:, ~profiles.live] = 0
-        if not is_wild:
+        if BACKGROUND_MISMATCH not in record.flags:
             self._frames += 1
-            faded = 1 - math.exp(-elapsed_s / self._settings.memory_s)
-            share = max(min(faded, self._settings.most_per_frame), 1 / self._frames)
-            self._recent += np.float32(share) * moving
-        return profiles._replace(echoes=moving)
+            faded = 1 - math.exp(-record.elapsed_s / _MEMORY_S)
+            self._recent += max(min(faded, _MOST_PER_FRAME), 1 / self._frames) * moving
+        record.shown = profiles._replace(echoes=moving)
+        if record.is_too_slow:
+            record.report(TOO_SLOW_FAULT)

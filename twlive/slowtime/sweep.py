@@ -2,188 +2,170 @@
 
 The transmitters take turns. At 7 GHz someone walking at 1 m/s turns their echo's phase by 17° in
 each millisecond, so each transmitter's pairs see it with a phase of their own, and the array reads
-those steps as a direction. The receivers of one transmitter do listen together. So in a gate that
-moves, the direction is taken from within each transmitter's elements, and each transmitter is then
-turned into step with it. That needs neither the sweep's length nor its order, and a gate that
-holds still keeps its whole aperture untouched.
+those steps as a direction. The receivers of one transmitter do listen together. So in a range bin
+that moves, the direction is taken from within each transmitter's elements, and each transmitter is
+then turned into step with it. That needs neither the sweep's length nor its order, and a range bin
+that holds still keeps its whole aperture untouched.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
-from twlive.ranging.profiles import Profiles, inner, move_toward
-from twlive.sensor.antennas import LATTICE_SHAPE, Pair
+from twlive.ranging.profiles import inner, power_of
+from twlive.sensor.antennas import LATTICE_SHAPE
 from twlive.slowtime.motion import BODY
-from twlive.stage import FrameClock
-from twlive.support.arrays import Bools, Complexes, GateReals, GatesByElements, Ints, Reals
-from twlive.support.jit import kernel
+from twlive.stage import Record, Stage
+from twlive.support.arrays import Bool1, Complex2, Complexes, Float1, Float3, Int1
+from twlive.support.jit import inlined, kernel
+
+_WORTH_SIGMAS = 2.0
+"""A range bin with less energy than this over its noise has no wavefront to mend."""
+_SETTLE_S, _MOST_PER_FRAME = 0.4, 0.25
+"""What holds still in a range bin is a mean this slow, so that a passing limb is not in it."""
+_STILL_S = 4.0
+"""For how long after a range bin begins to move its earlier wavefront is taken to be there."""
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 _BEAMS = 64
-_STEPS_RAD = 2 * np.pi * (np.arange(_BEAMS) / _BEAMS - 0.5)
-_UNTURN = np.exp(-1j * np.outer(np.arange(_ROWS), _STEPS_RAD)).astype(np.complex64)
-"""(distance in elements, beams): what takes each beam's phase step out."""
-_UNTURN_PLANES = np.ascontiguousarray([_UNTURN.real, _UNTURN.imag])
+_STEPS_RAD = np.outer(np.arange(_ROWS), 2 * np.pi * (np.arange(_BEAMS) / _BEAMS - 0.5))
+_COS, _SIN = np.cos(_STEPS_RAD).astype(np.float32), -np.sin(_STEPS_RAD).astype(np.float32)
+"""(rows, beams): what takes each elevation's phase step out."""
 
 
-@dataclass(frozen=True)
-class SweepSettings:
-    worth_sigmas: float = 2.0
-    """A gate with less energy than this over its noise has no wavefront to mend."""
-    settle_s: float = 0.4
-    most_per_frame: float = 0.25
-    """What holds still in a gate is a mean this slow, so that a passing limb is not in it."""
-    still_s: float = 4.0
-    """For how long after a gate begins to move its earlier wavefront is taken to be still there."""
-
-
-class SweepCorrector:
-    def __init__(self, pairs: Sequence[Pair], settings: SweepSettings | None = None) -> None:
-        """`pairs` are those of the lattice's elements."""
-        self._settings = settings or SweepSettings()
-        self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)[1]
+class SweepCorrector(Stage):
+    def prepare(self) -> None:
+        transmitters = [tx for tx, _ in self.transform.pairs]
+        self._transmitter = np.unique(transmitters, return_inverse=True)[1]
         """(elements,): each one's transmitter, counted from 0."""
-        self.reset()
+        self._beams = np.empty((len(set(transmitters)), 3, _BEAMS), np.float32)
+        """Each transmitter's real part, imaginary part and magnitude at each elevation."""
 
     def reset(self) -> None:
-        self._still: GatesByElements | None = None
-        """Each gate's mean when it last held still, and `_still_ns` when that was."""
-        self._clock = FrameClock()
+        self._still = np.zeros(self.transform.focus.shape, np.complex64)
+        """Each range bin's mean when it last held still, and `_moved_s` how long ago that was."""
+        self._moved_s = np.zeros(len(self._still), np.float32)
 
-    def process(self, profiles: Profiles, moving: Bools, is_in_step: bool) -> Profiles:
-        if self._still is None:
-            self._still = np.zeros_like(profiles.echoes)
-            self._still_ns = np.zeros(len(moving), np.int64)
-        settings, mono_ns = self._settings, profiles.mono_ns
-        share = min(self._clock.tick(mono_ns) / settings.settle_s, settings.most_per_frame)
-        _remember(profiles.echoes, moving, share, mono_ns, self._still, self._still_ns)
-        if is_in_step or not np.count_nonzero(moving):
-            return profiles
-        live = profiles.live_count
-        mended = _mend(
-            profiles.echoes,
-            profiles.noise,
-            live + settings.worth_sigmas * live**0.5,
-            moving,
-            self._transmitter,
-            self._still,
-            self._still_ns,
-            mono_ns - round(settings.still_s * 1e9),
+    def process(self, record: Record) -> None:
+        if not self.transform.on_lattice:
+            return
+        shown, moving, elapsed_s = record.shown, record.moving, record.elapsed_s
+        _remember(shown.echoes, moving, elapsed_s, self._still, self._moved_s)
+        if record.is_in_step or not record.has_motion:
+            return
+        mended, lags = shown.echoes.copy(), np.zeros((len(moving), _COLUMNS + 1), np.complex64)
+        _mend(
+            *(mended, shown.noise, shown.live_count, moving, self._still, self._moved_s),
+            *(self._transmitter, lags, self._beams),
         )
-        return profiles._replace(echoes=mended)
+        record.shown = shown._replace(echoes=mended)
 
 
 @kernel
 def _remember(
-    echoes: GatesByElements,
-    moving: Bools,
-    share: float,
-    mono_ns: int,
-    still: GatesByElements,
-    still_ns: Ints,
+    echoes: Complex2, moving: Bool1, elapsed_s: float, still: Complex2, moved_s: Float1
 ) -> None:
-    for gate in range(len(echoes)):
-        if not moving[gate]:
-            still_ns[gate] = mono_ns
-            move_toward(still[gate].view(np.float32), echoes[gate].view(np.float32), share)
+    share = np.float32(min(elapsed_s / _SETTLE_S, _MOST_PER_FRAME))
+    for i in range(len(echoes)):
+        moved_s[i] = moved_s[i] + elapsed_s if moving[i] else 0
+        if not moving[i]:
+            for element in range(echoes.shape[1]):
+                still[i, element] += share * (echoes[i, element] - still[i, element])
 
 
 @kernel
 def _mend(
-    echoes: GatesByElements,
-    noise: GateReals,
-    least_energy: float,
-    moving: Bools,
-    transmitter: Ints,
-    still: GatesByElements,
-    still_ns: Ints,
-    oldest_ns: int,
-) -> GatesByElements:
-    """Someone who stands at a walker's range is taken out first, and put back untouched."""
-    mended = echoes.copy()
-    reach = len(BODY) // 2
-    lags = np.zeros((len(echoes), _COLUMNS), np.complex64)
-    shares, chosen = np.zeros(len(echoes), np.complex64), np.zeros_like(moving)
-    for gate in range(len(echoes)):
-        if moving[gate]:
-            wave, least = mended[gate], least_energy * noise[gate] ** 2
-            standing = inner(still[gate], still[gate]).real
-            if still_ns[gate] > oldest_ns and standing > least:
-                shares[gate] = inner(wave, still[gate]) / standing
-                _add(wave, still[gate], -shares[gate])
-            chosen[gate] = inner(wave, wave).real > least
-            if chosen[gate]:
-                _across_lags(wave, transmitter, lags[gate])
-    pooled = np.empty(_COLUMNS, np.complex64)
-    for gate in range(len(echoes)):
-        if chosen[gate]:
-            pooled[:] = 0
-            for i in range(len(BODY)):
-                for lag in range(_COLUMNS):
-                    pooled[lag] += BODY[i] * lags[gate - reach + i, lag]
-            _align(mended[gate], _across_step(pooled), transmitter)
-        if moving[gate]:
-            _add(mended[gate], still[gate], shares[gate])
-    return mended
+    waves: Complex2,
+    noise: Float1,
+    live: int,
+    moving: Bool1,
+    still: Complex2,
+    moved_s: Float1,
+    transmitter: Int1,
+    lags: Complex2,
+    beams: Float3,
+) -> None:
+    """Someone who stands at a walker's range is taken out first, and put back untouched.
+
+    `lags` gets the sums of the products of elements in one row and of one transmitter, by their
+    distance. Lag 0 is the energy, and it stays 0 in a range bin that is not worth mending. The last
+    column is how much of the earlier wavefront was taken out.
+    """
+    for i in range(len(waves)):
+        if moving[i]:
+            least = (live + _WORTH_SIGMAS * math.sqrt(live)) * noise[i] ** 2
+            wave, standing = waves[i], power_of(still[i])
+            if moved_s[i] < _STILL_S and standing > least:
+                lags[i, -1] = inner(wave, still[i]) * (1 / standing)
+                for element in range(len(wave)):
+                    wave[element] -= lags[i, -1] * still[i, element]
+            energy = power_of(wave)
+            if energy > least:
+                lags[i, 0] = energy
+                for left in range(len(wave)):
+                    for right in range(left + 1, left - left % _COLUMNS + _COLUMNS):
+                        if transmitter[left] == transmitter[right]:
+                            lags[i, right - left] += wave[right] * wave[left].conjugate()
+    for i in range(len(waves)):
+        if lags[i, 0].real > 0:
+            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, beams)
+        if moving[i]:
+            for element in range(waves.shape[1]):
+                waves[i, element] += lags[i, -1] * still[i, element]
 
 
-@kernel
-def _add(wave: Complexes, other: Complexes, share: np.complex64) -> None:
-    for element in range(len(wave)):
-        wave[element] += share * other[element]
+@inlined
+def _azimuth_step_rad(lags: Complex2, middle: int) -> float:
+    """Where the transmitters' beams, added in power over a body's depth, are strongest.
+
+    The first lag gives the phase step from column to column, and one Newton step refines it.
+    """
+    step_rad, slope, curve = 0.0, 0.0, 1e-300
+    for lag in range(1, _COLUMNS):
+        re = im = 0.0
+        for i in range(len(BODY)):
+            re += BODY[i] * lags[middle - len(BODY) // 2 + i, lag].real
+            im += BODY[i] * lags[middle - len(BODY) // 2 + i, lag].imag
+        step_rad = math.atan2(im, re) if lag == 1 else step_rad
+        slope += lag * (im * math.cos(lag * step_rad) - re * math.sin(lag * step_rad))
+        curve += lag * lag * math.sqrt(re * re + im * im)
+    return step_rad + slope / curve
 
 
-@kernel
-def _across_lags(wave: Complexes, transmitter: Ints, lags: Complexes) -> None:
-    """Sum the products of elements in one row and of one transmitter, by their distance."""
-    for row in range(_ROWS):
-        for left in range(row * _COLUMNS, (row + 1) * _COLUMNS):
-            for right in range(left + 1, (row + 1) * _COLUMNS):
-                if transmitter[left] == transmitter[right]:
-                    lags[right - left] += wave[right] * wave[left].conjugate()
-
-
-@kernel
-def _across_step(lags: Complexes) -> float:
-    """The phase step across at which the transmitters' beams, added in power, are strongest."""
-    step = np.arctan2(lags[1].imag, lags[1].real)
-    slope = curve = 0.0
-    for lag in range(1, len(lags)):
-        turned = lags[lag] * np.exp(-1j * lag * step)
-        slope += lag * turned.imag
-        curve += lag * lag * abs(turned)
-    return float(step + slope / curve) if curve > 0 else 0.0
-
-
-@kernel
-def _align(wave: Complexes, across_rad: float, transmitter: Ints) -> None:
+@inlined
+def _align(wave: Complexes, step_rad: float, transmitter: Int1, beams: Float3) -> None:
     """Give every transmitter's beam the same phase, at the elevation where they are strongest."""
-    transmitters = transmitter.max() + 1
-    rows = np.zeros((transmitters, _ROWS), np.complex64)
-    for column in range(_COLUMNS):
-        unturn = np.complex64(np.exp(-1j * column * across_rad))
-        for row in range(_ROWS):
-            element = row * _COLUMNS + column
-            rows[transmitter[element], row] += wave[element] * unturn
-    beams = np.zeros((transmitters, 2, _BEAMS), np.float32)
-    strength: Reals = np.zeros(_BEAMS, np.float32)
-    cos, sin = _UNTURN_PLANES[0], _UNTURN_PLANES[1]
-    for tx in range(transmitters):
-        for row in range(_ROWS):
-            re, im = rows[tx, row].real, rows[tx, row].imag
-            if re != 0 or im != 0:
-                for beam in range(_BEAMS):
-                    beams[tx, 0, beam] += re * cos[row, beam] - im * sin[row, beam]
-                    beams[tx, 1, beam] += re * sin[row, beam] + im * cos[row, beam]
+    for tx in range(len(beams)):
         for beam in range(_BEAMS):
-            strength[beam] += np.sqrt(beams[tx, 0, beam] ** 2 + beams[tx, 1, beam] ** 2)
-    best = strength.argmax()
-    turns = np.ones(transmitters, np.complex64)
-    for tx in range(transmitters):
-        own = complex(beams[tx, 0, best], beams[tx, 1, best])
-        if own != 0:
-            turns[tx] = own.conjugate() / abs(own)
+            beams[tx, 0, beam] = beams[tx, 1, beam] = 0
+    unturn = np.complex64(complex(math.cos(step_rad), -math.sin(step_rad)))
+    for row in range(_ROWS):
+        turn, total = np.complex64(1), np.complex64(0)
+        for element in range(row * _COLUMNS, (row + 1) * _COLUMNS):
+            tx = transmitter[element]
+            total += wave[element] * turn
+            turn *= unturn
+            if element % _COLUMNS == _COLUMNS - 1 or transmitter[element + 1] != tx:
+                for beam in range(_BEAMS):
+                    beams[tx, 0, beam] += (
+                        total.real * _COS[row, beam] - total.imag * _SIN[row, beam]
+                    )
+                    beams[tx, 1, beam] += (
+                        total.real * _SIN[row, beam] + total.imag * _COS[row, beam]
+                    )
+                total = np.complex64(0)
+    for tx in range(len(beams)):
+        for beam in range(_BEAMS):
+            beams[tx, 2, beam] = math.sqrt(beams[tx, 0, beam] ** 2 + beams[tx, 1, beam] ** 2)
+    best, most = np.int64(0), np.float32(0)
+    for beam in range(_BEAMS):
+        strength = np.float32(0)
+        for tx in range(len(beams)):
+            strength += beams[tx, 2, beam]
+        if strength > most:
+            best, most = np.int64(beam), strength
     for element in range(len(wave)):
-        wave[element] *= turns[transmitter[element]]
+        tx = transmitter[element]
+        size = beams[tx, 2, best]
+        if size > 0:
+            wave[element] *= complex(beams[tx, 0, best] / size, -beams[tx, 1, best] / size)

@@ -16,6 +16,7 @@ from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
 from twlive.sources.overrides import Overrides
+from twlive.stage import NamedStage
 from twlive.support.atomic import replacing
 from twlive.support.kinds import OWN
 
@@ -24,10 +25,13 @@ _MODEL_FILE = "model.safetensors"
 
 
 def config_overrides(config: Config) -> Overrides:
+    for stage in config.stages:
+        stage.build()  # A mistake is told now, and not once the sensor has been found.
     return Overrides(
         Mounting(**config.mounting.model_dump()) if config.mounting else None,
         ImagingSettings(**config.imaging.model_dump()) if config.imaging else None,
         config.room.room() if config.room else None,
+        stages=tuple(NamedStage(stage.name, stage.on, stage.build) for stage in config.stages),
     )
 
 

@@ -1,6 +1,6 @@
 """Array types. An alias names the common shapes, and docstrings give the others."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,18 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 PairsByTones: TypeAlias = Complexes
 """(pairs, tones) complex64, in the order of the stream's description."""
-GatesByElements: TypeAlias = Complexes
-"""(range gates, array elements) complex64."""
-GateReals: TypeAlias = Reals
-"""(range gates,)"""
+BinsByElements: TypeAlias = Complexes
+"""(range bins, array elements) complex64."""
+BinReals: TypeAlias = Reals
+"""(range bins,)"""
+
+# A kernel's arguments: contiguous, with so many axes, and of exactly the type that numba is told.
+Float1: TypeAlias = Annotated[Reals, "float32[::1]"]
+Float2: TypeAlias = Annotated[Reals, "float32[:, ::1]"]
+Float3: TypeAlias = Annotated[Reals, "float32[:, :, ::1]"]
+Double1: TypeAlias = Annotated[Reals, "float64[::1]"]
+Double2: TypeAlias = Annotated[Reals, "float64[:, ::1]"]
+Complex1: TypeAlias = Annotated[Complexes, "complex64[::1]"]
+Complex2: TypeAlias = Annotated[Complexes, "complex64[:, ::1]"]
+Int1: TypeAlias = Annotated[Ints, "int64[::1]"]
+Bool1: TypeAlias = Annotated[Bools, "boolean[::1]"]

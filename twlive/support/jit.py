@@ -1,33 +1,36 @@
-"""How every numba kernel is compiled, and kept on disk for the next start.
+"""How every numba kernel is compiled.
 
-numba's own cache has two faults for a daemon. It raises on a damaged or unwritable file, which a
-power cut or a full card leaves. And it renews a kernel only when that kernel's own file changes,
-although the constants and kernels that it uses from other files are compiled into it.
+Only a loop that saves 3 % of a frame or more is a kernel. Compiling is what makes a first start
+slow, and numba compiles each NumPy function that a kernel calls. So kernels are plain loops over
+arrays that their callers allocate.
 """
 
-import hashlib
 import importlib
-import logging
-import pickle
 import sys
-from collections.abc import Callable, Iterator
-from functools import cache
-from types import CodeType, FunctionType, ModuleType
-from typing import Any, ParamSpec, TypeVar, cast
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 import numba
-import numpy as np
-from numba.core import caching, serialize
+from numba.extending import register_jitable
+
+from twlive.support import kernel_cache
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-log = logging.getLogger(__name__)
+_OPTIONS = {
+    # Enough freedom for LLVM to vectorise sums, but no licence to assume that NaN never occurs.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+}
+_SCALARS = {float: "float64", int: "int64", bool: "boolean", complex: "complex128"}
 
-# Enough freedom for LLVM to vectorise sums, without the licence to assume that NaN never occurs.
-_FASTMATH = ("reassoc", "contract", "arcp", "nsz", "afn")
-# Inlining lets LLVM see a caller's constant shapes, and drop the counting of references.
-_OPTIONS = {"nogil": True, "forceinline": True, "error_model": "numpy"}
+_waiting: list[tuple[Any, str]] = []
+"""Kernels whose annotations give their exact types, until `compile_kernels` has seen to them."""
 
 
 def _load_numba_without_blas() -> None:
@@ -46,109 +49,36 @@ _load_numba_without_blas()
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile on first call, cache on disk where that is possible, and run without the GIL."""
-    compiled = numba.njit(fastmath=set(_FASTMATH), **_OPTIONS)(function)
-    try:
-        compiled._cache = _Cache(function)  # where `cache=True` would put numba's own
-    except RuntimeError:  # numba found no folder to write to
-        _say_that_starts_will_be_slow()
+    """Compiled at its first call or by `compile_kernels`, cached, and run without the GIL."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    if folder := kernel_cache.folder_for(function.__module__):
+        # numba reads its setting as a function is decorated, so a user's kernels keep theirs.
+        setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        with suppress(RuntimeError):
+            cached = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+            # On a full disk numba turns to a folder of its own, which nothing here has checked.
+            compiled = cached if Path(cached.stats.cache_path).is_relative_to(folder) else compiled
+        numba.config.CACHE_DIR = setting
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    types = [_SCALARS.get(hint) or (None, *get_args(hint))[-1] for hint in hints]
+    if types and all(isinstance(name, str) for name in types):
+        _waiting.append((compiled, f"({', '.join(map(str, types))},)"))
     return cast(Callable[P, R], compiled)
 
 
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., object]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFile(function, self.cache_path, self._impl.filename_base, stamp)
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """A part of a kernel. It compiles in half the time, since Python cannot call the result."""
+    return cast(Callable[P, R], register_jitable(**_OPTIONS)(function))
 
-    def save_overload(self, signature: object, compiled: object) -> None:
+
+def compile_kernels() -> None:
+    """Every kernel that has exact types (see `arrays`), so that no frame waits for the compiler."""
+    if not _waiting:
+        return
+    for compiled, signature in list(_waiting):
         try:
-            super().save_overload(signature, compiled)
-        except OSError:
-            _say_that_starts_will_be_slow()
-
-
-class _CheckedFile(caching.IndexDataCacheFile):  # type: ignore[misc]
-    """Each entry carries a digest of itself and of its sources. One that fails counts as absent.
-
-    The digest comes first because LLVM, given damaged machine code, aborts the process.
-    """
-
-    def __init__(self, function: Callable[..., object], *place: object) -> None:
-        super().__init__(*place)
-        self._function = function
-
-    def save(self, key: object, compiled: object) -> None:
-        entry = serialize.dumps((key, compiled))
-        super().save(key, (self._digest(entry), entry))
-
-    def load(self, key: object) -> object:
-        try:
-            digest, entry = super().load(key)
-            if digest != self._digest(entry):
-                return None
-            saved_key, compiled = pickle.loads(entry)
-        except Exception:  # damaged bytes can make pickle raise anything
-            return None
-        # Two processes that compile at once may give one file name to two signatures.
-        return compiled if saved_key == key else None
-
-    def _load_index(self) -> dict[object, str]:
-        try:
-            index = super()._load_index()
-            return {key: name for key, name in index.items() if self._is_data_name(name)}
-        except Exception:
-            return {}
-
-    def _is_data_name(self, name: str) -> bool:
-        return bool(name == self._data_name(int(name.split(".")[-2])))
-
-    def _digest(self, entry: bytes) -> bytes:
-        sources = b"".join(_ingredients((_FASTMATH, str(_OPTIONS), self._function), set()))
-        return hashlib.sha256(sources + entry).digest()
-
-
-def _ingredients(value: Any, seen: set[FunctionType]) -> Iterator[bytes]:
-    """All that numba compiles into a kernel which uses `value`: code, constants and tables."""
-    value = getattr(value, "py_func", value)
-    if isinstance(value, FunctionType):
-        if value not in seen and not value.__module__.startswith(("numpy", "numba")):
-            seen.add(value)
-            yield from _ingredients((value.__code__, value.__defaults__, *_globals(value)), seen)
-    elif isinstance(value, CodeType):
-        yield value.co_code
-        yield from _ingredients((value.co_names, value.co_consts), seen)
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _ingredients(item, seen)
-    elif isinstance(value, np.ndarray):
-        yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
-    elif isinstance(value, type):
-        yield f"{value}{getattr(value, '_fields', '')};".encode()
-    elif isinstance(value, int | float | complex | str | np.generic):
-        yield f"{value!r};".encode()
-
-
-def _globals(function: FunctionType) -> Iterator[object]:
-    """What each name in `function` means in its module, or in a module that it names."""
-    names = list(_names(function.__code__))
-    for value in map(function.__globals__.get, names):
-        if not isinstance(value, ModuleType):
-            yield value
-        elif value is not np:
-            yield from map(vars(value).get, names)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-@cache
-def _say_that_starts_will_be_slow() -> None:
-    log.warning(
-        "compiled kernels cannot be saved, so every start will be slow. "
-        "Set NUMBA_CACHE_DIR to a folder that this user can write to, and that has room."
-    )
+            compiled.compile(signature)
+        except OSError:  # It is compiled, but the disk had no room for it.
+            kernel_cache.say_that_starts_will_be_slow()
+    _waiting.clear()
+    kernel_cache.seal()

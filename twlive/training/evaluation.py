@@ -10,7 +10,7 @@ import numpy as np
 from twlive.denoise.model import Model
 from twlive.errors import UserError
 from twlive.imaging.picture import form_picture
-from twlive.pipeline import Imager
+from twlive.pipeline import IMAGING, Chain
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, Scene, simulate
 from twlive.support.arrays import Ints, Reals
@@ -99,7 +99,7 @@ def _suite_run(
     if case.wall != EMPTY:
         return _run(str(case), models, rivals, with_target(examples, models[MODEL].imaging))
     take = simulate(Scene((Person(),)), seconds=0.05)
-    person = Imager(take.setup()).process(next(take.frames())).raw.image.max()
+    person = Chain(take.setup(), stages=IMAGING).run(next(take.frames())).raw.image.max()
     return _empty_run(models, rivals, examples, float(person))
 
 

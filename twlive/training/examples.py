@@ -9,8 +9,8 @@ from twlive.denoise.wall_echo import near_echoes
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
-from twlive.outputs import Outputs
-from twlive.support.arrays import GateReals, Reals
+from twlive.stage import Record
+from twlive.support.arrays import BinReals, Reals
 
 T = TypeVar("T")
 
@@ -24,11 +24,11 @@ class Look(NamedTuple):
     """The steady picture's, which a stage may have moved since they were found."""
     mono_ns: int
     is_first: bool
-    near: GateReals
+    near: BinReals
     """The `near_echoes` of its background."""
 
     @classmethod
-    def of(cls, outputs: Outputs) -> Self:
+    def of(cls, outputs: Record) -> Self:
         raw, steady, profiles = outputs.raw, outputs.steady, outputs.profiles
         near = near_echoes(profiles)
         return cls(raw.cube, steady.cube, steady.groups, profiles.mono_ns, outputs.is_first, near)
@@ -36,7 +36,7 @@ class Look(NamedTuple):
     def pictures(self, imaging: ImagingSettings, with_raw: bool = True) -> tuple[Picture, Picture]:
         """The raw one and the steady one. Only the latter leaves a trace in the denoiser, so it
         can stand for both in a frame whose answer is not wanted."""
-        steady = form_picture(self.steady, imaging)._replace(groups=self.groups)
+        steady = form_picture(self.steady, imaging).with_groups(self.groups)
         distinct = with_raw and self.raw is not self.steady
         return form_picture(self.raw, imaging) if distinct else steady, steady
 
@@ -47,7 +47,7 @@ class Example(NamedTuple):
     looks: tuple[Look, ...]
     """Through the wall: the frames since the take's last example, ending with this one."""
     clear: Cube
-    clear_near: GateReals
+    clear_near: BinReals
     """The `near_echoes` of the clear capture's background."""
     take: int
     """Examples of one take are alike, so they stay on one side of any split."""

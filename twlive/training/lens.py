@@ -7,7 +7,7 @@ import numpy as np
 from twlive.denoise.lens import Lens
 from twlive.denoise.model import Model
 from twlive.imaging.cube import Cube
-from twlive.ranging.transform import gate_spacing_m
+from twlive.ranging.transform import bin_spacing_m
 from twlive.support.arrays import Complexes
 from twlive.training.examples import Example, thinned
 
@@ -23,11 +23,11 @@ def fit_lens(model: Model, examples: Sequence[Example], caution: float, latitude
     lowered by more than `latitude`, so that at 1 the matrix is unitary.
     """
     seen = [
-        example for example in examples if len(example.steady.gates) and len(example.clear.gates)
+        example for example in examples if len(example.steady.waves) and len(example.clear.waves)
     ]
     seen = thinned(seen, _MAX_EXAMPLES)
     delay_m = max(float(np.median([_centre_m(e.steady) - _centre_m(e.clear) for e in seen])), 0.0)
-    spacing_m = gate_spacing_m(model.sensor)
+    spacing_m = bin_spacing_m(model.sensor)
     wall = np.concatenate([_unit_waves(example.steady) for example in seen])
     clear = np.concatenate([_aligned(example, delay_m, spacing_m) for example in seen])
 
@@ -50,11 +50,11 @@ def fit_lens(model: Model, examples: Sequence[Example], caution: float, latitude
 
 def _unit_waves(cube: Cube) -> Complexes:
     """(gates, 40), so scaled that every frame counts alike."""
-    return np.asarray((cube.gates[:, 0] + 1j * cube.gates[:, 1]) / np.linalg.norm(cube.gates))
+    return np.asarray(cube.waves / np.linalg.norm(cube.waves))
 
 
 def _centre_m(cube: Cube) -> float:
-    return float(np.average(cube.range_m, weights=(cube.gates**2).sum(axis=(1, 2)) ** 2))
+    return float(np.average(cube.range_m, weights=(np.abs(cube.waves) ** 2).sum(axis=1) ** 2))
 
 
 def _aligned(example: Example, delay_m: float, spacing_m: float) -> Complexes:

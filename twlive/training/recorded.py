@@ -9,8 +9,8 @@ from twlive.errors import UserError
 from twlive.files.base import Part, TakeFile
 from twlive.files.recording.reader import Recording
 from twlive.files.take import open_take
-from twlive.pipeline import Imager, Setup
-from twlive.ranging.ranger import MOTION_ONLY
+from twlive.pipeline import IMAGING, Chain, Setup
+from twlive.ranging.faults import MOTION_ONLY
 from twlive.sensor.frame import Frame
 from twlive.support.progress import with_progress
 from twlive.training.examples import Example, Look
@@ -69,13 +69,13 @@ class _Reader:
         """Each frame, by its place in the file."""
         looks: dict[int, Look] = {}
         events: Iterable[Setup | Frame] = take.events(Part(stride=stride))
-        imager: Imager
+        imager: Chain
         for event in with_progress(events, f"Reading {take.path.name}", take.frames // stride + 1):
             if isinstance(event, Setup):
                 self._check(event, take.path)
-                imager = Imager(event)
+                imager = Chain(event, stages=IMAGING)
                 continue
-            outputs = imager.process(event)
+            outputs = imager.run(event)
             if MOTION_ONLY in outputs.flags:
                 raise UserError(
                     f"{take.path} has no background, so someone still would not show. Run "

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
-from twlive.denoise.denoiser import UNFAMILIAR, Denoised, Denoiser
+from twlive.denoise.denoiser import Denoised, Denoiser
 from twlive.denoise.model import Model
 from twlive.denoise.peaks import restore_peak
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import X, Z
 from twlive.imaging.settings import ImagingSettings
+from twlive.ranging.faults import UNFAMILIAR
 from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
 from twlive.support.arrays import Reals
 from twlive.training.controls import Controls

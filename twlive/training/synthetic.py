@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from twlive.calibration.state import Calibration
-from twlive.pipeline import Imager, Setup
+from twlive.pipeline import IMAGING, Chain, Setup
 from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import LYING, SITTING, Person
@@ -64,7 +64,7 @@ class Site:
         self.walled = Radar(Scene((), wall, room), board, hardware)
         self.clear = Radar(Scene((), None, room), board, replace(hardware, sweep_s=0.0), take=1)
         self._behind, self._open = (
-            Imager(Setup(radar.sensor, Calibration(radar.background())))
+            Chain(Setup(radar.sensor, Calibration(radar.background())), stages=IMAGING)
             for radar in (self.walled, self.clear)
         )
 
@@ -82,7 +82,7 @@ class Site:
         times_s = times_s + self._rng.uniform(0, 3600)
         self._behind.reset()
         looks = [
-            Look.of(self._behind.process(Frame(0, 0, round(time_s * 1e9), tones)))
+            Look.of(self._behind.run(Frame(0, 0, round(time_s * 1e9), tones)))
             for time_s, tones in zip(times_s, self.walled.sweeps(times_s, people), strict=True)
         ]
         captures = 1 if self._split == "training" else 2
@@ -102,7 +102,7 @@ class Site:
 
     def _alone(self, tones: Complexes) -> Look:
         self._open.reset()
-        return Look.of(self._open.process(Frame(0, 0, 0, tones)))
+        return Look.of(self._open.run(Frame(0, 0, 0, tones)))
 
     def _settle(self, person: Person) -> Person:
         draw = self._rng.random()

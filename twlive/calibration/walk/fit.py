@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.calibration.reflector import MAX_BOOST
-from twlive.calibration.state import DRIFT_LEFTOVER, Calibration
+from twlive.calibration.state import Calibration
 from twlive.calibration.walk.spot import Spot, excess_range_m, find_stand, tilt_across, tilt_upward
 from twlive.calibration.walk.walker import Sightings, find_walker, noise_of
 from twlive.calibration.walk.wavefront import Aperture, fit_delays, fit_receivers, fit_transmitters
 from twlive.errors import UserError
-from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.background import fit_background
+from twlive.ranging.profiles import FLUTTER
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.sensor.description import SensorDescription
@@ -118,8 +119,7 @@ class _Walk:
         self.in_force: PairsByTones = np.ones_like(self._background, np.complex64)
         if calibration.correction is not None:
             self.in_force *= calibration.correction
-        remove = BackgroundRemover(self._background)
-        self._residuals = np.stack([remove(frame)[0] for frame in tones])
+        self._residuals = np.stack([fit_background(x, self._background).residual for x in tones])
         # A walker's echo averages away, and whatever has been moved since the background does not.
         self._residuals -= self._residuals[len(tones) // 2 :].mean(axis=0)
 
@@ -131,19 +131,19 @@ class _Walk:
         pairs = [sensor.pairs[row] for row in self._rows]
         self._aperture = Aperture(pairs, sensor.wavelength_m, mounting)
         range_m = transform.range_m
-        self._gates = transform.usable & (range_m > _SEARCHED_M[0]) & (range_m < _SEARCHED_M[1])
-        self._range_m, self._time_s = range_m[self._gates], time_s
-        self._gate_s = 2 * range_m[1] / LIGHT_M_S
-        self._as_measured = echoes[:, self._gates][..., self._elements] / self._noise
-        room = transform(self._background)[self._gates][:, self._elements] / self._noise
-        self._drifting = DRIFT_LEFTOVER * (np.abs(room) ** 2).mean(axis=1)
+        self._bins = transform.usable & (range_m > _SEARCHED_M[0]) & (range_m < _SEARCHED_M[1])
+        self._range_m, self._time_s = range_m[self._bins], time_s
+        self._bin_s = 2 * range_m[1] / LIGHT_M_S
+        self._as_measured = echoes[:, self._bins][..., self._elements] / self._noise
+        room = transform(self._background)[self._bins][:, self._elements] / self._noise
+        self._drifting = FLUTTER**2 * (np.abs(room) ** 2).mean(axis=1)
         self.walker = find_walker(self._as_measured, time_s, self._range_m)
 
     def fit(self, walker: Sightings, standing: int = 0) -> _Board:
         """The board, but for its tilt. The first `standing` rows are of the stand."""
         delay_s = np.zeros(len(self._rows))
         for _ in range(3):  # the elements' joint profile sharpens as they come into line
-            delay_s += self._gate_s * fit_delays(np.abs(self._echoes(walker, delay_s)) ** 2)
+            delay_s += self._bin_s * fit_delays(np.abs(self._echoes(walker, delay_s)) ** 2)
         body = self._body(walker, delay_s)
         share = 1 / (np.abs(body) ** 2).sum(axis=(1, 2))  # near and far weigh alike
         power = np.maximum(share @ (np.abs(body) ** 2 - 1).sum(axis=1), 0) * self._noise**2
@@ -152,14 +152,14 @@ class _Walk:
         snapshots = (body * np.sqrt(share, dtype=np.float32)[:, None, None])[:, 1:-1]
         weights = np.ones(len(body))
         weights[:standing] = _STAND_WEIGHT * len(body) / max(standing, 1)
-        gates = snapshots.shape[1]
+        bins = snapshots.shape[1]
         snapshots = snapshots.reshape(-1, len(self._rows))
         receivers = fit_receivers(self._aperture, snapshots)
         transmitters, turn_s = fit_transmitters(
             self._aperture,
             snapshots * receivers.conj(),
-            walker.speed_m_s.repeat(gates),
-            weights.repeat(gates),
+            walker.speed_m_s.repeat(bins),
+            weights.repeat(bins),
         )
         return _Board(delay_s, np.maximum(size, 1 / MAX_BOOST) * receivers * transmitters, turn_s)
 
@@ -175,7 +175,7 @@ class _Walk:
         return _Board(board.delay_s + late_s, gain, board.turn_s)
 
     def coherence(self, walker: Sightings, board: _Board) -> Reals:
-        """(rows,), in the body's strongest gate, with the motion during the sweep taken out."""
+        """(rows,), in the body's strongest bin, with the motion during the sweep taken out."""
         moved_m = np.outer(walker.speed_m_s, board.turn_s)
         unwind = np.exp(2j * self._aperture.wavenumber * moved_m).astype(np.complex64)
         return self._aperture.coherence(self._corrected(walker, board)[:, 2] * unwind)
@@ -192,14 +192,14 @@ class _Walk:
         return correction
 
     def _echoes(self, walker: Sightings, delay_s: Reals) -> Complexes:
-        """(rows, gates, elements), in multiples of each element's noise."""
+        """(rows, range bins, elements), in multiples of each element's noise."""
         transform = RangeTransform(self._sensor, self._background, self._advanced(delay_s))
-        echoes = np.stack([transform(self._residuals[i])[self._gates] for i in walker.frame])
+        echoes = np.stack([transform(self._residuals[i])[self._bins] for i in walker.frame])
         return np.asarray(echoes[..., self._elements] / self._noise)
 
     def _body(self, walker: Sightings, delay_s: Reals) -> Complexes:
         """(rows, 5, elements)"""
-        return np.take_along_axis(self._echoes(walker, delay_s), walker.gates[..., None], axis=1)
+        return np.take_along_axis(self._echoes(walker, delay_s), walker.bins[..., None], axis=1)
 
     def _corrected(self, walker: Sightings, board: _Board) -> Complexes:
         """The same in phase. Each element keeps the weight that its noise gives it."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from twlive.calibration.walk.walker import Sightings, body_gates, middle_m
+from twlive.calibration.walk.walker import Sightings, body_bins, middle_m
 from twlive.calibration.walk.wavefront import Aperture
 from twlive.errors import UserError
 from twlive.support.arrays import Complexes, Reals
@@ -59,19 +59,20 @@ class Spot:
 
 
 def find_stand(
-    spot: Spot, echoes: Complexes, time_s: Reals, gate_m: Reals, drifting: Reals
+    spot: Spot, echoes: Complexes, time_s: Reals, bin_m: Reals, drifting: Reals
 ) -> Sightings:
     """The first stretch in which someone keeps still at the spot's range.
 
-    `echoes` is (frames, gates, elements), in multiples of the noise. A still body's echo is the
-    same a moment later, in phase too. That of a walker, a fan or noise is not. What drift
-    leaves of the furniture is too, but has no more than the (gates,) power `drifting`.
+    `echoes` is (frames, range bins, elements), in multiples of the noise. A still body's echo is
+    the same a moment later, in phase too. That of a walker, a fan or noise is not. What drift
+    leaves of the furniture is too, but has no more than the (bins,) power `drifting`.
     """
     step_s = np.median(np.diff(time_s))
     lag, span = max(round(_MOMENT_S / step_s), 1), round(_WINDOW_S / step_s)
     alike = (echoes[lag:] * echoes[:-lag].conj()).real.mean(axis=2)
     power = (np.abs(echoes[lag:]) ** 2 + np.abs(echoes[:-lag]) ** 2).mean(axis=2) / 2 - 1
-    # Each (first frame, gate) now stands for a window of time, and for a body's three gates.
+    # Each (first frame, range bin) now stands for a window of time, and for a body's three range
+    # bins.
     alike, power = (
         uniform_filter1d(sliding_window_view(each, span - lag, axis=0).mean(axis=2), 3, axis=1)
         for each in (alike, power)
@@ -82,19 +83,19 @@ def find_stand(
     is_still &= time_s[: len(alike), None] < _LATEST_S
     alike *= is_still & (alike == maximum_filter1d(alike, 5, axis=1))
 
-    beyond_m = gate_m - spot.range_m
+    beyond_m = bin_m - spot.range_m
     on_spot = alike * ((beyond_m > -_NEARER_M) & (beyond_m < _FARTHER_M))
     if not on_spot.any():
-        raise _no_stand(spot, gate_m[alike.max(axis=0).argmax()] if alike.any() else None)
+        raise _no_stand(spot, bin_m[alike.max(axis=0).argmax()] if alike.any() else None)
     # The first window that passes may hold the walker's arrival, so the best one near it is taken.
     earliest = on_spot.any(axis=1).argmax()
     soon = on_spot[earliest : earliest + span // 2 + 1]
-    later, gate = np.unravel_index(soon.argmax(), soon.shape)
+    later, range_bin = np.unravel_index(soon.argmax(), soon.shape)
     frame = earliest + later + np.arange(span)
-    gates = np.tile(body_gates(gate, len(gate_m)), (span, 1))
-    body = (np.abs(echoes[frame[:, None], gates]) ** 2).mean(axis=(0, 2))
-    range_m = np.full(span, middle_m(body, gate_m[gates[0]]))
-    return Sightings(frame, time_s[frame], gates, range_m, np.zeros(span))
+    bins = np.tile(body_bins(range_bin, len(bin_m)), (span, 1))
+    body = (np.abs(echoes[frame[:, None], bins]) ** 2).mean(axis=(0, 2))
+    range_m = np.full(span, middle_m(body, bin_m[bins[0]]))
+    return Sightings(frame, time_s[frame], bins, range_m, np.zeros(span))
 
 
 def _no_stand(spot: Spot, elsewhere_m: float | None) -> UserError:
@@ -119,7 +120,7 @@ def excess_range_m(spot: Spot, stand: Sightings) -> float:
 def tilt_across(spot: Spot, aperture: Aperture, body: Complexes) -> float:
     """What the array adds to every direction cosine in x, from the stand's corrected `body`.
 
-    One gate shows only where the body glints, so each gate has a say, and every height.
+    One range bin shows only where the body glints, so each range bin has a say, and every height.
     """
     cosines = aperture.span * np.linspace(-0.5, 0.5, 400, endpoint=False)
     heights = aperture.span * np.linspace(-0.5, 0.5, 16, endpoint=False)

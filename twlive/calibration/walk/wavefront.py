@@ -1,6 +1,6 @@
 """Fitting the pairs to an echo that comes from a direction which nobody has measured.
 
-In one range gate of one frame, a walker's echo is nearly one plane wave. Element e should hold
+In one range range bin of one frame, a walker's echo is nearly one plane wave. Element e should hold
 
     a · g[e] · exp(jk (u x[e] + v y[e])) · exp(-2jk s t[e])
 
@@ -66,10 +66,10 @@ class Aperture:
 
 
 def fit_delays(power: Reals) -> Reals:
-    """(elements,): how many gates late each one's echoes are, against the median element's.
+    """(elements,): how many range bins late each one's echoes are, against the median element's.
 
-    `power` is (frames, gates, elements). All elements see the same walker at the same range, so
-    each one's profiles are cross-correlated with those of all together.
+    `power` is (frames, range bins, elements). All elements see the same walker at the same range,
+    so each one's profiles are cross-correlated with those of all together.
     """
     spectra = np.fft.rfft(power / power.sum(axis=(1, 2), keepdims=True), axis=1)
     others = spectra.sum(axis=2, keepdims=True) - spectra

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.cli.daemon_options import ConfigFile, Control, control_socket, finite
+from twlive.cli.daemon_options import ConfigFile, Control, control_socket
+from twlive.cli.durations import seconds
 from twlive.errors import UserError
 
-_SCAN_S, _WALK_S = 5.0, 60.0
+_SCAN_S, _WALK_S, _LONGEST_S = 5.0, 60.0, 600.0
 
 
 def command(
@@ -37,15 +38,16 @@ def command(
         ),
     ] = None,
     countdown: Annotated[
-        int, Option(metavar="S", min=0, help="Seconds to get in place before each measurement.")
+        float,
+        Option(
+            metavar="S", parser=seconds, help="Seconds to get in place before each measurement."
+        ),
     ] = 10,
     duration: Annotated[
         float | None,
         Option(
             metavar="S",
-            min=0,
-            max=600,
-            callback=finite,
+            parser=seconds,
             help="Seconds to measure for. Under 4 can miss someone's breathing. "
             "[default: 5, or 60 for a walk]",
         ),
@@ -62,6 +64,8 @@ def command(
     """
     if walk is not None and (reflector or force):
         raise UserError("--walk goes with neither --reflector nor --force. Leave one out.")
+    if (duration or 0) > _LONGEST_S:
+        raise UserError(f"--duration is at most {_LONGEST_S:g} s.")
     if take or output:
         if walk is None or take is None or output is None:
             raise UserError("a recorded walk needs all of --walk X,Z --from FILE -o CAL.")
@@ -77,7 +81,7 @@ def command(
     if duration is None:
         duration = _SCAN_S if walk is None else _WALK_S
     if walk is not None:
-        return calibration_guide.walk(socket, walk, countdown, duration)
+        return calibration_guide.walk(socket, walk, round(countdown), duration)
     if reflector:
-        return calibration_guide.reflector(socket, reflector, countdown, duration, force)
-    return calibration_guide.empty_room(socket, countdown, duration, force)
+        return calibration_guide.reflector(socket, reflector, round(countdown), duration, force)
+    return calibration_guide.empty_room(socket, round(countdown), duration, force)

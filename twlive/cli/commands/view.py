@@ -2,7 +2,6 @@
 
 import webbrowser
 from contextlib import ExitStack
-from itertools import starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -81,12 +80,13 @@ def command(
         listener = parts.enter_context(listen(port))
         subject: Subject
         if file:
-            from twlive.files.export.outputs import pipelines_and_results
+            from twlive.pipeline import Chain, follow
             from twlive.viewer.review.take import Processed, reviewing
 
             replay = Replay.load(file, background, calibration, config, model)
             source = replay.source()
-            frames = starmap(Processed.of, pipelines_and_results(source.events, replay.model))
+            followed = follow(source.events, lambda setup: Chain(setup, replay.model))
+            frames = (Processed.of(chain, record.result) for chain, record in followed)
             subject = parts.enter_context(reviewing(source.take, frames, stop))
         else:
             from twlive.viewer.live import LiveSensors

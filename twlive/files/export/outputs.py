@@ -1,19 +1,16 @@
-"""Running one pipeline over a take, and handing its results to a writer for each output."""
+"""Handing a take's results to a writer for each output."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
-from twlive.denoise.model import Model
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import UserError
 from twlive.files.export import arrays, kinds, tables
-from twlive.pipeline import Pipeline, Setup
 from twlive.result import Result
-from twlive.sensor.frame import Frame
 from twlive.support.atomic import check_output, naming_a_full_disk
 from twlive.support.extras import require
 from twlive.support.kinds import Kind
@@ -24,24 +21,6 @@ _Writing: TypeAlias = Callable[
     [Path, Result], AbstractContextManager[Callable[[int, Result], None]]
 ]
 """Given the first result, it takes each with its index. The file appears if the block ends well."""
-
-
-def process_all(events: Iterable[Setup | Frame], model: Model | None = None) -> Iterator[Result]:
-    return (result for _, result in pipelines_and_results(events, model))
-
-
-def pipelines_and_results(
-    events: Iterable[Setup | Frame], model: Model | None = None
-) -> Iterator[tuple[Pipeline, Result]]:
-    """As in the daemon, each setup starts a pipeline, which sees its frames in order."""
-    for event in events:
-        if isinstance(event, Setup):
-            pipeline = Pipeline(event, model)
-            continue
-        try:
-            yield pipeline, pipeline.process(event)
-        except BadFrameError as error:
-            log.warning("frame %d is dropped: %s", event.seq, error)
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:

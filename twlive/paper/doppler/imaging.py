@@ -7,7 +7,7 @@ within ±30°, with a beam of 5°. The images span that field, as the paper's fi
 import numpy as np
 from scipy.signal.windows import hann
 
-from twlive.imaging.kernels import ACROSS, GATE, IMAG, REAL, UP, find_peaks, plan_axis
+from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, UP, PeakFinder
 from twlive.paper.doppler.walker import SAMPLE_HZ
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.room import CARRIER_HZ, ELEMENT_M
@@ -22,8 +22,7 @@ ELEVATION_DEG = AZIMUTH_DEG[::-1]
 
 _SENSITIVITY = 0.003
 """The weakest echo that counts: -50 dB of a square metre, at the walker's range."""
-_STEPS, _DEPTH = 4, 0.1
-_AXIS = plan_axis(len(ELEMENT_M), 32)
+_find_peaks = PeakFinder(len(ELEMENT_M), len(ELEMENT_M), across_beams=32)
 _SINE_PER_CYCLE = LIGHT_M_S / CARRIER_HZ / (2 * (ELEMENT_M[1] - ELEMENT_M[0]))
 _SIGMA = 0.886 / 2.355 * _SINE_PER_CYCLE / len(ELEMENT_M)
 """A Gaussian point response as wide as the array's beam, in direction cosine."""
@@ -41,10 +40,10 @@ def doppler_peaks(dwell: Complexes) -> Reals:
     bins = np.fft.fft(dwell.reshape(DWELL_SAMPLES, -1) * window[:, None] / window.sum(), axis=0)
     # No peak is stronger than its bin's RMS, so quiet bins need no search.
     audible = np.sqrt((np.abs(bins) ** 2).mean(axis=1)) > _SENSITIVITY
-    thresholds = np.where(audible, _SENSITIVITY, np.inf).astype(np.float32)
-    planes = np.stack([bins.real, bins.imag], axis=1, dtype=np.float32)
-    peaks = find_peaks(planes, thresholds, _AXIS, _AXIS, _STEPS, _DEPTH)
-    doppler_hz = DOPPLER_HZ[peaks[:, GATE].astype(int)]
+    waves = bins[audible].astype(np.complex64)
+    thresholds = np.full(len(waves), _SENSITIVITY, np.float32)
+    peaks = _find_peaks(waves, thresholds, np.ones(waves.shape[1], bool))
+    doppler_hz = DOPPLER_HZ[audible][peaks[:, BIN].astype(int)]
     cosines = peaks[:, [ACROSS, UP]] * _SINE_PER_CYCLE
     return np.column_stack([doppler_hz, cosines, np.hypot(peaks[:, REAL], peaks[:, IMAG])])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from twlive.ranging.background import BackgroundRemover
+from twlive.ranging.background import fit_background
 from twlive.ranging.band import BAND_LIMITED
 from twlive.sensor.antennas import INTERNAL_DELAY_S, PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
@@ -82,8 +82,8 @@ def _coupling(burst: Burst) -> Iterator[Finding]:
 def _steadiness(tones: Complexes) -> Finding:
     """The coupling is still and strong. A motion filter would erase it, and a still person too."""
     late = tones[len(tones) // 2 - 1 :]
-    remove = BackgroundRemover(late[0])
-    change = np.mean([np.sum(np.abs(remove(frame)[0]) ** 2) for frame in late[1:]])
+    residuals = [fit_background(frame, late[0]).residual for frame in late[1:]]
+    change = np.mean(np.sum(np.abs(residuals) ** 2, axis=(1, 2)))
     share = change / np.mean(np.sum(np.abs(late) ** 2, axis=(1, 2)))
     return judge(
         bool(share < 0.5),
