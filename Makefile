@@ -19,7 +19,7 @@ packages:
 
 # Compiled once beforehand, and not by each of the tests' processes against its deadline.
 kernels: .venv/.dev
-	$(BIN)/python -c 'import twlive; next(iter(twlive.process("sim")))'
+	$(BIN)/python -m twlive.api.precompile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -79,6 +79,8 @@ install_twlive() {
         /usr/bin/python3 -m venv --clear "$prefix/venv"
     "$prefix/venv/bin/python" -m pip install --no-cache-dir --only-binary :all: "${checkout}[train,mqtt]"
     for name in "${commands[@]}"; do ln -sfn "$prefix/venv/bin/$name" "/usr/local/bin/$name"; done
+    say "Compiling its kernels, once for every user. On a Pi that takes some minutes"
+    env --unset NUMBA_CACHE_DIR "$prefix/venv/bin/python" -P -m twlive.api.precompile
 }
 
 create_user() {
@@ -117,14 +119,9 @@ start_service() {
     for unit in "${units[@]}"; do install --mode 644 "$checkout/systemd/$unit" /etc/systemd/system; done
     systemctl daemon-reload
     systemctl enable --quiet twlive
-    systemctl stop twlive
     systemctl try-restart twlive-mqtt
-    # Kernels that this version no longer has would stay there for good.
-    rm -rf /var/cache/twlive
-    say "Starting the service, which first compiles its kernels. On a Pi that takes many minutes"
-    systemctl start twlive || die "the service did not start. \`journalctl -u twlive\` says why."
-    # The process that compiled them would keep over 100 MB of the compiler's for good.
-    systemctl restart twlive
+    say "Starting the service"
+    systemctl restart twlive || die "the service did not start. \`journalctl -u twlive\` says why."
 }
 
 install_all() {

@@ -13,7 +13,6 @@ status_has() { twlive status --json 2>/dev/null | grep -E "$1" >/dev/null; }
 unit() { systemctl show --value --property "$1" twlive; }
 restarted() { (($(unit NRestarts) == $1)) && [[ $(unit ActiveState) == active ]]; }
 broker_says() { [[ $(mosquitto_sub -h 127.0.0.1 -t twlive/pi/availability -C 1 -W 20) == "$1" ]]; }
-doctor() { NUMBA_CACHE_DIR=/var/cache/twlive twlive doctor; }
 eventually() {
     local end=$((SECONDS + 600))
     until "$@"; do ((SECONDS < end)) && sleep "$pause_s" || return; done
@@ -101,12 +100,12 @@ step "Stopping releases the sensor, and the doctor then finds no failure"
 systemctl stop twlive
 [[ $(unit Result) == success && $(tail -n 1 /var/lib/walabot/calls) == *Clean ]]
 journalctl --no-pager --output cat -u twlive
-doctor | tee /tmp/doctor
+twlive doctor | tee /tmp/doctor
 grep -q '^ok  *as the service' /tmp/doctor
 
 step "The doctor finds a log that the sandbox forbids, and its mend works"
 ln -s /var/log/walabot-standin /var/lib/walabot/logs
-doctor >/tmp/doctor && false
+twlive doctor >/tmp/doctor && false
 grep -A 1 'as the service' /tmp/doctor
 eval "$(grep -o 'setfacl [^`]*' /tmp/doctor)"
 grep -o 'ReadWritePaths=[^`]*' /tmp/doctor >>$emulated
@@ -118,8 +117,6 @@ systemctl stop twlive
 step "Install again: the config and the data are untouched"
 sed -i 's/^#name = .*/name = "hall"/' /etc/twlive/config.toml
 kept=$(find /etc/twlive /var/lib/twlive -type f -exec sha256sum {} +)
-# The kernels need not be compiled a second time.
-printf 'Type=exec\nExecStart=\nExecStart=sleep infinity\nWatchdogSec=0\n' >>$emulated
 tools/install.sh
 sha256sum --check <<<"$kept"
 
