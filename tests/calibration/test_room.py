@@ -15,7 +15,24 @@ from twlive.files.base import Part
 from twlive.files.take import open_take
 from twlive.pipeline import RANGING, Chain, Pipeline
 from twlive.sensor.description import WALABOT_PRO
-from twlive.simulation import Fan, Flaws, Person, Reflector
+from twlive.simulation import (
+    Away,
+    Breathing,
+    Build,
+    Fan,
+    Flaws,
+    Lie,
+    Person,
+    Reflector,
+    Room,
+    Scene,
+    Stand,
+    Walk,
+    random_wall,
+    simulate,
+)
+from twlive.slowtime.motion import MotionDetector
+from twlive.slowtime.mti import MtiFilter
 
 STILL = (Person(((0.3, 2.0),)),)
 CHAIR = (Reflector((0.5, -0.3, 2.2), 0.7),)
@@ -112,10 +129,13 @@ def test_a_new_background_is_compared_with_the_last():
 @pytest.mark.parametrize("gain", [1e-12, 1e12])
 def test_furniture_is_noticed_and_forgotten_but_a_person_is_neither(gain):
     at, behind = site(gain=gain), (Person(((0.0, 3.5),)),)
-    chain, verdicts = Chain(at.take((), 1, 1).setup(), stages=(*RANGING, RoomWatch)), []
+    chain, verdicts = (
+        Chain(at.take((), 1, 1).setup(), stages=(*RANGING, MtiFilter, MotionDetector, RoomWatch)),
+        [],
+    )
     for turn, bodies in enumerate([(), STILL, CHAIR, STILL, (), CHAIR + behind]):
-        for second, frame in enumerate([*at.take(bodies, 32, 1).frames()] * 2):
-            record = chain.run(replace(frame, mono_ns=(64 * turn + second) * 10**9))
+        for second, frame in enumerate(at.take(bodies, 48, 1).frames()):
+            record = chain.run(replace(frame, mono_ns=(48 * turn + second) * 10**9))
         verdicts.append(record.flags)
     changed = ["room_changed"]
     assert verdicts == [[], [], changed, changed, [], changed]
@@ -157,3 +177,20 @@ def test_someone_still_stays_visible_through_hours_of_drift():
     assert all(np.hypot(r.targets[0].x_m - 0.3, r.targets[0].z_m - 2.0) < 0.3 for r in results)
     peaks = [result.raw.max() for result in results]
     assert np.median(peaks[-30:]) == pytest.approx(np.median(peaks[:30]), rel=0.15)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("wall", "seed"), [("plasterboard", 1), ("brick", 2)])
+def test_a_sleeper_is_no_change_in_the_room(wall, seed):
+    plan, breathing = (Walk((0.4, 2.2)), Lie(900, 0)), Breathing(11, depth_m=0.004)
+    sleeper = Person(((-1.5, 1.2),), Build(seed=3), breathing=breathing, plan=plan)
+    scene = Scene((sleeper,), random_wall(wall, seed), Room(multipath_db=-15))
+    take = simulate(scene, 70, 4, seed=seed, uneven=0.05)
+    assert watched(take, take.setup()) == set()
+
+
+@pytest.mark.slow
+def test_a_chair_is_noticed_once_whoever_stood_by_it_has_gone():
+    plan = Walk((0.2, 2.2)), Stand(25, 0), Walk((-2.0, 3.5)), Away(900)
+    take = site().take((*CHAIR, Person(((-2.0, 3.5),), plan=plan)), 85, 4)
+    assert watched(take, take.setup()) == {"room_changed"}
