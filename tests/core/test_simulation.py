@@ -13,9 +13,12 @@ from twlive.sensor.antennas import lattice_order, pair_positions_m
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import (
     LYING,
+    SITTING,
+    TYPING,
     Away,
     Breathing,
     Build,
+    Busy,
     Chair,
     Curtain,
     Door,
@@ -26,6 +29,7 @@ from twlive.simulation import (
     Person,
     Pet,
     Reflector,
+    SensorPose,
     Sit,
     Stand,
     Walk,
@@ -232,13 +236,52 @@ def test_a_subset_of_pairs_hears_the_same_echoes():
     np.testing.assert_allclose((radar.tones() - radar.background())[0], expected, atol=4e-7)
 
 
-def test_multipath_lies_behind_the_body_only():
+def range_profile_db(echo):
+    """In steps of 1 cm."""
+    return power_db(np.fft.ifft(echo * np.hanning(137), 1200), 0)
+
+
+def test_multipath_fills_metres_behind_the_body_only():
     point = (Reflector((0, 0, 2)),)
-    direct, both = (echo_of(Scene(point, room=Room(multipath_db=db))) for db in (None, -10))
-    tail_db = power_db(np.fft.ifft((both - direct) * np.hanning(137), 1200), 0)  # 1 cm steps
-    tail_db -= power_db(np.fft.ifft(direct * np.hanning(137), 1200), 0).max()
-    assert tail_db[235:265].max() == pytest.approx(-10, abs=3)
-    assert tail_db[:205].max() < -35
+    rooms = Room(), Room(multipath_db=-10, multipath_db_per_m=3)
+    direct, both = (echo_of(Scene(point, room=room)) for room in rooms)
+    tail_db = range_profile_db(both - direct) - range_profile_db(direct).max()
+    assert tail_db[230:330].max() == pytest.approx(-10, abs=5)
+    assert tail_db[400:500].max() == pytest.approx(-17, abs=7)
+    assert tail_db[:195].max() < -35
+
+
+def test_the_floor_gives_a_ghost_where_the_mirror_image_is():
+    point = (Reflector((0, 0.4, 2)),)
+    direct, both = (echo_of(Scene(point, room=Room(floor_reflection=r))) for r in (0, 0.3))
+    one_bounce_m = (np.hypot(0.4, 2) + np.hypot(2 * 1.1 + 0.4, 2)) / 2
+    farther_m = (range_profile_db(both - direct).argmax() - range_profile_db(direct).argmax()) / 100
+    assert farther_m == pytest.approx(one_bounce_m - np.hypot(0.4, 2), abs=0.04)
+
+
+@pytest.mark.parametrize(("x_m", "lost"), [(0.0, 0.6), (1.5, 0.0)])
+def test_a_person_shadows_what_is_right_behind_them(x_m, lost):
+    cupboard = Reflector((0, 0, 4))
+    alone_db = range_profile_db(echo_of(Scene((cupboard,))))[380:440].max()
+    change = echo_of(Scene((Person(((x_m, 1.5),)),), room=Room((cupboard,), shadow=0.6)))
+    change_db = range_profile_db(change)[380:440].max()
+    assert 10 ** ((change_db - alone_db) / 20) == pytest.approx(lost, abs=0.08)
+
+
+def test_a_sensor_elsewhere_sees_the_scene_from_there():
+    from_the_side = SensorPose((3.0, 2.0), height_m=2.1, heading_deg=-90)
+    seen = echo_of(Scene((Reflector((0, 0, 2.5)),), sensor=from_the_side))
+    np.testing.assert_allclose(seen, echo_of(Scene((Reflector((0.5, -1.0, 3.0)),))), atol=4e-7)
+
+
+def test_typing_moves_the_hands_and_is_not_a_walk():
+    times_s = np.arange(2, 60, 0.05)
+    resting, typing = (Person(pose=SITTING, plan=(Sit(99, busy=b),)) for b in (Busy(), TYPING))
+    speeds = [
+        np.diff(p.scatterers(times_s).points_m, axis=0).std(axis=0) for p in (resting, typing)
+    ]
+    assert speeds[1].max() > 5 * speeds[0].max()
+    assert not any(truth.moving for truth in typing.truths(times_s))
 
 
 @pytest.mark.parametrize("per_minute", [6, 15, 40])

@@ -6,15 +6,40 @@ the user measured from. With the default pose it has the sensor's own x and z.
 
 import math
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from twlive.support.arrays import Reals
 
 Point: TypeAlias = tuple[float, float]
 """x and z on the plan, in metres."""
+Vector: TypeAlias = tuple[float, float, float]
 Outline: TypeAlias = tuple[Point, ...]
 """A polygon's corners, in order."""
 
+USUAL_HEIGHT_M = 1.1
+"""Taken for a sensor whose height is not known."""
 TRUNK_HEIGHT_M = 1.0
 """Where most of a person's echo comes from, between sitting and standing."""
+
+
+class Place(NamedTuple):
+    """A point of the plan, and how far it is above the sensor."""
+
+    x_m: float
+    up_m: float
+    z_m: float
+
+    @property
+    def plan_m(self) -> Point:
+        return self.x_m, self.z_m
+
+    def apart_m(self, other: "Place") -> float:
+        """On the plan."""
+        return math.hypot(self.x_m - other.x_m, self.z_m - other.z_m)
 
 
 @dataclass(frozen=True)
@@ -27,33 +52,39 @@ class SensorPose:
     tilt_deg: float = 0.0
     """Of the beam above the horizontal, so a sensor that looks down has a negative tilt."""
 
-    def to_plan(self, x_m: float, y_m: float, z_m: float) -> Point:
+    @cached_property
+    def rotation(self) -> Reals:
+        """(3, 3): times a point in the sensor's axes, it gives the plan's x, up, and its z."""
+        tilt, heading = math.radians(self.tilt_deg), math.radians(self.heading_deg)
+        cos, sin = math.cos(tilt), math.sin(tilt)
+        level = np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])
+        cos, sin = math.cos(heading), math.sin(heading)
+        return np.asarray(np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]) @ level)
+
+    def place_of(self, x_m: float, y_m: float, z_m: float) -> Place:
         """From the sensor's axes."""
-        tilt, heading = math.radians(self.tilt_deg), math.radians(self.heading_deg)
-        ahead_m = z_m * math.cos(tilt) - y_m * math.sin(tilt)
-        return (
-            self.place_m[0] + x_m * math.cos(heading) + ahead_m * math.sin(heading),
-            self.place_m[1] - x_m * math.sin(heading) + ahead_m * math.cos(heading),
-        )
+        x_m, up_m, z_m = (self.rotation @ (x_m, y_m, z_m)).tolist()
+        return Place(self.place_m[0] + x_m, up_m, self.place_m[1] + z_m)
 
-    def to_sensor(self, point_m: Point) -> tuple[float, float, float]:
-        """The x, y and z, in the sensor's axes, of a trunk that is over a point of the plan."""
-        tilt, heading = math.radians(self.tilt_deg), math.radians(self.heading_deg)
-        x_m, z_m = point_m[0] - self.place_m[0], point_m[1] - self.place_m[1]
-        ahead_m = x_m * math.sin(heading) + z_m * math.cos(heading)
+    def seen(self, place: Place) -> Vector:
+        """To the sensor's axes."""
+        return self.turned((place.x_m - self.place_m[0], place.up_m, place.z_m - self.place_m[1]))
+
+    def turned(self, vector: Vector) -> Vector:
+        """A velocity or an offset, from the plan's axes to the sensor's."""
+        x, y, z = (vector @ self.rotation).tolist()
+        return x, y, z
+
+    def range_and_across(self, place: Place) -> tuple[float, float]:
+        """Its range in metres, and its direction cosine along the sensor's x."""
+        seen_m = self.seen(place)
+        range_m = math.hypot(*seen_m)
+        return range_m, seen_m[0] / (range_m or 1.0)
+
+    def to_sensor(self, point_m: Point) -> Vector:
+        """Where the sensor sees a trunk that is over a point of the plan."""
         up_m = 0.0 if self.height_m is None else TRUNK_HEIGHT_M - self.height_m
-        return (
-            x_m * math.cos(heading) - z_m * math.sin(heading),
-            up_m * math.cos(tilt) - ahead_m * math.sin(tilt),
-            up_m * math.sin(tilt) + ahead_m * math.cos(tilt),
-        )
-
-    def above_floor_m(self, y_m: float, z_m: float) -> float:
-        """How high a point in the sensor's axes is. Infinite if the floor is not known."""
-        if self.height_m is None:
-            return math.inf
-        tilt = math.radians(self.tilt_deg)
-        return self.height_m + y_m * math.cos(tilt) + z_m * math.sin(tilt)
+        return self.seen(Place(point_m[0], up_m, point_m[1]))
 
 
 @dataclass(frozen=True)
@@ -74,14 +105,6 @@ class Room:
     """How long the room, or a zone, stays occupied after its last person."""
     exclude: tuple[Zone, ...] = ()
     """No one is found in these, though someone who is known may cross them."""
-
-    def admits(self, x_m: float, y_m: float, z_m: float, margin_m: float) -> bool:
-        """False beyond a wall or under the floor, where an echo can only be a reflection."""
-        # Elevation is the coarser guide, and a person may lie on the floor.
-        if self.sensor.above_floor_m(y_m, z_m) < -2 * margin_m:
-            return False
-        place_m = self.sensor.to_plan(x_m, y_m, z_m)
-        return not self.walls_m or outside_m(self.walls_m, place_m) <= margin_m
 
     def describe(self) -> dict[str, object]:
         """The walls and zones in the sensor's x and z, as plain lists and maps for the status."""
@@ -128,6 +151,15 @@ def contains(outline_m: Outline, point_m: Point) -> bool:
             inside = not inside
         x0, z0 = x1, z1
     return inside
+
+
+def overlap(one_m: Outline, other_m: Outline) -> bool:
+    """Whether they share an area, and not just an edge. It is tried on a grid of points."""
+    low_m = np.maximum(np.min(one_m, axis=0), np.min(other_m, axis=0))
+    high_m = np.minimum(np.max(one_m, axis=0), np.max(other_m, axis=0))
+    xs_m, zs_m = np.linspace(low_m, high_m, 43)[1:-1].T.tolist()
+    points_m = product(xs_m, zs_m) if (low_m < high_m).all() else ()
+    return any(contains(one_m, point_m) and contains(other_m, point_m) for point_m in points_m)
 
 
 def outside_m(outline_m: Outline, point_m: Point) -> float:

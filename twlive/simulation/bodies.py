@@ -18,6 +18,9 @@ from twlive.simulation.motion import (
 )
 from twlive.support.arrays import Complexes, Reals
 
+FLOOR_Y_M = -1.1
+"""A scene's y is counted from the usual height of a sensor."""
+
 
 class Scatterers(NamedTuple):
     points_m: Reals
@@ -115,6 +118,10 @@ _SWAY_AXES = np.array([[0.6, 0, 0], [0, 0, 1.0]])
 """People sway less from side to side than to and fro."""
 _FIDGET_M = 0.001
 """The amplitude by which each joint of a standing person wanders on its own."""
+_BEARING = Stance._fields.index("present")
+"""The fields of a stance before this one change only when the whole body moves."""
+_ELBOWS, _KNEES = [6, 12], [9, 15]
+_ABOVE_THE_HIPS = np.array([1.3, 1.0, 0.7, 0.35, 0, *[0.9, 0.6, 0.4, 0, 0, 0] * 2])
 
 
 def _limb(out_deg: Times, forward_deg: Reals) -> Reals:
@@ -161,7 +168,7 @@ class Person:
     speed_m_s: float = 1.0
     sidesteps: bool = False
     """A walker who keeps `heading_deg`."""
-    floor_y_m: float = -1.1
+    floor_y_m: float = FLOOR_Y_M
     reflectors: bool = False
     """The paper's corner reflector in each hand."""
     breathing: Breathing = field(default_factory=Breathing)
@@ -182,7 +189,7 @@ class Person:
         stance, later = self._course(times_s), self._course(times_s + 1e-3)
         joints_m = self._joints_m(times_s, stance)
         chest_m = self._into_room(joints_m[:, [_CHEST]], joints_m, stance)[:, 0]
-        moving = (np.array(stance[:-1]) != np.array(later[:-1])).any(axis=0)
+        moving = (np.array(stance[:_BEARING]) != np.array(later[:_BEARING])).any(axis=0)
         rates = self.breathing.rate(times_s, self.build.seed)
         rows = zip(*chest_m.T.tolist(), moving.tolist(), rates.tolist(), strict=True)
         here = stance.present > 0.5
@@ -209,7 +216,24 @@ class Person:
 
     def _joints_m(self, time_s: Times, stance: Stance) -> Reals:
         swing = stance.gait * np.sin(2 * np.pi * time_s * self.speed_m_s / _STRIDE_M)
-        return skeleton_m(self.build, self.pose, swing, stance.crouch)
+        joints_m = skeleton_m(self.build, self.pose, swing, stance.crouch)
+        if stance.hands_m.any() or stance.reach_m.any() or stance.shift_m.any():
+            self._keep_busy(joints_m, time_s, stance)
+        return joints_m
+
+    def _keep_busy(self, joints_m: Reals, time_s: Times, stance: Stance) -> None:
+        """A wander that is squashed to ±1 holds still at either end, and switches quickly."""
+        quick, reaches, shifts = (wander(time_s) for wander in self._habits)
+        reaches, shifts = np.tanh(3 * reaches), np.tanh(5 * shifts)
+        sides = (*np.shape(time_s), 2, 3)
+        hands_m = stance.hands_m[..., None] * quick * (1 + reaches[..., 6:]) / 2
+        hands_m = (hands_m + stance.reach_m[..., None] * reaches[..., :6] / 2).reshape(sides)
+        joints_m[..., _HANDS, :] += hands_m
+        joints_m[..., _ELBOWS, :] += hands_m / 3
+        shifts_m = stance.shift_m[..., None] * shifts / 2
+        joints_m[..., ::2] += shifts_m[..., None, :2] * _ABOVE_THE_HIPS[:, None]
+        joints_m[..., _FEET, 2] += shifts_m[..., 2:]
+        joints_m[..., _KNEES, 0] += shifts_m[..., 2:] / 2
 
     def _into_room(self, points_m: Reals, joints_m: Reals, stance: Stance) -> Reals:
         """Tip (..., n, 3) points of the upright body back about its pelvis, turn and place them."""
@@ -234,6 +258,12 @@ class Person:
     @cached_property
     def _sway(self) -> Wander:
         return Wander([self.build.seed, 2], 2, _SWAY_HZ)
+
+    @cached_property
+    def _habits(self) -> tuple[Wander, Wander, Wander]:
+        """The hands' quick motion, their reaches and bursts, and the shifts of trunk and feet."""
+        seed = self.build.seed
+        return Wander([seed, 3], 6, 1.0), Wander([seed, 4], 7, 0.06), Wander([seed, 5], 4, 0.015)
 
     @cached_property
     def _fidgets(self) -> Reals:

@@ -73,10 +73,28 @@ class Walk(NamedTuple):
     to_m: Spot
 
 
+class Busy(NamedTuple):
+    """How someone moves while they stay in one place."""
+
+    hands_m: float = 0.0
+    """RMS of the hands' quick motion, which comes in bursts."""
+    reach_m: float = 0.0
+    """How far a hand goes, every few seconds."""
+    shift_m: float = 0.0
+    """How far the trunk leans and the feet move, a few times a minute."""
+
+
+RESTING = Busy()
+TYPING = Busy(0.012, 0.04, 0.01)
+EATING = Busy(0.006, 0.2, 0.04)
+FIDGETING = Busy(0.004, 0.08, 0.06)
+
+
 class Stand(NamedTuple):
     seconds: float
     heading_deg: float | None = None
     """0 faces the sensor's plane, and 90 faces +x. None is the way that they faced already."""
+    busy: Busy = RESTING
 
 
 class Sit(Stand):
@@ -107,6 +125,10 @@ class Stance(NamedTuple):
     gait: Reals
     """From 0, at rest, to 1, in full stride."""
     present: Reals
+    hands_m: Reals
+    reach_m: Reals
+    shift_m: Reals
+    """These three are those of `Busy`."""
 
 
 _TURN_S, _SIT_S, _LIE_S = 0.6, 1.5, 3.0
@@ -134,7 +156,7 @@ class Course:
         self._speed_m_s, self._turns = speed_m_s, turns
         self._repeats = repeats or len(route_m) > 1
         self._times_s = np.zeros(1)
-        self._keys = np.array([[*route_m[0], *posture, len(route_m) > 1, 1]], float)
+        self._keys = np.array([[*route_m[0], *posture, len(route_m) > 1, 1, *RESTING]], float)
         if len(route_m) > 1:
             self._circle(route_m)
         for step in plan:
@@ -163,11 +185,17 @@ class Course:
             return
         self._add(np.array([_AT_ONCE_S]), present=1)
         if isinstance(step, Walk):
+            self._get_busy(RESTING)
             self._settle(0, 0, None)
             self._walk(step.to_m)
         else:
             self._settle(isinstance(step, Sit), isinstance(step, Lie), step.heading_deg)
+            self._get_busy(step.busy)
             self._add(np.array([step.seconds]))
+
+    def _get_busy(self, busy: Busy) -> None:
+        if (self._keys[-1, -len(busy) :] != busy).any():
+            self._add(np.array([_SPEED_UP_S]), **busy._asdict())
 
     @property
     def _last(self) -> Stance:

@@ -50,9 +50,8 @@ class Radar:
         taper = _taper(hardware.taper, sensor.tones)
         self._scale = (hardware.gain * COUPLING_PEAK * taper / taper.sum()).astype(np.float32)
 
-        fixed = [thing for thing in scene.room.furniture if isinstance(thing, Reflector)]
-        self._moving = tuple(thing for thing in scene.room.furniture if thing not in fixed)
-        self._furniture = self._echoes(fixed, np.zeros(1))
+        self._moving = tuple(t for t in scene.room.furniture if not isinstance(t, Reflector))
+        self._furniture = self._echoes.fixed.sum(axis=0, keepdims=True)
         self._wall = self._wall_echo()
 
     def tones(self, time_s: float = 0.0, bodies: tuple[Body, ...] | None = None) -> Complexes:

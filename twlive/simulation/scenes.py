@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
+from twlive.room.plan import SensorPose
 from twlive.simulation.bodies import Body, Build, Person, Pose, Reflector
 from twlive.simulation.motion import Breathing, Sit, Walk
 from twlive.simulation.things import Fan
@@ -20,11 +21,18 @@ class Room:
     """Each mirrors the people, which gives ghosts."""
     side_reflection: float = 0.3
     multipath_db: float | None = None
-    """The level of the tail of echoes behind each body, against its own. A real room gave -10."""
+    """The level of the dense echoes just behind each body, against its own. Real rooms give -10
+    to -20."""
     wall_vibration_m: float = 0.0
     """The amplitude by which the wall shakes."""
     wall_vibration_hz: float = 24.3
     """A four-pole motor on 50 Hz mains, as in a pump or a fridge."""
+    multipath_db_per_m: float = 10.0
+    """How fast those echoes fall with range. Real rooms give 2 to 20."""
+    floor_reflection: float = 0.0
+    """The floor mirrors the people too. A real one gives 0.2 to 0.5."""
+    shadow: float = 0.0
+    """The share of its echo's amplitude that something loses right behind a person."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,8 @@ class Scene:
     """Whatever is not there when the background is taken."""
     wall: Wall | None = None
     room: Room = field(default_factory=Room)
+    sensor: SensorPose = field(default_factory=SensorPose)
+    """Where the sensor is among them. The wall is always square to its beam."""
 
 
 REFLECTOR_POSE = Pose(arms_out_deg=(28.0, 28.0), arms_forward_deg=(45.0, 45.0), legs_out_deg=6.0)

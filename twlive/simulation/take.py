@@ -8,6 +8,7 @@ import numpy as np
 
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
+from twlive.room.plan import Room, SensorPose
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import Person, Truth
 from twlive.simulation.hardware import SWEEP_S, Hardware
@@ -56,7 +57,9 @@ class Take:
     def setup(self, background: bool = True) -> Setup:
         """What a `Pipeline` needs to process these frames."""
         calibration = Calibration(self.background) if background else Calibration()
-        return Setup(self.hardware.sensor, calibration, self.hardware.mounting)
+        pose = self.scene.sensor
+        room = None if pose == SensorPose() else Room(pose)
+        return Setup(self.hardware.sensor, calibration, self.hardware.mounting, room=room)
 
 
 def simulate(

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from twlive.simulation.bodies import Scatterers
+from twlive.simulation.bodies import FLOOR_Y_M, Scatterers
 from twlive.simulation.motion import (
     Breathing,
     Course,
     Spot,
     Step,
     Times,
+    Walk,
     Wander,
     ease,
     turn_about_y,
@@ -47,18 +48,23 @@ class Fan:
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
-        # An induction motor's speed wanders by a few parts in a thousand.
-        turns = self.turns_per_s * (time_s + 0.004 * np.sin(0.5 * time_s + self.seed))
+        # The motor's speed wanders by a few parts in a thousand, and the head's gear by more.
+        blades_s, head_s = np.moveaxis(self._lead(time_s) * (0.01, 0.25), -1, 0)
+        turns = self.turns_per_s * (time_s + blades_s)
         angles = 2 * np.pi * np.add.outer(turns, np.arange(3) / 3)
         tips = np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
         # The motor and two glints on the cage, which stand ahead of the pivot as the blades do.
         head_m = np.array([[0, 0, 0.04], [0.1, 0.05, -0.15], [-0.08, -0.1, -0.15]])
         parts_m = [self.radius_m * share * tips - (0, 0, 0.1) for share in (0.5, 0.9)]
         points_m = np.concatenate([*parts_m, np.broadcast_to(head_m, tips.shape)], axis=-2)
-        swing = np.sin(2 * np.pi * time_s / self.oscillation_s)
+        swing = np.sin(2 * np.pi * (time_s + head_s) / self.oscillation_s)
         heading = np.radians(self.heading_deg + self.oscillation_deg * swing)
         strengths = _glints(self.seed, [0.08] * 6 + [0.2, 0.1, 0.1])
         return Scatterers(turn_about_y(points_m, heading) + self.position_m, strengths)
+
+    @cached_property
+    def _lead(self) -> Wander:
+        return Wander([self.seed, 1], 2, corner_hz=0.02)
 
 
 @dataclass(frozen=True)
@@ -72,18 +78,23 @@ class Door:
     period_s: float = 7.0
     opens_at_s: float | None = None
     """If given, it opens once, in 2 s, and stays so."""
-    floor_y_m: float = -1.1
+    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
         if self.opens_at_s is None:
-            share = np.asarray(np.sin(np.pi * time_s / self.period_s) ** 2)
+            late_s, gust = np.moveaxis(self._draught(time_s), -1, 0)
+            share = np.sin(np.pi * (time_s + late_s) / self.period_s) ** 2 * (1 + gust / 4)
         else:
             share = ease(time_s, self.opens_at_s, 2.0)
         angle = np.radians(self.shut_deg + self.open_deg * share)
         points_m = turn_about_y(_panel_m(0.8, 2.0, self.seed), angle)
         hinge_m = self.hinge_m[0], self.floor_y_m, self.hinge_m[1]
         return Scatterers(points_m + hinge_m, _glints(self.seed, [0.25] * 9))
+
+    @cached_property
+    def _draught(self) -> Wander:
+        return Wander([self.seed, 1], 2, corner_hz=0.02)
 
 
 @dataclass(frozen=True)
@@ -93,7 +104,7 @@ class Curtain:
     centre_m: Spot = (0.8, 3.5)
     stir_m: float = 0.02
     """RMS at the hem."""
-    floor_y_m: float = -1.1
+    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -118,7 +129,7 @@ class Chair:
     to_m: Spot | None = None
     moved_at_s: float = 5.0
     moved_in_s: float = 2.0
-    floor_y_m: float = -1.1
+    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -145,7 +156,7 @@ class Pet:
     breathing: Breathing = field(default_factory=lambda: Breathing(26.0, 0.003))
     plan: tuple[Step, ...] = ()
     repeats: bool = False
-    floor_y_m: float = -1.1
+    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -166,3 +177,25 @@ class Pet:
     @cached_property
     def _course(self) -> Course:
         return Course(self.route_m, self.plan, self.speed_m_s, self.repeats)
+
+
+@dataclass(frozen=True)
+class Robot:
+    """A floor robot that goes round a route, and turns on the spot at each corner."""
+
+    route_m: tuple[Spot, ...] = ((-1.0, 2.0), (1.0, 2.5), (0.0, 3.5))
+    speed_m_s: float = 0.3
+    floor_y_m: float = FLOOR_Y_M
+    seed: int = 0
+
+    def scatterers(self, time_s: Times) -> Scatterers:
+        stance = self._course(time_s)
+        shell_m = np.array([[0, 0.06, -0.16], [0.14, 0.05, 0.08], [-0.14, 0.05, 0.08], [0, 0.1, 0]])
+        place_m = np.stack(np.broadcast_arrays(stance.x_m, self.floor_y_m, stance.z_m), axis=-1)
+        points_m = turn_about_y(shell_m, stance.heading_rad) + place_m[..., None, :]
+        return Scatterers(points_m, _glints(self.seed, [0.18, 0.12, 0.12, 0.1]))
+
+    @cached_property
+    def _course(self) -> Course:
+        plan = tuple(map(Walk, (*self.route_m[1:], self.route_m[0])))
+        return Course(self.route_m[:1], plan, self.speed_m_s, repeats=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.support.arrays import Complexes, Ints, Reals
-from twlive.support.jit import kernel
+from twlive.support.jit import inlined, kernel
 
 _LANES = 16
 """Rows of tones are padded to a multiple of this, so that every loop over them is vectorised."""
@@ -116,11 +116,16 @@ def _add_wave(
     """Add `amplitude * ripple[f] * exp(-j 2π (turns + slope f + curve f²))` at each tone f."""
     for f in range(fields.shape[2]):
         tone = np.float32(np.int32(f))
-        x = turns + tone * (slope + tone * curve)
-        x -= np.rint(x)
-        s = x * x
-        cos = ((((_COS[0] * s + _COS[1]) * s + _COS[2]) * s + _COS[3]) * s + _COS[4]) * s + _COS[5]
-        sin = x * ((((_SIN[0] * s + _SIN[1]) * s + _SIN[2]) * s + _SIN[3]) * s + _SIN[4])
+        cos, sin = cos_sin(turns + tone * (slope + tone * curve))
         real, imag = ripples[kind, 0, f], ripples[kind, 1, f]
         fields[leg, 0, f] += amplitude * (real * cos + imag * sin)
         fields[leg, 1, f] += amplitude * (imag * cos - real * sin)
+
+
+@inlined
+def cos_sin(turns: np.float32) -> tuple[np.float32, np.float32]:
+    """By polynomials, which vectorise where the library's functions do not."""
+    x = turns - np.rint(turns)
+    s = x * x
+    cos = ((((_COS[0] * s + _COS[1]) * s + _COS[2]) * s + _COS[3]) * s + _COS[4]) * s + _COS[5]
+    return cos, x * ((((_SIN[0] * s + _SIN[1]) * s + _SIN[2]) * s + _SIN[3]) * s + _SIN[4])
