@@ -21,12 +21,12 @@ from twlive.hooks import FrameHook, Hook, Place, ProfilesHook, ResultHook, Stage
 from twlive.imaging.coupling import CouplingCorrector
 from twlive.imaging.picture import ImageFormer
 from twlive.imaging.settings import ImagingSettings
+from twlive.people.stage import People
 from twlive.ranging.admission import Admission
 from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.transform import RangeTransform
 from twlive.result import Result
 from twlive.room.plan import Room
-from twlive.scene.stage import PeopleStage
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -95,7 +95,7 @@ STAGES: tuple[type[Stage], ...] = (
     RoomWatch,  # whether the background still holds
     CoherenceWatch,  # whether the array's calibration does
     Denoising,  # the clean image and the targets
-    PeopleStage,
+    People,  # tracks, breathing, zones and occupancy
     ResultMaker,
     ResultHook,
 )

@@ -71,6 +71,10 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
         ("[room]\nheading_deg = 180\nwalls_m = [[-2, 1], [2, 5]]", "room is behind the sensor"),
         ("[room]\nheight_m = 110", "room.height_m is 110"),
         ("[room.zones]\nbed = [[20, 30], [60, 90]]", "zone 'bed' is over 12 m"),
+        ("[room]\nwalls_m = [[0, 0], [4, 4]]\nzones.hall = [[4, 0], [6, 4]]", "outside walls_m"),
+        ("imaging.max_range_m = 3\nroom.zones.bed = [[0, 4], [1, 5]]", "raise imaging.max_range_m"),
+        ("[room.exclude]\nfan = [3, 4]", r"a point is \[x, z\]"),
+        ("[room.zones.bed]\noutline_m = [[0, 1], [1, 2]]\nhold_s = -1", "bed.hold_s is -1"),
         ("[room.zones]\nbed = [[1, 1]]", "two opposite corners"),
         ('state_dir = "a\\u0000"', "state_dir"),
         ("name = hall", "line 1"),
@@ -83,6 +87,15 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
 def test_a_mistake_is_named(load, text, words):
     with pytest.raises(UserError, match=words):
         load(text)
+
+
+def test_a_zone_may_have_its_own_hold_and_an_area_may_be_excluded(load):
+    room = load(
+        "[room.zones]\nsofa = [[0, 1], [1, 2]]\nbed = {outline_m = [[1, 1], [2, 2]], hold_s = 60}\n"
+        "[room.exclude]\nfan = [[3.5, 3.2], [4.5, 4.2]]"
+    ).room.room()
+    assert [(zone.name, zone.hold_s) for zone in room.zones] == [("sofa", None), ("bed", 60)]
+    assert room.exclude[0].outline_m == ((3.5, 3.2), (4.5, 3.2), (4.5, 4.2), (3.5, 4.2))
 
 
 def test_the_room_in_the_sample_config_is_as_a_tape_measure_gives_it(load):

@@ -17,6 +17,7 @@ from twlive.support.arrays import Complexes
 
 SINGLE_FRAME_RELEASE = "c17bd91"
 """The last commit that looked at each frame alone."""
+LAST_RELEASE = "5cda7e9"
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -34,6 +35,10 @@ class Build:
     def targets(self) -> list[list[list[float]]]:
         """Each frame's targets, as x, y, z and SNR."""
         return self._ask("targets", None)
+
+    def tracks(self, file: Path | None = None) -> list[list[list[Any]]]:
+        """Each frame's people, as id, x, z, range and breaths a minute. Or those of `file`."""
+        return self._ask("file_tracks", str(file)) if file else self._ask("tracks", None)
 
     def times_ms(self, frames: int) -> list[float]:
         """The time of each of the next frames, from samples to packed messages."""

@@ -5,12 +5,13 @@ import importlib.util
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+import twlive
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Pipeline, Setup
 from twlive.sensor.description import WALABOT_PRO
@@ -23,6 +24,13 @@ tones = importlib.import_module(f"twlive.{'ranging' if _HAS_RANGING else 'imagin
 
 def targets(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
     return [pipeline.process(frame).targets for frame in frames]
+
+
+def people(results: Iterable[Any]) -> list[Any]:
+    return [
+        [(t.id, t.x_m, t.z_m, t.range_m, t.breaths_per_minute) for t in result.tracks]
+        for result in results
+    ]
 
 
 def times_ms(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
@@ -49,10 +57,14 @@ def main() -> None:
         answer = []
         if job == "load":
             pipeline, frames = load(argument)
+        elif job == "tracks":
+            answer = people(map(pipeline.process, frames))
+        elif job == "file_tracks":
+            answer = people(twlive.process(argument))
         else:
             work = {"targets": targets, "times_ms": times_ms}[job]
             answer = work(pipeline, list(islice(frames, argument)))
-        print(json.dumps(answer), flush=True)
+        print(json.dumps(answer, default=float), flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from twlive.support.sockets import SERVICE_CONFIG
 
 DEFAULT_FILE = SERVICE_CONFIG
 MAX_FILE_BYTES = 65_536
-_POINTS = ("room.sensor_m", "room.walls_m", "room.zones.")
+_POINTS = ("room.sensor_m", "room.walls_m", "room.zones.", "room.exclude.")
 
 
 def load_config(path: Path | None, **flags: object) -> Config:

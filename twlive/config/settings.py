@@ -7,6 +7,8 @@ from pathlib import Path
 from pydantic import (
     Field,
     StrictFloat,
+    ValidationInfo,
+    field_validator,
 )
 
 from twlive.config.recording import RecordingConfig, RecordTo
@@ -50,6 +52,14 @@ class Config(Table):
     curve: CurveConfig | None = None
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
     stages: Stages = ()
+
+    @field_validator("room")
+    @classmethod
+    def _within_range(cls, room: RoomConfig | None, info: ValidationInfo) -> RoomConfig | None:
+        if room:
+            imaging = info.data.get("imaging") or ImagingConfig()
+            room.check_within(imaging.max_range_m, "Move it nearer, or raise imaging.max_range_m")
+        return room
 
 
 TABLES: dict[str, type[Table]] = {

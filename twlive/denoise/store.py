@@ -27,6 +27,7 @@ from twlive.sensor.description import SensorDescription
 from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import MODEL
+from twlive.support.resources import MODELS
 
 FORMAT_VERSION = 2
 """Format 2 only added `figure_gate`, `figure`, `wall_echo` and `least_gain`, so format 1 opens."""
@@ -88,10 +89,7 @@ def load_model(name: str) -> Model:
 
 @cache
 def _built_in(name: str) -> Model:
-    package = Path(__file__).parents[1]
-    # A wheel carries models/ inside the package. In a checkout it lies beside it.
-    folder = package / "models" if (package / "models").is_dir() else package.parent / "models"
-    return _read(folder / f"{name}.safetensors")
+    return _read(MODELS / f"{name}.safetensors")
 
 
 def _read(path: Path) -> Model:

@@ -5,11 +5,12 @@ from typing import Literal
 
 from twlive.errors import UserError
 
-Extra = Literal["plots", "train", "mqtt", "foxglove"]
+Extra = Literal["plots", "train", "detector", "mqtt", "foxglove"]
 
 MODULES: dict[Extra, tuple[str, ...]] = {
     "plots": ("matplotlib", "PIL"),
     "train": ("matplotlib", "PIL", "skimage"),
+    "detector": ("torch",),
     "mqtt": ("paho",),
     "foxglove": ("foxglove",),
 }

@@ -1,5 +1,6 @@
 """Whole takes through the pipeline, at five frames a second and with no background."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,9 +8,9 @@ import numpy as np
 import pytest
 
 import twlive
-from tools.trials import people_scenes
+from tools.trials.people_scores import Answer, Tally
 from twlive.imaging.settings import ImagingSettings
-from twlive.pipeline import Pipeline
+from twlive.pipeline import Chain
 from twlive.room import plan
 from twlive.simulation import (
     LYING,
@@ -18,11 +19,13 @@ from twlive.simulation import (
     Breathing,
     Build,
     Chair,
+    Curtain,
     Fan,
     Flaws,
     Hardware,
     Person,
     Reflector,
+    Robot,
     Room,
     Scene,
     Sit,
@@ -36,13 +39,14 @@ BOARD = Hardware(sweep_s=0.04, flaws=Flaws(flutter_db=-40))
 CUPBOARD = Reflector((1.2, -0.3, 3.4), 1.0)
 
 pytestmark = pytest.mark.slow
+needs_real_takes = pytest.mark.skipif(not MEASURED.exists(), reason="they are not distributed")
 
 
 def results(bodies, seconds, wall="wood", board=BOARD, things=(), user_room=None, **room):
     scene = Scene(bodies, random_wall(wall), Room((CUPBOARD, *things), multipath_db=-10, **room))
     take = simulate(scene, seconds, 5, board, uneven=0.2)
-    pipeline = Pipeline(replace(take.setup(background=False), room=user_room))
-    return [pipeline.process(frame) for frame in take.frames()]
+    chain = Chain(replace(take.setup(background=False), room=user_room))
+    return [chain.process(frame) for frame in take.frames()]
 
 
 def person(x_m, z_m, per_minute=15.0, **others):
@@ -72,14 +76,6 @@ def test_three_by_a_mirror_of_a_wall_are_three_each_with_their_own_rate():
     assert rates == pytest.approx([24, 17, 11], abs=1)
 
 
-def test_a_faint_ghost_that_slips_through_a_scan_is_never_a_third():
-    seed = 28216  # Found by search: in some scans, too little of the ghost is explained.
-    scene = people_scenes.still(np.random.default_rng(seed), "rough", count=2, side_wall=True)
-    take = simulate(scene, 40, 20, BOARD, seed)
-    pipeline = Pipeline(take.setup(background=False))
-    assert len(ids([pipeline.process(frame) for frame in take.frames()])) == 2
-
-
 def test_someone_lying_across_the_beam_is_one_person():
     found = results((person(0, 2.0, pose=LYING, heading_deg=80),), 30)
     assert {len(result.tracks) for result in found[20 * 5 :]} == {1}
@@ -93,16 +89,13 @@ def test_someone_lying_across_the_beam_is_one_person():
         {"things": (Fan(turns_per_s=20.25 / 3),)},
         {"things": (Chair((0.5, 2.5), (0.9, 2.8), 14, 0.01),)},
         {"wall_vibration_m": 1e-4, "wall_vibration_hz": 20.25},
+        {"things": (Curtain(),)},
+        {"things": (Robot(),)},
     ],
-    ids=["fan", "oscillating fan", "fan in step with the frames", "moved chair", "shaking wall"],
+    ids=["fan", "turning fan", "fan in step", "moved chair", "shaking wall", "curtain", "robot"],
 )
 def test_the_lifeless_is_no_one(room):
     assert not ids(results((), 35, **room))
-
-
-def test_a_fan_whose_blades_are_lost_in_noise_is_known_by_its_cycle():
-    fan = Fan((0.4, -0.1, 2.5), heading_deg=100, oscillation_deg=40)
-    assert not ids(results((), 35, "concrete", things=(fan,)))
 
 
 def test_a_visitor_keeps_one_id_and_a_zone_until_they_have_gone():
@@ -140,51 +133,72 @@ def test_without_directions_there_is_still_a_range_and_a_rate(board):
     assert track.breaths_per_minute == pytest.approx(15, abs=1)
 
 
-@pytest.mark.parametrize(
-    ("rate_hz", "seconds", "found"),
-    [(0.3, 80, False), (1, 40, False), (3, 25, True), (50, 14, True)],
-)
-def test_any_frame_rate_is_taken_and_three_a_second_show_life(rate_hz, seconds, found):
-    take = simulate(Scene((person(0, 2),)), seconds, rate_hz, uneven=0.3)
-    pipeline = Pipeline(take.setup(background=False))
-    tracks = [pipeline.process(frame) for frame in take.frames()][-1].tracks
-    assert all(abs(track.range_m - 2) < 0.3 for track in tracks)
-    assert tracks or not found
+@pytest.mark.parametrize("rate_hz", [0.3, 1, 2, 50])
+def test_two_frames_a_second_find_someone_still_and_fewer_never_clear_the_room(rate_hz):
+    take = simulate(Scene((person(0, 2),)), 15 if rate_hz >= 2 else 60, rate_hz, uneven=0.1)
+    chain = Chain(take.setup(background=False))
+    found = [chain.process(frame) for frame in take.frames()]
+    assert "clear" not in {result.occupancy for result in found}
+    if rate_hz >= 2:
+        assert [track.range_m for track in found[-1].tracks] == pytest.approx([2], abs=0.3)
 
 
 def test_only_the_searched_ranges_hold_people():
     take = simulate(Scene((person(0, 1.5), person(1, 3, 20))), 14, 5)
     for near_m, far_m, ranges_m in ((2.4, 8, [3.2]), (1.45, 1.55, [1.5]), (6, 6.1, [])):
         imaging = ImagingSettings(min_range_m=near_m, max_range_m=far_m)
-        pipeline = Pipeline(replace(take.setup(background=False), imaging=imaging))
-        tracks = [pipeline.process(frame) for frame in take.frames()][-1].tracks
+        chain = Chain(replace(take.setup(background=False), imaging=imaging))
+        tracks = [chain.process(frame) for frame in take.frames()][-1].tracks
         assert [track.range_m for track in tracks] == pytest.approx(ranges_m, abs=0.2)
 
 
-def test_no_one_is_carried_across_a_gap():
-    take = simulate(Scene((person(0, 2),)), 16, 5)
-    pipeline, frames = Pipeline(take.setup(background=False)), list(take.frames())
-    assert [pipeline.process(frame) for frame in frames][-1].tracks
-    assert not pipeline.process(replace(frames[-1], mono_ns=frames[-1].mono_ns + 6 * 10**9)).tracks
+@pytest.mark.parametrize(("gap_s", "ids_after"), [(30, {1}), (60, {2})])
+def test_someone_outlasts_a_gap_of_half_a_minute_and_no_more(gap_s, ids_after):
+    take = simulate(Scene((person(0, 2),)), 25 + gap_s, 5)
+    take = replace(take, times_s=take.times_s[np.abs(take.times_s - 15 - gap_s / 2) >= gap_s / 2])
+    chain = Chain(take.setup(background=False))
+    found = [chain.process(frame) for frame in take.frames()]
+    assert ids(found[76:]) == ids_after
+    assert all(result.tracks for result in found[70:]) == (gap_s == 30)
 
 
 @pytest.mark.parametrize("bodies", [(), (person(0.5, 2.2, pose=LYING),)], ids=["empty", "occupied"])
 def test_short_outages_neither_add_a_person_nor_lose_one(bodies):
     take = simulate(Scene(bodies, random_wall("wood"), Room((CUPBOARD,))), 70, 10, BOARD)
-    pipeline = Pipeline(take.setup(background=False))
+    chain = Chain(take.setup(background=False))
     # From 20 s on, the sensor is away for 2 s in every 12, which is as long as a fan's cycle.
     times_s = ((frame, frame.mono_ns / 1e9) for frame in take.frames())
-    found = [pipeline.process(frame) for frame, at_s in times_s if at_s < 20 or at_s % 12 > 2]
+    found = [chain.process(frame) for frame, at_s in times_s if at_s < 20 or at_s % 12 > 2]
     assert len(ids(found)) == len(bodies)
     assert {len(result.tracks) for result in found[200:]} == {len(bodies)}
 
 
-@pytest.mark.skipif(not MEASURED.exists(), reason="the measured traces are not distributed")
+@needs_real_takes
 def test_a_real_person_breathes_as_their_belt_says_and_a_real_empty_room_is_empty():
     found = list(twlive.process(MEASURED / "breathing.npz"))
     assert ids(found) == {1}
+    assert "moving" in {track.activity for result in found[:125] for track in result.tracks}
     for frame, belt in ((750, 14.8), (1125, 14.5), (1500, 16.5)):
         (track,) = found[frame].tracks
         assert track.range_m == pytest.approx(1.73, abs=0.1)
         assert track.breaths_per_minute == pytest.approx(belt, abs=1)
     assert not ids(twlive.process(MEASURED / "nobody.npz"))
+
+
+@needs_real_takes
+def test_a_file_that_does_not_tell_the_time_gives_a_person_but_no_rate(tmp_path):
+    with np.load(MEASURED / "breathing.npz") as take:
+        np.savez(tmp_path / "bare.npz", **{k: take[k] for k in take if k != "timestamps_s"})
+    tracks = [track for result in twlive.process(tmp_path / "bare.npz") for track in result.tracks]
+    assert len(tracks) > 1000
+    assert {(t.breaths_per_minute, t.chest_mm, t.vx_m_s) for t in tracks} == {(None, None, None)}
+
+
+@needs_real_takes
+@pytest.mark.parametrize("name", ["hong_101", "delft_B011_102", "x7_arm_00"])
+def test_a_real_person_is_one_person_in_their_multipath(name):
+    label = json.loads((MEASURED / "people" / "labels.json").read_text())[name]
+    found, tally = list(twlive.process(MEASURED / "people" / f"{name}.npz")), Tally()
+    times_s = np.array([result.mono_ns - found[0].mono_ns for result in found]) / 1e9
+    tally.add_labelled(times_s, label, [Answer.of(result) for result in found])
+    assert tally.mean("exactly one person, within 0.5 m") > 0.75

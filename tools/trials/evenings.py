@@ -1,0 +1,103 @@
+"""The takes on which `tools.trials.people` scores the tracks. Each is fixed by its seed.
+
+They come from the full simulator, with a 40 ms sweep, flutter, and uneven frame times.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from twlive.simulation import (
+    Flaws,
+    Hardware,
+    Lie,
+    Person,
+    Scene,
+    Sit,
+    Stand,
+    Take,
+    simulate,
+)
+from twlive.simulation.hardware import SWEEP_S
+from twlive.simulation.homes import Habits, Home
+from twlive.simulation.wall_families import WALL_FAMILIES
+
+EVENING_S = 600
+BOARD = Hardware(sweep_s=SWEEP_S, flaws=Flaws(flutter_db=-40))
+WALLS = tuple(name for name in WALL_FAMILIES if name != "concrete")
+_THINGS = {"fan": 0.15, "turning fan": 0.2, "curtain": 0.25, "door": 0.2, "chair": 0.3}
+_THINGS |= {"robot": 0.12, "walking pet": 0.12, "sleeping pet": 0.06}
+"""The chance of each in an evening."""
+_GAPS = 1.5
+"""In an evening, on average. Each lasts 1 to 25 s."""
+
+
+class Case(NamedTuple):
+    """The walls and the two frame rates take turns, and two cases in three have a background."""
+
+    seed: int
+    is_concrete: bool = False
+
+    @property
+    def rate_hz(self) -> int:
+        return (5, 20)[self.seed % 2]
+
+    @property
+    def has_background(self) -> bool:
+        return self.seed // 2 % 3 > 0
+
+    def home(self, rng: Generator, seconds: float) -> Home:
+        wall = "concrete" if self.is_concrete else WALLS[self.seed % len(WALLS)]
+        return Home(rng, seconds, WALL_FAMILIES[wall](rng), Habits())
+
+    def take(self, scene: Scene, seconds: float) -> Take:
+        return simulate(scene, seconds, self.rate_hz, BOARD, self.seed, uneven=0.05)
+
+
+def evening(case: Case) -> Take:
+    """Half of the evenings are one person's, and the rest are those of two or three."""
+    rng = np.random.default_rng([case.seed, 1])
+    things = [name for name, chance in _THINGS.items() if rng.random() < chance]
+    people = (1, 2, 1, 3)[case.seed // 2 % 4]
+    take = case.take(case.home(rng, EVENING_S).scene(people, things), EVENING_S)
+    times_s = take.times_s
+    for start_s in rng.uniform(30, EVENING_S, rng.poisson(_GAPS)):
+        times_s = times_s[(times_s < start_s) | (times_s > start_s + 25 ** rng.random())]
+    return replace(take, times_s=times_s)
+
+
+def lifeless(case: Case, thing: str, seconds: float = 150) -> Take:
+    home = case.home(np.random.default_rng([case.seed, 2]), seconds)
+    return case.take(home.scene(0, [thing]), seconds)
+
+
+def walker(case: Case, speed_m_s: float) -> Take:
+    """Round a quadrilateral 1.4 to 3.8 m ahead, with abrupt corners."""
+    rng = np.random.default_rng([case.seed, 3])
+    corners_m = np.array([(-0.7, 1.7), (0.7, 1.7), (1.0, 3.5), (-1.0, 3.5)])
+    corners_m = np.roll(corners_m + rng.uniform(-0.3, 0.3, (4, 2)), rng.integers(4), axis=0)
+    home = case.home(rng, 0)
+    route_m = tuple(map(tuple, corners_m[:: rng.choice([-1, 1])].tolist()))
+    person = Person(route_m, home.person().build, speed_m_s=speed_m_s)
+    return case.take(replace(home.scene(0, []), bodies=(person,)), 15)
+
+
+def resting(case: Case, seconds: float = 90) -> Take:
+    """Someone stands, sits or lies, and is not busy."""
+    rng = np.random.default_rng([case.seed, 5])
+    home = case.home(rng, 0)
+    stay = (Stand, Sit, Lie)[case.seed // 2 % 3](seconds, rng.uniform(-60, 60))
+    person = replace(home.person(), plan=(stay,))
+    return case.take(replace(home.scene(0, []), bodies=(person,)), seconds)
+
+
+def swaying(case: Case, seconds: float = 90) -> Take:
+    """Someone stands, and their sway, as an RMS, is as large as the whole depth of their breath."""
+    rng = np.random.default_rng([case.seed, 4])
+    home = case.home(rng, 0)
+    person = home.person()
+    stay = Stand(seconds, rng.uniform(-45, 45))
+    person = replace(person, plan=(stay,), sway_m=person.breathing.depth_m)
+    return case.take(replace(home.scene(0, []), bodies=(person,)), seconds)

@@ -1,0 +1,22 @@
+"""`twlive-train detector`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twlive.support.atomic import check_output
+from twlive.support.extras import require
+
+
+def command(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file of weights to write.")],
+    scale: Annotated[float, typer.Option(min=0.001, max=2, help="The share of the takes.")] = 1.0,
+) -> None:
+    """Rebuild the networks that find people and their breathing rates."""
+    require("detector", "Training the detector")
+    from twlive.training.people.build import WEIGHTS, build
+
+    check_output(output, WEIGHTS)
+    build(output, scale)
+    print(f"Wrote {output}. twlive uses it once it replaces models/people.safetensors.")

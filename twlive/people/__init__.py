@@ -1,0 +1,1 @@
+"""Who is there: a learned detector, one tracker, and breathing (docs/method.md)."""

@@ -1,0 +1,141 @@
+"""The stage that turns range profiles and targets into people, zones and occupancy."""
+
+import math
+
+import numpy as np
+
+from twlive.people.beams import Beams
+from twlive.people.breathing import Breathing
+from twlive.people.detector import Detector
+from twlive.people.features import noise_power
+from twlive.people.history import STEP_S, History
+from twlive.people.tracker import Tracker, TrackState
+from twlive.people.vital_signs import LEAST_S
+from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND
+from twlive.result import Track
+from twlive.room.occupancy import Attendance
+from twlive.room.plan import Room, SensorPose
+from twlive.sensor.antennas import pair_positions_m
+from twlive.sensor.frame import NO_TIME
+from twlive.stage import Record, Stage
+from twlive.support.arrays import Complexes
+
+LONGEST_GAP_S = 32.0
+"""People outlast a gap of 30 s, and the frames' own spacing on top of it."""
+_BREATHING_EVERY_S = 3.0
+_SEEN_LATELY_S = 2.0
+
+
+class People(Stage):
+    outlasts_gaps = True
+
+    def prepare(self) -> None:
+        imaging = self.setup.imaging
+        searched = np.flatnonzero(self.transform.between(imaging.min_range_m, imaging.max_range_m))
+        first = min([*searched[:1].tolist(), len(self.transform.range_m) - 2])
+        self._bins = slice(first, first + max(len(searched), 2))
+        self._room = self.setup.room or Room()
+        self._tracker = Tracker(self._room)
+
+    def reset(self) -> None:
+        self._history: History | None = None
+        self._last_s = self._untimed_s = -math.inf
+
+    def process(self, record: Record) -> None:
+        profiles, now_s = record.profiles, record.frame.mono_ns / 1e9
+        history = self._history
+        is_new = not 0 <= now_s - self._last_s <= LONGEST_GAP_S
+        if is_new or not history or history.beams.has_directions != record.has_directions:
+            history = self._start(record.has_directions)
+        self._last_s, tracker = now_s, self._tracker
+
+        if not (is_timed := NO_TIME not in record.frame.flags):
+            self._untimed_s = now_s
+
+        wave = profiles.echoes[self._bins] + profiles.clutter[self._bins]
+        tracker.predict(now_s)
+        if any(track.is_moving for track in tracker.tracks):
+            tracker.follow([tracker.room.sensor.place_of(*each[:3]) for each in record.targets])
+        if history.add(wave, now_s):
+            background = None if NO_BACKGROUND in record.flags else profiles.clutter[self._bins]
+            if scan := self._detector.process(background):
+                tracker.scan(scan.detections(), scan.at)
+                self._has_signal = noise_power(history) < math.inf
+            self._listen(history, now_s, is_busy=bool(scan))
+
+        tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
+        is_working = self._has_signal and BACKGROUND_MISMATCH not in record.flags
+        record.tracks, record.zones, record.occupancy = self._attendance.process(
+            tracks, now_s, is_working, record.has_directions
+        )
+
+    def use_room(self, room: Room) -> None:
+        """It disturbs no track."""
+        self._room = room
+        if self._history and self._history.beams.has_directions:
+            self._history.beams = self._beams(room.sensor, has_directions=True)
+            self._tracker.use_room(room)
+            self._attendance.room = room
+
+    def _start(self, has_directions: bool) -> History:
+        """With no directions, everyone is straight ahead of a sensor that is nowhere."""
+        pairs, room = self.transform.pairs, self._room if has_directions else Room()
+        self._history = History(self._beams(room.sensor, has_directions), len(pairs))
+        self._detector, self._has_signal = Detector(self._history), False
+        self._tracker.room = room
+        self._tracker.reset()
+        self._attendance = Attendance(self._room)
+        self._breathing: dict[int, Breathing] = {}
+        return self._history
+
+    def _beams(self, pose: SensorPose, has_directions: bool) -> Beams:
+        elements_m = pair_positions_m(self.transform.pairs) @ self.setup.mounting.board_to_room.T
+        wavelength_m, range_m = self.setup.sensor.wavelength_m, self.transform.range_m[self._bins]
+        return Beams(elements_m if has_directions else None, wavelength_m, range_m, pose)
+
+    def _listen(self, history: History, now_s: float, is_busy: bool) -> None:
+        """Measure the breathing of whoever has waited longest, if possible between scans."""
+        known_s = min(history.steps * STEP_S, now_s - self._untimed_s)
+        still = {
+            person.id: (person, still_s)
+            for person in self._tracker.people
+            if (still_s := min(now_s - person.moved_s, known_s)) >= LEAST_S
+            and now_s - person.seen_s < _SEEN_LATELY_S
+        }
+        self._breathing = {
+            id_: self._breathing.get(id_) or Breathing(history.beams.wavelength_m) for id_ in still
+        }
+        for id_, breathing in sorted(self._breathing.items(), key=lambda item: item[1].measured_s):
+            if now_s - breathing.measured_s >= _BREATHING_EVERY_S + is_busy:
+                person, still_s = still[id_]
+                breathing.measured_s = now_s
+                breathing.measure(
+                    history, *history.beams.pose.range_and_across(person.place), still_s
+                )
+                break
+
+    def _track(self, person: TrackState, wave: Complexes, now_s: float, is_timed: bool) -> Track:
+        pose, place, kalman = self._tracker.room.sensor, person.place, person.filter
+        x_m, y_m, z_m = pose.seen(place)
+        vx_m_s, _, vz_m_s = pose.turned((kalman.vx_m_s, 0.0, kalman.vz_m_s))
+        is_placed = bool(self._history and self._history.beams.has_directions)
+        breathing = self._breathing.get(person.id) if is_timed else None
+        unseen_s = now_s - person.seen_s
+        return Track(
+            person.id,
+            x_m if is_placed else None,
+            y_m if is_placed else None,
+            z_m if is_placed else None,
+            vx_m_s if is_placed and is_timed else None,
+            vz_m_s if is_placed and is_timed else None,
+            person.last.snr_db,
+            now_s - person.born_s,
+            unseen_s if unseen_s > _SEEN_LATELY_S / 2 else 0.0,
+            math.hypot(x_m, y_m, z_m),
+            "moving" if person.is_moving else "still",
+            breathing.per_minute if breathing else None,
+            (),
+            breathing.trace(wave, now_s) if breathing else None,
+            place.plan_m if is_placed else None,
+            person.confidence,
+        )

@@ -1,0 +1,231 @@
+"""One tracker, on the room's plan: associate, update, delete, initiate (docs/method.md).
+
+Each track has the log-odds that its person exists. A scan that finds them raises it, and one that
+does not lowers it. People come and go by moving. So a miss counts in full for someone who was last
+seen on the move, and hardly at all once they have been seen at rest: a sleeper may be too faint to
+see. Likewise, something that appears without moving must be seen for much longer.
+
+The constants were chosen on simulated evenings of other seeds than those that are scored.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from twlive.people.kalman import Filter
+from twlive.room.plan import Place, Room, contains
+
+FOUND_AT, KEPT_AT = 0.7, 0.3
+"""A detection speaks for a tentative track above the first probability, and for a known person
+above the second. Under them it speaks against."""
+EVIDENCE_PER_S = 2.0
+"""How many independent scans a second is worth."""
+CONFIRMED, CERTAIN = 2.0, 10.0
+"""Log-odds: a track is a person from the first, and never rises above the second. It ends at 0."""
+SETTLING_S = 2.5
+"""The weight of a miss falls by 1/e for each such time that someone is surely seen at rest,"""
+AT_REST = 0.004
+"""down to this, at which someone who is never seen again fades in about five minutes."""
+UNANNOUNCED = 0.05
+"""The weight of a sighting of someone new who does not move, in a room that has been watched."""
+WATCHED_S = 20.0
+"""Anyone may be there at a start, and may have come or gone in a gap this long."""
+REACH_M = 0.7
+"""From a track to a detection of the same person, before the filter's own doubt is added."""
+BODY_M = 0.45
+"""Two chests are never nearer than this, and a person's target is never farther from theirs."""
+TARGET_ERROR_M, DETECTION_ERROR_M = 0.1, 0.3
+LOST_S, LOST_M = 20.0, 3.0
+"""A newcomer may be someone who was lost on the move up to so long ago, and so far away."""
+MISMATCH = 0.2
+"""What it costs, as a share of the reach, to pair what moves with what does not."""
+COAST_S = 1.0
+"""A walker who is missed is predicted for this long."""
+_SUREST = 0.995
+"""No single scan is believed beyond this, either way."""
+
+
+class Detection(NamedTuple):
+    place: Place
+    person: float
+    """The probability of a person there; then that they move; then that of a thing or a ghost."""
+    moving: float = 0.0
+    thing: float = 0.0
+    snr_db: float = 0.0
+
+
+@dataclass(eq=False)
+class TrackState:
+    """What the tracker believes of one person. It is tentative until it has an id."""
+
+    filter: Filter
+    up_m: float
+    last: Detection
+    """The latest that spoke for them, at `seen_s`."""
+    seen_s: float
+    born_s: float
+    id: int = 0
+    log_odds: float = 0.0
+    restless: float = 1.0
+    """From 0 to 1: how freely they might have left."""
+    is_moving: bool = False
+    moved_s: float = -math.inf
+
+    @property
+    def place(self) -> Place:
+        return Place(self.filter.x_m, self.up_m, self.filter.z_m)
+
+    @property
+    def confidence(self) -> float:
+        return 1 / (1 + math.exp(-self.log_odds))
+
+    def correct(self, place: Place, error_m: float) -> None:
+        self.up_m += (place.up_m - self.up_m) * self.filter.correct(*place.plan_m, error_m**2)
+
+
+def associate(costs: Sequence[Sequence[float]]) -> dict[int, int]:
+    """Which column each row takes, cheapest first. A cost of 1 or more is out of the question."""
+    pairs: dict[int, int] = {}
+    options = [(cost, i, j) for i, row in enumerate(costs) for j, cost in enumerate(row)]
+    for cost, row, column in sorted(options):
+        if cost < 1 and row not in pairs and column not in pairs.values():
+            pairs[row] = column
+    return pairs
+
+
+class Tracker:
+    def __init__(self, room: Room) -> None:
+        self.room = room
+        self._ids = count(1)
+        self.reset()
+
+    def reset(self) -> None:
+        """Ids are not used again."""
+        self.tracks: list[TrackState] = []
+        self._lost: list[TrackState] = []
+        self._now_s = self._scanned_s = -math.inf
+        self._unwatched = 1.0
+
+    @property
+    def people(self) -> list[TrackState]:
+        return [track for track in self.tracks if track.id]
+
+    def use_room(self, room: Room) -> None:
+        """Everyone stays where the sensor sees them, wherever that now is on the plan."""
+        old, new, self.room = self.room.sensor, room.sensor, room
+        for track in self.tracks + self._lost:
+            place = new.place_of(*old.seen(track.place))
+            track.filter.x_m, track.up_m, track.filter.z_m = place
+            track.last = track.last._replace(place=place)
+
+    def predict(self, now_s: float) -> None:
+        """Once for each frame, before the rest."""
+        step_s, last_s, self._now_s = now_s - self._now_s, self._now_s, now_s
+        gap = min(max(step_s - COAST_S, 0) / WATCHED_S, 1)
+        self._unwatched = max(self._unwatched * math.exp(-step_s / WATCHED_S), gap)
+        for track in self.tracks:
+            if track.seen_s > last_s - COAST_S:  # Whoever was plain to see must be so again.
+                track.restless = max(track.restless, gap * track.last.person)
+            if track.is_moving:
+                track.filter.walk(min(step_s, COAST_S))
+            else:
+                track.filter.rest(step_s)
+
+    def follow(self, targets: Sequence[Place]) -> None:
+        """A frame's targets place those who move. Those who are still keep theirs from them."""
+        costs = [[track.place.apart_m(each) / BODY_M for each in targets] for track in self.tracks]
+        for row, column in associate(costs).items():
+            if self.tracks[row].is_moving:
+                self.tracks[row].correct(targets[column], TARGET_ERROR_M)
+
+    def scan(self, detections: Sequence[Detection], look: Callable[[Place], Detection]) -> None:
+        """`look` says what the detector makes of a place at which it has no peak."""
+        step_s, self._scanned_s = min(self._now_s - self._scanned_s, COAST_S), self._now_s
+        detections = [each for each in detections if each.person > KEPT_AT]
+
+        pairs = self._associate(detections)
+        for track, detection in pairs.items():
+            track.correct(detection.place, DETECTION_ERROR_M / detection.person)
+        for track in self.tracks:
+            self._update(track, pairs.get(track) or _unless_taken(look(track.place), pairs), step_s)
+        self._delete()
+        self._initiate([each for each in detections if each not in pairs.values()], step_s)
+
+    def _associate(self, detections: Sequence[Detection]) -> dict[TrackState, Detection]:
+        costs = [[self._cost(track, each) for each in detections] for track in self.tracks]
+        return {self.tracks[row]: detections[column] for row, column in associate(costs).items()}
+
+    def _cost(self, track: TrackState, seen: Detection) -> float:
+        """Known people choose before tentative ones, and a walker prefers what moves."""
+        reach_m = REACH_M + 2 * math.sqrt(track.filter.place_m2)
+        unlike = abs(seen.moving - track.is_moving) + (not track.id)
+        return track.place.apart_m(seen.place) / reach_m + MISMATCH * unlike
+
+    def _update(self, track: TrackState, seen: Detection, step_s: float) -> None:
+        if is_seen := seen.person > KEPT_AT:
+            track.last, track.seen_s = seen, self._now_s
+            settled = math.exp(-step_s * seen.person**4 / SETTLING_S)
+            track.restless = max(track.restless * settled, seen.moving * seen.person)
+        if track.last.moving > KEPT_AT:
+            track.moved_s = track.seen_s
+        track.is_moving = track.last.moving > KEPT_AT and self._now_s - track.seen_s < COAST_S
+
+        bar = max(KEPT_AT if track.id else FOUND_AT, seen.thing)
+        evidence = _log_odds(seen.person) - _log_odds(bar)
+        if is_seen and self._is_excluded(track.place):  # What is seen there may be the fan.
+            evidence, weight = _log_odds(1 - _SUREST), AT_REST if track.id else 1.0
+        elif track.id:
+            weight = 1.0 if evidence > 0 else AT_REST + track.restless + seen.thing**2
+        else:
+            weight = 1.0 if evidence < 0 else UNANNOUNCED + seen.moving + self._unwatched
+        track.log_odds += EVIDENCE_PER_S * step_s * min(weight, 1) * evidence
+        track.log_odds = min(track.log_odds, CERTAIN)
+
+    def _delete(self) -> None:
+        self._lost += [person for person in self.people if person.log_odds <= 0]
+        self._lost = [person for person in self._lost if self._now_s - person.seen_s < LOST_S]
+        self.tracks = [track for track in self.tracks if track.log_odds > 0]
+
+    def _initiate(self, unclaimed: Sequence[Detection], step_s: float) -> None:
+        for seen in unclaimed:
+            is_apart = all(track.place.apart_m(seen.place) > BODY_M for track in self.tracks)
+            if is_apart and seen.person > FOUND_AT and not self._is_excluded(seen.place):
+                start = Filter(*seen.place.plan_m, DETECTION_ERROR_M**2)
+                track = TrackState(start, seen.place.up_m, seen, self._now_s, self._now_s)
+                self._update(track, seen, step_s)
+                self.tracks.append(track)
+        for track in [each for each in self.tracks if not each.id and each.log_odds > CONFIRMED]:
+            self._confirm(track)
+
+    def _confirm(self, track: TrackState) -> None:
+        """People do not come from nowhere. If someone known has gone missing, this may be they."""
+        since_s = min(track.born_s + COAST_S, self._now_s)
+        missing = [known for known in self.people + self._lost if known.seen_s < since_s]
+        costs = [
+            track.place.apart_m(known.last.place) / (REACH_M + BODY_M + known.restless * LOST_M)
+            for known in missing
+        ]
+        for column in associate([costs]).values():
+            known = missing[column]
+            (self.tracks if known in self.tracks else self._lost).remove(known)
+            track.id, track.born_s = known.id, known.born_s
+            track.log_odds = max(known.log_odds, track.log_odds)
+        track.id = track.id or next(self._ids)
+
+    def _is_excluded(self, place: Place) -> bool:
+        return any(contains(area.outline_m, place.plan_m) for area in self.room.exclude)
+
+
+def _unless_taken(seen: Detection, pairs: dict[TrackState, Detection]) -> Detection:
+    """What is seen at another's place is theirs. If they stay there, this is their ghost."""
+    for other in pairs:
+        if other.place.apart_m(seen.place) < BODY_M:
+            return Detection(seen.place, KEPT_AT / 2, thing=KEPT_AT * (not other.is_moving))
+    return seen
+
+
+def _log_odds(probability: float) -> float:
+    probability = min(max(probability, 1 - _SUREST), _SUREST)
+    return math.log(probability / (1 - probability))

@@ -1,0 +1,71 @@
+"""The one decision that every sink shows: who is in the room and its zones, and if it is clear."""
+
+import math
+from collections.abc import Sequence
+
+from twlive.result import Occupancy, Track, ZoneCount
+from twlive.room.plan import Point, Room, contains, outside_m
+
+LOOK_S = 20.0
+"""A room is clear only after this much watching: long enough to have seen a sleeper breathe."""
+FORGIVEN_S = 5.0
+"""Time that was not watched is taken off again, but a gap this short leaves a room clear."""
+SLOWEST_S = 0.8
+"""Frames further apart than this miss breaths, and do not count as watching."""
+EDGE_M = 0.25
+"""How far outside an outline someone must be to have left it: twice a track's usual error, so
+that someone who stands on its edge is not counted in and out."""
+
+
+class Attendance:
+    def __init__(self, room: Room) -> None:
+        self.room = room
+        self._zones_of: dict[int, tuple[str, ...]] = {}
+        """For each person who is in the room."""
+        self._attended_s: dict[str | None, float] = {}
+        """When someone was last in each zone, and under None in the room."""
+        self._watched_s, self._last_s = 0.0, -math.inf
+
+    def process(
+        self, tracks: Sequence[Track], now_s: float, is_working: bool, has_directions: bool = True
+    ) -> tuple[tuple[Track, ...], tuple[ZoneCount, ...], Occupancy]:
+        """The people who are within the walls, with their zones; each zone's count; the room."""
+        step_s, self._last_s = now_s - self._last_s, now_s
+        self._watched_s += step_s if is_working and step_s <= SLOWEST_S else -step_s
+        self._watched_s = min(max(self._watched_s, 0), LOOK_S + FORGIVEN_S)
+
+        inside = [track for track in tracks if self._is_inside(track)]
+        self._zones_of = {track.id: self._zones(track.id, track.plan_m) for track in inside}
+        counts = []
+        for zone in self.room.zones if has_directions else ():
+            people = sum(zone.name in names for names in self._zones_of.values())
+            state = self._decide(zone.name, people, zone.hold_s, now_s)
+            counts.append(ZoneCount(zone.name, people, state == "occupied", state))
+        people_inside = tuple(track._replace(zones=self._zones_of[track.id]) for track in inside)
+        return people_inside, tuple(counts), self._decide(None, len(inside), None, now_s)
+
+    def _decide(
+        self, name: str | None, people: int, hold_s: float | None, now_s: float
+    ) -> Occupancy:
+        if people:
+            self._attended_s[name] = now_s
+        held_s = self.room.hold_s if hold_s is None else hold_s
+        if now_s - self._attended_s.get(name, -math.inf) <= held_s:
+            return "occupied"
+        return "clear" if self._watched_s >= LOOK_S else "unknown"
+
+    def _is_inside(self, track: Track) -> bool:
+        if not (self.room.walls_m and track.plan_m):
+            return True
+        return outside_m(self.room.walls_m, track.plan_m) <= EDGE_M * (track.id in self._zones_of)
+
+    def _zones(self, id_: int, place_m: Point | None) -> tuple[str, ...]:
+        """Always the zones of one point, so never two that do not overlap. While someone lingers
+        just outside a zone, that point is the last at which they were in it."""
+        if not place_m:
+            return ()
+        zones, before = self.room.zones, self._zones_of.get(id_, ())
+        beyond_m = [outside_m(zone.outline_m, place_m) for zone in zones if zone.name in before]
+        if 0 < max(beyond_m, default=0) <= EDGE_M and len(beyond_m) == len(before):
+            return before
+        return tuple(zone.name for zone in zones if contains(zone.outline_m, place_m))

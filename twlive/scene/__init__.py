@@ -1,1 +1,0 @@
-"""People: signs of life, tracks, breathing, and the room that they are in."""
