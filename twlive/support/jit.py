@@ -1,10 +1,11 @@
 """How every numba kernel is compiled.
 
-Only a loop that saves 3 % of a frame or more is a kernel. Compiling is what makes a first start
-slow, and numba compiles each NumPy function that a kernel calls. So kernels are plain loops over
-arrays that their callers allocate.
+Within a frame, even a small NumPy call takes 2 to 4 µs, so a step of a dozen calls costs 3 % of the
+frame and is worth a kernel. But compiling is what makes a first start slow, and numba compiles each
+NumPy function that a kernel calls. So kernels are plain loops over their callers' arrays.
 """
 
+import gc
 import importlib
 import sys
 from collections.abc import Callable
@@ -75,10 +76,14 @@ def compile_kernels() -> None:
     """Every kernel that has exact types (see `arrays`), so that no frame waits for the compiler."""
     if not _waiting:
         return
+    # numba makes so many objects that collecting them as it goes would add a tenth to its time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
     for compiled, signature in list(_waiting):
         try:
             compiled.compile(signature)
         except OSError:  # It is compiled, but the disk had no room for it.
             kernel_cache.say_that_starts_will_be_slow()
+    gc.set_threshold(*thresholds)
     _waiting.clear()
     kernel_cache.seal()
