@@ -63,22 +63,21 @@ def test_no_flaw_of_the_sensor_is_taken_for_a_person(flaws):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("rate_hz", [5, 20])
-def test_a_fan_and_a_vibrating_wall_neither_stop_it_nor_hide_someone(rate_hz):
-    busy = site(flaws=ALL_FLAWS).furnished(FAN, wall_vibration_m=1e-4)
-    assert person_m(busy, (), rate_hz) is None
-    assert person_m(busy, STILL, rate_hz) == pytest.approx(2.05, abs=0.2)
+@pytest.mark.parametrize(("bodies", "is_refused"), [((), False), (STILL, True)])
+def test_a_turning_fan_neither_stops_it_nor_hides_someone(bodies, is_refused):
+    busy = site().furnished(replace(FAN, oscillation_deg=40), wall_vibration_m=1e-4)
+    assert trial.is_refused(busy.take(bodies, 45, 5)) == is_refused
 
 
-@pytest.mark.parametrize(("swing_m", "per_s", "is_person"), [(2e-3, 0.25, 1), (2e-3, 7.3, 0)])
-def test_one_moving_point_is_judged_by_its_pace(swing_m, per_s, is_person):
+@pytest.mark.parametrize(("swing_m", "per_s", "is_person"), [(3e-4, 0.25, 1), (2e-3, 7.3, 0)])
+def test_a_faint_slow_point_is_refused_though_the_tracker_sees_nobody(swing_m, per_s, is_person):
     """The echoes are a closed form, and not the simulator's."""
     rng, time_s = np.random.default_rng(0), np.arange(100) / 20
     range_m = 3.0 + swing_m * np.sin(2 * np.pi * per_s * time_s)
     delay_s = 2 * range_m[:, None, None] / 299_792_458 + 0.5e-9
     tones = np.exp(-2j * np.pi * WALABOT_PRO.tone_hz * delay_s) * 0.05 + np.ones((40, 1))
     tones += 0.03 * (rng.normal(size=tones.shape) + 1j * rng.normal(size=tones.shape))
-    found_m = Scan(WALABOT_PRO, tones.astype(np.complex64), time_s, (0.3, 8)).person_m()
+    found_m = Scan(WALABOT_PRO, tones.astype(np.complex64), time_s, (0.3, 8)).person_m(True)
     assert found_m == (pytest.approx(3.0, abs=0.05) if is_person else None)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import typer
 from threadpoolctl import threadpool_limits
 
-from tools.baseline.build import CHECKOUT, built
+from tools.baseline.build import CHECKOUT, LAST_RELEASE, built
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
 from tools.benchmarks.ways_in import ways_in
@@ -31,7 +31,6 @@ from twlive.stream.messages import Origin, pack_result
 from twlive.support.arrays import Reals
 from twlive.training.report import markdown_table
 
-RELEASE = "5cda7e9"
 TURN_FRAMES = 20
 FIRST_FRAME = 'import twlive; next(twlive.process("sim"))'
 ORIGIN = Origin("bench", "sim")
@@ -52,8 +51,8 @@ def takes(seconds: float) -> dict[str, Take]:
 
 def against_the_release(named: dict[str, Take], rounds: int) -> str:
     """The two builds take short turns, so that a change in the machine's load falls on both."""
-    rows = [["take", "mean ms", "median", "99th percentile", RELEASE, "ratio"]]
-    with built(RELEASE) as release, built(None) as current:
+    rows = [["take", "mean ms", "median", "99th percentile", LAST_RELEASE, "ratio"]]
+    with built(LAST_RELEASE) as release, built(None) as current:
         for name, take in named.items():
             frames = list(take.frames())
             timed = []
@@ -73,7 +72,7 @@ def against_the_release(named: dict[str, Take], rounds: int) -> str:
 def first_start() -> str:
     """From an empty cache of kernels to the first frame, beside the release."""
     rows = [["build", "first start, s", "processor time, s"]]
-    for name, tree in ((RELEASE, CHECKOUT / "build" / RELEASE), ("this one", CHECKOUT)):
+    for name, tree in ((LAST_RELEASE, CHECKOUT / "build" / LAST_RELEASE), ("this one", CHECKOUT)):
         with tempfile.TemporaryDirectory() as cache:
             settings = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(tree)}
             before = os.times()

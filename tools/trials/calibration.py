@@ -5,6 +5,7 @@ The parts are room, watch, coherence, walk and reflector. Settings were chosen o
 
 import sys
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -23,8 +24,7 @@ from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
 from twlive.sensor.antennas import LATTICE_SHAPE, path_lengths_m
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
-from twlive.service.calibrating import learn_from_walk, person_in
-from twlive.service.health import Walkers
+from twlive.service.calibrating import learn_from_walk
 from twlive.simulation import (
     Chair,
     Fan,
@@ -122,7 +122,7 @@ def scan_of(take: Take) -> Scan:
 
 
 def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
-    """Ten seconds of each thing that `twlive calibrate` may meet."""
+    """Each thing that `twlive calibrate` may meet."""
     site = Site(seed)
     still, walker, fan = site.people(), site.people(walking=True), random_fan(site.rng)
     cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
@@ -135,7 +135,7 @@ def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
         "someone still, a fan and every flaw": (Site(seed).furnished(fan).flawed(ALL_FLAWS), still),
         "a walker": (site, walker),
     }
-    return {name: at.take(bodies, 10, rate_hz) for name, (at, bodies) in cases.items()}
+    return {name: at.take(bodies, 45, rate_hz) for name, (at, bodies) in cases.items()}
 
 
 def shows(take: Take) -> bool:
@@ -144,31 +144,29 @@ def shows(take: Take) -> bool:
     return sum(len(imager.run(frame).raw.groups) > 0 for _, frame in frames) >= 3
 
 
-def refusals(take: Take) -> tuple[bool, bool]:
-    """Of the take's second half, by `twlive calibrate` and by the rival."""
-    pipeline, frames, counts = Pipeline(take.setup(background=False)), [], [Walkers()]
-    for frame in take.frames():
-        frames.append(frame.tones)
-        counts.append(counts[-1].after(pipeline.process(frame)))
-    half = len(take) // 2
-    scan = Scan(take.hardware.sensor, np.stack(frames[half:]), take.times_s[half:], SEARCHED_M)
-    # Frames that seem far apart leave no way to tell slow from fast.
-    rival = replace(scan, time_s=100 * scan.time_s).person_m()
-    return person_in(scan, counts[half], counts[-1]) is not None, rival is not None
+def is_refused(take: Take) -> bool:
+    """By `twlive calibrate` on a daemon that starts with the take, after a countdown of 10 s."""
+    chain, frames = Chain(take.setup(background=False)), list(take.frames())
+    is_clear = [chain.process(frame).occupancy == "clear" for frame in frames]
+    tones = np.stack([frame.tones for frame in frames])
+    for first, last in pairwise(np.searchsorted(take.times_s, range(10, 46, 5)).tolist()):
+        scan = Scan(take.hardware.sensor, tones[first:last], take.times_s[first:last], SEARCHED_M)
+        if scan.person_m(is_clear[first] and is_clear[last - 1]) is None:
+            return False
+    return True
 
 
 def room(rooms: int = 20) -> None:
-    print(f"Refusals in {rooms} rooms, and by a rival that refuses any change above noise")
+    print(f"Refusals in {rooms} rooms")
     for rate_hz in RATES_HZ:
         rows: dict[str, list[tuple[bool, ...]]] = {}
         for seed in range(FIRST_SEED, FIRST_SEED + rooms):
             for name, take in room_takes(seed, rate_hz).items():
-                refused, rival = refusals(take)
+                refused = is_refused(take)
                 missed = bool(take.scene.bodies) and not refused and shows(take)
-                rows.setdefault(name, []).append((refused, rival, missed))
+                rows.setdefault(name, []).append((refused, missed))
         for name, row in rows.items():
-            ours, rivals, misses = np.sum(row, axis=0)
-            print(f"  {rate_hz} Hz, {name}: {ours}, rival {rivals}; missed though in raw {misses}")
+            print("  {} Hz, {}: {}; missed though in raw {}".format(rate_hz, name, *np.sum(row, 0)))
     errors = np.array([background_errors_db(FIRST_SEED + seed) for seed in range(rooms)])
     print(f"Background's error with every flaw, dB: {np.median(errors, axis=0).round(1)}")
 

@@ -1,17 +1,14 @@
 """Averaging triggers into one picture of a room, provided that nobody is in it.
 
-Much else changes from frame to frame in an empty room. A person is told from it in three steps.
+A body changes all pairs of its range bin together, and noise does not. So each bin's largest
+singular value over frames and pairs is compared with its others, which finds someone far fainter
+than the bin's variance would. The change must also be more than a shiver of the static echo there.
 
-1. A body changes all pairs of its range bin together, and noise does not. So each range bin's
-   largest singular value over frames and pairs is compared with its others, which finds someone far
-   fainter than the range bin's variance would, however the noise depends on range.
-2. The change must be more than a shiver of the static echo there, as flutter or a wall's is.
-3. The change must be slow, as breathing and sway are, or else come and go, as a walker does.
-   A fan's is fast, and stays.
+Whether a change is a person's or a fan's is for the tracker to say. But it may miss someone so
+faint and slow that no frame differs from the next, and a fan's blades are never that slow.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -32,16 +29,10 @@ _FEWEST_FOR_BULK = 12
 """With fewer pairs than this, a range bin's lesser singular values cannot measure its noise."""
 _SHIVER = 2 * FLUTTER**2
 """The share of a static echo's power that it may change by: a wall that moves 0.18 mm RMS."""
-_SLOW_S, _SLOW_CORRELATION = 0.2, 0.5
-"""Within this time, even deep and quick breathing leaves an echo this like itself."""
-_LONGEST_STEP_S = 0.3
-"""With frames further apart, breathing looks as fast as a fan, so any change counts."""
 _AVERAGED_S, _FEWEST_AVERAGED = 0.5, 4
 """Averaging this long keeps most of a breath, and is worth it from this many frames."""
-_PARTS, _PASSING = 4, 10.0
-"""An echo comes and goes if its power differs this much between parts of the measurement."""
-_GLIMPSE = 0.7
-"""Or if one frame holds this share of its energy."""
+_FAN_BINS = 7
+"""A fan's head and stand are within so many range bins of its blades."""
 _SIDELOBE = 1e-3
 """A Hann window's strongest, in power."""
 _FAINT = 0.5
@@ -69,23 +60,19 @@ class Scan:
         total = (aligned * clean).sum(axis=0, dtype=complex)
         return np.asarray(total / clean.sum(axis=0), np.complex64)
 
-    def person_m(self) -> float | None:
-        """The range of whoever shows most, if anyone does."""
+    def person_m(self, is_clear: bool = False) -> float | None:
+        """The range that changes most, if any does. `is_clear` is the tracker's verdict."""
         range_m, searched, changes, static = self._against(self.mean())
         shiver = _SHIVER * maximum_filter1d(static, 3, mode="wrap")
-        found = _components(changes, shiver)
-        strength = found.energy[:, 0]
-        step_s = float(np.median(np.diff(self.time_s)))
-        if 0 < step_s <= _LONGEST_STEP_S:
-            lags = max(round(_SLOW_S / step_s), 1)
-            is_glimpse = np.abs(found.histories[..., 0]).max(axis=1) ** 2 > _GLIMPSE
-            strength = strength * (_is_slow(found, lags) | _is_passing(changes) | is_glimpse)
-            if _FEWEST_AVERAGED <= (run := round(_AVERAGED_S / step_s)) <= len(self.tones) // 4:
-                # What shows only once runs of frames are averaged is both faint and slow.
-                runs = np.array_split(changes, len(self.tones) // run, axis=1)
-                faint = _components(np.stack([part.mean(axis=1) for part in runs], axis=1), shiver)
-                is_quiet = maximum_filter1d(found.energy[:, 0], 3) == 0
-                strength = strength + is_quiet * run * faint.energy[:, 0]
+        strength = _change(changes, shiver)
+        run = round(_AVERAGED_S / (float(np.median(np.diff(self.time_s))) or np.inf))
+        if _FEWEST_AVERAGED <= run <= len(self.tones) // 4:
+            runs = np.array_split(changes, len(self.tones) // run, axis=1)
+            faint = _change(np.stack([part.mean(axis=1) for part in runs], axis=1), shiver)
+            strength = strength + (maximum_filter1d(strength, 3) == 0) * run * faint
+        if is_clear:
+            quick = _change(np.diff(changes, axis=1), np.zeros_like(shiver))
+            searched = searched & (maximum_filter1d(quick, _FAN_BINS) == 0)
         # Only a peak counts, since someone beyond the searched ranges spills into them.
         is_peak = strength == maximum_filter1d(strength, 3)
         strength *= is_peak & searched & (strength > _SIDELOBE * strength.max())
@@ -131,59 +118,13 @@ def _bursts(residuals: Complexes) -> Bools:
     return np.asarray(power > (_BURST + 12 / residuals.shape[1]) * usual)
 
 
-class _Components(NamedTuple):
-    """The singular value decomposition of each range bin's changes, over frames and pairs."""
-
-    histories: Complexes
-    """(bins, frames, k), each of unit length."""
-    energy: Reals
-    """(bins, k), and zero where noise or a shiver could explain it."""
-    chance: BinReals
-    """The largest that noise alone gives."""
-
-
-def _components(changes: Complexes, shiver: BinReals) -> _Components:
+def _change(changes: Complexes, shiver: BinReals) -> BinReals:
+    """Each range bin's largest squared singular value, or 0 if noise or a shiver explains it."""
     _, frames, pairs = changes.shape
-    changes = changes - changes.mean(axis=1, keepdims=True)
-    histories, sizes, _ = np.linalg.svd(changes, full_matrices=False)
-    energy = sizes**2
+    energy = np.linalg.svdvals(changes - changes.mean(axis=1, keepdims=True)) ** 2
     bulk = np.median(energy, axis=1) if pairs >= _FEWEST_FOR_BULK else np.ones(len(energy))
     chance = bulk * np.quantile(energy[:, 0] / (bulk + 1e-300), 0.4)
     # Johnstone's scale for the largest eigenvalue of a Wishart matrix, over its mean.
     deviation = (frames**-0.5 + pairs**-0.5) ** (1 / 3) / (frames**0.5 + pairs**0.5)
     limit = chance * (1 + _SIGMAS * deviation) + frames * shiver
-    return _Components(histories, energy * (energy > limit[:, None]), chance)
-
-
-def _is_slow(components: _Components, lags: int) -> Bools:
-    """(bins,): those whose changes stay alike for up to `lags` frames.
-
-    A range bin is judged with its neighbours. One harmonic of a fan may alias to a slow rate, but
-    not most of them.
-    """
-    histories, energy, chance = components
-    alike = [
-        (energy * (histories[:, lag:] * histories[:, :-lag].conj()).real.sum(axis=1)).sum(axis=1)
-        for lag in range(1, lags + 1)
-    ]
-    # A faint component is partly noise, which is never like itself.
-    signal = np.maximum(energy - chance[:, None] / 2, 0).sum(axis=1)
-    return np.asarray(_pooled(np.min(alike, axis=0)) > _SLOW_CORRELATION * _pooled(signal))
-
-
-def _is_passing(changes: Complexes) -> Bools:
-    """(bins,): those that change in one part of the time, and in another hardly at all.
-
-    `changes` is (bins, frames, pairs). A fan's head may turn, but it stays within a range bin or
-    two.
-    """
-    steps = (np.abs(np.diff(changes, axis=1)) ** 2).mean(axis=2) / 2
-    parts = np.array([part.mean(axis=1) for part in np.array_split(steps, _PARTS, axis=1)])
-    noise = np.median(parts)
-    doubt = noise / np.sqrt(changes[0].size / _PARTS)
-    least = maximum_filter1d(parts, 3, axis=1).min(axis=0)
-    return np.asarray(parts.max(axis=0) - noise > _PASSING * (abs(least - noise) + doubt / 2))
-
-
-def _pooled(values: BinReals) -> BinReals:
-    return np.convolve(values, np.ones(5), "same")
+    return np.asarray(energy[:, 0] * (energy[:, 0] > limit))

@@ -36,6 +36,9 @@ from twlive.support.kinds import CALIBRATION
 
 log = logging.getLogger(__name__)
 
+_PATIENCE_S = 35.0
+"""The tracker of a daemon that has just started needs up to 30 s to find a room clear."""
+
 
 def empty_room(control: Path, countdown_s: int, duration_s: float, force: bool = False) -> None:
     with Reporter(control, "background") as reporter:
@@ -182,8 +185,16 @@ def _measure(
 ) -> tuple[Setup, Scan, PairsByTones]:
     """What is in force, the frames, and their mean."""
     log.info("Measuring")
-    reporter.say("measuring", "Stay out of the sensor's view.", duration_s)
-    setup, scan, range_m = measure(control, duration_s)
+    task, waited_s = "Stay out of the sensor's view.", 0.0
+    while True:
+        reporter.say("measuring", task, duration_s)
+        setup, scan, range_m = measure(control, duration_s)
+        waited_s += max(float(scan.time_s[-1]), 1.0)
+        if force or range_m is None or waited_s >= _PATIENCE_S:
+            break
+        task = f"Something moves at {range_m:.1f} m. Stay out while the tracker finds what it is."
+        log.info("%s", task)
+    log.info("You can come back.")
     if not force and range_m is not None:
         raise UserError(
             f"something moved {range_m:.1f} m from the sensor as a person would, so the "

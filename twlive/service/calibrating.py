@@ -1,6 +1,5 @@
 """`twlive calibrate`, from the client's side: measure from the daemon's feed, and hand it back."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterable
@@ -24,17 +23,12 @@ from twlive.sensor.frame import NO_TIME, Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
-from twlive.service.health import Walkers
 from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
 from twlive.sources.protocol import Outage
 from twlive.support.arrays import Complexes, Reals
 
-log = logging.getLogger(__name__)
-
 _SCAN_FRAMES = 256
 """Frames are thinned to about this many, however long a measurement lasts."""
-_MOSTLY = 0.6
-"""The share of a scan's frames from which a walker counts. A fan may be tracked for a moment."""
 _WALK_FRAMES = 1500
 _LONGEST_WALK_S = 180.0
 """Of a take, no more than this is read."""
@@ -84,27 +78,14 @@ def setup_in_force(control: Path) -> Setup:
 
 
 def measure(control: Path, seconds: float) -> tuple[Setup, Scan, float | None]:
-    """What is in force, the room for `seconds` and at least MIN_FRAMES, and `person_in` it."""
+    """What is in force, the room for `seconds` and at least MIN_FRAMES, and its `person_m`."""
     with subscribe(control, "calibrate") as daemon:
-        before = Walkers(**ask(control, {"command": "walkers"}))
+        before = ask(control, {"command": "status"})["occupancy"]
         setup, tones, time_s = _collect(daemon.events, seconds, MIN_FRAMES, _SCAN_FRAMES)
-        after = Walkers(**ask(control, {"command": "walkers"}))
-    # A first check compiles kernels, which takes a Pi a while.
-    log.info("You can come back. The frames are being checked.")
+        after = ask(control, {"command": "status"})["occupancy"]
     searched_m = setup.imaging.min_range_m, setup.imaging.max_range_m
     scan = Scan(setup.sensor, tones, time_s, searched_m)
-    return setup, scan, person_in(scan, before, after)
-
-
-def person_in(scan: Scan, before: Walkers, after: Walkers) -> float | None:
-    """The range of someone in the searched ranges, if anyone is there.
-
-    By range alone, someone who paces from side to side is like a fan. The daemon's tracker knows
-    better, but it takes longer than a scan lasts to find someone who keeps still.
-    """
-    if after.seen - before.seen > _MOSTLY * (after.frames - before.frames):
-        return after.range_m
-    return scan.person_m()
+    return setup, scan, scan.person_m(is_clear=before == after == "clear")
 
 
 def watch_walk(control: Path, seconds: float) -> tuple[Setup, Complexes, Reals]:

@@ -4,7 +4,6 @@ import logging
 import re
 import statistics
 import time
-from typing import NamedTuple
 
 from twlive.result import Occupancy, Result
 from twlive.service.vocabulary import State
@@ -34,22 +33,6 @@ class Journal:
         return True
 
 
-class Walkers(NamedTuple):
-    """A running count, from which `twlive calibrate` learns whether anyone walked meanwhile."""
-
-    frames: int = 0
-    seen: int = 0
-    """The frames in which someone was seen to move."""
-    range_m: float = 0.0
-    """Where the last of them was."""
-
-    def after(self, result: Result) -> "Walkers":
-        for track in result.tracks:
-            if track.activity == "moving" and not track.unseen_s:
-                return Walkers(self.frames + 1, self.seen + 1, track.range_m)
-        return Walkers(self.frames + 1, self.seen, self.range_m)
-
-
 class Health:
     """The loop's thread writes it. Any thread may read `figures`."""
 
@@ -57,7 +40,6 @@ class Health:
         self.frames = 0
         self.flags: tuple[str, ...] = ()
         self.occupancy: Occupancy = "unknown"
-        self.walkers = Walkers()
         self._drops = 0
         self._seq: int | None = None
         self._started_s = self._window_s = time.monotonic()
@@ -72,7 +54,6 @@ class Health:
         self._triggered(result.seq)
         self.frames += 1
         self.flags, self.occupancy = result.flags, result.occupancy
-        self.walkers = self.walkers.after(result)
         self._latencies_s.append(latency_s)
 
     def dropped(self, seq: int) -> None:

@@ -53,8 +53,6 @@ class Requests:
             case {"command": "feed", "purpose": "record" | "calibrate" as purpose}:
                 with _seat(self._feeds, f"{MAX_FEEDS} takes or calibrations are"):
                     yield from self._feed(Feed(purpose))
-            case {"command": "walkers"}:
-                yield self._processor.health.walkers._asdict(), b""
             case {"command": "progress"}:
                 self._hear(request)
                 yield {}, b""
