@@ -6,7 +6,7 @@ gives the equations in the same order.
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -55,6 +55,16 @@ class Setup:
     room: Room | None = None
     stages: tuple[NamedStage, ...] = ()
     """The user's own. No file stores them, so a recording never names code to run."""
+    is_redrawn: bool = False
+    """Whether only the room is new since the last setup, so that the chain carries on."""
+
+    def differs_only_in_room(self, other: "Setup") -> bool:
+        arrays = zip(vars(self.calibration).values(), vars(other.calibration).values(), strict=True)
+        return (
+            self.room != other.room
+            and replace(self, room=other.room, calibration=other.calibration) == other
+            and all(np.array_equal(*pair) for pair in arrays)
+        )
 
 
 class ResultMaker(Stage):
@@ -170,6 +180,13 @@ class Chain:
         self._model = None if misfit else chosen
         self.model_id = "none" if misfit else chosen.id
 
+    def use_room(self, room: Room | None) -> None:
+        """It disturbs no track."""
+        self.setup = replace(self.setup, room=room)
+        for stage in self.stages:
+            if isinstance(stage, People):
+                stage.use_room(room or Room())
+
     def add_stage(self, stage: UsersStage, on: Place) -> None:
         next(each for each in self.stages if isinstance(each, Hook) and each.place == on).add(stage)
 
@@ -181,10 +198,13 @@ Pipeline = Chain
 def follow(
     events: Iterable[Setup | Frame], start: Callable[[Setup], Chain], chain: Chain | None = None
 ) -> Iterator[tuple[Chain, Record]]:
-    """Each setup starts a chain, which is given the frames after it. A bad frame is left out."""
+    """A setup starts a chain for the frames after it, or redraws its room. Bad frames are lost."""
     for event in events:
         if isinstance(event, Setup):
-            chain = start(event)
+            if chain and event.is_redrawn:
+                chain.use_room(event.room)
+            else:
+                chain = start(event)
             continue
         assert chain, "a setup comes before any frame"
         try:

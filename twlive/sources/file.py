@@ -120,7 +120,9 @@ class FileSource:
         for event in events:
             if isinstance(event, Setup):
                 if event is not setup:
-                    yield (setup := event)
+                    is_redrawn = setup is not None and event.differs_only_in_room(setup)
+                    yield replace(event, is_redrawn=True) if is_redrawn else event
+                    setup = event
                 continue
             if last is not None:
                 step_ns = event.mono_ns - last.mono_ns
