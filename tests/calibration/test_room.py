@@ -184,12 +184,12 @@ def test_a_sleeper_is_no_change_in_the_room(wall, seed):
     plan, breathing = (Walk((0.4, 2.2)), Lie(900, 0)), Breathing(11, depth_m=0.004)
     sleeper = Person(((-1.5, 1.2),), Build(seed=3), breathing=breathing, plan=plan)
     scene = Scene((sleeper,), random_wall(wall, seed), Room(multipath_db=-15))
-    take = simulate(scene, 70, 4, seed=seed, uneven=0.05)
+    take = simulate(scene, 50, 4, seed=seed, uneven=0.05)
     assert watched(take, take.setup()) == set()
 
 
 @pytest.mark.slow
 def test_a_chair_is_noticed_once_whoever_stood_by_it_has_gone():
     plan = Walk((0.2, 2.2)), Stand(25, 0), Walk((-2.0, 3.5)), Away(900)
-    take = site().take((*CHAIR, Person(((-2.0, 3.5),), plan=plan)), 85, 4)
+    take = site().take((*CHAIR, Person(((-2.0, 3.5),), plan=plan)), 70, 4)
     assert watched(take, take.setup()) == {"room_changed"}

@@ -29,12 +29,14 @@ _CLEAR = 100.0
 """The same over one look's noise. In a fainter echo, a sleeper's breath could go unseen."""
 _STRAY_SIGMAS = 3.1
 """How far the background's own noise may stray from its median, in amplitude."""
-_WAVERING_SIGMAS = 4.8
-"""How far a living echo's variance is above the noise's, in deviations. Chance stays under it."""
+_LIVING_SIGMAS, _DOUBT_SIGMAS = 4.8, 3.0
+"""How far an echo's variance is above the noise's, in deviations, if it is surely someone's, and
+if a verdict on it has to wait."""
 _MOST_VERDICTS = 32
 """That variance is averaged over up to three minutes."""
-_STAYED_LOOKS = 14
-"""Someone who was tracked at rest for 10 s is taken to be there until something moves there."""
+_STAYED_LOOKS = 50
+"""Someone who was seen at rest for 35 s, longer than a track outlives its person, is taken to be
+there until something moves there."""
 _RESTLESS_SIGMAS = 6.0
 """The same for a range bin's whole energy, in deviations of that of noise."""
 _BUSY, _FAN_BINS = 2.0, 5
@@ -98,7 +100,7 @@ class RoomWatch(Stage):
 
     def reset(self) -> None:
         self._stayed_looks = np.zeros(len(self._searched), int)
-        """In how many looks each range bin has held a track since anything moved in it."""
+        """In how many looks each range bin has shown someone since anything moved in it."""
         self._start_scene()
 
     def _start_scene(self) -> None:
@@ -132,8 +134,9 @@ class RoomWatch(Stage):
     def _end_look(self, profiles: Profiles, tracks: tuple[Track, ...]) -> None:
         self._is_tracked = np.zeros(len(self._searched), bool)
         for track in tracks:
-            self._is_tracked |= np.abs(profiles.range_m - track.range_m) < _BODY_M / 3
-        self._stayed_looks += self._is_tracked
+            near = np.abs(profiles.range_m - track.range_m) < _BODY_M / 3
+            self._is_tracked |= near
+            self._stayed_looks += near & (track.unseen_s == 0)
         self._quiet_looks += 1
         frames, self._frames = self._frames, 0
         mean = self._sum * np.float32(1 / frames)
@@ -166,11 +169,13 @@ class RoomWatch(Stage):
         is_alive = window.varying > window.per_look * expected + tolerated
         is_quiet = (self._quiet_looks >= _LOOKS) & ~is_alive
         tested = np.convolve(is_changed, _JOINED, "same") & ~is_busy & (window.steady > 0)
-        wavers = self._wavers(window, tested, tolerated, is_quiet)
-        is_resting = (wavers & is_quiet) | (self._stayed_looks >= _STAYED_LOOKS)
+        sigmas = self._wavering_sigmas(window, tested, tolerated, is_quiet)
+        is_resting = is_quiet & (sigmas > _LIVING_SIGMAS) | (self._stayed_looks >= _STAYED_LOOKS)
         # Someone at rest may be out of sight by now, and once they have gone they leave no echo.
         resting = self._bodies(is_resting, is_changed)
-        is_alive |= wavers | self._is_tracked
+        is_alive |= (
+            sigmas > np.where(is_changed, _DOUBT_SIGMAS, _LIVING_SIGMAS)
+        ) | self._is_tracked
 
         # A body has parts that keep still, and it shadows and mirrors whatever lies behind it.
         # So from just ahead of anyone onward, the last verdict stands, as it does round a fan.
@@ -182,22 +187,22 @@ class RoomWatch(Stage):
         self._change[judged] = excess[judged]
         self._change[resting] = 0
 
-    def _wavers(
+    def _wavering_sigmas(
         self, window: _Window, tested: Bools, tolerated: BinReals, is_quiet: Bools
-    ) -> Bools:
+    ) -> BinReals:
         """Added in step with the steady echo, the elements show a variance 16 dB fainter.
 
         It is averaged for as long as nothing moves there, which in time finds a faint breath.
         """
         pattern = window.mean[tested].conj() / np.sqrt(window.steady[tested, None])
         in_step = (np.array([look.mean[tested] for look in self._looks]) * pattern).sum(axis=2)
-        shiver = np.convolve(tolerated, (0.5, 1, 0.5), "same")  # It spills onto an echo's flanks.
+        shiver = np.convolve(tolerated, (1, 1, 1), "same")  # It spills onto an echo's flanks.
         ratio = (in_step.var(axis=0) - shiver[tested]) / (window.per_look * window.noise[tested])
         self._verdicts = np.minimum(self._verdicts + 1, _MOST_VERDICTS) * (tested & is_quiet)
         verdicts = np.maximum(self._verdicts, 1)
         self._wavering[tested] += (ratio - self._wavering[tested]) / verdicts[tested]
         looks = _LOOKS + _VERDICT_EVERY * (verdicts - 1)
-        return np.asarray(tested & (self._wavering > 1 + _WAVERING_SIGMAS / np.sqrt(looks)))
+        return np.asarray(tested * (self._wavering - 1) * np.sqrt(looks))
 
     def _bodies(self, signs: Bools, is_changed: Bools) -> Bools:
         """The changed range bins that hang together with a sign of life, as a lying body's do."""
