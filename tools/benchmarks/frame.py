@@ -22,11 +22,14 @@ from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
 from tools.benchmarks.ways_in import ways_in
 from twlive.hooks import Hook
-from twlive.pipeline import IMAGING, Chain
+from twlive.imaging.picture import ImageFormer
+from twlive.pipeline import Chain
+from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.frame import Frame
 from twlive.simulation import Build, Person, Take, simulate
 from twlive.simulation.scenes import demo_scene, stroll_scene
+from twlive.stage import Record, Stage
 from twlive.stream.messages import Origin, pack_result
 from twlive.support.arrays import Reals
 from twlive.training.report import markdown_table
@@ -107,9 +110,17 @@ def by_stage(take: Take) -> str:
     return markdown_table([["stage", "mean ms"], *rows])
 
 
+class _NoSlowTime(Stage):
+    """The rival looks at each frame alone, so ours does too."""
+
+    def process(self, record: Record) -> None:
+        record.shown = record.integrated = record.profiles
+
+
 def single_frame_imager(take: Take) -> Callable[[Reals], Reals]:
     """From samples to `raw`, with no frame before it."""
-    extract, imager = ToneExtractor(take.hardware.sensor), Chain(take.setup(), stages=IMAGING)
+    stages = RangeCompressor, _NoSlowTime, ImageFormer
+    extract, imager = ToneExtractor(take.hardware.sensor), Chain(take.setup(), stages=stages)
 
     def form(signals: Reals) -> Reals:
         imager.reset()
