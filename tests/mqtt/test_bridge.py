@@ -73,6 +73,8 @@ def test_people_and_zones_are_announced_and_followed(broker, home, sensor):
 
         sensor.scene = {"tracks": (UNPLACED,), "flags": ("range_only",)}
         home.until(OCCUPIED | {"hall: bed occupancy": "unknown", "hall: Breathing rate": "unknown"})
+        sensor.scene = {"zones": (BED,), "flags": ("sensor_lost",), "occupancy": "unknown"}
+        home.until({"hall: bed occupancy": "OFF", "hall: sofa occupancy": "unknown"})
         sensor.scene = {"zones": (BED,)}
         home.until({"hall: Occupancy": "OFF", "hall: sofa occupancy": None})
 

@@ -13,7 +13,7 @@ import pytest
 from tests.stream.rig import SITTER, SOFA, TWLIVE, hear, listener, publisher, result, running
 from twlive.ranging import faults
 from twlive.service import vocabulary
-from twlive.sources.sim import SIMULATED
+from twlive.simulation.take import SIMULATED
 from twlive.stream.messages import Origin, pack_result
 
 ROOT = Path(__file__).parents[2]

@@ -68,6 +68,8 @@ def test_it_keeps_two_sensors_of_one_name_apart_and_ends_on_sigterm(tmp_path):
     ("arguments", "message"),
     [
         (["--room", "2", "-2", "5"], "LEFT below RIGHT"),
+        (["--merge", "--room", "-2", "2", "5"], "room.walls_m"),
+        (["--endpoint", "ipc://own", "--publish", "ipc://own"], "its own tracks"),
         (["--key", "k"], "--server-key"),
         (["--clients", "c"], "--publish and --key"),
     ],

@@ -13,6 +13,7 @@ from twlive.mqtt import entities
 from twlive.mqtt.broker import Broker, Connection, Heard
 from twlive.mqtt.discovery import OFFLINE, ONLINE, UNKNOWN, Device, Entity
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
+from twlive.stream.messages import SENSOR_LOST
 from twlive.stream.outages import Outages
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ CLAIM_S = 0.5
 """How long a bridge that has connected waits for an older one to object to its id."""
 _REVIEW_S = 0.1
 """However fast the frames come, the broker hears of a change at most this often."""
-_NO_DIRECTION = {"range_only", "uncalibrated"}
+_ZONES_MISSING = {"range_only", "uncalibrated", SENSOR_LOST}
 """Under these flags a message may leave out zones that the config still has."""
 
 
@@ -132,7 +133,7 @@ class Mirror:
         for topic, entity in configs.items():
             self._send(topic, self._device.config(entity, self._name), retain=True)
         self._announced |= configs.keys()
-        if self._is_streaming and self._people and not _NO_DIRECTION & {*self._people.flags}:
+        if self._is_streaming and self._people and not _ZONES_MISSING & {*self._people.flags}:
             for topic in self._announced - configs.keys():  # zones that have left the config
                 self._send(topic, "", retain=True)
             self._announced = set(configs)

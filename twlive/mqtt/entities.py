@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from twlive.mqtt.discovery import UNKNOWN, Entity, topic_level
 from twlive.result import Occupancy, Track
 from twlive.stream import StatusMessage, TracksMessage
+from twlive.stream.outages import troubles
 
 _ON_OFF = {"payload_on": "ON", "payload_off": "OFF"}
 _OCCUPANCY = {"device_class": "occupancy", **_ON_OFF}
@@ -18,8 +19,6 @@ _BREATHING = {
 _PROBLEM = {"device_class": "problem", "entity_category": "diagnostic", **_ON_OFF}
 _CAUSE = {"entity_category": "diagnostic", "icon": "mdi:stethoscope"}
 
-_NEEDS_MENDING = ("room_changed", "uncalibrated")
-"""Of the states in which frames come. With no background, people are found all the same."""
 _MAX_STATE_LETTERS = 255  # Home Assistant's limit
 
 
@@ -36,12 +35,7 @@ def people(message: TracksMessage | None) -> Iterator[Entity]:
 
 def problem(outage: str | None, status: StatusMessage | None) -> Iterator[Entity]:
     """Whether the owner has something to mend, and what."""
-    causes: list[object] = [outage]
-    if status and not outage:
-        faults = status.fields.get("faults")
-        causes = [status.fields.get("cause")] if status.state in _NEEDS_MENDING else []
-        causes += faults if isinstance(faults, list) else []
-    cause = " ".join(dict.fromkeys(cause for cause in causes if isinstance(cause, str)))
+    cause = " ".join(troubles(outage, status))
     state, words = ("ON", cause[:_MAX_STATE_LETTERS]) if cause else ("OFF", "all is well")
     yield Entity("binary_sensor", "problem", "Problem", _PROBLEM, state, needs_frames=False)
     yield Entity("sensor", "problem_cause", "Problem cause", _CAUSE, words, needs_frames=False)

@@ -1,12 +1,15 @@
 """A continuous take of a scene, with the truth about its people."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
 from twlive.calibration.state import Calibration
+from twlive.files.recording.writer import write_recording
 from twlive.pipeline import Setup
 from twlive.room.plan import Room, SensorPose
 from twlive.sensor.frame import Frame
@@ -16,6 +19,8 @@ from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
 from twlive.support.arrays import Complexes, Reals
 
+SIMULATED = "simulated"
+"""A flag, unlike the source's name, goes with a frame into recordings and their replays."""
 _BATCH = 16
 """Frames simulated at once: enough to spread Python's overhead, few enough to stay in cache."""
 
@@ -60,6 +65,12 @@ class Take:
         pose = self.scene.sensor
         room = None if pose == SensorPose() else Room(pose)
         return Setup(self.hardware.sensor, calibration, self.hardware.mounting, room=room)
+
+    def save(self, path: str | Path) -> None:
+        """Write a new recording, with the pose and the background. The sensor has its name."""
+        setup = replace(self.setup(), room=Room(self.scene.sensor))
+        frames = (replace(frame, flags=(SIMULATED,)) for frame in self.frames())
+        write_recording(Path(path), chain([setup], frames), Path(path).stem)
 
 
 def simulate(

@@ -9,11 +9,10 @@ from twlive.sensor.frame import Frame
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
+from twlive.simulation.take import SIMULATED
 from twlive.sources.protocol import Event, SourceKind
 
 RATE_HZ = 20.0
-SIMULATED = "simulated"
-"""A flag, unlike the source's name, goes with a frame into recordings and their replays."""
 
 
 def _box(left_m: float, right_m: float, near_m: float, far_m: float) -> Outline:

@@ -13,6 +13,8 @@ from twlive.support.arrays import Reals
 VERSION = 1
 DTYPE = "<f4"
 RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "tracks")
+SENSOR_LOST = "sensor_lost"
+"""The flag of a merged room that lacks one of its sensors."""
 
 
 @dataclass(frozen=True)

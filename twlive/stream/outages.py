@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 STALE_S = 6.0
 STALE_PERIODS = 2.5
 """No frame for the longer of these is an outage. So a slow stream may miss one frame."""
-_IDLE_STATES = ("starting", "no_sensor", "stopped")
+IDLE_STATES = ("starting", "no_sensor", "stopped")
+_NEEDS_MENDING = ("room_changed", "uncalibrated")
+"""Of the states in which frames come. With no background, people are found all the same."""
 _WAKE_S = 0.1
 
 
@@ -44,7 +46,7 @@ class Outages:
             self._period_s[message.endpoint] = time.monotonic() - self._frame_s[message.endpoint]
             self._frame_s[message.endpoint] = time.monotonic()
             self._idle.pop(message.endpoint, None)
-        elif message.state in _IDLE_STATES:
+        elif message.state in IDLE_STATES:
             self._frame_s[message.endpoint] = time.monotonic()
             cause = message.fields.get("cause")
             said = f"{message.state}: {cause}" if cause else message.state
@@ -67,12 +69,22 @@ class Outages:
         label = self._subscriber.label(endpoint)
         if cause:
             self.causes[endpoint] = cause
-            log.warning("%s", _printable(f"no frames from {label}: {cause.rstrip('.')}."))
+            log.warning("%s", printable(f"no frames from {label}: {cause.rstrip('.')}."))
         else:
             del self.causes[endpoint]
-            log.info("%s", _printable(f"frames come from {label}."))
+            log.info("%s", printable(f"frames come from {label}."))
 
 
-def _printable(line: str) -> str:
+def troubles(outage: str | None, status: StatusMessage | None) -> list[str]:
+    """What a sensor's owner has to mend."""
+    causes: list[object] = [outage]
+    if status and not outage:
+        faults = status.fields.get("faults")
+        causes = [status.fields.get("cause")] if status.state in _NEEDS_MENDING else []
+        causes += faults if isinstance(faults, list) else []
+    return list(dict.fromkeys(cause for cause in causes if isinstance(cause, str)))
+
+
+def printable(line: str) -> str:
     """A sensor's name may hold a terminal's escape sequences."""
     return "".join(letter if letter.isprintable() else "?" for letter in line)

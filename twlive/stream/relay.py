@@ -81,7 +81,7 @@ def relay(
             yield "status", {**message.fields, "endpoint": message.endpoint, "occupancy": occupancy}
             continue
         tracks = [
-            _rounded(track)._replace(id=ids[message.endpoint].unique(track.id, message.stream))
+            rounded(track)._replace(id=ids[message.endpoint].unique(track.id, message.stream))
             for track in message.tracks
             if walls.enclose(track)
         ]
@@ -98,7 +98,7 @@ def relay(
         yield "tracks", fields
 
 
-def _rounded(track: Track) -> Track:
+def rounded(track: Track) -> Track:
     if plan_m := track.plan_m:
         track = track._replace(plan_m=(round(plan_m[0], _DECIMALS), round(plan_m[1], _DECIMALS)))
     return Track._make(round(v, _DECIMALS) if isinstance(v, float) else v for v in track)

@@ -14,6 +14,9 @@ log = logging.getLogger(__name__)
 
 def command(
     endpoints: Endpoints = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Give one list of people, on the sensors' shared plan.")
+    ] = False,
     publish: Annotated[
         str | None, typer.Option(metavar="E", help="Also publish `tracks` and `status` there.")
     ] = None,
@@ -44,6 +47,10 @@ def command(
     """
     if room and not (room[0] < room[1] and room[2] > 0):
         raise UserError("--room needs LEFT below RIGHT and BACK above 0, as in `--room -2 2.5 5`.")
+    if room and merge:
+        raise UserError("--room is in one sensor's axes. With --merge, set each room.walls_m.")
+    if publish in (endpoints or ()):
+        raise UserError(f"it would read its own tracks at {publish}. Give --publish another.")
     if clients and not (publish and key):
         raise UserError("--clients is for a CURVE publisher. Give --publish and --key too.")
 
@@ -69,8 +76,12 @@ def command(
             Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys)
         )
         log.info("printing the tracks that come from %s", ", ".join(endpoints))
-        printed = 0
-        for topic, fields in relay(subscriber, Walls(*room or ()), stop):
+        printed, messages = 0, relay(subscriber, Walls(*room or ()), stop)
+        if merge:
+            from twlive.merge.stream import Merger
+
+            messages = Merger(subscriber).messages(stop)
+        for topic, fields in messages:
             if outlet and outlet.wanted((topic,)):
                 outlet.send(pack(topic, fields))
             if topic == "tracks":

@@ -1,0 +1,1 @@
+"""Several sensors, one room: `twlive track --merge` (docs/several-sensors.md)."""
