@@ -4,8 +4,16 @@ Each sensor's frames go through the whole chain with default settings, and with 
 a config. The count is scored as in `tools.trials.people`.
 """
 
+import json
+import os
+import sys
+import time
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+from subprocess import DEVNULL, Popen
+from tempfile import TemporaryFile
 from typing import Annotated
 
 import numpy as np
@@ -17,12 +25,13 @@ from tools.trials.evenings import _THINGS, BOARD, WALLS
 from tools.trials.people import Measure, counted, header, row, share, spread
 from tools.trials.people_scores import Answer, Found, Tally
 from twlive.merge.room import MergedRoom
-from twlive.result import Occupancy, Track
+from twlive.result import IMAGE_SHAPE, Occupancy, Result, Track
 from twlive.room.plan import Room, SensorPose
 from twlive.simulation import Take, simulate
 from twlive.simulation.homes import Habits, Home
 from twlive.simulation.wall_families import WALL_FAMILIES
 from twlive.stream import TracksMessage
+from twlive.stream.publisher import Publisher
 
 SECONDS, RATE_HZ = 240, 5
 ROOMS = {"small": 4.0, "long": 6.5}
@@ -110,12 +119,47 @@ def score(room: str, seeds: Sequence[int]) -> None:
         row(name, *map(measure, tallies))
 
 
+def cost(sensors: int = 20, rate_hz: int = 20, seconds: int = 10) -> None:
+    """The real command's share of a core, when every sensor has the same three people."""
+    places_m, plan = [(-1.0, 2.0), (0.0, 3.0), (1.0, 2.0)], asdict(Room())
+    tracks = tuple(
+        Track(id_, x_m, 0.0, z_m, 0.0, 0.0, 20.0, 1.0, 0.0, 2.0, "still", plan_m=(x_m, z_m))
+        for id_, (x_m, z_m) in enumerate(places_m, 1)
+    )
+    dark = np.zeros(IMAGE_SHAPE, np.float32)
+    with ExitStack() as stack:
+        publishers = [
+            stack.enter_context(Publisher("tcp://127.0.0.1:*", sensor=f"pi{index}", source="sim"))
+            for index in range(sensors)
+        ]
+        command = [str(Path(sys.executable).with_name("twlive")), "track", "--merge"]
+        command += [f"--endpoint={each.endpoint}" for each in publishers]
+        lines = stack.enter_context(TemporaryFile("w+"))
+        process = stack.enter_context(Popen(command, stdout=lines, stderr=DEVNULL))
+        stack.callback(process.terminate)
+        start_s, used_s = time.monotonic(), []
+        for seq in range(2 * seconds * rate_hz + 1):  # The first half is for it to start.
+            if seq % (seconds * rate_hz) == 0:
+                ticks = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+                used_s.append(sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
+            for index, publisher in enumerate(publishers):
+                time.sleep(max(start_s + (seq + index / sensors) / rate_hz - time.monotonic(), 0))
+                publisher.publish(Result(seq, 0, 0, dark, dark, (), (), "none", tracks=tracks))
+                if seq % rate_hz == 0:
+                    publisher.publish_status({"state": "running", "plan": plan})
+        lines.seek(0)
+        found = [len(track["sensors"]) for track in json.loads(lines.readlines()[-2])["tracks"]]
+    share_of_core = (used_s[2] - used_s[1]) / seconds
+    print(f"\n{sensors} sensors: {share_of_core:.0%} of a core. Each person is seen by {found}.")
+
+
 def main(
     seed: Annotated[int, typer.Option(help="Those under 2000 were used for tuning.")] = 50_000,
     evenings: Annotated[int, typer.Option(help="In each room.")] = 9,
 ) -> None:
+    cost()
     with threadpool_limits(1):
-        for index, room in enumerate(ROOMS):
+        for index, room in enumerate(ROOMS if evenings else ()):
             score(room, range(seed + 100 * index, seed + 100 * index + evenings))
 
 
