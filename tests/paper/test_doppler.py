@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twlive.paper.doppler.echoes import Echoes
+from twlive.paper.doppler.echoes import StrideEchoes
 from twlive.paper.doppler.imaging import (
     AZIMUTH_DEG,
     ELEVATION_DEG,
@@ -15,10 +15,10 @@ from twlive.paper.doppler.imaging import (
 )
 from twlive.paper.doppler.walker import Stride, Walker, ellipsoid_reflectivity, random_walker
 from twlive.paper.plan import FULL, QUICK
-from twlive.simulation.fdtd.room import Room
+from twlive.simulation.fdtd.room import Domain
 
 WAVELENGTH_M = 0.03997
-GRID = Room().kept
+GRID = Domain().kept
 
 
 def mover(azimuth_deg, elevation_deg, closing_m_s):
@@ -38,7 +38,7 @@ def pixel(point_m):
 @given(st.integers(8, 83), st.integers(8, 83), st.integers(-45, 45))
 def test_a_scatterer_lands_in_its_doppler_bin_and_its_pixel(row, column, doppler_bin):
     stride = mover(AZIMUTH_DEG[column], ELEVATION_DEG[row], 10 * doppler_bin * WAVELENGTH_M / 2)
-    peaks = doppler_peaks(Echoes(stride).in_free_space())
+    peaks = doppler_peaks(StrideEchoes(stride).in_free_space())
     doppler_hz, _, _, amplitude = peaks[peaks[:, 3].argmax()]
     assert doppler_hz == pytest.approx(10 * doppler_bin)
     assert amplitude == pytest.approx(1, abs=0.07)
@@ -46,7 +46,7 @@ def test_a_scatterer_lands_in_its_doppler_bin_and_its_pixel(row, column, doppler
 
 
 def test_doppler_separates_two_scatterers_inside_one_beam():
-    echoes = sum(Echoes(mover(*way)).in_free_space() for way in ((-1, 0, 1.0), (1, 0, -2.0)))
+    echoes = sum(StrideEchoes(mover(*way)).in_free_space() for way in ((-1, 0, 1.0), (1, 0, -2.0)))
     peaks = doppler_peaks(echoes)
     strongest = peaks[np.argsort(-peaks[:, 3])[:2]]
     found = {round(hz): np.degrees(np.arcsin(u)) for hz, u, _, _ in strongest}
@@ -55,7 +55,7 @@ def test_doppler_separates_two_scatterers_inside_one_beam():
 
 def test_the_free_space_walker_shows_head_arms_and_legs():
     stride = Walker().stride(0)
-    images = frontal_images(Echoes(stride).in_free_space())
+    images = frontal_images(StrideEchoes(stride).in_free_space(), 30)
     assert images.shape == (30, 92, 92)
     image = images.mean(axis=0) / images.mean(axis=0).max()
     centres_m = stride.points_m.mean(axis=0)
@@ -88,7 +88,7 @@ def test_the_walls_ratio_is_read_at_the_scatterer_and_squared():
 
     stride, columns = mover(10, -5, 2.0), np.linspace(1, 2, 10)
     mean = columns[:, None, None] * wave(GRID.x_m, GRID.z_m[:, None])
-    echoes = Echoes(stride)
+    echoes = StrideEchoes(stride)
     got = next(echoes.through(np.array([mean, 0 * mean]), GRID, np.random.default_rng(0)))
     x_m, _, z_m = stride.points_m[:, 0].T
     one_way = np.outer(wave(x_m, z_m + 0.5), columns)[:, None]
@@ -97,7 +97,7 @@ def test_the_walls_ratio_is_read_at_the_scatterer_and_squared():
 
 def test_sampled_walls_have_the_given_deviation_and_differ_between_elements():
     ratio = np.multiply.outer([1, 0.1j], np.ones((10, *GRID.shape)))
-    echoes = Echoes(mover(0, 0, 0.0))
+    echoes = StrideEchoes(mover(0, 0, 0.0))
     samples = np.array(list(islice(echoes.through(ratio, GRID, np.random.default_rng(0)), 300)))
     one_way = np.sqrt(samples / echoes.in_free_space())
     np.testing.assert_allclose(one_way[:, 0], one_way[:, -1], atol=1e-5)
@@ -109,7 +109,7 @@ def test_sampled_walls_have_the_given_deviation_and_differ_between_elements():
 def test_a_stride_outside_the_room_is_refused():
     ratio = np.ones((2, 10, *GRID.shape), complex)
     with pytest.raises(ValueError, match="leaves the simulated room"):
-        next(Echoes(mover(-29, 0, 0.0)).through(ratio, GRID, np.random.default_rng(0)))
+        next(StrideEchoes(mover(-29, 0, 0.0)).through(ratio, GRID, np.random.default_rng(0)))
 
 
 @pytest.mark.parametrize("plan", [FULL, QUICK], ids=["full", "quick"])
@@ -117,6 +117,6 @@ def test_every_walker_stays_inside_the_room_and_the_field_of_view(plan):
     for seed in range(plan.walkers):
         for aspect_deg in (0, 45, 90, 180):
             x_m, y_m, z_m = random_walker(seed).stride(aspect_deg).points_m.T
-            assert np.abs(x_m).max() < plan.room.half_width_m
-            assert z_m.max() + 0.5 < plan.room.far_m
+            assert np.abs(x_m).max() < plan.domain.half_width_m
+            assert z_m.max() + 0.5 < plan.domain.far_m
             assert np.abs(y_m / z_m).max() < np.tan(np.radians(30))

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tools.benchmarks.fdtd import numba_run, numpy_run
 from tools.trials import fdtd_accuracy as accuracy
-from twlive.simulation.fdtd.cache import cache_dir, cached
+from twlive.simulation.fdtd.cache import cache_dir, cached, fingerprint
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
-from twlive.simulation.fdtd.room import BRICK, CARRIER_HZ, CELL_M, WALLS, Room
+from twlive.simulation.fdtd.room import BRICK, CARRIER_HZ, CELL_M, WALLS, Domain
 from twlive.simulation.fdtd.solver import pulse_response, steady_state
 
 SMALL = Grid.around(nodes_m(-0.1, 0.1, 0.002), nodes_m(-0.02, 0.14, 0.002))
@@ -30,7 +30,7 @@ def test_a_slab_matches_its_closed_form_at_second_order():
 
 
 def test_the_papers_wall_matches_its_closed_form_and_loses_about_12_db():
-    size, phase_rad, loss_db = accuracy.room_error(Room(0.4, 0.45, 1.55), 1.5)
+    size, phase_rad, loss_db = accuracy.room_error(Domain(0.4, 0.45, 1.55), 1.5)
     assert size < 0.05
     assert phase_rad < 0.4
     assert loss_db == pytest.approx(12, abs=2)
@@ -96,19 +96,19 @@ def test_the_grid_holds_the_walls_true_area(front_m, thickness_m, gap_m, offset_
 
 @pytest.mark.parametrize("name", WALLS)
 def test_the_papers_walls_are_their_own_mirror_images(name):
-    medium = Room().medium(WALLS[name])
+    medium = Domain().medium(WALLS[name])
     np.testing.assert_allclose(medium.permittivity, medium.permittivity[:, ::-1])
     np.testing.assert_array_equal(medium.metal, medium.metal[:, ::-1])
 
 
 def test_the_last_element_is_where_it_should_be():
-    room = Room(0.12, 0.48, 1.32)
-    fields = room.fields(BRICK)
-    direct = steady_state(room.medium(BRICK), (0.09, 0.5), CARRIER_HZ, 2.33)
+    domain = Domain(0.12, 0.48, 1.32)
+    fields = domain.fields(BRICK)
+    direct = steady_state(domain.medium(BRICK), (0.09, 0.5), CARRIER_HZ, 2.33)
     for x_m, z_m in ((0.08, 0.8), (-0.04, 1.32)):
         got, expected = (
-            fields[:, 9, *room.kept.node(x_m, z_m)],
-            direct[:, *room.grid.node(x_m, z_m)],
+            fields[:, 9, *domain.kept.node(x_m, z_m)],
+            direct[:, *domain.grid.node(x_m, z_m)],
         )
         np.testing.assert_allclose(got, expected, rtol=0.01)
 
@@ -116,30 +116,37 @@ def test_the_last_element_is_where_it_should_be():
 def test_the_cache_is_keyed_by_every_input_and_survives_damage():
     calls = []
 
-    def run(medium, scale):
-        calls.append(scale)
-        return medium.permittivity * scale
+    def field(wall, scale):
+        return cached(
+            lambda: calls.append(scale) or wall.on(SMALL).permittivity * scale, wall, scale
+        )
 
-    medium = THIN.on(SMALL)
-    first = cached(run, medium, 2)
-    np.testing.assert_array_equal(cached(run, THIN.on(SMALL), 2), first)
+    first = field(THIN, 2)
+    np.testing.assert_array_equal(field(replace(THIN), 2), first)
     assert len(calls) == 1
     (path,) = cache_dir().iterdir()
     path.write_bytes(path.read_bytes()[:1000])
-    np.testing.assert_array_equal(cached(run, medium, 2), first)
-    cached(run, medium, 3)
-    cached(run, replace(THIN, conductivity_s_m=0.0239).on(SMALL), 2)
-    cached(run, replace(medium, grid=Grid(SMALL.x_m * 2, SMALL.z_m)), 2)
+    np.testing.assert_array_equal(field(THIN, 2), first)
+    field(THIN, 3)
+    field(replace(THIN, conductivity_s_m=0.0238 + 1e-12), 2)
+    field(replace(THIN, inserts=(Inserts("rods", 0.08, 0.01, 0.04),)), 2)
     assert len(calls) == 5
     for place in (0, 80, 5000):  # in the zip's header, the array's header and the values
         content = bytearray(path.read_bytes())
         content[place] ^= 0x40
         path.write_bytes(content)
-        np.testing.assert_array_equal(cached(run, medium, 2), first)
+        np.testing.assert_array_equal(field(THIN, 2), first)
+
+
+def test_a_change_in_the_code_changes_the_key(tmp_path):
+    (tmp_path / "solver.py").write_text("STEPS = 1")
+    before = fingerprint(tmp_path, THIN)
+    (tmp_path / "solver.py").write_text("STEPS = 2")
+    assert fingerprint(tmp_path, THIN) != before
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch, caplog):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    np.testing.assert_array_equal(cached(lambda n: np.ones(n), 2), [1, 1])
+    np.testing.assert_array_equal(cached(lambda: np.ones(2)), [1, 1])
     assert "XDG_CACHE_HOME" in caplog.text

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from twlive.simulation.fdtd.kernels import PML_CELLS, E, Stencil, advance
-from twlive.simulation.fdtd.room import ARRAY_Z_M, WALLS, Room
+from twlive.simulation.fdtd.room import ARRAY_Z_M, WALLS, Domain
 from twlive.simulation.fdtd.solver import in_threads
 from twlive.support.arrays import Reals
 
@@ -48,7 +48,7 @@ def numba_run(s: Stencil, row: int, column: int, current: Reals) -> Reals:
 
 
 def main() -> None:
-    medium = Room().medium(replace(WALLS["reinforced"], spread=None))
+    medium = Domain().medium(replace(WALLS["reinforced"], spread=None))
     stencil, source = medium.stencil(medium.grid.longest_step_m), medium.grid.node(0, ARRAY_Z_M)
     current = np.sin(0.22 * np.arange(STEPS, dtype=np.float32))
     numba_run(stencil, *source, current[:8])

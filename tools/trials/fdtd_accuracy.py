@@ -3,15 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import hankel2
 
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.masonry import Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
-from twlive.simulation.fdtd.room import ARRAY_Z_M, BRICK, CARRIER_HZ, CELL_M, WALLS, Room
-from twlive.simulation.fdtd.solver import in_threads, line_source, pulse_response, steady_state
+from twlive.simulation.fdtd.room import ARRAY_Z_M, BRICK, CARRIER_HZ, CELL_M, WALLS, Domain
+from twlive.simulation.fdtd.solver import in_threads, pulse_response, steady_state
 from twlive.support.arrays import Complexes, Reals
 
 WAVENUMBER = 2 * np.pi * CARRIER_HZ / LIGHT_M_S
+
+
+def line_source(wavenumber: float, distance_m: Reals) -> Complexes:
+    """The exact field of a line source in free space."""
+    return np.asarray(-0.25j * hankel2(0, wavenumber * distance_m))
 
 
 def through_slab(wall: Masonry, wavenumber: float, x_m: Reals, z_m: float) -> Complexes:
@@ -51,14 +57,14 @@ def slab_error(cell_m: float) -> tuple[float, float]:
     return worst(field[seen] / through_slab(wall, WAVENUMBER, grid.x_m[seen], 0.24))
 
 
-def room_error(room: Room, z_m: float) -> tuple[float, float, float]:
+def room_error(domain: Domain, z_m: float) -> tuple[float, float, float]:
     """The paper's dielectric wall as a ratio to free space: both errors, and its two-way dB."""
-    grid, wall = room.grid, replace(BRICK, spread=None)
+    grid, wall = domain.grid, replace(BRICK, spread=None)
     behind, free = in_threads(
         lambda medium: steady_state(medium, (0.0, ARRAY_Z_M), CARRIER_HZ, z_m + 1.5)[0],
-        (room.medium(wall), room.medium(None)),
+        (domain.medium(wall), domain.medium(None)),
     )
-    row, seen = grid.node(0, z_m)[0], np.abs(grid.x_m) < 0.8 * room.half_width_m
+    row, seen = grid.node(0, z_m)[0], np.abs(grid.x_m) < 0.8 * domain.half_width_m
     x_m, ahead_m = grid.x_m[seen], z_m - ARRAY_Z_M
     ratio = behind[row, seen] / free[row, seen]
     exact = through_slab(wall, WAVENUMBER, x_m, ahead_m)
@@ -116,7 +122,7 @@ def main() -> None:
         for cells in (finest // 4, finest // 2, finest):
             size, phase = error(10 * CELL_M / cells)
             print(f"{name}, cells of λ/{cells}: magnitude {size:.2%}, phase {phase:.3f} rad")
-    size, phase, loss_db = room_error(Room(), 2.5)
+    size, phase, loss_db = room_error(Domain(), 2.5)
     print(f"the paper's room: magnitude {size:.2%}, phase {phase:.3f} rad, loss {loss_db:.1f} dB")
     print(f"PML, cells of λ/10: {pml_reflection_db(CELL_M):.0f} dB")
     for name, wall, together in (

@@ -12,7 +12,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from twlive.denoise.network import Activation
-from twlive.errors import UserError
 from twlive.paper import pictures, published
 from twlive.paper.journal import run_steps, write_text
 from twlive.paper.pairs import PANELS, Pairs, Simulated
@@ -73,12 +72,6 @@ _BESIDE_PIXELS = {Walking: 27, Standing: 5}
 
 def reproduce(folder: Path, plan: Plan) -> Results:
     """Run whatever `folder` does not hold yet, and write the results and pictures there."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"cannot make the folder {folder}: {error.strerror}. Name another with -o."
-        ) from error
     data, cells, sweep = Simulated(plan), list(_cells(plan)), list(_sweep(plan))
 
     steps: dict[str, Callable[[], Any]] = {}

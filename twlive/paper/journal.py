@@ -16,7 +16,6 @@ from twlive.support.kinds import Kind
 log = logging.getLogger(__name__)
 
 _JOURNAL = Kind.starting("a record of progress", rb'\{"[0-9a-f]{32}"')
-_CODE = fingerprint(*map(Path.read_bytes, sorted(Path(twlive.__file__).parent.rglob("*.py"))))
 
 
 def write_text(path: Path, text: str, kind: Kind) -> None:
@@ -26,7 +25,7 @@ def write_text(path: Path, text: str, kind: Kind) -> None:
 
 def run_steps(path: Path, plan: Plan, steps: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
     """Each step's JSON-able result. Those from another plan, or other code, are not reused."""
-    key = fingerprint(plan, _CODE)
+    key = fingerprint(Path(twlive.__file__).parent, plan)
     done: dict[str, Any] = {}
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
         done = json.loads(path.read_bytes())[key]

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.paper.doppler.echoes import Echoes
-from twlive.paper.doppler.imaging import FRAMES, frontal_images
+from twlive.paper.doppler.echoes import StrideEchoes
+from twlive.paper.doppler.imaging import frontal_images
 from twlive.paper.doppler.walker import random_walker
 from twlive.paper.plan import Plan
 from twlive.paper.published import ASPECTS
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import Build, Person
 from twlive.simulation.fdtd.room import WALLS
@@ -64,8 +64,8 @@ class Pairs(NamedTuple):
         if not held_out:
             return self.where(training), self.where(~training)
         people = self.person.max() + 1
-        strangers = self.person >= people - max(1, people // 5)
-        return self.where(training & ~strangers), self.where(strangers)
+        unseen = self.person >= people - max(1, people // 5)
+        return self.where(training & ~unseen), self.where(unseen)
 
 
 def joined(parts: Iterable[Pairs]) -> Pairs:
@@ -101,21 +101,21 @@ class Simulated:
 
     def _fields(self, wall: str | None) -> Complexes:
         log.info("  FDTD: %s", wall or "free space")
-        return self.plan.room.fields(None if wall is None else WALLS[wall])
+        return self.plan.domain.fields(None if wall is None else WALLS[wall])
 
     def _simulate_strides(self, wall: str, aspect_deg: int) -> Pairs:
         ratio = self.fields(wall) / self.fields(None)
-        strides = []
+        strides, frames = [], max(self.plan.frame_counts)
         for person in range(self.plan.walkers):
-            echoes = Echoes(random_walker(person).stride(aspect_deg))
-            clear = frontal_images(echoes.in_free_space())
+            echoes = StrideEchoes(random_walker(person).stride(aspect_deg))
+            clear = frontal_images(echoes.in_free_space(), frames)
             rng = np.random.default_rng([person, aspect_deg, list(WALLS).index(wall)])
             samples = islice(
-                echoes.through(ratio, self.plan.room.kept, rng), self.plan.wall_samples
+                echoes.through(ratio, self.plan.domain.kept, rng), self.plan.wall_samples
             )
             for take, sample in enumerate(samples):
-                labels = np.full(FRAMES, person), np.full(FRAMES, take), np.arange(FRAMES)
-                strides.append(Pairs(frontal_images(sample), clear, clear, *labels))
+                labels = np.full(frames, person), np.full(frames, take), np.arange(frames)
+                strides.append(Pairs(frontal_images(sample, frames), clear, clear, *labels))
         pairs = joined(strides)
         return pairs._replace(again=pairs.clear)
 
@@ -124,14 +124,14 @@ class Simulated:
         radar = Radar(
             Scene(wall=PANELS.get(capture)), seed=["clear", "again", *PANELS].index(capture)
         )
-        pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background())))
+        chain = Chain(Setup(radar.sensor, Calibration(radar.background())))
         images: list[Reals] = []
         for person, build in enumerate(_SUBJECTS):
             rng = np.random.default_rng(person)
             for take in range(self.plan.takes):
                 tones = radar.tones(10.0 * take, (_stand(build, rng),))
                 stamp_ns = len(images) * _TAKES_APART_NS
-                images.append(pipeline.process(Frame(len(images), stamp_ns, stamp_ns, tones)).raw)
+                images.append(chain.process(Frame(len(images), stamp_ns, stamp_ns, tones)).raw)
         return np.array(images)
 
 

@@ -29,7 +29,7 @@ def field_maps(data: Simulated) -> Figure:
     """The mean field of the element nearest the middle, and its standard deviation."""
     figure = Figure(figsize=(8, 7.5), layout="constrained")
     axes = figure.subplots(2, 1 + len(WALLS), sharex=True, sharey=True)
-    grid = data.plan.room.kept
+    grid = data.plan.domain.kept
     extent = grid.x_m[0], grid.x_m[-1], grid.z_m[0], grid.z_m[-1]
     for column, wall in enumerate([None, *WALLS]):
         axes[0, column].set_title((wall or "free space").replace("_", " "))

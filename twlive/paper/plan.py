@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from twlive.paper.published import FRAME_COUNTS, TRAINING_PERCENTS
-from twlive.simulation.fdtd.room import Room
+from twlive.simulation.fdtd.room import Domain
 
 HEADLINE_FRAMES = 10
 """Where the paper's tables II and III peak. It gives no count for table IV, which uses this too."""
@@ -13,7 +13,7 @@ HEADLINE_FRAMES = 10
 class Plan:
     prefix: str = ""
     """Of the files written, so that a quick run never replaces a full one."""
-    room: Room = field(default_factory=Room)
+    domain: Domain = field(default_factory=Domain)
     walkers: int = 10
     wall_samples: int = 5
     """Stochastic walls for each walker and aspect."""
@@ -28,7 +28,7 @@ class Plan:
 FULL = Plan()
 QUICK = Plan(
     "quick-",
-    Room(half_width_m=0.64, near_m=0.456, far_m=3.6),
+    Domain(half_width_m=0.64, near_m=0.456, far_m=3.6),
     walkers=3,
     frame_counts=(1, HEADLINE_FRAMES),
     takes=20,

@@ -15,7 +15,7 @@ from twlive.support.arrays import Complexes
 _SPLINE_MARGIN = 8
 
 
-class Echoes:
+class StrideEchoes:
     """Each element hears its own echo, so the one-way transfer function is squared.
 
     The 2D-to-3D scale is the spherical wave over the FDTD's own free-space field. That also takes

@@ -13,7 +13,8 @@ from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.room import CARRIER_HZ, ELEMENT_M
 from twlive.support.arrays import Complexes, Reals
 
-FRAMES = 30
+_DWELLS = 30
+"""Of one stride. They overlap."""
 DWELL_SAMPLES = 100
 DOPPLER_HZ = np.fft.fftfreq(DWELL_SAMPLES, 1 / SAMPLE_HZ)
 """Of each bin. An approaching scatterer's is positive."""
@@ -28,9 +29,9 @@ _SIGMA = 0.886 / 2.355 * _SINE_PER_CYCLE / len(ELEMENT_M)
 """A Gaussian point response as wide as the array's beam, in direction cosine."""
 
 
-def frontal_images(echoes: Complexes) -> Reals:
-    """(30, 92, 92) float32, from overlapping dwells of (samples, rows, columns) echoes."""
-    starts = np.linspace(0, len(echoes) - DWELL_SAMPLES, FRAMES).round().astype(int)
+def frontal_images(echoes: Complexes, frames: int) -> Reals:
+    """(frames, 92, 92) float32, from the first of 30 dwells of (samples, rows, columns) echoes."""
+    starts = np.linspace(0, len(echoes) - DWELL_SAMPLES, _DWELLS).round().astype(int)[:frames]
     return np.array([render(doppler_peaks(echoes[i : i + DWELL_SAMPLES])) for i in starts])
 
 

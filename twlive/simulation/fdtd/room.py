@@ -8,8 +8,8 @@ from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
-from twlive.simulation.fdtd.solver import Place, in_threads, steady_state
-from twlive.support.arrays import Complexes, Ints
+from twlive.simulation.fdtd.solver import in_threads, steady_state
+from twlive.support.arrays import Complexes
 
 CARRIER_HZ = 7.5e9
 CELL_M = 0.004
@@ -33,7 +33,9 @@ WALLS = {
 
 
 @dataclass(frozen=True)
-class Room:
+class Domain:
+    """The part of the room that is simulated: by default, all of it."""
+
     half_width_m: float = 1.0
     near_m: float = 0.0
     far_m: float = 4.0
@@ -74,19 +76,17 @@ class Room:
 
     def fields(self, wall: Masonry | None) -> Complexes:
         """(layers, elements, rows, columns) on `kept`: the mean and, with a wall, its deviation."""
+        left = cached(lambda: self._left_fields(wall), self, wall)
+        return np.concatenate([left, left[:, ::-1, :, ::-1]], axis=1)
+
+    def _left_fields(self, wall: Masonry | None) -> Complexes:
         grid, kept, medium = self.grid, self.kept, self.medium(wall)
         travel_m = float(np.hypot(self.half_width_m, self.far_m - ARRAY_Z_M)) + _RINGING_M
         rows = np.array([grid.node(0.0, z_m)[0] for z_m in kept.z_m])
         columns = np.array([grid.node(x_m, 0.0)[1] for x_m in kept.x_m])
 
         def run(x_m: float) -> Complexes:
-            return cached(_field, medium, (x_m, ARRAY_Z_M), CARRIER_HZ, travel_m, rows, columns)
+            field = steady_state(medium, (x_m, ARRAY_Z_M), CARRIER_HZ, travel_m)
+            return field[:, rows[:, None], columns]
 
-        left = np.stack(in_threads(run, ELEMENT_M[:5].tolist()), axis=1)
-        return np.concatenate([left, left[:, ::-1, :, ::-1]], axis=1)
-
-
-def _field(
-    medium: Medium, source: Place, tone_hz: float, travel_m: float, rows: Ints, columns: Ints
-) -> Complexes:
-    return steady_state(medium, source, tone_hz, travel_m)[:, rows[:, None], columns]
+        return np.stack(in_threads(run, ELEMENT_M[:5].tolist()), axis=1)

@@ -1,6 +1,7 @@
 """Running the FDTD from a line source, with a tone or a pulse.
 
-Results are transfer functions for exp(+jωt), scaled so that free space gives `line_source`.
+Results are transfer functions for exp(+jωt), scaled so that free space gives the two-dimensional
+Green's function, -j/4 H₀⁽²⁾(kr).
 """
 
 import math
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-from scipy.special import erf, hankel2
+from scipy.special import erf
 
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.kernels import PSI_EX, E, advance
@@ -24,11 +25,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _RAMP_PERIODS = 3
-
-
-def line_source(wavenumber: Reals | float, distance_m: Reals) -> Complexes:
-    """The field of a line source in free space: the two-dimensional Green's function."""
-    return np.asarray(-0.25j * hankel2(0, wavenumber * distance_m))
 
 
 def march(medium: Medium, source: Place, step_m: float, current: Reals) -> Iterator[Reals]:

@@ -16,8 +16,8 @@ from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.kernels import PML_CELLS
 from twlive.simulation.fdtd.kirchhoff import over_free_space
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
-from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
-from twlive.simulation.fdtd.solver import Place, in_threads, pulse_response
+from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, nodes_m
+from twlive.simulation.fdtd.solver import in_threads, pulse_response
 from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
 from twlive.support.arrays import Complexes, Reals
 
@@ -79,11 +79,14 @@ class FullWaveWall:
         travel_m = float(np.hypot(x_m[0], line_z_m)) + masonry.thickness_m + _RINGING_M
 
         def run(source_x_m: float) -> Complexes:
-            inputs = medium, (source_x_m, 0.0), line_z_m, TONE_HZ, travel_m, samples
-            return cached(_line_field, *inputs, _FADE_M)
+            """(samples, tones). Resampling drops only evanescent waves, which would alias."""
+            field = pulse_response(medium, (source_x_m, 0.0), line_z_m, TONE_HZ, travel_m)
+            fade = tukey(len(x_m), 2 * _FADE_M / (len(x_m) * _CELL_M))[:, None]
+            return np.asarray(resample(field[PML_CELLS:-PML_CELLS] * fade, samples), np.complex64)
 
-        field = np.array(in_threads(run, COLUMNS_X_M.tolist()))
-        self._field = np.ascontiguousarray(np.transpose([field.real, field.imag], (3, 0, 1, 2)))
+        columns_m = COLUMNS_X_M.tolist()
+        field = cached(lambda: np.array(in_threads(run, columns_m)), masonry, columns_m)
+        self._field = np.ascontiguousarray(field.transpose(2, 0, 1))
         self._line_m = np.stack([x_m[::_CELLS_PER_SAMPLE], np.full(samples, line_z_m)], axis=1)
         inside = (medium.grid.z_m > masonry.front_m) & (medium.grid.z_m < masonry.back_m)
         self._mean_permittivity = np.sqrt(medium.permittivity[inside]).mean() ** 2
@@ -113,21 +116,6 @@ class FullWaveWall:
         )
         layer = Layer(self.thickness_m, complex(self.masonry.permittivity, -loss))
         return np.asarray(slab_response((layer,), np.ones(1), tone_hz)[1][0])
-
-
-def _line_field(
-    medium: Medium,
-    source: Place,
-    z_m: float,
-    tone_hz: Reals,
-    travel_m: float,
-    samples: int,
-    fade_m: float,
-) -> Complexes:
-    """(samples, tones). Resampling drops only evanescent waves, which would otherwise alias."""
-    field = pulse_response(medium, source, z_m, tone_hz, travel_m)[PML_CELLS:-PML_CELLS]
-    fade = tukey(len(field), 2 * fade_m / (len(field) * medium.grid.width_m))
-    return np.asarray(resample(field * fade[:, None], samples), np.complex64)
 
 
 @lru_cache(maxsize=4)
