@@ -11,7 +11,7 @@ from tools.trials.calibration import ALL_FLAWS, FLAWS, Site, scan_of, watched
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
 from twlive.calibration.watch import RoomWatch
-from twlive.files.base import Part
+from twlive.files.base import Stretch
 from twlive.files.take import open_take
 from twlive.pipeline import RANGING, Chain, Pipeline
 from twlive.sensor.description import WALABOT_PRO
@@ -106,7 +106,7 @@ def test_one_pair_is_enough_for_a_background():
     [("nobody", 0, None), ("nobody", 7, None), *(("breathing", s, 1.73) for s in (35, 70, 105))],
 )
 def test_real_traces_are_told_apart(name, start_s, expected_m):
-    setup, *frames = open_take(MEASURED / f"{name}.npz").events(Part(start_s, start_s + 5))
+    setup, *frames = open_take(MEASURED / f"{name}.npz").events(Stretch(start_s, start_s + 5))
     tones, time_s = np.stack([f.tones for f in frames]), np.array([f.mono_ns / 1e9 for f in frames])
     found_m = Scan(setup.sensor, tones, time_s, (0.3, 8)).person_m()
     assert found_m == (expected_m and pytest.approx(expected_m, abs=0.2))

@@ -13,7 +13,8 @@ from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import Reflector
-from twlive.simulation.radar import Hardware, Radar
+from twlive.simulation.hardware import Hardware
+from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
 
 BIN = Path(sys.executable).parent

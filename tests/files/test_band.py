@@ -7,7 +7,8 @@ from tests.files.samples import random_tones, signals_of
 from twlive.errors import UserError
 from twlive.ranging.band import find_sensor
 from twlive.sensor.description import WALABOT_PRO
-from twlive.simulation.radar import Hardware, Radar
+from twlive.simulation.hardware import Hardware
+from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
 
 

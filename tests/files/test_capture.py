@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.files.samples import PRO, TINY, random_tones, read, save_capture, signals_of, tones_in
 from twlive.errors import UserError
 from twlive.files import npz
-from twlive.files.base import Part
+from twlive.files.base import Stretch
 from twlive.files.importers import json_arrays
 from twlive.files.importers.capture import write_capture
 from twlive.files.take import open_take
@@ -141,11 +141,11 @@ def test_stamps_in_order_are_never_changed(steps_s, origin_s):
     np.testing.assert_allclose(time_ns / 1e9, stamps_s, rtol=0, atol=1e-6)
 
 
-def test_a_part_counts_from_the_first_frame(path):
+def test_a_stretch_counts_from_the_first_frame(path):
     take = open_take(save_capture(path, TINY, SIGNALS, timestamps_s=1.8e9 + 0.1 * np.arange(6)))
-    assert [frame.seq for frame in list(take.events(Part(0.1, 0.3)))[1:]] == [1, 2]
+    assert [frame.seq for frame in list(take.events(Stretch(0.1, 0.3)))[1:]] == [1, 2]
     with pytest.raises(UserError, match="no good frame from 9 s"):
-        list(take.events(Part(9)))
+        list(take.events(Stretch(9)))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from twlive.files.importers import text_table
 from twlive.files.importers.layout import MAX_WHOLE_BYTES
 from twlive.files.importers.time_axis import exact_time_axis
 from twlive.sensor.description import WALABOT_PRO
-from twlive.simulation.radar import Hardware, Radar
+from twlive.simulation.hardware import Hardware
+from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
 
 TONES = random_tones(TINY, 12)

@@ -17,13 +17,13 @@ from tests.files.samples import (
     csv_text,
     frames_of,
     random_tones,
-    read,
     save_capture,
     signals_of,
 )
 from tests.files.test_recording import SECOND, rewrite
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
+from twlive.files.base import under_setups
 from twlive.files.importers.layout import Supplied
 from twlive.files.recording import messages as form
 from twlive.files.recording.writer import write_recording
@@ -100,15 +100,15 @@ def folder(tmp_path_factory):
 def check(path):
     tracemalloc.start()
     try:
-        given = Supplied(TINY.pairs, TINY.rate_hz)
-        json.dumps(summarise(open_take(path, given=given)), allow_nan=False)
-        setups, frames = read(path, given=given)
+        take = open_take(path, given=Supplied(TINY.pairs, TINY.rate_hz))
+        json.dumps(summarise(take), allow_nan=False)
+        frames = list(under_setups(take.events()))
     except UserError as error:
         assert str(error).isprintable()
         assert path.name in str(error)
     else:
-        for frame in frames:
-            assert frame.tones.shape == (len(setups[0].sensor.pairs), setups[0].sensor.tones)
+        for setup, frame in frames:
+            assert frame.tones.shape == (len(setup.sensor.pairs), setup.sensor.tones)
             assert np.isfinite(frame.tones).all()
     finally:
         peak_bytes = tracemalloc.get_traced_memory()[1]

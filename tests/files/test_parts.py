@@ -16,7 +16,7 @@ from tests.files.test_recording import SECOND
 from twlive.calibration.state import Calibration
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
-from twlive.files.base import Part
+from twlive.files.base import Stretch
 from twlive.files.export.outputs import write_outputs
 from twlive.files.recording.writer import SPARE_EVERY_FRAMES, write_recording
 from twlive.files.take import open_take
@@ -91,7 +91,7 @@ def test_parts_open_as_the_take_that_was_recorded(tmp_path, name):
         assert (len(paths), take.frames, take.duration_s, take.sensor_name) == (3, 30, 2.9, "hall")
         for got, due in zip(take.events(), events, strict=True):  # so no part restarts the pipeline
             np.testing.assert_equal(astuple(got)[:5], astuple(due)[:5])
-        _, *frames = take.events(Part(0.8, 2.2))
+        _, *frames = take.events(Stretch(0.8, 2.2))
         np.testing.assert_array_equal(tones_in(frames), TONES[8:22])
 
 

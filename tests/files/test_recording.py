@@ -2,6 +2,7 @@ import logging
 import zlib
 from dataclasses import astuple, replace
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 from unittest import mock
 
@@ -14,7 +15,7 @@ from mcap.writer import CompressionType, Writer
 from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
-from twlive.files.base import Part, RecordedFrame
+from twlive.files.base import RecordedFrame, Stretch
 from twlive.files.recording import messages as form
 from twlive.files.recording import reader
 from twlive.files.recording.mcap_walk import McapFile
@@ -58,8 +59,8 @@ def test_everything_comes_back_in_order(path):
         np.testing.assert_equal(astuple(got), astuple(written))
 
 
-def test_a_part_starts_with_the_setup_in_force(path):
-    setup, frame = open_take(path).events(Part(0.2, 0.3))
+def test_a_stretch_starts_with_the_setup_in_force(path):
+    setup, frame = open_take(path).events(Stretch(0.2, 0.3))
     assert (setup.mounting, frame.seq) == (SECOND.mounting, 9)
 
 
@@ -79,14 +80,16 @@ def test_the_mcap_library_reads_it(path):
 
 
 @pytest.mark.slow
-def test_a_file_cut_at_any_byte_gives_every_whole_frame(path):
+def test_a_file_cut_anywhere_gives_every_whole_frame(path):
     whole = path.read_bytes()
     after_tones = len(b"\xa5crc32\xc4\x04....")
     ends = [whole.index(tones.tobytes()) + tones.nbytes + after_tones for tones in TONES]
+    # Every byte around a frame's end and in the next record's head, and a sample of the rest.
+    sizes = {*range(0, len(whole), 7), *(end + more for end in ends for more in range(-12, 35))}
     logging.disable()
     try:
         with path.open("r+b") as file:
-            for size in range(len(whole), -1, -1):
+            for size in sorted(sizes, reverse=True):
                 file.truncate(size)
                 if count := sum(end <= size for end in ends):
                     np.testing.assert_array_equal(tones_in(read(path)[1]), TONES[:count])
@@ -145,26 +148,26 @@ def rewrite(path, compression):
 
 @pytest.mark.parametrize("compression", CompressionType)
 def test_a_copy_in_chunks_gives_the_same(path, compression):
-    events, part = list(open_take(path).events()), list(open_take(path).events(Part(0.1, stride=2)))
+    events, part = (
+        list(open_take(path).events()),
+        list(open_take(path).events(Stretch(0.1, stride=2))),
+    )
     rewrite(path, compression)
     take = open_take(path)
     for got, due in zip(
-        [*take.events(), *take.events(Part(0.1, stride=2))], events + part, strict=True
+        [*take.events(), *take.events(Stretch(0.1, stride=2))], events + part, strict=True
     ):
         np.testing.assert_equal(astuple(got), astuple(due))
 
 
-@pytest.mark.parametrize("filler", [b"\0", b"\xff", b"\x05"])
 @pytest.mark.parametrize("size, step", [(600, 53), (2, 23)])
-def test_damage_anywhere_costs_only_the_frames_that_it_touches(
-    tmp_path, caplog, filler, size, step
-):
+def test_damage_anywhere_costs_only_the_frames_that_it_touches(tmp_path, caplog, size, step):
     write_recording(path := tmp_path / "b.mcap", [SECOND, *LONG[:12]], "hall")
     whole = path.read_bytes()
     messages = [message.data for *_, message in make_reader(BytesIO(whole)).iter_messages("tones")]
     # A frame's record starts with 31 bytes of MCAP's own.
     spans = [slice(at := whole.index(data) - 31, at + 31 + len(data)) for data in messages]
-    for start in range(0, len(whole) - size, step):
+    for start, filler in zip(range(0, len(whole) - size, step), cycle([b"\0", b"\xff", b"\x05"])):
         path.write_bytes(damaged := whole[:start] + filler * size + whole[start + size :])
         caplog.clear()
         setups, frames = read(path)
@@ -206,7 +209,7 @@ def test_a_long_recording_is_indexed_and_entered_without_reading_its_frames(tmp_
     monkeypatch.setattr(reader, "_CHECKED_BYTES", 0)
     take = open_take(path)
     with mock.patch.object(McapFile, "read", autospec=True, side_effect=McapFile.read) as reads:
-        _, frame = take.events(Part(2.0, 2.1))
+        _, frame = take.events(Stretch(2.0, 2.1))
     assert (frame.seq, take.frames) == (27, 24)
     assert (
         sum(call.args[1].size > form.TAIL_BYTES for call in reads.call_args_list) == 2

@@ -5,7 +5,7 @@ import pytest
 
 from tests.files.samples import TINY, random_tones, save_capture, signals_of
 from twlive.errors import UserError
-from twlive.files.base import Part
+from twlive.files.base import Stretch
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.sources import file as module
@@ -58,7 +58,7 @@ def test_a_wait_respects_the_timeout_and_a_stall_is_not_raced_after(tmp_path, cl
 def test_a_loop_repeats_seq_while_mono_runs_on(tmp_path, monkeypatch, cache_bytes, end_s, seqs):
     monkeypatch.setattr(module, "CACHE_BYTES", cache_bytes)
     path = capture(tmp_path, 1.8e9 + 0.1 * np.arange(6))
-    source = FileSource(path, speed=None, loop=True, part=Part(0.1, end_s))
+    source = FileSource(path, speed=None, loop=True, stretch=Stretch(0.1, end_s))
     _, *frames = (source.read(0) for _ in range(10))
     assert [frame.seq for frame in frames] == seqs
     assert frames[6].time_ns == frames[0].time_ns
@@ -75,6 +75,6 @@ def test_only_a_short_file_is_kept_in_memory(tmp_path, monkeypatch, cache_bytes,
     assert (again.tones is not first.tones) == reread
 
 
-def test_an_empty_part_is_refused_at_once(tmp_path):
+def test_an_empty_stretch_is_refused_at_once(tmp_path):
     with pytest.raises(UserError, match="no good frame from 5 s"):
-        FileSource(capture(tmp_path, [0, 1]), loop=True, part=Part(5))
+        FileSource(capture(tmp_path, [0, 1]), loop=True, stretch=Stretch(5))

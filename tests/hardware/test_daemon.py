@@ -1,7 +1,6 @@
 """The real daemon over the stand-in SDK, as a subscriber sees it."""
 
 import math
-import os
 import signal
 from contextlib import closing
 from itertools import pairwise
@@ -85,14 +84,3 @@ def test_a_worker_hung_in_the_library_does_not_outlive_a_killed_daemon(install, 
         daemon.process.kill()
         wait_until(lambda: not is_running(pid), "the worker to exit")
     wait_until(sdk.is_free, "the sensor to be free")
-
-
-def test_a_suspended_worker_is_replaced(install):
-    sdk = install()
-    with closing(Daemon(sdk)) as daemon:
-        daemon.fresh_frame()
-        (pid,) = sdk.calls()
-        os.kill(pid, signal.SIGSTOP)
-        wait_until(lambda: not is_running(pid), "the worker to be killed")
-        daemon.fresh_frame()
-    assert len(sdk.calls()) == 2

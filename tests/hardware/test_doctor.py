@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,15 +12,16 @@ import pytest
 from tests.hardware.daemon import TWLIVE
 from tests.hardware.standin.sdk import FAULTS, SHUFFLED, write_signals
 from tests.hardware.test_service_files import UNIT
-from twlive.pipeline import Setup
+from twlive.config.settings import Config
+from twlive.pipeline import Chain, Setup
 from twlive.ranging.tones import exact_tones
 from twlive.sensor.antennas import ANTENNA_M
+from twlive.service.doctor import speed
 from twlive.service.doctor.antennas import check_antennas
-from twlive.service.doctor.assumptions import check_assumptions
-from twlive.service.doctor.flaws import check_flaws
 from twlive.service.doctor.host import Host, check_holders, check_host
 from twlive.service.doctor.probe import Burst, probe
 from twlive.service.doctor.sandbox import check_sandbox
+from twlive.service.doctor.signals import check_assumptions, check_flaws
 from twlive.simulation.flaws import Flaws
 from twlive.simulation.hardware import Hardware
 from twlive.simulation.radar import Radar
@@ -220,6 +222,19 @@ def test_the_command_names_pairs_that_give_zeros(install):
     assert line.startswith("warn") and "tx=1 rx=2" in line and "tx=4 rx=7" in line
 
 
+def test_the_load_counts_work_that_is_due_only_now_and_then(monkeypatch):
+    clock, process = SimpleNamespace(now_ns=0, worked_ns=0), Chain.process
+
+    def each_second_costs_two(chain, frame):
+        if frame.mono_ns - clock.worked_ns >= 10**9:
+            clock.worked_ns, clock.now_ns = frame.mono_ns, clock.now_ns + 2 * 10**9
+        return process(chain, frame)
+
+    monkeypatch.setattr(Chain, "process", each_second_costs_two)
+    monkeypatch.setattr(speed, "time", SimpleNamespace(monotonic_ns=lambda: clock.now_ns))
+    assert speed.check_speed(Config()).verdict == "warn"
+
+
 PLACES_M = np.array(list(ANTENNA_M.values()))
 
 
@@ -234,15 +249,23 @@ PLACES_M = np.array(list(ANTENNA_M.values()))
         (PLACES_M + 0.01 * np.eye(18, 3, -16) * (1, 0, 0), False, "warn", "antenna 17 9 mm"),
         (PLACES_M * (1, -1, 1), False, "warn", "Directions may be wrong"),
         (None, False, "note", "does not say"),
-        (0 * PLACES_M, False, "note", "does not say"),
     ],
 )
-def test_our_antennas_are_held_against_the_sdks(install, places, mirrored, verdict, words):
-    sdk = install()
-    if places is not None:
-        places.tofile(sdk.folder / "antennas")
-    finding = check_antennas(burst_of(Host()).antennas, mirrored)
+def test_our_antennas_are_held_against_the_sdks(places, mirrored, verdict, words):
+    finding = check_antennas(places, mirrored)
     assert finding.verdict == verdict and words in f"{finding.detail} {finding.mend}"
+
+
+@pytest.mark.parametrize(
+    ("said", "heard"),
+    [(PLACES_M, PLACES_M), (0 * PLACES_M, None), (None, None)],
+    ids=["places", "zeros", "an error"],
+)
+def test_the_sdk_is_asked_for_its_antennas(install, said, heard):
+    sdk = install()
+    if said is not None:
+        said.tofile(sdk.folder / "antennas")
+    np.testing.assert_equal(burst_of(Host()).antennas, heard)
 
 
 def test_a_crash_in_the_undocumented_call_costs_nothing_else(install):

@@ -18,6 +18,7 @@ from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sources.protocol import Outage
+from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.source import WalabotSource
 
 # Takes the interpreter's place: fills the shared memory, sends a script of packets, and exits.
@@ -71,7 +72,7 @@ def hear(impostor, packets, scale=1.0):
             np.append(WALABOT_PRO.time_s, signals * scale).tofile(f"{impostor}.{slot}")
     Path(f"{impostor}.packets").write_text("".join(f"{packet.hex()}\n" for packet in packets))
     events = []
-    with closing(WalabotSource(python=str(impostor))) as source:
+    with closing(WalabotSource(Launch(python=str(impostor)))) as source:
         while not (events and isinstance(events[-1], Outage)):
             events.append(source.read(PATIENCE_S))
         assert np.isfinite(list(source.status().values())).all()

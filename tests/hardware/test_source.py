@@ -53,7 +53,7 @@ def served_index(frame, served):
 
 
 def test_gives_the_sensors_description_and_then_each_triggers_tones(sdk, served, caplog):
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         begun_ns, begun_mono_ns = time.time_ns(), time.monotonic_ns()
         setup, first = events_until(source, Frame)
         taken = [first, *frames(source, 15)]
@@ -69,7 +69,7 @@ def test_gives_the_sensors_description_and_then_each_triggers_tones(sdk, served,
 
 
 def test_follows_each_generations_call_sequence(sdk):
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         frames(source, 1)
     session = ["ConnectAny", "SetProfile(0x20000)", "SetDynamicImageFilter(0)", "Start"]
     session += ["Stop", "Disconnect"]
@@ -80,7 +80,7 @@ def test_follows_each_generations_call_sequence(sdk):
 def test_the_next_trigger_is_under_way_while_the_caller_works(install):
     sdk = install()
     sdk.set_fault("counted")
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         frames(source, 1)
         (pid,) = sdk.calls()
         # One frame described the sensor, one was returned, and the third needs no `read`.
@@ -90,7 +90,7 @@ def test_the_next_trigger_is_under_way_while_the_caller_works(install):
 def test_the_rate_caps_the_triggers_themselves(install):
     sdk = install()
     sdk.set_fault("counted")
-    with closing(WalabotSource(rate_hz=10)) as source:
+    with closing(WalabotSource(Launch(), rate_hz=10)) as source:
         begun_s = time.monotonic()
         taken = frames(source, 5)
     (calls,) = sdk.calls().values()
@@ -100,7 +100,7 @@ def test_the_rate_caps_the_triggers_themselves(install):
 
 def test_a_worker_waiting_for_a_slow_rate_still_releases_the_sensor(install):
     sdk = install()
-    with closing(WalabotSource(rate_hz=0.01)) as source:
+    with closing(WalabotSource(Launch(), rate_hz=0.01)) as source:
         events_until(source, Setup)
     assert next(iter(sdk.calls().values()))[-2:] == ["Stop", "Disconnect"]
 
@@ -111,7 +111,7 @@ def test_signals_come_from_the_c_buffers_of_the_copy_that_the_binding_drives(
     sdk = install("1.2")
     with sdk.binding.open("a") as binding:
         binding.write(f"del GetSignal\nother_sdk = ctypes.CDLL({str(libraries['1.0'])!r})\n")
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         served_index(*frames(source, 1), served)
 
 
@@ -120,7 +120,7 @@ def test_a_named_binding_and_library_need_no_search_path(install, served, tmp_pa
     monkeypatch.delenv("PYTHONPATH")
     copy = tmp_path / "other.so"
     copy.write_bytes(sdk.library.read_bytes())
-    with closing(WalabotSource(binding=sdk.binding, library=copy)) as source:
+    with closing(WalabotSource(Launch(binding=sdk.binding, library=copy))) as source:
         served_index(*frames(source, 1), served)
         mapped = Path(f"/proc/{next(iter(sdk.calls()))}/maps").read_text()
     assert str(copy) in mapped and str(sdk.library) not in mapped
@@ -150,7 +150,7 @@ def GetSignal(pair):
 def test_a_binding_with_no_c_library_works_and_is_mentioned_once(install, served, caplog):
     sdk = install()
     sdk.binding.write_text(PURE_PYTHON.format(pairs=SHUFFLED.pairs, path=str(sdk.signals)))
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         assert served_index(*frames(source, 1), served) == 2
         (sdk.folder / "WalabotAPI.py.crash").touch()
         events_until(source, Outage)
@@ -164,7 +164,7 @@ def test_a_binding_with_no_c_library_works_and_is_mentioned_once(install, served
 )
 def test_a_fault_in_mid_stream_leaves_a_gap_and_only_true_frames(install, served, fault, words):
     sdk = install("1.2")
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         events = events_until(source, Frame)
         with sdk.fault(fault):
             events += events_until(source, Outage, words)
@@ -191,7 +191,7 @@ def test_a_fault_from_the_start_gives_no_frame_until_it_ends(
     install, served, generation, fault, words
 ):
     sdk = install(generation)
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         with sdk.fault(fault):
             events = events_until(source, Outage, words) + events_until(source, Outage, words)
         assert not any(isinstance(event, Frame) for event in events)
@@ -204,7 +204,7 @@ def test_a_hang_in_the_very_first_connection_ends_long_before_a_slow_one_would(
     monkeypatch.setattr(patience, "IDLE_S", 0.5)
     monkeypatch.setattr(patience, "FIRST_CONNECT_S", 10 * PATIENCE_S)
     sdk = install()
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         with sdk.fault("hung_connecting"):
             events_until(source, Outage, "hung in connecting")
         frames(source, 1)
@@ -219,7 +219,7 @@ def test_a_connection_that_is_slow_but_at_work_is_left_to_finish(install, monkey
         binding.write(
             "    end = time.time() + 1.2\n    while time.time() < end: pass\n    _connect()"
         )
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         assert [type(event) for event in events_until(source, Frame)] == [Setup, Frame]
 
 
@@ -241,14 +241,14 @@ def test_a_board_whose_first_trigger_is_slow_is_not_locked_out(install, monkeypa
     with sdk.binding.open("a") as binding:
         binding.write("import time\n_waits, _trigger = [0.4], Trigger\n")
         binding.write("def Trigger(): time.sleep(_waits.pop() if _waits else 0); _trigger()\n")
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         events = events_until(source, Frame)
     assert [type(event) for event in events[:4]] == [Outage, Outage, Outage, Setup]
 
 
 def test_a_worker_told_to_stop_releases_the_sensor_and_is_replaced(install):
     sdk = install()
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         frames(source, 1)
         (pid,) = sdk.calls()
         os.kill(pid, signal.SIGTERM)
@@ -258,10 +258,21 @@ def test_a_worker_told_to_stop_releases_the_sensor_and_is_replaced(install):
     assert sdk.calls()[pid][-2:] == ["Stop", "Disconnect"]
 
 
+def test_a_suspended_worker_is_killed_and_replaced(install):
+    sdk = install()
+    with closing(WalabotSource(Launch())) as source:
+        frames(source, 1)
+        (pid,) = sdk.calls()
+        os.kill(pid, signal.SIGSTOP)
+        events_until(source, Outage, "hung in a trigger")
+        frames(source, 1)
+        assert not is_running(pid)
+
+
 def test_another_board_gets_a_new_setup(install):
     sdk = install()
     other = replace(SHUFFLED, pairs=SHUFFLED.pairs[::-1])
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         frames(source, 1)
         with sdk.fault("absent"):
             events_until(source, Outage)
@@ -273,7 +284,7 @@ def test_a_profile_with_a_shorter_record_is_no_fault(install):
     sdk = install()
     narrow = replace(SHUFFLED, samples=4096, rate_hz=51.2e9)
     write_signals(sdk.signals, simulate(2, sensor=narrow), narrow)
-    with closing(WalabotSource(profile="sensor_narrow")) as source:
+    with closing(WalabotSource(Launch(profile="sensor_narrow"))) as source:
         assert events_until(source, Frame)[0].sensor == narrow
     assert "SetProfile(0x20001)" in next(iter(sdk.calls().values()))
 
@@ -282,7 +293,7 @@ def test_a_few_pairs_give_frames_too(install):
     sdk = install()
     few = replace(SHUFFLED, pairs=SHUFFLED.pairs[:12])
     write_signals(sdk.signals, simulate(2, sensor=few), few)
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         setup, frame = events_until(source, Frame)
     assert (setup.sensor, frame.tones.shape) == (few, (12, 137))
 
@@ -298,7 +309,7 @@ def test_a_few_pairs_give_frames_too(install):
 def test_a_library_that_cannot_load_is_explained(install, tmp_path, content, words):
     install()
     (tmp_path / "lib.so").write_bytes(content)
-    with closing(WalabotSource(library=tmp_path / "lib.so")) as source:
+    with closing(WalabotSource(Launch(library=tmp_path / "lib.so"))) as source:
         assert words in events_until(source, Outage)[-1].cause
 
 
@@ -311,7 +322,7 @@ def test_a_broken_interpreter_is_explained(tmp_path, script, words):
     python = tmp_path / "python"
     python.write_text(script)
     python.chmod(0o755)
-    with closing(WalabotSource(python=str(python))) as source:
+    with closing(WalabotSource(Launch(python=str(python)))) as source:
         assert words in events_until(source, Outage)[-1].cause
 
 
@@ -332,7 +343,7 @@ def test_another_interpreter_gets_the_users_search_path_but_not_ours(
     python.chmod(0o755)
     monkeypatch.setenv("PYTHONHOME", "/nowhere")
     monkeypatch.setenv("PYTHONPATH", f"{sysconfig.get_path('stdlib')}:{sdk.folder}")
-    with closing(WalabotSource(python=str(python))) as source:
+    with closing(WalabotSource(Launch(python=str(python)))) as source:
         frames(source, 1)
     assert (tmp_path / "python.path").read_text() == f"{sdk.folder}\n"
 
@@ -340,13 +351,13 @@ def test_another_interpreter_gets_the_users_search_path_but_not_ours(
 def test_it_needs_no_memfd_create_in_python(install, served, monkeypatch):
     install()
     monkeypatch.delattr(os, "memfd_create", raising=False)
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         served_index(*frames(source, 1), served)
 
 
 def test_a_sweep_inside_get_signal_is_timed(install):
     install().set_fault("late_sweep")
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         frames(source, 3)
         status = source.status()
     assert 40 <= status["get_signal_ms"] <= status["get_signal_max_ms"]
@@ -357,7 +368,7 @@ def test_a_bad_pair_and_an_unwritable_log_are_not_blamed_on_the_cable(sdk, fault
     sdk.set_fault(fault)
     if fault == "log":
         (sdk.folder / "logs").symlink_to("nowhere")
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         cause = events_until(source, Outage)[-1].cause
     assert words in cause.partition(" (")[0]
     assert "cable" not in cause and "plug" not in cause
@@ -382,7 +393,7 @@ def test_the_worker_alone_gets_an_executable_stack_if_the_library_needs_one(
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.check=0")
     with sdk.binding.open("a") as binding:
         binding.write(NEW_GLIBC.format(refuses=refuses))
-    with closing(WalabotSource()) as source:
+    with closing(WalabotSource(Launch())) as source:
         (event,) = events_until(source, (Setup, Outage))
     assert "libc6" in event.cause if refuses else event.sensor == SHUFFLED
     assert os.environ["GLIBC_TUNABLES"] == "glibc.malloc.check=0"

@@ -85,14 +85,14 @@ class Replay:
         start_s: float = 0.0,
         end_s: float = math.inf,
     ) -> "FileSource":
-        from twlive.files.base import Part
+        from twlive.files.base import Stretch
         from twlive.sources.file import FileSource
 
         return FileSource(
             self.file,
             speed=speed,
             loop=loop,
-            part=Part(start_s, end_s),
+            stretch=Stretch(start_s, end_s),
             background=self.background,
             overrides=self.overrides,
             model=self.model,

@@ -46,7 +46,7 @@ class RecordedFrame(Frame):
 
 
 @dataclass(frozen=True)
-class Part:
+class Stretch:
     """Every `stride`-th frame from `start_s` up to, but not including, `end_s`.
 
     Both count from the file's first frame, by the clock that never goes back.
@@ -57,7 +57,7 @@ class Part:
     stride: int = 1
 
 
-WHOLE = Part()
+WHOLE = Stretch()
 
 
 class TakeFile(ABC):
@@ -81,7 +81,7 @@ class TakeFile(ABC):
         """A recording is walked once to tell. It may list a frame that turns out to be bad."""
 
     @abstractmethod
-    def events(self, part: Part = WHOLE) -> Events:
+    def events(self, stretch: Stretch = WHOLE) -> Events:
         """The frames, one in memory at a time, each change of setup before its first frame.
 
         A bad frame is logged and left out. No good frame at all is a `UserError`.
@@ -96,9 +96,9 @@ class TakeFile(ABC):
         """From the first frame to the last."""
         return float(self.timeline.age_ns[-1] / 1e9)
 
-    def indices(self, part: Part) -> range:
-        first, end = self.timeline.age_s.searchsorted((part.start_s, part.end_s))
-        return range(first, end, part.stride)
+    def indices(self, stretch: Stretch) -> range:
+        first, end = self.timeline.age_s.searchsorted((stretch.start_s, stretch.end_s))
+        return range(first, end, stretch.stride)
 
     def _lose(self, line: str, file: Path | None = None) -> None:
         """Say it once, since a take may be read many times over."""
@@ -109,14 +109,14 @@ class TakeFile(ABC):
             self.losses.append(line)
         self._lost.add(line)
 
-    def _finish(self, good: int, part: Part) -> None:
-        """Sum up a pass over `part`, which must have given a good frame."""
+    def _finish(self, good: int, stretch: Stretch) -> None:
+        """Sum up a pass over `stretch`, which must have given a good frame."""
         if len(self._lost) > self._summed_up:
             self._summed_up = len(self._lost)
             log.warning("%s: %d bad frames or places were left out", self.path, self._summed_up)
         if not good:
-            end = "the end" if part.end_s == math.inf else f"{part.end_s:g} s"
+            end = "the end" if stretch.end_s == math.inf else f"{stretch.end_s:g} s"
             raise NoGoodFrameError(
-                f"{self.path} has no good frame from {part.start_s:g} s to {end}. "
+                f"{self.path} has no good frame from {stretch.start_s:g} s to {end}. "
                 "`twlive info` tells how long the file is."
             )

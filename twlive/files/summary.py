@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from twlive.files.base import NoGoodFrameError, Part, RecordedFrame, TakeFile, under_setups
+from twlive.files.base import NoGoodFrameError, RecordedFrame, Stretch, TakeFile, under_setups
 from twlive.pipeline import Setup
 from twlive.ranging.background import fit_background
 from twlive.ranging.strongest import strongest_echo_m
@@ -22,7 +22,7 @@ def summarise(take: TakeFile) -> dict[str, Any]:
     """The keys are those of `twlive info --json`, in docs/files.md."""
     try:
         stride = math.ceil(take.frames / _SAMPLED_FRAMES)
-        sample = list(under_setups(take.events(Part(stride=stride))))
+        sample = list(under_setups(take.events(Stretch(stride=stride))))
     except NoGoodFrameError:
         sample = list(islice(under_setups(take.events()), _SAMPLED_FRAMES))
     sensor, gaps, (_, first) = take.sensor, take.timeline.gaps(), sample[0]

@@ -63,19 +63,19 @@ class Receiver:
         # Each flaw draws on its own generator, so that adding one changes nothing else.
         self._noise = rng
         self._bursts, self._jitter, self._flutter = rng.spawn(3)
-        if strangers := set(flaws.noisy_pairs + flaws.dead_pairs) - set(sensor.pairs):
-            raise ValueError(f"the flawed pairs {sorted(strangers)} are not among the sensor's")
+        if unknown := set(flaws.noisy_pairs + flaws.dead_pairs) - set(sensor.pairs):
+            raise ValueError(f"the flawed pairs {sorted(unknown)} are not among the sensor's")
         noisy_db = np.array([[flaws.noisy_db * (p in flaws.noisy_pairs)] for p in sensor.pairs])
         self._deviation = 10 ** ((noise_db + noisy_db) / 20) * np.sqrt(sensor.tones)
         self._dead = [sensor.pairs.index(pair) for pair in flaws.dead_pairs]
         range_m = np.abs(fft.fftfreq(sensor.tones)) * sensor.unambiguous_range_m
         extra = (10 ** (flaws.near_noise_db / 10) - 1) / (1 + (range_m / flaws.near_noise_m) ** 8)
-        self._noise_by_gate = np.sqrt(1 + extra).astype(np.float32)
+        self._noise_by_range = np.sqrt(1 + extra).astype(np.float32)
         self._wobble = _complex_normal(self._flutter, (1 + sensor.tones,))
         self._wobble_s = 0.0
 
     def flutter(self, static: Complexes, times_s: Reals) -> Complexes:
-        """(frames, pairs, tones): the static echoes, each gate's gain wandering about 1."""
+        """(frames, pairs, tones): the static echoes, each range bin's gain wandering about 1."""
         if self._flaws.flutter_db is None:
             return static
         wobbles = np.empty((len(times_s), 1, len(self._wobble)), np.complex64)
@@ -106,7 +106,7 @@ class Receiver:
 
         noise = _complex_normal(self._noise, signal.shape)
         if flaws.near_noise_db:
-            noise = fft.fft(fft.ifft(noise) * self._noise_by_gate)
+            noise = fft.fft(fft.ifft(noise) * self._noise_by_range)
         if flaws.burst_tones:
             for frame in noise:
                 share = self._bursts.binomial(averaged, flaws.burst_share) / averaged

@@ -7,12 +7,10 @@ from twlive.sensor.antennas import INTERNAL_DELAY_S, LIGHT_M_S, pair_positions_m
 from twlive.simulation.bodies import Body, Reflector
 from twlive.simulation.echoes import Echoes
 from twlive.simulation.flaws import Receiver
-from twlive.simulation.hardware import Hardware, random_hardware
+from twlive.simulation.hardware import Hardware
 from twlive.simulation.scenes import Scene
 from twlive.simulation.waves import phasors
 from twlive.support.arrays import Complexes, Reals
-
-__all__ = ["COUPLING_PEAK", "Hardware", "Radar", "random_hardware"]
 
 COUPLING_PEAK = 0.076
 _RINGING = ((0.65, -13.0), (1.1, -18.0))

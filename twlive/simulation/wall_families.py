@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from twlive.simulation.walls import Layer, Screen, Slab, Wall
+from twlive.simulation.walls import Layer, PhaseScreen, Slab, Wall
 from twlive.support.arrays import Reals
 
 _WAVELENGTH_M = 0.042
@@ -37,7 +37,7 @@ def _drywall(rng: Generator) -> tuple[Layer, ...]:
     return (*board, Layer(rng.uniform(0.05, 0.1), AIR), *board)
 
 
-def rough_screen(rng: Generator, rms_m: float, scale_m: float) -> Screen:
+def rough_screen(rng: Generator, rms_m: float, scale_m: float) -> PhaseScreen:
     """A random field whose correlation falls to 1/e at about `scale_m`, with a grain of its own."""
     waves = 24
     stretch = (1.0, 1.0) if rng.random() < 0.5 else (1.0, log_uniform(rng, 0.05, 2.0))

@@ -97,7 +97,7 @@ def _ripple_table(
     return (slab_response(layers, _TABLE_COSINES, tone_hz)[0] * advance).astype(np.complex64)
 
 
-Screen: TypeAlias = Callable[[Reals, Reals], tuple[Reals, Reals]]
+PhaseScreen: TypeAlias = Callable[[Reals, Reals], tuple[Reals, Reals]]
 """From x and y on the wall to the amplitude factor and the extra path in metres there."""
 
 
@@ -110,7 +110,7 @@ class Slab:
 
     standoff_m: float
     layers: tuple[Layer, ...]
-    screen: Screen | None = None
+    screen: PhaseScreen | None = None
 
     @property
     def thickness_m(self) -> float:

@@ -9,6 +9,7 @@ from twlive.errors import UserError
 from twlive.sources.file import FileSource
 from twlive.sources.protocol import Source
 from twlive.sources.sim import SimSource
+from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.source import WalabotSource
 
 log = logging.getLogger(__name__)
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 def open_source(config: Config, model: Model | None = None) -> Source:
     """`model` lets a file say that it was recorded under another."""
     if config.source == "walabot":
-        return WalabotSource(**config.walabot.model_dump(), rate_hz=config.rate_hz)
+        return WalabotSource(Launch(**config.walabot.model_dump()), config.rate_hz)
     if config.source == "sim":
         return SimSource(config.rate_hz)
     if "/" not in config.source and not Path(config.source).exists():

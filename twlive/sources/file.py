@@ -3,14 +3,14 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
-from twlive.files.base import WHOLE, Events, Files, Part, RecordedFrame
+from twlive.files.base import WHOLE, Events, Files, RecordedFrame, Stretch, TakeFile
 from twlive.files.retime import noting_no_time
 from twlive.files.take import open_take
 from twlive.files.timeline import ASSUMED_PERIOD_NS
@@ -45,17 +45,16 @@ class FileSource:
         *,
         speed: float | None = 1.0,
         loop: bool = False,
-        part: Part = WHOLE,
+        stretch: Stretch = WHOLE,
         background: Path | None = None,
         overrides: Overrides = NO_OVERRIDES,
         model: Model | None = None,
     ) -> None:
         self.take = open_take(path, background)
-        self._part = part
         self._speed = speed
-        self.is_whole = self._part == WHOLE
-        steady = self._steady(self._rounds() if loop else self._once())
-        settled = (overrides.settle(e) if isinstance(e, Setup) else e for e in steady)
+        self.is_whole = stretch == WHOLE
+        events = _rounds(self.take, stretch) if loop else self.take.events(stretch)
+        settled = (overrides.settle(e) if isinstance(e, Setup) else e for e in _monotonic(events))
         self._stream = _noting_models(noting_no_time(settled, self.take.path), model)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = chain([next(self._stream), next(self._stream)], self._stream)
@@ -97,41 +96,39 @@ class FileSource:
                 self._due_s = now_s
         self._last_ns = frame.mono_ns
 
-    def _once(self) -> Iterator[Setup | Frame]:
-        return self.take.events(self._part)
 
-    def _rounds(self) -> Iterator[Setup | Frame]:
-        cache: list[Setup | Frame] = []
-        room = CACHE_BYTES
-        for event in self._once():
-            room -= _weight_bytes(event)
-            if room >= 0:
-                cache.append(event)
-            else:
-                cache.clear()
-            yield event
-        while True:
-            yield from cache or self._once()
+def _rounds(take: TakeFile, stretch: Stretch) -> Events:
+    cache: list[Setup | Frame] = []
+    free_bytes = CACHE_BYTES
+    for event in take.events(stretch):
+        free_bytes -= _weight_bytes(event)
+        if free_bytes >= 0:
+            cache.append(event)
+        else:
+            cache.clear()
+        yield event
+    while True:
+        yield from cache or take.events(stretch)
 
-    @staticmethod
-    def _steady(events: Iterator[Setup | Frame]) -> Events:
-        """Shift `mono_ns` wherever it would go back, and leave out setups that change nothing."""
-        setup, last, shift_ns, period_ns = None, None, 0, ASSUMED_PERIOD_NS
-        for event in events:
-            if isinstance(event, Setup):
-                if event is not setup:
-                    is_redrawn = setup is not None and event.differs_only_in_room(setup)
-                    yield replace(event, is_redrawn=True) if is_redrawn else event
-                    setup = event
-                continue
-            if last is not None:
-                step_ns = event.mono_ns - last.mono_ns
-                if step_ns < 0 or (step_ns == 0 and event.seq <= last.seq):
-                    shift_ns += period_ns - step_ns
-                elif 0 < step_ns <= MAX_PAUSE_S * 1e9:
-                    period_ns = step_ns
-            last = event
-            yield replace(event, mono_ns=event.mono_ns + shift_ns) if shift_ns else event
+
+def _monotonic(events: Events) -> Events:
+    """Shift `mono_ns` wherever it would go back, and leave out setups that change nothing."""
+    setup, last, shift_ns, period_ns = None, None, 0, ASSUMED_PERIOD_NS
+    for event in events:
+        if isinstance(event, Setup):
+            if event is not setup:
+                is_redrawn = setup is not None and event.differs_only_in_room(setup)
+                yield replace(event, is_redrawn=True) if is_redrawn else event
+                setup = event
+            continue
+        if last is not None:
+            step_ns = event.mono_ns - last.mono_ns
+            if step_ns < 0 or (step_ns == 0 and event.seq <= last.seq):
+                shift_ns += period_ns - step_ns
+            elif 0 < step_ns <= MAX_PAUSE_S * 1e9:
+                period_ns = step_ns
+        last = event
+        yield replace(event, mono_ns=event.mono_ns + shift_ns) if shift_ns else event
 
 
 def _noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Events:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from twlive.denoise.model import Model
 from twlive.errors import UserError
-from twlive.files.base import Part, TakeFile
+from twlive.files.base import Stretch, TakeFile
 from twlive.files.recording.reader import Recording
 from twlive.files.take import open_take
 from twlive.pipeline import IMAGING, Chain, Setup
@@ -68,7 +68,7 @@ class _Reader:
     def read(self, take: TakeFile, stride: int = 1) -> dict[int, Look]:
         """Each frame, by its place in the file."""
         looks: dict[int, Look] = {}
-        events: Iterable[Setup | Frame] = take.events(Part(stride=stride))
+        events: Iterable[Setup | Frame] = take.events(Stretch(stride=stride))
         imager: Chain
         for event in with_progress(events, f"Reading {take.path.name}", take.frames // stride + 1):
             if isinstance(event, Setup):

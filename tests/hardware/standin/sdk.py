@@ -15,7 +15,8 @@ import numpy as np
 from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 from twlive.simulation.bodies import Reflector
-from twlive.simulation.radar import Hardware, Radar
+from twlive.simulation.hardware import Hardware
+from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
 from twlive.support.arrays import Complexes
 from twlive.support.atomic import replacing

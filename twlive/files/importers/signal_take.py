@@ -12,7 +12,7 @@ import numpy as np
 
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
-from twlive.files.base import WHOLE, Events, Part, TakeFile
+from twlive.files.base import WHOLE, Events, Stretch, TakeFile
 from twlive.files.importers.layout import Trigger, Triggers
 from twlive.files.timeline import Timeline, mend_timestamps
 from twlive.pipeline import Setup
@@ -55,15 +55,15 @@ class SignalTake(TakeFile):
     def timeline(self) -> Timeline:
         return Timeline.of(np.arange(self._signals.frames), self._time_ns)
 
-    def events(self, part: Part = WHOLE) -> Events:
+    def events(self, stretch: Stretch = WHOLE) -> Events:
         good = 0
-        for index, tones in self._tones(self._signals, self.indices(part), "frame"):
+        for index, tones in self._tones(self._signals, self.indices(stretch), "frame"):
             if not good:
                 yield self._setup
             good += 1
             times_ns = int(self._time_ns[index]), int(self.timeline.age_ns[index])
             yield Frame(index, *times_ns, tones, (NO_TIME,) if self._untold[index] else ())
-        self._finish(good, part)
+        self._finish(good, stretch)
 
     def _usual_trigger(self) -> Trigger:
         first = range(min(self._signals.frames, _LAYOUT_ATTEMPTS))

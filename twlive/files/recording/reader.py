@@ -15,7 +15,7 @@ import numpy as np
 from mcap.records import Header, Metadata
 
 from twlive.errors import UserError
-from twlive.files.base import WHOLE, Events, NoGoodFrameError, Part, TakeFile
+from twlive.files.base import WHOLE, Events, NoGoodFrameError, Stretch, TakeFile
 from twlive.files.recording import messages as form
 from twlive.files.recording.mcap_walk import Damage, McapFile, Message, open_mcap
 from twlive.files.timeline import Timeline
@@ -63,11 +63,11 @@ class Recording(TakeFile):
     def timeline(self) -> Timeline:
         return Timeline.of(self._index[:, 0], self._index[:, 1])
 
-    def events(self, part: Part = WHOLE) -> Events:
-        if part == WHOLE and self._originals.issuperset(self._files):
+    def events(self, stretch: Stretch = WHOLE) -> Events:
+        if stretch == WHOLE and self._originals.issuperset(self._files):
             entries = self._walk(self._files, check=False)
         else:
-            entries = (_Entry(*self._index[index].tolist()) for index in self.indices(part))
+            entries = (_Entry(*self._index[index].tolist()) for index in self.indices(stretch))
         in_force, good = None, 0
         for number, in_file in groupby(entries, lambda entry: entry.file):
             with open_mcap(self._files[number]) as file:
@@ -87,7 +87,7 @@ class Recording(TakeFile):
                     else:
                         good += 1
                         yield frame
-        self._finish(good, part)
+        self._finish(good, stretch)
 
     def _in_order(self, files: Sequence[Path]) -> list[Path]:
         """Those that hold a frame, by the clock that never goes back."""

@@ -8,12 +8,11 @@ from twlive.config.settings import Config
 from twlive.files.importers.capture import write_capture
 from twlive.pipeline import Setup
 from twlive.service.doctor.antennas import check_antennas
-from twlive.service.doctor.assumptions import check_assumptions
 from twlive.service.doctor.finding import Finding
-from twlive.service.doctor.flaws import check_flaws
 from twlive.service.doctor.host import Host, check_host
 from twlive.service.doctor.probe import Burst, probe
 from twlive.service.doctor.sandbox import check_sandbox
+from twlive.service.doctor.signals import check_assumptions, check_flaws
 from twlive.service.doctor.speed import check_speed
 from twlive.sources.site import Site
 from twlive.sources.walabot.launch import Launch

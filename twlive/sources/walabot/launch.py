@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,11 +45,11 @@ class Launch:
     def interpreter(self) -> str:
         return self.python or sys.executable
 
-    def environment(self, ours: Mapping[str, str] = os.environ) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         """Ours, less what would point another interpreter at our standard library or packages."""
         if self.interpreter == sys.executable:
-            return dict(ours)
-        theirs = {name: value for name, value in ours.items() if name not in _OUR_INTERPRETER_ONLY}
+            return dict(os.environ)
+        theirs = {name: os.environ[name] for name in os.environ.keys() - _OUR_INTERPRETER_ONLY}
         for name in _SEARCH_PATHS:
             entries = theirs.pop(name, "").split(os.pathsep)
             if kept := [entry for entry in entries if entry and not _is_ours(Path(entry))]:

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import deque
-from pathlib import Path
 
 from twlive.errors import BadFrameError
 from twlive.pipeline import Setup
@@ -33,16 +32,8 @@ class WalabotSource:
 
     kind: SourceKind = "walabot"
 
-    def __init__(
-        self,
-        *,
-        python: str | None = None,
-        library: Path | None = None,
-        binding: Path | None = None,
-        profile: str = "sensor",
-        rate_hz: float | None = None,
-    ) -> None:
-        self._launch = Launch(python, library, binding, profile)
+    def __init__(self, launch: Launch, rate_hz: float | None = None) -> None:
+        self._launch = launch
         self._period_ns = round(1e9 / rate_hz) if rate_hz else 0
         self._screen = Screen()
         self._events: deque[Event] = deque()

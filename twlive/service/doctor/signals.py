@@ -1,13 +1,15 @@
-"""What twlive infers or cannot know about the Walabot, held against a live sensor's signals."""
+"""A live sensor's signals: their flaws, and whether they are as twlive assumes."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from twlive.pipeline import Chain, Setup
 from twlive.ranging.background import fit_background
 from twlive.ranging.band import BAND_LIMITED
 from twlive.sensor.antennas import INTERNAL_DELAY_S, PRO_PAIRS
 from twlive.sensor.description import WALABOT_PRO
+from twlive.sensor.frame import Frame
 from twlive.service.doctor.finding import REFLECTOR, REPORT, Finding, judge
 from twlive.service.doctor.probe import Burst
 from twlive.support.arrays import Complexes
@@ -24,6 +26,20 @@ def check_assumptions(burst: Burst) -> Iterator[Finding]:
     yield from _coupling(burst)
     yield _steadiness(burst.tones)
     yield _timing(burst)
+
+
+def check_flaws(burst: Burst, setup: Setup) -> Iterator[Finding]:
+    """As the daemon would name them. Only a ripple needs a background to show."""
+    chain = Chain(setup)
+    sentences: dict[str, str] = {}
+    for seq, (tones, ended_s) in enumerate(zip(burst.tones, burst.trigger_s[:, 1], strict=True)):
+        sentences |= dict(chain.run(Frame(seq, 0, round(1e9 * ended_s), tones)).faults)
+    for flag, sentence in sentences.items():
+        flaw, _, mend = sentence.partition(". ")
+        yield Finding("warn", flag.replace("_", " "), flaw, mend)
+    if not sentences:
+        detail = f"no dead or noisy pair, interference or jitter in {len(burst.tones)} frames"
+        yield Finding("ok", "signals", detail)
 
 
 def _record(burst: Burst) -> Iterator[Finding]:
