@@ -35,14 +35,15 @@ _GAPS = 1.5
 
 
 class Case(NamedTuple):
-    """The walls and the two frame rates take turns, and two cases in three have a background."""
+    """The walls take turns. One case in four is at 20 frames a second, and one in three has no
+    background."""
 
     seed: int
     is_concrete: bool = False
 
     @property
     def rate_hz(self) -> int:
-        return (5, 20)[self.seed % 2]
+        return 20 if self.seed % 4 == 3 else 5
 
     @property
     def has_background(self) -> bool:
@@ -60,7 +61,7 @@ def evening(case: Case) -> Take:
     """Half of the evenings are one person's, and the rest are those of two or three."""
     rng = np.random.default_rng([case.seed, 1])
     things = [name for name, chance in _THINGS.items() if rng.random() < chance]
-    people = (1, 2, 1, 3)[case.seed // 2 % 4]
+    people = (1, 2, 1, 3)[case.seed // 4 % 4]
     take = case.take(case.home(rng, EVENING_S).scene(people, things), EVENING_S)
     times_s = take.times_s
     for start_s in rng.uniform(30, EVENING_S, rng.poisson(_GAPS)):

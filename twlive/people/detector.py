@@ -16,9 +16,10 @@ from twlive.support.arrays import Complexes, Reals
 PERSON, MOVING, THING, ELEVATION = range(OUTPUTS := 4)
 """The network's maps: the log-odds of a chest, of its owner's moving, and of a thing or a ghost;
 and the chest's direction cosine along y."""
-SCAN_STEPS = 2
+SCAN_STEPS, URGENT_SCAN_STEPS = 4, 2
+"""How often the network runs: as a rule, and while the tracker is in doubt."""
 SLOW_STEPS = 8
-"""How often the network runs, and how often its slow features are renewed."""
+"""The slow features are renewed once they are this old."""
 _CHEST_M, _CHEST_ASIDE, _FLAT_TOP = (0.15, 0.2), 0.07, 1.3
 """A hill's deviations along the beam and across it, its least in direction cosine, and the height
 from which its top is cut off at 1."""
@@ -79,18 +80,22 @@ class Detector:
         self._history = history
         self._network = shipped("array" if history.beams.has_directions else "range")
         self._slow: Reals | None = None
-        self._scan_step, self._slow_step = SCAN_STEPS, 0
+        self._scan_step = self._slow_step = 0
+        self.was_idle = True
+        """Whether the last step cost it nothing."""
 
-    def process(self, background: Complexes | None) -> Scan | None:
+    def process(self, background: Complexes | None, is_urgent: bool) -> Scan | None:
         """After each step. The slow features are renewed between scans, to spread the work."""
         history = self._history
-        is_due = history.steps >= self._scan_step
-        if history.steps >= self._slow_step + is_due or self._slow is None:
-            self._slow = features.slow_features(history)
-            self._slow_step = history.steps + min(SLOW_STEPS, history.steps + 1)
+        is_urgent |= not history.beams.has_directions  # There are no targets, and scans are cheap.
+        is_due = history.steps - self._scan_step >= (URGENT_SCAN_STEPS if is_urgent else SCAN_STEPS)
+        is_stale = history.steps - self._slow_step > min(SLOW_STEPS, self._slow_step) + is_due
+        self.was_idle = not (is_due or is_stale)
+        if is_stale or self._slow is None:
+            self._slow, self._slow_step = features.slow_features(history), history.steps
         if not is_due:
             return None
-        self._scan_step = history.steps + SCAN_STEPS
+        self._scan_step = history.steps
         quick = features.quick_features(history, background)
         level = np.maximum(quick[0], self._slow[features.STRONGEST_LINE])
         return Scan(history, self._network(np.vstack([quick, self._slow])), level)

@@ -4,13 +4,14 @@ A power is given as its logarithm over the noise, so no map depends on the senso
 to this file, to `beams.py` or to `history.py` needs new weights: `twlive-train detector`.
 """
 
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from twlive.people.beams import Beams
 from twlive.people.history import STEP_S, STEPS, History, without_bursts
-from twlive.support.arrays import Complexes, Reals
+from twlive.support.arrays import Complexes, Ints, Reals
 
 NEAREST_M, CELL_M, LEAST_CELLS = 0.25, 0.125, 56
 """The maps' range axis is the same for every radar."""
@@ -60,11 +61,13 @@ def quick_features(history: History, background: Complexes | None) -> Reals:
     flicker = np.diff(changes, axis=0, prepend=changes[:1])
     maps.add_power(np.vecdot(flicker, flicker).real.sum(axis=0) / (3 * waves.shape[2] * seen[1]))
 
-    activity = history.last(history.activity, STEPS)[::-1]
-    for young, old in pairwise(_AGES):
-        weights = is_seen[::-1][young:old].astype(np.float32)
-        maps.add_power(np.tensordot(weights / max(weights.sum(), 1), activity[young:old], 1))
-        maps.add(weights.sum() / (old - young))
+    weights = np.zeros((len(_AGES) - 1, STEPS), np.float32)
+    ages = np.flatnonzero(is_seen[::-1])
+    weights[np.searchsorted(_AGES, ages, "right") - 1, (history.steps - 1 - ages) % STEPS] = 1
+    sums = np.tensordot(weights, history.activity, 1)
+    for total, count, steps in zip(sums, weights.sum(axis=1).tolist(), np.diff(_AGES), strict=True):
+        maps.add_power(total / max(count, 1))
+        maps.add(count / steps)
 
     # The means of the last eight seconds. Someone who has just come to rest still changes these.
     ends = len(waves) - 4 * np.arange(8)
@@ -210,12 +213,22 @@ class _Maps:
     def on_cells(self) -> Reals:
         """Each cell takes the greatest of its range bins. Those beyond the bins are zero."""
         range_m = self._beams.range_m
-        maps = np.empty((len(self._maps), len(self._beams.across), len(range_m)), np.float32)
-        for into, values in zip(maps, self._maps, strict=True):
+        maps = np.zeros((len(self._maps), len(self._beams.across), len(range_m) + 1), np.float32)
+        for into, values in zip(maps[..., :-1], self._maps, strict=True):
             into[:] = values
-        cells_m = cell_ranges_m(range_m)
-        starts = np.searchsorted(range_m, cells_m - max(CELL_M, range_m[1] - range_m[0]) / 2)
-        is_inside = (cells_m > range_m[0] - CELL_M) & (cells_m < range_m[-1] + CELL_M / 2)
-        return np.asarray(
-            np.maximum.reduceat(maps, starts.clip(0, len(range_m) - 1), 2) * is_inside
-        )
+        by_bin = np.ascontiguousarray(maps.T)
+        return np.asarray(by_bin[_bins_of_cells(*range_m[:2], len(range_m))].max(axis=0).T)
+
+
+@cache
+def _bins_of_cells(first_m: float, second_m: float, bins: int) -> Ints:
+    """(n, cells): each cell's range bins, with repeats. The one past the last stands for none."""
+    range_m = first_m + (second_m - first_m) * np.arange(bins)
+    cells_m = cell_ranges_m(range_m)
+    starts = np.searchsorted(range_m, cells_m - max(CELL_M, second_m - first_m) / 2)
+    starts = np.minimum(starts, bins - 1)
+    counts = np.maximum(np.diff(starts, append=bins), 1)
+    chosen = starts + np.minimum(np.arange(counts.max())[:, None], counts - 1)
+    return np.where(
+        (cells_m > first_m - CELL_M) & (cells_m < range_m[-1] + CELL_M / 2), chosen, bins
+    )

@@ -22,8 +22,9 @@ from twlive.support.arrays import Complexes
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
-_BREATHING_EVERY_S = 3.0
-_SEEN_LATELY_S = 2.0
+_BREATHING_EVERY_S = 4.0
+_SEEN_LATELY_S = 1.5
+"""Longer than from one scan to the next."""
 
 
 class People(Stage):
@@ -58,10 +59,11 @@ class People(Stage):
             tracker.follow([tracker.room.sensor.place_of(*each[:3]) for each in record.targets])
         if history.add(wave, now_s):
             background = None if NO_BACKGROUND in record.flags else profiles.clutter[self._bins]
-            if scan := self._detector.process(background):
+            may_arrive = record.has_directions and not tracker.tracks and record.moving.any()
+            if scan := self._detector.process(background, tracker.is_in_doubt or bool(may_arrive)):
                 tracker.scan(scan.detections(), scan.at)
                 self._has_signal = noise_power(history) < math.inf
-            self._listen(history, now_s, is_busy=bool(scan))
+            self._listen(history, now_s, is_busy=not self._detector.was_idle)
 
         tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
         is_working = self._has_signal and BACKGROUND_MISMATCH not in record.flags
@@ -130,7 +132,7 @@ class People(Stage):
             vz_m_s if is_placed and is_timed else None,
             person.last.snr_db,
             now_s - person.born_s,
-            unseen_s if unseen_s > _SEEN_LATELY_S / 2 else 0.0,
+            unseen_s if unseen_s > _SEEN_LATELY_S else 0.0,
             math.hypot(x_m, y_m, z_m),
             "moving" if person.is_moving else "still",
             breathing.per_minute if breathing else None,

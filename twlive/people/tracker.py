@@ -37,6 +37,7 @@ REACH_M = 0.7
 BODY_M = 0.45
 """Two chests are never nearer than this, and a person's target is never farther from theirs."""
 TARGET_ERROR_M, DETECTION_ERROR_M = 0.1, 0.3
+DOUBT_M = 0.15
 LOST_S, LOST_M = 20.0, 3.0
 """A newcomer may be someone who was lost on the move up to so long ago, and so far away."""
 MISMATCH = 0.2
@@ -112,6 +113,14 @@ class Tracker:
     def people(self) -> list[TrackState]:
         return [track for track in self.tracks if track.id]
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a track is tentative, or is a walker's whom no target has placed of late."""
+        return any(
+            not track.id or (track.is_moving and track.filter.place_m2 > DOUBT_M**2)
+            for track in self.tracks
+        )
+
     def use_room(self, room: Room) -> None:
         """Everyone stays where the sensor sees them, wherever that now is on the plan."""
         old, new, self.room = self.room.sensor, room.sensor, room
@@ -122,11 +131,11 @@ class Tracker:
 
     def predict(self, now_s: float) -> None:
         """Once for each frame, before the rest."""
-        step_s, last_s, self._now_s = now_s - self._now_s, self._now_s, now_s
+        step_s, self._now_s = now_s - self._now_s, now_s
         gap = min(max(step_s - COAST_S, 0) / WATCHED_S, 1)
         self._unwatched = max(self._unwatched * math.exp(-step_s / WATCHED_S), gap)
         for track in self.tracks:
-            if track.seen_s > last_s - COAST_S:  # Whoever was plain to see must be so again.
+            if track.seen_s > self._scanned_s - COAST_S:  # Whoever was plain to see must be again.
                 track.restless = max(track.restless, gap * track.last.person)
             if track.is_moving:
                 track.filter.walk(min(step_s, COAST_S))
@@ -151,7 +160,7 @@ class Tracker:
         for track in self.tracks:
             self._update(track, pairs.get(track) or _unless_taken(look(track.place), pairs), step_s)
         self._delete()
-        self._initiate([each for each in detections if each not in pairs.values()], step_s)
+        self._initiate([each for each in detections if each not in pairs.values()])
 
     def _associate(self, detections: Sequence[Detection]) -> dict[TrackState, Detection]:
         costs = [[self._cost(track, each) for each in detections] for track in self.tracks]
@@ -188,13 +197,13 @@ class Tracker:
         self._lost = [person for person in self._lost if self._now_s - person.seen_s < LOST_S]
         self.tracks = [track for track in self.tracks if track.log_odds > 0]
 
-    def _initiate(self, unclaimed: Sequence[Detection], step_s: float) -> None:
+    def _initiate(self, unclaimed: Sequence[Detection]) -> None:
         for seen in unclaimed:
             is_apart = all(track.place.apart_m(seen.place) > BODY_M for track in self.tracks)
             if is_apart and seen.person > FOUND_AT and not self._is_excluded(seen.place):
                 start = Filter(*seen.place.plan_m, DETECTION_ERROR_M**2)
                 track = TrackState(start, seen.place.up_m, seen, self._now_s, self._now_s)
-                self._update(track, seen, step_s)
+                self._update(track, seen, 1 / EVIDENCE_PER_S)
                 self.tracks.append(track)
         for track in [each for each in self.tracks if not each.id and each.log_odds > CONFIRMED]:
             self._confirm(track)

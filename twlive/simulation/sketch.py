@@ -193,8 +193,8 @@ class Sketch:
         level_db = rng.uniform(0, 2) * np.sin(rng.uniform(0.5, 3) * range_m + rng.uniform(0, 7))
         if rng.random() < 0.25:
             level_db += rng.uniform(0, 12) / (1 + (range_m / rng.uniform(0.7, 2.5)) ** 8)
-        first = rng.integers(_NOISE_SAMPLES - whole.size)
-        noise = _noise()[first : first + whole.size].reshape(whole.shape)
+        first = rng.integers(max(_NOISE_SAMPLES - whole.size, 1))
+        noise = np.resize(_noise()[first : first + whole.size], whole.shape)
         whole += noise * (10 ** (level_db / 20)).astype(np.float32)[:, None]
 
     def _wobble(self, memory_s: float, count: int) -> Complexes:
