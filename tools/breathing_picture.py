@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from twlive.pipeline import Pipeline
+from twlive.pipeline import Chain
 from twlive.simulation import (
     SITTING,
     Breathing,
@@ -29,7 +29,7 @@ def main() -> None:
     room = Room((Fan((1.3, -0.2, 3.2)),), multipath_db=-10)
     board = Hardware(sweep_s=SWEEP_S, flaws=Flaws(flutter_db=-40))
     take = simulate(Scene((sitter,), random_wall("brick"), room), SECONDS, hardware=board)
-    pipeline = Pipeline(take.setup(background=False))
+    pipeline = Chain(take.setup(background=False))
     found = [pipeline.process(frame).tracks for frame in take.frames()]
     # NumPy turns None into NaN, which leaves a gap in a line.
     chest_mm = np.array([tracks[0].chest_mm if tracks else None for tracks in found], float)

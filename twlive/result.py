@@ -25,7 +25,15 @@ class Target(NamedTuple):
 
 
 class Track(NamedTuple):
-    """A person, followed over time. Place and velocity are None where there is no direction."""
+    """A person, followed over time. Place and velocity are None where there is no direction.
+
+    unseen_s: how long the detector has missed them. Above zero, the place is a prediction.
+    range_m: from the board's centre.
+    breaths_per_minute: none unless it is sure.
+    chest_mm: the newest sample of a still person's breathing trace.
+    plan_m: x and z on the room's plan.
+    confidence: the probability that someone is there.
+    """
 
     id: int
     x_m: float | None
@@ -36,50 +44,51 @@ class Track(NamedTuple):
     snr_db: float
     age_s: float
     unseen_s: float
-    """Above zero, the place is a prediction."""
     range_m: float
-    """From the board's centre."""
     activity: Literal["moving", "still"]
     breaths_per_minute: float | None = None
-    """None unless it is sure."""
     zones: tuple[str, ...] = ()
     chest_mm: float | None = None
-    """The newest sample of a still person's breathing trace."""
     plan_m: tuple[float, float] | None = None
-    """x and z on the room's plan."""
     confidence: float = 1.0
-    """The probability that someone is there."""
 
 
 class ZoneCount(NamedTuple):
-    """Who is in one named part of the room."""
+    """Who is in one named part of the room.
+
+    occupied: held for a while, so that it does not flicker.
+    occupancy: `occupied` in words, which also tell a zone that is clear from one that was not
+        watched.
+    """
 
     name: str
     people: int
     occupied: bool
-    """Held for a while, so that it does not flicker."""
     occupancy: Occupancy = "unknown"
-    """`occupied` in words, which also tell a zone that is clear from one that was not watched."""
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """What the chain makes of one frame.
+
+    raw: (91, 37) float32 amplitude, in multiples of the noise floor.
+    clean: `raw` without the wall's distortion, on the same scale.
+    targets: strongest first.
+    model: the id of the model that made `clean`, or "none".
+    profile: (bins,) float32: each range bin's amplitude in noise floors, background removed.
+    range_m: (bins,), evenly spaced: the axis of `profile`.
+    """
+
     seq: int
     time_ns: int
     mono_ns: int
     raw: Reals
-    """(91, 37) float32 amplitude, in multiples of the noise floor."""
     clean: Reals
-    """`raw` without the wall's distortion, on the same scale."""
     targets: tuple[Target, ...]
-    """Strongest first."""
     flags: tuple[str, ...]
     model: str
-    """The id of the model that made `clean`, or "none"."""
     profile: Reals = field(default_factory=lambda: np.zeros(0, np.float32))
-    """(gates,) float32: each range gate's amplitude in noise floors, background removed."""
     range_m: Reals = field(default_factory=lambda: np.zeros(0))
-    """(gates,), evenly spaced: the axis of `profile`."""
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"

@@ -1,3 +1,4 @@
+import pydoc
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -272,6 +273,10 @@ def test_a_sensor_elsewhere_sees_the_scene_from_there():
     from_the_side = SensorPose((3.0, 2.0), height_m=2.1, heading_deg=-90)
     seen = echo_of(Scene((Reflector((0, 0, 2.5)),), sensor=from_the_side))
     np.testing.assert_allclose(seen, echo_of(Scene((Reflector((0.5, -1.0, 3.0)),))), atol=4e-7)
+
+
+def test_help_gives_the_meaning_of_a_field():
+    assert "sway_m: RMS of the chest's sway" in pydoc.render_doc(Person, renderer=pydoc.plaintext)
 
 
 def test_typing_moves_the_hands_and_is_not_a_walk():

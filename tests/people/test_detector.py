@@ -6,9 +6,9 @@ from scipy.ndimage import correlate
 
 from twlive.people import features
 from twlive.people.beams import ACROSS, UP, Beams
-from twlive.people.breathing import Breathing
-from twlive.people.history import STEP_S, History
-from twlive.people.network import DILATIONS, Network, shipped
+from twlive.people.breathing import BreathMeter
+from twlive.people.history import STEP_S, SlowTime
+from twlive.people.network import DILATIONS, ConvNet, shipped
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS, pair_positions_m
 
@@ -28,7 +28,7 @@ def plane_wave(across, up):
 
 def breather(per_minute, rate_hz=5, gain=1.0, seconds=40, ghost=0.0):
     """A chest at 2 m that travels 5 mm, and perhaps its ghost at 4 m, in noise."""
-    rng, history = np.random.default_rng(0), History(array_beams(), 40)
+    rng, history = np.random.default_rng(0), SlowTime(array_beams(), 40)
     for time_s in np.arange(0, seconds, 1 / rate_hz):
         chest_m = 0.0025 * np.sin(2 * np.pi * per_minute / 60 * time_s)
         echo = 10 * np.exp(4j * np.pi * chest_m / WAVELENGTH_M)
@@ -60,7 +60,7 @@ def test_the_transmitters_beams_are_the_sum_of_each_ones_own():
 
 
 def test_a_step_is_the_mean_of_its_frames_and_a_jump_across_a_gap_is_not_seen():
-    history = History(Beams(None, WAVELENGTH_M, RANGE_M[:2], SensorPose()), 1)
+    history = SlowTime(Beams(None, WAVELENGTH_M, RANGE_M[:2], SensorPose()), 1)
     for time_s, value in (0.0, 1), (0.1, 3), (0.3, 5), (10.0, 9), (10.3, 9), (10.6, 0):
         history.add(np.full((2, 1), value, np.complex64), time_s)
     assert history.last(history.waves, 999)[:, 0, 0].tolist() == [2] + [5] * 39 + [9, 9]
@@ -92,7 +92,7 @@ def test_a_block_is_a_dilated_correlation():
     dilated = np.zeros((5, 9))
     dilated[::2, ::4] = kernel
     expected = image[0] + correlate(image[0], dilated, mode="constant")
-    np.testing.assert_allclose(Network(((2, 4),), weights)(image)[0], expected, rtol=1e-5)
+    np.testing.assert_allclose(ConvNet(((2, 4),), weights)(image)[0], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", DILATIONS)
@@ -102,7 +102,7 @@ def test_the_shipped_weights_have_each_block(name):
 
 @pytest.mark.parametrize("per_minute", [7, 15, 33])
 def test_the_rate_and_the_trace_are_the_chests(per_minute):
-    breathing, traced = Breathing(WAVELENGTH_M), []
+    breathing, traced = BreathMeter(WAVELENGTH_M), []
     for history, wave, chest_m, time_s in breather(per_minute, seconds=55):
         if history.steps * STEP_S >= 45 and not traced:
             breathing.measure(history, RANGE_M[18], ACROSS[7], 45)
@@ -113,6 +113,6 @@ def test_the_rate_and_the_trace_are_the_chests(per_minute):
 
 
 def test_noise_has_no_rate():
-    breathing = Breathing(WAVELENGTH_M)
+    breathing = BreathMeter(WAVELENGTH_M)
     breathing.measure(history_of(15, seconds=45), 5.0, 0.0, 45)
     assert breathing.per_minute is None

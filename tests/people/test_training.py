@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from twlive.people.network import DILATIONS, Network
+from twlive.people.network import DILATIONS, ConvNet
 from twlive.pipeline import RANGING, Chain
 from twlive.sensor.antennas import pair_positions_m
 from twlive.simulation import Hardware, Reflector, Room, Scene, simulate
@@ -54,7 +54,7 @@ def test_the_exported_weights_answer_as_pytorch_does():
     )
     standard = torch.tensor((maps - mean[:, None, None]) / deviation[:, None, None])
     expected = fit.forward(layers, standard[None])[0].detach().numpy()
-    found = Network(DILATIONS["array"], fit.exported(layers, mean, deviation))(maps)
+    found = ConvNet(DILATIONS["array"], fit.exported(layers, mean, deviation))(maps)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

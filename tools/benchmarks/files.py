@@ -20,7 +20,7 @@ from twlive.calibration.state import Calibration
 from twlive.files.importers.capture import write_capture
 from twlive.files.recording.writer import write_recording
 from twlive.files.take import open_take
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.ranging.tones import to_signals
 from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
@@ -104,7 +104,7 @@ def reading(folder: Path, setup: Setup, tones: Complexes) -> None:
 
 
 def looping(path: Path, setup: Setup) -> None:
-    source, pipeline = FileSource(path, speed=None, loop=True), Pipeline(setup)
+    source, pipeline = FileSource(path, speed=None, loop=True), Chain(setup)
     frames = [event for event in islice(source.events, 1001) if isinstance(event, Frame)]
     read_s = best_s(lambda: [source.read(0) for _ in frames])
     process_s = best_s(lambda: deque(map(pipeline.process, frames), maxlen=0))
@@ -117,7 +117,7 @@ def main() -> None:
     radar = Radar(demo_scene(), seed=1)
     setup = Setup(radar.sensor, Calibration(radar.background()))
     tones = np.array([radar.tones(index / RATE_HZ) for index in range(DISTINCT_FRAMES)])
-    Pipeline(setup)  # fills numba's cache, so that the first export does not compile
+    Chain(setup)  # fills numba's cache, so that the first export does not compile
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         export_memory(folder, setup, tones)

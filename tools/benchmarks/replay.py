@@ -14,7 +14,7 @@ import numpy as np
 
 from twlive.calibration.state import Calibration
 from twlive.files.importers.capture import write_capture
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
@@ -75,7 +75,7 @@ def _delays_ms(setup: Setup, tones: Complexes, endpoint: str) -> list[float]:
 
 
 def _send(setup: Setup, tones: Complexes, endpoint: str) -> None:
-    extract, pipeline = ToneExtractor(setup.sensor), Pipeline(setup)
+    extract, pipeline = ToneExtractor(setup.sensor), Chain(setup)
     with Publisher(endpoint, sensor="bench", source="sim") as publisher:
         for seq in range(3000):
             time.sleep(0.02)

@@ -16,7 +16,7 @@ import typer
 import zmq
 
 from twlive.calibration.state import Calibration
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
@@ -31,7 +31,7 @@ STALL_S = 10
 
 def demo_results() -> list[Result]:
     radar = Radar(demo_scene())
-    pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background())))
+    pipeline = Chain(Setup(radar.sensor, Calibration(radar.background())))
     frames = (Frame(i, 0, i * 10**9 // RATE_HZ, radar.tones(i / RATE_HZ)) for i in range(200))
     return [pipeline.process(frame) for frame in frames]
 

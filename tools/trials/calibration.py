@@ -16,7 +16,7 @@ from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
 from twlive.calibration.walk.spot import STAND_S
 from twlive.errors import UserError
-from twlive.pipeline import IMAGING, RANGING, Chain, Pipeline, Setup
+from twlive.pipeline import IMAGING, RANGING, Chain, Setup
 from twlive.ranging.background import fit_background
 from twlive.ranging.faults import ROOM_CHANGED, SENSOR_MOVED, UNCALIBRATED
 from twlive.ranging.transform import RangeTransform
@@ -390,13 +390,13 @@ def reflector_errors(seed: int, targets: int) -> Reals:
     spots = rng.uniform((0.7, -50, -40), (4, 50, 40), (targets, 3))
     errors = []
     for radar, used in ((uneven, None), (uneven, correction), (even, None)):
-        pipeline = Pipeline(Setup(radar.sensor, Calibration(radar.background(), used)))
+        pipeline = Chain(Setup(radar.sensor, Calibration(radar.background(), used)))
         errors.append([_point_error(radar, pipeline, *spot) for spot in spots])
     return np.array(errors)
 
 
 def _point_error(
-    radar: Radar, pipeline: Pipeline, range_m: float, azimuth_deg: float, elevation_deg: float
+    radar: Radar, pipeline: Chain, range_m: float, azimuth_deg: float, elevation_deg: float
 ) -> tuple[float, float]:
     azimuth, elevation = np.radians([azimuth_deg, elevation_deg])
     level_m = range_m * np.cos(elevation)

@@ -14,7 +14,7 @@ import numpy as np
 
 from tools.baseline.build import SINGLE_FRAME_RELEASE, Build, built
 from twlive.imaging.scatterers import AMPLITUDE
-from twlive.pipeline import IMAGING, Chain, Pipeline
+from twlive.pipeline import IMAGING, Chain
 from twlive.ranging import faults
 from twlive.result import Result
 from twlive.sensor.frame import Frame
@@ -64,7 +64,7 @@ class Both(NamedTuple):
 
 
 def run(release: Build, take: Take, frames: Sequence[Frame] | None = None) -> Both:
-    frames, pipeline = frames or list(take.frames()), Pipeline(take.setup())
+    frames, pipeline = frames or list(take.frames()), Chain(take.setup())
     release.load(frames, take.background)
     return Both([pipeline.process(frame) for frame in frames], release.targets())
 

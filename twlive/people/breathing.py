@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from twlive.people.history import History
+from twlive.people.history import SlowTime
 from twlive.people.network import shipped
 from twlive.people.vital_signs import RATES, Arc, vital_signs
 from twlive.support.arrays import Complexes
@@ -19,7 +19,7 @@ _DEEPEST_MM = 20.0
 _FINE_RATES = np.arange(5.0, 42.0, 0.1)
 
 
-class Breathing:
+class BreathMeter:
     def __init__(self, wavelength_m: float) -> None:
         self.per_minute: float | None = None
         self.measured_s = -math.inf
@@ -28,7 +28,7 @@ class Breathing:
         self._wave: Complexes | None = None
         self._mm = self._last_s = 0.0
 
-    def measure(self, history: History, range_m: float, across: float, still_s: float) -> None:
+    def measure(self, history: SlowTime, range_m: float, across: float, still_s: float) -> None:
         spectra, self._arc = vital_signs(history, range_m, across, still_s)
         log_odds = shipped("breathing")(spectra).ravel()
         chances = np.exp(log_odds - log_odds.max())

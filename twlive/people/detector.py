@@ -7,7 +7,7 @@ import numpy as np
 
 from twlive.people import features
 from twlive.people.beams import ACROSS_STEP
-from twlive.people.history import History
+from twlive.people.history import SlowTime
 from twlive.people.network import shipped
 from twlive.people.tracker import Detection
 from twlive.room.plan import Place
@@ -29,10 +29,10 @@ _FAINTEST = -3.0
 """The log-odds under which a peak is not worth reporting."""
 
 
-class Scan(NamedTuple):
+class Sightings(NamedTuple):
     """The network's answer at one moment."""
 
-    history: History
+    history: SlowTime
     maps: Reals
     """(outputs, azimuths, cells)"""
     level: Reals
@@ -76,7 +76,7 @@ class Scan(NamedTuple):
 
 
 class Detector:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: SlowTime) -> None:
         self._history = history
         self._network = shipped("array" if history.beams.has_directions else "range")
         self._slow: Reals | None = None
@@ -84,7 +84,7 @@ class Detector:
         self.was_idle = True
         """Whether the last step cost it nothing."""
 
-    def process(self, background: Complexes | None, is_urgent: bool) -> Scan | None:
+    def process(self, background: Complexes | None, is_urgent: bool) -> Sightings | None:
         """After each step. The slow features are renewed between scans, to spread the work."""
         history = self._history
         is_urgent |= not history.beams.has_directions  # There are no targets, and scans are cheap.
@@ -98,7 +98,7 @@ class Detector:
         self._scan_step = history.steps
         quick = features.quick_features(history, background)
         level = np.maximum(quick[0], self._slow[features.STRONGEST_LINE])
-        return Scan(history, self._network(np.vstack([quick, self._slow])), level)
+        return Sightings(history, self._network(np.vstack([quick, self._slow])), level)
 
 
 def hill(beyond_m: Reals, aside: Reals, range_m: float) -> Reals:

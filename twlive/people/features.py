@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from twlive.people.beams import Beams
-from twlive.people.history import STEP_S, STEPS, History, without_bursts
+from twlive.people.history import STEP_S, STEPS, SlowTime, without_bursts
 from twlive.support.arrays import Complexes, Ints, Reals
 
 NEAREST_M, CELL_M, LEAST_CELLS = 0.25, 0.125, 56
@@ -37,7 +37,7 @@ def cell_ranges_m(range_m: Reals) -> Reals:
     return NEAREST_M + CELL_M * np.arange(cells)
 
 
-def noise_power(history: History) -> float:
+def noise_power(history: SlowTime) -> float:
     """That of a first difference, in the quietest range bins."""
     energy = history.last(history.energy, _SPECTRUM_STEPS)
     energy = energy[history.last(history.is_seen, _SPECTRUM_STEPS)]
@@ -47,7 +47,7 @@ def noise_power(history: History) -> float:
     return float(by_bin[len(by_bin) // 10]) if len(by_bin) else np.inf
 
 
-def quick_features(history: History, background: Complexes | None) -> Reals:
+def quick_features(history: SlowTime, background: Complexes | None) -> Reals:
     """(features, azimuths, cells) of what is happening now, and of how long it has gone on."""
     beams, maps = history.beams, _Maps(history)
     waves, is_seen = history.last(history.waves, 33), history.last(history.is_seen, STEPS)
@@ -93,7 +93,7 @@ def quick_features(history: History, background: Complexes | None) -> Reals:
     return maps.on_cells()
 
 
-def slow_features(history: History) -> Reals:
+def slow_features(history: SlowTime) -> Reals:
     """(features, azimuths, cells) of the last half minute: vital signs, ghosts and machines."""
     beams, maps = history.beams, _Maps(history)
     spectrum = beams.form(_spectrum(history))  # (signs of frequency, lines, beams)
@@ -121,7 +121,7 @@ def slow_features(history: History) -> Reals:
     return maps.on_cells()
 
 
-def _spectrum(history: History) -> Complexes:
+def _spectrum(history: SlowTime) -> Complexes:
     """(2, lines, range bins, elements), at each line's frequency and its negative."""
     waves = history.last(history.waves, _SPECTRUM_STEPS)
     waves = waves[len(waves) % 2 :]
@@ -159,7 +159,7 @@ def _explained_by_nearer(series: Complexes, power: Reals, range_m: Reals) -> Rea
     return np.asarray((parts * is_behind[:, None, None]).sum(axis=0) / len(series))
 
 
-def _rhythms(history: History, noise: float) -> list[Reals]:
+def _rhythms(history: SlowTime, noise: float) -> list[Reals]:
     """Three correlations of each range bin's activity: with itself a breath later, with itself a
     fan's cycle later, and with that of a stronger bin in front of it."""
     is_seen, range_m = history.last(history.is_seen, STEPS)[:, None], history.beams.range_m
@@ -181,7 +181,7 @@ def _rhythms(history: History, noise: float) -> list[Reals]:
 class _Maps:
     """Collects maps over (azimuths, range bins), or anything that broadcasts to one."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: SlowTime) -> None:
         self._beams: Beams = history.beams
         self.noise = noise_power(history)
         self._maps: list[Reals | float] = []

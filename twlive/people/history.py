@@ -18,7 +18,7 @@ _BURST = 6.0
 Ring = TypeVar("Ring", Reals, Complexes, Bools)
 
 
-class History:
+class SlowTime:
     """Each array is a ring over the steps, which `last` reads in order."""
 
     def __init__(self, beams: Beams, elements: int) -> None:

@@ -20,7 +20,7 @@ spectrum, a second harmonic lies 24 columns up, and a third 38."""
 
 
 @dataclass(frozen=True)
-class Network:
+class ConvNet:
     """x ← x + mix(relu(convolve(x))) in each block, between two layers that act on each cell."""
 
     dilations: tuple[tuple[int, int], ...]
@@ -52,8 +52,8 @@ def _neighbourhoods(hidden: Reals, down: int, along: int) -> Reals:
 
 
 @cache
-def shipped(name: str) -> Network:
+def shipped(name: str) -> ConvNet:
     """One of `DILATIONS`, with the weights that `twlive-train detector` made."""
     tensors = safetensors.numpy.load_file(MODELS / WEIGHTS_FILE)
     own = {key.removeprefix(f"{name}."): tensors[key] for key in tensors if key.startswith(name)}
-    return Network(DILATIONS[name], {key: value.astype(np.float32) for key, value in own.items()})
+    return ConvNet(DILATIONS[name], {key: value.astype(np.float32) for key, value in own.items()})

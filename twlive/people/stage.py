@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from twlive.people.beams import Beams
-from twlive.people.breathing import Breathing
+from twlive.people.breathing import BreathMeter
 from twlive.people.detector import Detector
 from twlive.people.features import noise_power
-from twlive.people.history import STEP_S, History
+from twlive.people.history import STEP_S, SlowTime
 from twlive.people.tracker import Tracker, TrackState
 from twlive.people.vital_signs import LEAST_S
 from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND
@@ -39,7 +39,7 @@ class People(Stage):
         self._tracker = Tracker(self._room)
 
     def reset(self) -> None:
-        self._history: History | None = None
+        self._history: SlowTime | None = None
         self._last_s = self._untimed_s = -math.inf
 
     def process(self, record: Record) -> None:
@@ -79,15 +79,15 @@ class People(Stage):
             self._tracker.use_room(room)
             self._attendance.room = room
 
-    def _start(self, has_directions: bool) -> History:
+    def _start(self, has_directions: bool) -> SlowTime:
         """With no directions, everyone is straight ahead of a sensor that is nowhere."""
         pairs, room = self.transform.pairs, self._room if has_directions else Room()
-        self._history = History(self._beams(room.sensor, has_directions), len(pairs))
+        self._history = SlowTime(self._beams(room.sensor, has_directions), len(pairs))
         self._detector, self._has_signal = Detector(self._history), False
         self._tracker.room = room
         self._tracker.reset()
         self._attendance = Attendance(self._room)
-        self._breathing: dict[int, Breathing] = {}
+        self._breathing: dict[int, BreathMeter] = {}
         return self._history
 
     def _beams(self, pose: SensorPose, has_directions: bool) -> Beams:
@@ -95,7 +95,7 @@ class People(Stage):
         wavelength_m, range_m = self.setup.sensor.wavelength_m, self.transform.range_m[self._bins]
         return Beams(elements_m if has_directions else None, wavelength_m, range_m, pose)
 
-    def _listen(self, history: History, now_s: float, is_busy: bool) -> None:
+    def _listen(self, history: SlowTime, now_s: float, is_busy: bool) -> None:
         """Measure the breathing of whoever has waited longest, if possible between scans."""
         known_s = min(history.steps * STEP_S, now_s - self._untimed_s)
         still = {
@@ -105,7 +105,8 @@ class People(Stage):
             and now_s - person.seen_s < _SEEN_LATELY_S
         }
         self._breathing = {
-            id_: self._breathing.get(id_) or Breathing(history.beams.wavelength_m) for id_ in still
+            id_: self._breathing.get(id_) or BreathMeter(history.beams.wavelength_m)
+            for id_ in still
         }
         for id_, breathing in sorted(self._breathing.items(), key=lambda item: item[1].measured_s):
             if now_s - breathing.measured_s >= _BREATHING_EVERY_S + is_busy:

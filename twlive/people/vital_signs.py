@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.people.history import STEP_S, History, without_bursts
+from twlive.people.history import STEP_S, SlowTime, without_bursts
 from twlive.support.arrays import Complexes, Reals
 
 RATES = 4 * 2 ** (np.arange(96) / 24)
@@ -37,7 +37,7 @@ class Arc(NamedTuple):
 
 
 def vital_signs(
-    history: History, range_m: float, across: float, still_s: float
+    history: SlowTime, range_m: float, across: float, still_s: float
 ) -> tuple[Reals, Arc]:
     """(features, 1, rates) of someone at this range and direction cosine, and their arc."""
     beams, steps = history.beams, round(min(still_s, _WINDOWS_S[-1]) / STEP_S)
@@ -78,7 +78,7 @@ def vital_signs(
     return features, Arc(bins, filters[0], complex(mean[0] + spread[0] * centre))
 
 
-def _strongest_echoes(history: History, changes: Complexes, across: float) -> Complexes:
+def _strongest_echoes(history: SlowTime, changes: Complexes, across: float) -> Complexes:
     """(echoes, range bins, elements): the principal components of what changes over a second,
     within the beams toward the body."""
     beams, (_, bins, elements) = history.beams, changes.shape

@@ -101,7 +101,7 @@ class RippleCanceller:
         self._frames, self._summed_s, self._may_fit = 0, 0.0, True
 
     def _cancel(self, echoes: BinsByElements, range_bin: int, noise_power: float) -> bool:
-        """Fit a ripple to the range bins round `range bin`, and keep it if it explains them."""
+        """Fit a ripple to the range bins round this one, and keep it if it explains them."""
         tones = len(self._ripple)
         delays = (range_bin - self._coupling_bin + _TRIED_BINS) / len(echoes)
         waves = np.exp(-2j * np.pi * np.outer(delays, np.arange(tones)))

@@ -1,4 +1,4 @@
-"""The first axis of the 3D FFT: each pair's tones to range range bins (method.md, equation 2)."""
+"""The first axis of the 3D FFT: each pair's tones to range bins (method.md, equation 2)."""
 
 import math
 

@@ -44,13 +44,17 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class SensorPose:
+    """Where the sensor is on the plan, and where it points.
+
+    height_m: of the board's centre above the floor, where it is known.
+    heading_deg: of the beam on the plan: 0 is along +z and 90 along +x.
+    tilt_deg: of the beam above the horizontal, so a sensor that looks down has a negative tilt.
+    """
+
     place_m: Point = (0.0, 0.0)
     height_m: float | None = None
-    """Of the board's centre above the floor, where it is known."""
     heading_deg: float = 0.0
-    """Of the beam on the plan: 0 is along +z and 90 along +x."""
     tilt_deg: float = 0.0
-    """Of the beam above the horizontal, so a sensor that looks down has a negative tilt."""
 
     @cached_property
     def rotation(self) -> Reals:

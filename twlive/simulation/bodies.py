@@ -45,28 +45,35 @@ class Reflector:
 
 @dataclass(frozen=True)
 class Build:
+    """A person's size and scatterers.
+
+    girth: width and depth, against an average adult's.
+    seed: fixes where on each part the scatterers sit, and their strength and phase.
+    contrast: the deviation of the log of a scatterer's strength. Much of it leaves only a few
+        glints.
+    """
+
     height_m: float = 1.75
     girth: float = 1.0
-    """Width and depth, against an average adult's."""
     points_per_limb: int = 2
     seed: int = 0
-    """Fixes where on each part the scatterers sit, and their strength and phase."""
     contrast: float = 0.25
-    """The deviation of the log of a scatterer's strength. Much of it leaves only a few glints."""
 
 
 @dataclass(frozen=True)
 class Pose:
-    """Angles in degrees, for the side at -x and the side at +x of someone facing the sensor."""
+    """Angles in degrees, for the side at -x and the side at +x of someone facing the sensor.
+
+    crouch: 0 is standing and 1 is sitting.
+    recline: 0 is upright and 1 is lying on the back, on a bed, with the feet toward the heading.
+    """
 
     arms_out_deg: tuple[float, float] = (10.0, 10.0)
     arms_forward_deg: tuple[float, float] = (0.0, 0.0)
     elbows_deg: tuple[float, float] = (10.0, 10.0)
     legs_out_deg: float = 3.0
     crouch: float = 0.0
-    """0 is standing and 1 is sitting."""
     recline: float = 0.0
-    """0 is upright and 1 is lying on the back, on a bed, with the feet toward the heading."""
 
 
 SITTING = Pose(arms_forward_deg=(15.0, 15.0), elbows_deg=(60.0, 60.0), crouch=1.0)
@@ -74,15 +81,17 @@ LYING = Pose(recline=1.0)
 
 
 class Truth(NamedTuple):
-    """Where a simulated person's chest really is, and what they are doing."""
+    """Where a simulated person's chest really is, and what they are doing.
+
+    person: their place among the scene's people.
+    moving: walking, turning, sitting down or getting up.
+    """
 
     person: int
-    """Their place among the scene's people."""
     x_m: float
     y_m: float
     z_m: float
     moving: bool
-    """Walking, turning, sitting down or getting up."""
     breaths_per_minute: float
 
     @property
@@ -159,25 +168,30 @@ def skeleton_m(build: Build, pose: Pose, swing: Times = 0.0, crouch: Times | Non
 
 @dataclass(frozen=True)
 class Person:
+    """Someone in a scene.
+
+    route_m: (x, z) in plan. One place is where they stay, or begin a plan; more are walked in a
+        loop.
+    heading_deg: of someone still: 0 faces -z, toward the sensor's plane. A walker faces the route.
+    sidesteps: a walker who keeps `heading_deg`.
+    reflectors: the paper's corner reflector in each hand.
+    sway_m: RMS of the chest's sway to and fro when standing. It is 30 % seated and 10 % lying.
+    plan: what they do from time 0, step by step. They then stay as the last step left them.
+    repeats: whether the plan starts again. It should then end as it began, or with `Away`.
+    """
+
     route_m: tuple[Spot, ...] = ((0.0, 2.0),)
-    """(x, z) in plan. One place is where they stay, or begin a plan; more are walked in a loop."""
     build: Build = field(default_factory=Build)
     pose: Pose = field(default_factory=Pose)
     heading_deg: float = 0.0
-    """Of someone still: 0 faces -z, toward the sensor's plane. A walker faces the route."""
     speed_m_s: float = 1.0
     sidesteps: bool = False
-    """A walker who keeps `heading_deg`."""
     floor_y_m: float = FLOOR_Y_M
     reflectors: bool = False
-    """The paper's corner reflector in each hand."""
     breathing: Breathing = field(default_factory=Breathing)
     sway_m: float = 0.003
-    """RMS of the chest's sway to and fro when standing. It is 30 % seated and 10 % lying."""
     plan: tuple[Step, ...] = ()
-    """What they do from time 0, step by step. They then stay as the last step left them."""
     repeats: bool = False
-    """Whether the plan starts again. It should then end as it began, or with `Away`."""
 
     def place(self, time_s: float) -> tuple[Reals, float]:
         """The (x, z) under the pelvis, and the heading in radians."""

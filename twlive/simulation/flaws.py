@@ -18,39 +18,41 @@ _FLUTTER_S = 0.35
 
 @dataclass(frozen=True)
 class Flaws:
-    """Each flaw is off until its first field is set. The others default to a telling case."""
+    """Each flaw is off until its first field is set. The others default to a telling case.
+
+    burst_tones: the tones, counted from 0, that another radio hits in every pair.
+    burst_db: over those tones' noise.
+    burst_share: of the frames.
+    dead_pairs: they give noise and nothing else, in the background too.
+    near_noise_db: how much higher the noise is at short range.
+    near_noise_m: the range at which half of that extra power is left.
+    ripple_db: a late copy of the whole signal, as from a connector that has worked loose.
+    ripple_from_s: when it appears. The background is taken ten minutes before time 0.
+    jitter_s: RMS of the delay that each trigger adds.
+    jitter_each_pair: whether each pair has a delay of its own.
+    flutter_db: noise that follows the static echoes, against their own level. Real radars have -40.
+    """
 
     burst_tones: tuple[int, ...] = ()
-    """The tones, counted from 0, that another radio hits in every pair."""
     burst_db: float = 20.0
-    """Over those tones' noise."""
     burst_share: float = 0.3
-    """Of the frames."""
 
     noisy_pairs: tuple[Pair, ...] = ()
     noisy_db: float = 30.0
 
     dead_pairs: tuple[Pair, ...] = ()
-    """They give noise and nothing else, in the background too."""
 
     near_noise_db: float = 0.0
-    """How much higher the noise is at short range."""
     near_noise_m: float = 1.5
-    """The range at which half of that extra power is left."""
 
     ripple_db: float | None = None
-    """A late copy of the whole signal, as from a connector that has worked loose."""
     ripple_delay_s: float = 5e-9
     ripple_from_s: float = 0.0
-    """When it appears. The background is taken ten minutes before time 0."""
 
     jitter_s: float = 0.0
-    """RMS of the delay that each trigger adds."""
     jitter_each_pair: bool = False
-    """Whether each pair has a delay of its own."""
 
     flutter_db: float | None = None
-    """Noise that follows the static echoes, against their own level. Real radars have -40."""
 
 
 class Receiver:

@@ -19,25 +19,30 @@ SWEEP_S = 0.04
 
 @dataclass(frozen=True)
 class Hardware:
+    """One board.
+
+    noise_db: RMS of one capture's envelope, so that two captures differ by -43 dB.
+    drift: as a share of the measured worst case.
+    drift_all: whether echoes drift with the coupling, as they do if the cause is the receiver.
+    pair_delay_s: RMS of each pair's own delay; then the same for its phase and its log gain.
+    sweep_s: how long one trigger takes. A frame's time is the middle of its sweep.
+    schedule: what takes turns during the sweep: the transmitters in rising order, the pairs as
+        listed, or the tones with all pairs at once. A tuple lists the transmitters in an order of
+        its own.
+    """
+
     sensor: SensorDescription = WALABOT_PRO
     gain: float = 1.0
     noise_db: float = -46.0
-    """RMS of one capture's envelope, so that two captures differ by -43 dB."""
     drift: float = 1.0
-    """As a share of the measured worst case."""
     drift_all: bool = True
-    """Whether echoes drift with the coupling, as they do if the cause is the receiver."""
     taper: Literal["none", "edges", "hann"] = "edges"
     pair_delay_s: float = 0.0
-    """RMS of each pair's own delay; then the same for its phase and its log gain."""
     pair_phase_rad: float = 0.0
     pair_gain: float = 0.0
     sweep_s: float = 0.0
-    """How long one trigger takes. A frame's time is the middle of its sweep."""
     mounting: Mounting = field(default_factory=Mounting)
     schedule: Literal["transmitters", "pairs", "tones"] | tuple[int, ...] = "transmitters"
-    """What takes turns during the sweep: the transmitters in rising order, the pairs as listed,
-    or the tones with all pairs at once. A tuple lists the transmitters in an order of its own."""
     flaws: Flaws = field(default_factory=Flaws)
 
     def with_pairs(self, pairs: Iterable[Pair]) -> "Hardware":

@@ -35,16 +35,21 @@ class Wander:
 
 @dataclass(frozen=True)
 class Breathing:
+    """How someone breathes.
+
+    per_minute: the long-run mean. `rate` gives it at an instant.
+    depth_m: how far the front of the chest travels in one breath.
+    inhale: the share of a breath spent breathing in. With 0.5 and no pause it is a sinusoid.
+    pause: the share spent at rest after breathing out.
+    variation: RMS of the rate's slow changes, as a share of it. The depth changes three times as
+        much.
+    """
+
     per_minute: float = 15.0
-    """The long-run mean. `rate` gives it at an instant."""
     depth_m: float = 0.005
-    """How far the front of the chest travels in one breath."""
     inhale: float = 0.4
-    """The share of a breath spent breathing in. With 0.5 and no pause it is a sinusoid."""
     pause: float = 0.15
-    """The share spent at rest after breathing out."""
     variation: float = 0.04
-    """RMS of the rate's slow changes, as a share of it. The depth changes three times as much."""
 
     def chest_m(self, time_s: Times, seed: int = 0) -> Reals:
         """How far the chest stands out from its place at rest."""
@@ -74,14 +79,16 @@ class Walk(NamedTuple):
 
 
 class Busy(NamedTuple):
-    """How someone moves while they stay in one place."""
+    """How someone moves while they stay in one place.
+
+    hands_m: RMS of the hands' quick motion, which comes in bursts.
+    reach_m: how far a hand goes, every few seconds.
+    shift_m: how far the trunk leans and the feet move, a few times a minute.
+    """
 
     hands_m: float = 0.0
-    """RMS of the hands' quick motion, which comes in bursts."""
     reach_m: float = 0.0
-    """How far a hand goes, every few seconds."""
     shift_m: float = 0.0
-    """How far the trunk leans and the feet move, a few times a minute."""
 
 
 RESTING = Busy()
@@ -91,9 +98,14 @@ FIDGETING = Busy(0.004, 0.08, 0.06)
 
 
 class Stand(NamedTuple):
+    """Stay on the spot.
+
+    heading_deg: 0 faces the sensor's plane, and 90 faces +x. None is the way that they faced
+        already.
+    """
+
     seconds: float
     heading_deg: float | None = None
-    """0 faces the sensor's plane, and 90 faces +x. None is the way that they faced already."""
     busy: Busy = RESTING
 
 

@@ -15,34 +15,42 @@ from twlive.simulation.walls import Layer, Slab, Wall
 
 @dataclass(frozen=True)
 class Room:
+    """What stands round the people of a scene.
+
+    furniture: what is there when the background is taken too: reflectors, fans, doors and the like.
+    side_walls_x_m: each mirrors the people, which gives ghosts.
+    multipath_db: the level of the dense echoes just behind each body, against its own. Real rooms
+        give -10 to -20.
+    wall_vibration_m: the amplitude by which the wall shakes.
+    wall_vibration_hz: a four-pole motor on 50 Hz mains, as in a pump or a fridge.
+    multipath_db_per_m: how fast the dense echoes fall with range. Real rooms give 2 to 20.
+    floor_reflection: the floor mirrors the people too. Expect about 0.3.
+    shadow: the share of its echo's amplitude that something loses right behind a person.
+    """
+
     furniture: tuple[Body, ...] = ()
-    """What is there when the background is taken too: reflectors, fans, doors and the like."""
     side_walls_x_m: tuple[float, ...] = ()
-    """Each mirrors the people, which gives ghosts."""
     side_reflection: float = 0.3
     multipath_db: float | None = None
-    """The level of the dense echoes just behind each body, against its own. Real rooms give -10
-    to -20."""
     wall_vibration_m: float = 0.0
-    """The amplitude by which the wall shakes."""
     wall_vibration_hz: float = 24.3
-    """A four-pole motor on 50 Hz mains, as in a pump or a fridge."""
     multipath_db_per_m: float = 10.0
-    """How fast those echoes fall with range. Real rooms give 2 to 20."""
     floor_reflection: float = 0.0
-    """The floor mirrors the people too. A real one gives 0.2 to 0.5."""
     shadow: float = 0.0
-    """The share of its echo's amplitude that something loses right behind a person."""
 
 
 @dataclass(frozen=True)
 class Scene:
+    """Who is where, behind what.
+
+    bodies: whatever is not there when the background is taken.
+    sensor: where the sensor is among them. The wall is always square to its beam.
+    """
+
     bodies: tuple[Body, ...] = ()
-    """Whatever is not there when the background is taken."""
     wall: Wall | None = None
     room: Room = field(default_factory=Room)
     sensor: SensorPose = field(default_factory=SensorPose)
-    """Where the sensor is among them. The wall is always square to its beam."""
 
 
 REFLECTOR_POSE = Pose(arms_out_deg=(28.0, 28.0), arms_forward_deg=(45.0, 45.0), legs_out_deg=6.0)

@@ -34,15 +34,17 @@ def _panel_m(width_m: float, height_m: float, seed: int) -> Reals:
 
 @dataclass(frozen=True)
 class Fan:
-    """Three blades in a cage. Together they echo about a third as strongly as a person does."""
+    """Three blades in a cage. Together they echo about a third as strongly as a person does.
+
+    position_m: of the hub.
+    heading_deg: where it blows: 0 is toward the sensor's plane, and 90 is toward +x.
+    oscillation_deg: how far the head turns to each side. A usual one turns 40.
+    """
 
     position_m: tuple[float, float, float] = (1.0, -0.1, 2.5)
-    """Of the hub."""
     heading_deg: float = 30.0
-    """Where it blows: 0 is toward the sensor's plane, and 90 is toward +x."""
     turns_per_s: float = 18.7
     oscillation_deg: float = 0.0
-    """How far the head turns to each side. A usual one turns 40."""
     oscillation_s: float = 12.0
     radius_m: float = 0.18
     seed: int = 0
@@ -69,15 +71,17 @@ class Fan:
 
 @dataclass(frozen=True)
 class Door:
-    """A door that swings to and fro in a draught, or is opened once."""
+    """A door that swings to and fro in a draught, or is opened once.
+
+    shut_deg: at 0 it runs from the hinge along +x. It opens away from the sensor.
+    opens_at_s: if given, it opens once, in 2 s, and stays so.
+    """
 
     hinge_m: Spot = (-1.2, 3.0)
     shut_deg: float = 0.0
-    """At 0 it runs from the hinge along +x. It opens away from the sensor."""
     open_deg: float = 25.0
     period_s: float = 7.0
     opens_at_s: float | None = None
-    """If given, it opens once, in 2 s, and stays so."""
     floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
@@ -99,11 +103,13 @@ class Door:
 
 @dataclass(frozen=True)
 class Curtain:
-    """Cloth that hangs parallel to the wall and stirs in a draught, most at its hem."""
+    """Cloth that hangs parallel to the wall and stirs in a draught, most at its hem.
+
+    stir_m: RMS at the hem.
+    """
 
     centre_m: Spot = (0.8, 3.5)
     stir_m: float = 0.02
-    """RMS at the hem."""
     floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
@@ -147,11 +153,13 @@ class Chair:
 
 @dataclass(frozen=True)
 class Pet:
-    """A four-legged animal, which goes by a route or a plan as a `Person` does."""
+    """A four-legged animal, which goes by a route or a plan as a `Person` does.
+
+    height_m: at the shoulder: 0.25 for a cat, 0.6 for a large dog. Its echo grows with it.
+    """
 
     route_m: tuple[Spot, ...] = ((0.5, 2.5),)
     height_m: float = 0.3
-    """At the shoulder: 0.25 for a cat, 0.6 for a large dog. Its echo grows with it."""
     speed_m_s: float = 0.6
     breathing: Breathing = field(default_factory=lambda: Breathing(26.0, 0.003))
     plan: tuple[Step, ...] = ()

@@ -48,9 +48,13 @@ class Wall(Protocol):
 
 
 class Layer(NamedTuple):
+    """One layer of a wall.
+
+    permittivity: relative; loss makes its imaginary part negative.
+    """
+
     thickness_m: float
     permittivity: complex
-    """Relative; loss makes its imaginary part negative."""
 
 
 def slab_response(

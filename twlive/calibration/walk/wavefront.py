@@ -1,6 +1,6 @@
 """Fitting the pairs to an echo that comes from a direction which nobody has measured.
 
-In one range range bin of one frame, a walker's echo is nearly one plane wave. Element e should hold
+In one range bin of one frame, a walker's echo is nearly one plane wave. Element e should hold
 
     a · g[e] · exp(jk (u x[e] + v y[e])) · exp(-2jk s t[e])
 

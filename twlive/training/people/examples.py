@@ -10,7 +10,7 @@ from numpy.random import Generator
 from twlive.people import features
 from twlive.people.beams import Beams
 from twlive.people.detector import ELEVATION, MOVING, OUTPUTS, PERSON, SLOW_STEPS, THING, hill
-from twlive.people.history import STEP_S, History
+from twlive.people.history import STEP_S, SlowTime
 from twlive.people.vital_signs import LEAST_S, vital_signs
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS, lattice_order, pair_positions_m
@@ -51,7 +51,7 @@ def examples(job: tuple[str, int]) -> list[Example]:
     knows_pose = rng.random() < (0.85 if scene.sensor.tilt_deg < -15 else 0.3)
     pose = scene.sensor if knows_pose and has_array else SensorPose()
     beams = Beams(radar.elements_m if has_array else None, radar.wavelength_m, radar.range_m, pose)
-    history, known = History(beams, whole.shape[2]), background if rng.random() < 0.5 else None
+    history, known = SlowTime(beams, whole.shape[2]), background if rng.random() < 0.5 else None
 
     # Looks crowd toward the start, where the history is short and each second counts.
     steps = (times_s[-1] - times_s[0]) / STEP_S
@@ -131,7 +131,7 @@ def _varied(rng: Generator, person: Person) -> Person:
 
 
 def _odd_breather(rng: Generator, person: Person) -> Person:
-    """They keep still throughout, and any rate, depth and shape of breath is as likely as another."""
+    """They keep still throughout, and their breath may have any rate, depth and shape."""
     per_minute, inhale = log_uniform(rng, 4.8, 40), rng.uniform(0.2, 0.55)
     depth_m = log_uniform(rng, 0.002, 0.014) * (12 / per_minute) ** 0.5
     shape = inhale, rng.uniform(0, 0.78 - inhale), rng.uniform(0.005, 0.08)
@@ -203,7 +203,7 @@ def _label(scene: Scene, beams: Beams, time_s: float) -> Reals:
     return label
 
 
-def _breaths(scene: Scene, history: History, time_s: float, rng: Generator) -> Iterator[Example]:
+def _breaths(scene: Scene, history: SlowTime, time_s: float, rng: Generator) -> Iterator[Example]:
     """For each person who has kept still, from a place that is as far out as a track's may be."""
     for person in _people(scene):
         truths = person.truths(time_s - np.arange(min(history.steps * STEP_S, 60)))
