@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from dataclasses import asdict
 
 import pytest
 from playwright.sync_api import expect
@@ -43,7 +44,7 @@ def test_the_demo_has_one_person_who_sits_and_breathes_and_the_fan_is_an_object(
     frames = (Frame(seq, 0, seq * 50_000_000, radar.tones(seq / 20)) for seq in range(801))
     results = list(map(pipeline.process, frames))
     assert len({track.id for result in results for track in result.tracks}) == 1
-    with review(results, room=pipeline.setup.room.describe()) as url:
+    with review(results, plan=asdict(pipeline.setup.room)) as url:
         page.goto(url + "&at=40")
         expect(page.locator("#frame-number")).to_have_text("800")
         expect(page.locator("#people .about b")).to_have_text(["Still · chair"])

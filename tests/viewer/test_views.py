@@ -1,6 +1,7 @@
 """What the page draws of a stream, in the system's Chromium."""
 
 import re
+from dataclasses import asdict
 from itertools import combinations
 from urllib.parse import urljoin
 
@@ -22,6 +23,7 @@ from tests.viewer.rig import (
     viewer,
 )
 from twlive.result import Target, ZoneCount
+from twlive.room.plan import Room
 
 pytestmark = pytest.mark.slow
 
@@ -147,7 +149,7 @@ def test_nothing_is_drawn_across_a_gap_of_two_seconds(page):
 
 def test_zone_labels_stay_in_the_plan_and_off_each_other_at_any_width(page):
     outlines = [[[x, 3.3], [x + 0.3, 3.3], [x + 0.3, 3.65]] for x in (-1.7, -1.4, -1.1, -1.1, 1.4)]
-    zones = [{"name": f"armchair {i}", "outline": outline} for i, outline in enumerate(outlines)]
+    zones = [{"name": f"armchair {i}", "outline_m": outline} for i, outline in enumerate(outlines)]
 
     def are_apart():
         (left, top, right, bottom), *labels = page.locator("#plan .area, .zone-name").evaluate_all(
@@ -161,7 +163,7 @@ def test_zone_labels_stay_in_the_plan_and_off_each_other_at_any_width(page):
             for a, b in combinations(labels, 2)
         )
 
-    with review([scene(0)], room={"zones": zones}) as url:
+    with review([scene(0)], plan=asdict(Room()) | {"zones": zones}) as url:
         page.goto(url)
         expect(page.locator(".zone-name")).to_have_count(5)
         assert are_apart()

@@ -27,13 +27,14 @@ def load_config(path: Path | None, **flags: object) -> Config:
     """The file's settings, or the default file's where it exists. A flag of None was not given."""
     if path is None and os.access(DEFAULT_FILE, os.F_OK):
         path = DEFAULT_FILE
-    settings = _read(path) if path else {}
+    settings = read_toml(path) if path else {}
     given = {key: value for key, value in flags.items() if value is not None}
     given = {k: v.absolute() if isinstance(v, Path) else v for k, v in given.items()}
     is_sensors = settings.get("source", "walabot") == "walabot" and _is_default(path)
     if is_sensors and given.get("source", "walabot") != "walabot":
-        # A simulation or a replay borrows the sensor's settings, but not its sockets or its takes.
-        kept_back = {"endpoint", "control", "record", *(() if "endpoint" in given else ["curve"])}
+        # A simulation or a replay borrows the sensor's settings, but not its sockets or its files.
+        kept_back = {"endpoint", "control", "record", "history"}
+        kept_back |= set() if "endpoint" in given else {"curve"}
         settings = {key: value for key, value in settings.items() if key not in kept_back}
     try:
         return Config.model_validate(settings | given, context=path.parent if path else None)
@@ -41,21 +42,21 @@ def load_config(path: Path | None, **flags: object) -> Config:
         # A mistyped key often explains the other complaints, such as a missing one.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         origin = "the command line" if first["loc"][0] in given else path
-        raise UserError(f"{origin}: {_explain(first)}") from error
+        raise UserError(f"{origin}: {explain(first)}") from error
 
 
 def recording_limits(**flags: float | None) -> RecordingConfig:
     try:
         return RecordingConfig.model_validate(flags)
     except ValidationError as error:
-        raise UserError(f"the command line: {_explain(error.errors()[0])}") from error
+        raise UserError(f"the command line: {explain(error.errors()[0])}") from error
 
 
 def _is_default(path: Path | None) -> bool:
     return path is not None and path.resolve() == DEFAULT_FILE.resolve()
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -77,7 +78,7 @@ def _read(path: Path) -> dict[str, Any]:
     return settings
 
 
-def _explain(error: ErrorDetails) -> str:
+def explain(error: ErrorDetails) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         return f"unknown key {key!r}. The nearest is {_nearest(key)!r}."

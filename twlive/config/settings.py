@@ -19,6 +19,12 @@ from twlive.config.table import FilePath, Table, expanded
 
 SOURCES = ("walabot", "sim")
 MODELS = ("shipped", "paper")  # the store's BUILT_IN, which `twlive status` must not import
+HISTORY_FILES = {
+    "walabot": "history.sqlite",
+    "sim": "history-sim.sqlite",
+    "replay": "history-replay.sqlite",
+}
+"""In `state_dir`. Nothing that is made up or played again gets into a real sensor's."""
 
 
 def _default_state_dir() -> Path:
@@ -31,6 +37,11 @@ class CurveConfig(Table):
     secret_key: FilePath
     clients: FilePath
     """The folder of the allowed clients' public keys."""
+
+
+class HistoryConfig(Table):
+    days: StrictFloat | None = Field(default=None, gt=0, le=3660)
+    """Without it, none is kept."""
 
 
 class Config(Table):
@@ -51,7 +62,13 @@ class Config(Table):
     room: RoomConfig | None = None
     curve: CurveConfig | None = None
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
+    history: HistoryConfig = Field(default_factory=HistoryConfig)
     stages: Stages = ()
+
+    @property
+    def kind(self) -> str:
+        """Of the source, as messages name it."""
+        return self.source if self.source in SOURCES else "replay"
 
     @field_validator("room")
     @classmethod
@@ -69,6 +86,7 @@ TABLES: dict[str, type[Table]] = {
     "room": RoomConfig,
     "curve": CurveConfig,
     "recording": RecordingConfig,
+    "history": HistoryConfig,
 }
 KEYS = (
     *(key for key in Config.model_fields if key not in TABLES),

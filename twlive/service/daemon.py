@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from twlive.config.settings import SOURCES, Config
+from twlive.config.settings import HISTORY_FILES, Config
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
+from twlive.room.history.keeper import Keeper
 from twlive.service.control import address
 from twlive.service.control.requests import Requests
 from twlive.service.control.server import ControlServer
@@ -30,7 +31,7 @@ def run_daemon(
     on_start: Callable[[str], None] = lambda endpoint: None,
 ) -> None:
     """`on_start` is told where the stream will be, just before it begins."""
-    kind = config.source if config.source in SOURCES else "replay"
+    kind = config.kind
     model = None if config.model is None else load_model(config.model)
     curve = config.curve
     keys = load_server_keys(curve.secret_key, curve.clients) if curve else None
@@ -45,6 +46,9 @@ def run_daemon(
             )
         )
         server = parts.enter_context(ControlServer(control))
+        if config.history.days:
+            keeper = Keeper(config.state_dir / HISTORY_FILES[kind], config.history.days)
+            processor.history = parts.enter_context(closing(keeper))
         if config.record:
             recorder = open_recorder(config.record, config.name, config.recording)
             processor.attach(RecorderTap(parts.enter_context(recorder)))
@@ -53,9 +57,14 @@ def run_daemon(
         if source is None:
             return
         parts.enter_context(closing(source))
-        loop = Loop(source, publisher, processor, stop)
+        loop = Loop(source, publisher, processor, stop, f"ipc://{control.absolute()}")
         places = {"endpoint": publisher.endpoint, "endpoints": publisher.endpoints}
-        identity = {"sensor": config.name, "source": kind, **places}
+        identity = {
+            "sensor": config.name,
+            "source": kind,
+            "stream": publisher.origin.stream,
+            **places,
+        }
         requests = Requests(loop, site, identity, config.model)
         server.start(requests.answer)
         endpoints = " and ".join(publisher.endpoints)

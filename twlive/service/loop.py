@@ -41,8 +41,14 @@ class Loop:
     """Its thread alone touches the source, the publisher and the processor. Others use `call`."""
 
     def __init__(
-        self, source: Source, publisher: Publisher, processor: Processor, stop: threading.Event
+        self,
+        source: Source,
+        publisher: Publisher,
+        processor: Processor,
+        stop: threading.Event,
+        control: str | None = None,
     ) -> None:
+        self._control = control
         self.processor = processor
         self._source = source
         self._publisher = publisher
@@ -69,7 +75,7 @@ class Loop:
 
     def status(self) -> dict[str, object]:
         """Safe from any thread, and it does not wait for the loop."""
-        return {**self._source_figures, **self.processor.status()}
+        return {**self._source_figures, **self.processor.status(), "control": self._control}
 
     def hasten_status(self) -> None:
         """From any thread: publish a status after the next frame, besides those of each second."""
@@ -93,6 +99,8 @@ class Loop:
             match event := self._source.read(PATIENCE_S):
                 case Frame():
                     self._publish(event)
+                case Setup(is_redrawn=True):
+                    self.processor.redraw(event)
                 case Setup():
                     self._begin(event)
                 case Outage():
@@ -116,7 +124,7 @@ class Loop:
         if result := self.processor.process(frame):
             self._publisher.publish(result)
             self._health.published(result, time.perf_counter() - started_s)
-            self.processor.follow_up(frame)
+            self.processor.follow_up(frame, result)
 
     def _compile(self, build: Callable[[], Pipeline]) -> Pipeline | None:
         """On a cold cache this is slow, and status messages and signals must not wait for it."""

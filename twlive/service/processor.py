@@ -10,6 +10,8 @@ from twlive.files.base import RecordedFrame
 from twlive.pipeline import Pipeline, Setup
 from twlive.ranging.faults import BACKGROUND_MISMATCH, ROOM_CHANGED, UNCALIBRATED
 from twlive.result import Result
+from twlive.room.history.keeper import Keeper
+from twlive.room.plan import Room
 from twlive.sensor.frame import Frame
 from twlive.service.health import Health
 from twlive.service.progress import Progress, Report
@@ -42,6 +44,7 @@ class Processor:
     """Without a `site`, the source's setups and frames are taken as they come, as in a replay."""
 
     def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
+        self.history: Keeper | None = None
         self.health = Health()
         self.pipeline: Pipeline | None = None
         self._model = model
@@ -79,6 +82,19 @@ class Processor:
     def restart(self, setup: Setup) -> None:
         self.adopt(Pipeline(setup, self._model))
 
+    def use_room(self, room: Room | None) -> None:
+        pipeline = self.current()
+        if room != pipeline.setup.room:
+            pipeline.use_room(room)
+            for tap in self._taps:
+                if tap.purpose == "record":  # a calibration would take it for a restart
+                    tap.write(pipeline.setup)
+
+    def redraw(self, setup: Setup) -> None:
+        """Follow a file whose room changes, unless the daemon has a room of its own."""
+        settled = self._site.complete(setup, self.health.complain) if self._site else setup
+        self.use_room(settled.room)
+
     def use_model(self, model: Model | None) -> str:
         """Returns its id."""
         pipeline = self.current()
@@ -113,6 +129,8 @@ class Processor:
     def interrupt(self, outage: Outage) -> None:
         self.health.remember(outage.cause)
         self.health.occupancy = "unknown"
+        if self.history:
+            self.history.interrupt()
         if outage != self._outage:
             self._outage = outage
             self._tell(outage)
@@ -132,8 +150,10 @@ class Processor:
         self._outage, self._bad_run = None, 0
         return result
 
-    def follow_up(self, frame: Frame) -> None:
+    def follow_up(self, frame: Frame, result: Result) -> None:
         """What can wait until a good frame's result has gone out."""
+        if self.history:
+            self.history.add(result)
         if self._taps:
             self._tell(RecordedFrame.of(frame, self.current().model_id))
 
@@ -150,14 +170,17 @@ class Processor:
     def status(self) -> dict[str, object]:
         (state, cause), pipeline = self._state(), self.pipeline
         room = pipeline.setup.room if pipeline else None
+        faults = *(pipeline.faults if pipeline else ()), self.history and self.history.fault
         return {
             "state": state,
             "cause": cause,
             "model": pipeline.model_id if pipeline else None,
             "recording": any(tap.purpose == "record" for tap in self._taps),
             "unrecorded": self._unrecorded,
-            "faults": list(dict.fromkeys(pipeline.faults if pipeline else ())),
+            "faults": list(dict.fromkeys(filter(None, faults))),
+            "history": self.history is not None,
             "room": room and room.describe(),
+            "plan": room and asdict(room),
             "pose": room and asdict(room.sensor),
             "calibration": self._calibration and self._calibration.describe(time.monotonic()),
             **self.health.figures(),

@@ -1,5 +1,7 @@
 """What a daemon knows of its installation: the config, and what it has kept in the state folder."""
 
+import os
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -7,12 +9,14 @@ from pathlib import Path
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration, read_calibration
 from twlive.calibration.state import Calibration
+from twlive.config.drawing import as_toml, read_drawing
 from twlive.config.settings import SOURCES, Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
+from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
 from twlive.sources.overrides import Overrides
@@ -36,7 +40,7 @@ def config_overrides(config: Config) -> Overrides:
 
 
 class Site:
-    """Only a real sensor has a state folder: the simulator and files never read or write it."""
+    """Only a real sensor keeps a calibration and a model. Each source has a drawing of its own."""
 
     def __init__(self, config: Config) -> None:
         self.is_live = config.source in SOURCES
@@ -45,6 +49,7 @@ class Site:
         if config.source == "sim":  # how the real board hangs says nothing of the simulated one
             self._overrides = replace(self._overrides, mounting=None)
         self._measured_mounting: Mounting | None = None
+        self._drawing = None if config.room else config.state_dir / _drawing_name(config)
 
     def complete(self, setup: Setup, complain: Callable[[str], None]) -> Setup:
         """A source's setup, with the config's settings and any calibration that was kept."""
@@ -61,7 +66,22 @@ class Site:
                 complain(f"cannot read {path}: {error.strerror}. Let the daemon's user read it.")
             except UserError as error:
                 complain(str(error))
+        if self._overrides.room is None and self._drawing and os.access(self._drawing, os.F_OK):
+            try:
+                self._overrides = replace(self._overrides, room=read_drawing(self._drawing))
+            except UserError as error:
+                complain(f"the room that was drawn is set aside: {error}")
         return self._overrides.settle(setup)
+
+    def keep_room(self, room: Room) -> None:
+        """It holds for as long as the daemon runs. A UserError says why it will not hold longer."""
+        self._overrides = replace(self._overrides, room=room)
+        if not self._drawing:
+            raise UserError(
+                "the config has a `[room]`, which counts at each start. Remove that table, "
+                "or copy this drawing over it as TOML."
+            )
+        _store(self._drawing, as_toml(room).encode())
 
     def calibrated(self, setup: Setup, saved: SavedCalibration) -> Setup:
         calibration = saved.for_sensor(setup.sensor).calibration
@@ -111,6 +131,12 @@ class Site:
 
 def _calibration_name(sensor: SensorDescription) -> str:
     return f"calibration-{file.sensor_key(sensor)}.json"
+
+
+def _drawing_name(config: Config) -> str:
+    if config.kind == "replay":
+        return f"room-replay-{zlib.crc32(bytes(Path(config.source).resolve())):08x}.toml"
+    return "room.toml" if config.kind == "walabot" else "room-sim.toml"
 
 
 def _store(path: Path, content: bytes) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Hashable
 from itertools import islice
 
 from twlive.stream import FrameMessage, ProfileMessage, ResultMessage, Subscriber, TracksMessage
+from twlive.stream.endpoints import DEFAULT_ENDPOINT, is_local
 from twlive.viewer import snapshot
+from twlive.viewer.control import Daemon
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 from twlive.viewer.watch import Message, Watch, news
 
@@ -78,7 +80,7 @@ class LiveSensors:
     def view(self, ask: Ask) -> tuple[Json, History]:
         sensor, now_s = self._chosen(ask), time.monotonic()
         watch = sensor.watch
-        room, calibration = watch.status.room, watch.calibration(now_s)
+        calibration = watch.calibration(now_s)
         fields = {
             "title": self._subscriber.label(watch.endpoint),
             "endpoint": watch.endpoint,
@@ -88,10 +90,17 @@ class LiveSensors:
             "faults": watch.faults(now_s),
             "figures": watch.figures(now_s),
             "calibration": calibration and calibration.model_dump(),
-            "room": room and room.model_dump(),
+            **watch.status.model_dump(include={"room", "plan", "poses", "history"}),
             "frame": watch.frame and snapshot.frame_fields(watch.frame, watch.scale.top),
         }
         return fields, sensor.moments.history() if sensor.moments else NO_HISTORY
+
+    def daemon(self, endpoint: str) -> Daemon | None:
+        watch = self._sensors[endpoint].watch if endpoint in self._sensors else None
+        if not (watch and watch.latest and watch.status.control):
+            return None
+        is_here = endpoint == DEFAULT_ENDPOINT or is_local(endpoint)
+        return Daemon(watch.status.control, watch.latest.stream) if is_here else None
 
     def _chosen(self, ask: Ask) -> _Sensor:
         return self._sensors.get(ask.endpoint) or next(iter(self._sensors.values()))

@@ -20,6 +20,8 @@ from pydantic import ValidationError
 from twlive.errors import UserError
 from twlive.viewer.access import Access
 from twlive.viewer.colours import PALETTE
+from twlive.viewer.control import look_back, save_room
+from twlive.viewer.notices import sentence
 from twlive.viewer.proxy import LOOPBACK, Proxy
 from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Narrator, Subject
 
@@ -118,9 +120,24 @@ def _application(subject: Subject, access: Access, proxy: Proxy | None) -> web.A
     async def challenge(request: web.Request) -> web.StreamResponse:
         return web.Response(text=access.challenge)
 
-    async def live(request: web.Request) -> web.StreamResponse:
+    def admit(request: web.Request) -> None:
         if not access.is_proof(request.query.get("proof", "")):
             raise web.HTTPForbidden(text="Open the address that `twlive view` printed.\n")
+
+    async def errand(request: web.Request) -> web.StreamResponse:
+        admit(request)
+        daemon = subject.daemon(request.query.get("endpoint", ""))
+        run = save_room if request.match_info["errand"] == "room" else look_back
+        try:
+            answer = await asyncio.to_thread(run, daemon, await request.json())
+        except UserError as error:
+            raise web.HTTPBadRequest(text=sentence(str(error))) from error
+        except (ValueError, RecursionError) as error:
+            raise web.HTTPBadRequest(text="The viewer cannot read this request.") from error
+        return web.Response(text=answer, content_type="application/json")
+
+    async def live(request: web.Request) -> web.StreamResponse:
+        admit(request)
         connection = web.WebSocketResponse(max_msg_size=4096, compress=False)
         await connection.prepare(request)
         await _Conversation(subject, connection).run()
@@ -132,6 +149,7 @@ def _application(subject: Subject, access: Access, proxy: Proxy | None) -> web.A
         application.router.add_get(f"{prefix}/static/shared.js", shared)
         application.router.add_get(f"{prefix}/challenge", challenge)
         application.router.add_get(f"{prefix}/live", live)
+        application.router.add_post(prefix + "/{errand:room|history}", errand)
         application.router.add_static(f"{prefix}/static", STATIC)
     return application
 

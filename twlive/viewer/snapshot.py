@@ -17,6 +17,7 @@ from twlive.result import Result, Target
 from twlive.stream import FrameMessage, TracksMessage
 from twlive.support.arrays import Reals
 from twlive.viewer.colours import levels
+from twlive.viewer.control import Daemon
 
 Json: TypeAlias = dict[str, Any]
 
@@ -69,6 +70,9 @@ class Subject(Protocol):
 
     def view(self, ask: Ask) -> tuple[Json, History]: ...
 
+    def daemon(self, endpoint: str) -> Daemon | None:
+        """The one behind this endpoint, if it may be on this machine."""
+
 
 class Narrator:
     """Writes the snapshots for one page, leaving out the moments that it already has."""
@@ -103,7 +107,7 @@ def frame_fields(frame: FrameMessage | Result, top: float) -> Json:
 
 
 def echo_fields(targets: Iterable[Target]) -> Json:
-    return {"echoes": [(round(target.x_m, 3), round(target.z_m, 3)) for target in targets]}
+    return {"echoes": [[round(axis_m, 3) for axis_m in target[:3]] for target in targets]}
 
 
 def profile_fields(profile: Reals, range_m: Reals) -> Json:

@@ -11,7 +11,7 @@ from pydantic import (
 )
 
 Point: TypeAlias = tuple[float, float]
-"""x and z in metres, in the sensor's axes."""
+"""x and z in metres."""
 
 
 class _Part(BaseModel):
@@ -24,8 +24,33 @@ class Zone(_Part):
 
 
 class Room(_Part):
+    """In the sensor's axes. It is shown where a status has no plan."""
+
     walls: list[list[Point]] = []
     zones: list[Zone] = []
+
+
+class Pose(_Part):
+    place_m: Point
+    height_m: float | None = None
+    heading_deg: float = 0.0
+    tilt_deg: float = 0.0
+
+
+class Area(_Part):
+    name: str
+    outline_m: list[Point]
+    hold_s: float | None = None
+
+
+class Plan(_Part):
+    """The room in its own coordinates."""
+
+    sensor: Pose
+    walls_m: list[Point] = []
+    zones: list[Area] = []
+    exclude: list[Area] = []
+    hold_s: float
 
 
 class Calibration(_Part):
@@ -52,6 +77,11 @@ class Status(_Part):
     recording: bool | None = None
     faults: list[str] | None = None
     room: Room | None = None
+    plan: Plan | None = None
+    poses: list[Pose] | None = None
+    """Of a merged room's sensors."""
+    control: str | None = None
+    history: bool | None = None
     calibration: Calibration | None = None
 
     @field_validator("*", mode="wrap")

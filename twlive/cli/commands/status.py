@@ -46,6 +46,7 @@ def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
         ("room", _room(status.get("room"))),
         ("pose", _pose(status.get("pose"))),
         ("calibration", _calibration(status.get("calibration"))),
+        ("history", "kept" if status.get("history") else None),
         ("recording", "yes" if status["recording"] else None),
         (
             "last error",

@@ -33,7 +33,7 @@ def writing_tracks(path: Path, first: Result) -> Iterator[Callable[[int, Result]
                 *(track.vx_m_s, track.vz_m_s, track.breaths_per_minute, track.confidence),
             )
             cells = ("" if number is None else f"{number:.3f}" for number in numbers)
-            names = map(_as_text, (track.zones, result.flags))
+            names = map(as_text, (track.zones, result.flags))
             table.writerow([*_when(frame, result, first), track.id, track.activity, *cells, *names])
 
     with replacing(path, kinds.TRACKS) as file:
@@ -47,6 +47,6 @@ def _when(frame: int, result: Result, first: Result) -> tuple[int, int, int, str
     return frame, result.seq, result.time_ns, f"{(result.mono_ns - first.mono_ns) / 1e9:.6f}"
 
 
-def _as_text(names: tuple[str, ...]) -> str:
+def as_text(names: tuple[str, ...]) -> str:
     """No spreadsheet takes a JSON list for a formula or a date. Some split cells at a semicolon."""
     return json.dumps(names, ensure_ascii=False).replace(";", r"\u003b")

@@ -1,6 +1,7 @@
 """What the daemon does for each control request. All of it runs on the client's own thread."""
 
 import io
+import json
 import logging
 import tempfile
 import threading
@@ -11,10 +12,13 @@ from dataclasses import asdict
 from pydantic import ValidationError
 
 from twlive.calibration import file
+from twlive.config.drawing import checked
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.denoise.store import MAX_BYTES as MAX_MODEL_BYTES
 from twlive.errors import UserError
+from twlive.room.history.store import reading
+from twlive.room.history.summary import Summary
 from twlive.service.control import wire
 from twlive.service.control.feed import Feed
 from twlive.service.control.server import Replies
@@ -25,6 +29,8 @@ from twlive.sources.site import Site
 log = logging.getLogger(__name__)
 
 MAX_FEEDS = 4
+_LONGEST_LOOK_NS = 2 * 86_400 * 10**9
+"""Summing up a history shares the interpreter with the stream."""
 
 
 class Requests:
@@ -66,6 +72,12 @@ class Requests:
                     name = request.get("name")
                     reply = self._switch_model(str(name) if name in BUILT_IN else content)
                 yield reply, b""
+            case {"command": "room", "plan": plan}:
+                with _seat(self._changing, "another change is"):
+                    reply = self._redraw(plan)
+                yield reply, b""
+            case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
+                yield {}, self._look_back(since_ns, until_ns)
             case _:
                 raise UserError(
                     "the daemon does not know this request. If twlive was upgraded, restart it."
@@ -115,6 +127,28 @@ class Requests:
         if self._model_at_start is not None:
             until_restart = f"the daemon's config or --model names {self._model_at_start}."
         return {"model": model_id, "until_restart": until_restart}
+
+    def _redraw(self, plan: object) -> wire.Header:
+        room = checked(plan, self._processor.current().setup.imaging.max_range_m)
+        until_restart = None
+        try:
+            self._site.keep_room(room)
+        except UserError as error:
+            until_restart = str(error)
+        self._loop.call(lambda: self._processor.use_room(room))
+        self._loop.hasten_status()
+        return {"until_restart": until_restart}
+
+    def _look_back(self, since_ns: int, until_ns: int) -> bytes:
+        if not self._processor.history:
+            raise UserError(
+                "this daemon keeps no history. Give its config `[history]` with `days`."
+            )
+        if not -(2**63) < since_ns < until_ns < min(since_ns + _LONGEST_LOOK_NS, 2**63):
+            raise UserError("the daemon looks back on two days at a time. Use `twlive history`.")
+        with reading(self._processor.history.path) as store:
+            summary = Summary(store.read(since_ns, until_ns), since_ns, until_ns)
+        return json.dumps(summary.describe()).encode()
 
     def _no_folder(self) -> str | None:
         return None if self._site.folder else "only a real sensor's daemon keeps state."

@@ -11,6 +11,7 @@ import time
 import zlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from typing import NamedTuple, Self
 
 from twlive.errors import UserError
@@ -33,13 +34,13 @@ class Processed(NamedTuple):
     """A frame's result, with what a daemon's status would have said at the time."""
 
     result: Result
-    room: Mapping[str, object] | None = None
+    plan: Mapping[str, object] | None = None
     faults: Sequence[str] = ()
 
     @classmethod
     def of(cls, pipeline: Pipeline, result: Result) -> Self:
         room = pipeline.setup.room
-        return cls(result, room.describe() if room else None, pipeline.faults)
+        return cls(result, asdict(room) if room else None, pipeline.faults)
 
 
 class Review:
@@ -61,14 +62,14 @@ class Review:
     def process(self, frames: Iterable[Processed], stop: threading.Event) -> None:
         scale, first_ns, t_s = Scale(), 0, 0.0
         try:
-            for result, room, faults in frames:
+            for result, plan, faults in frames:
                 if stop.is_set():
                     return
                 first_ns = first_ns if self._count else result.mono_ns
                 t_s = max(t_s, (result.mono_ns - first_ns) / 1e9)
                 scale.follow(result.raw, result.clean, result.mono_ns)
                 frame = snapshot.frame_fields(result, scale.top)
-                self._keep(t_s, result, {"frame": frame, "room": room, "faults": faults})
+                self._keep(t_s, result, {"frame": frame, "plan": plan, "faults": faults})
                 if self._count == 1:  # only now, as it may take a walk through the whole file
                     self._marks.lay_out(self._take.timeline, result)
                     self._began_s = time.monotonic()
@@ -120,6 +121,9 @@ class Review:
         first = self._moments.count_until(self._moments.time_s(index) - HISTORY_S)
         numbers = range(max(first, index + 1 - MAX_MOMENTS), index + 1)
         return fields, History(self, numbers, lambda new: [self._moments.read(i) for i in new])
+
+    def daemon(self, endpoint: str) -> None:
+        """A take has none."""
 
     def _locate(self, ask: Ask) -> tuple[int, bool]:
         """The frame to show, and whether it is the one asked for, not just the last so far."""

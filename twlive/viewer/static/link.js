@@ -1,7 +1,7 @@
 // The connection to the viewer: ask, show the answer, and ask again. It mends itself.
 import { recall } from "./address.js";
 
-const SILENCE_MS = 5000, RETRY_MS = 500;
+const SILENCE_MS = 5000, RETRY_MS = 500, ERRAND_MS = 25000;
 const LOST = "The viewer does not answer. This page will carry on once `twlive view` runs again.";
 const REFUSED = "The viewer no longer accepts this page's token. Open the address that `twlive view` printed.";
 const BLOCKED = "This page's WebSocket is refused. A reverse proxy must pass WebSockets on, and `twlive view` needs this page's address as `--url`.";
@@ -15,6 +15,20 @@ async function prove(challenge) {
   const key = await crypto.subtle.importKey("raw", bytes(recall("token")), hmac, false, ["sign"]);
   const proof = new Uint8Array(await crypto.subtle.sign(hmac, key, bytes(challenge)));
   return Array.from(proof, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Has the viewer ask the daemon behind `endpoint`. It throws a sentence for the user. */
+export async function errand(name, endpoint, wish) {
+  let answer;
+  try {
+    const query = new URLSearchParams({ endpoint, proof: await prove(await (await get("challenge")).text()) });
+    const signal = AbortSignal.timeout(ERRAND_MS);
+    answer = await fetch(`${name}?${query}`, { method: "POST", body: JSON.stringify(wish), signal });
+    if (answer.ok) return await answer.json();
+  } catch {
+    throw new Error(LOST);
+  }
+  throw new Error(answer.status === 400 ? await answer.text() : answer.status === 403 ? REFUSED : LOST);
 }
 
 export class Link {

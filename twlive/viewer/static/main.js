@@ -1,16 +1,20 @@
 // Joins the parts: the link brings a snapshot, and each view shows its share of it.
 import { mismatch } from "./address.js";
 import { showCalibration } from "./calibration.js";
+import { showDay } from "./day.js";
 import { $ } from "./dom.js";
+import { Draft } from "./draft.js";
+import { Drawing } from "./drawing.js";
 import { History } from "./history.js";
 import { showImages } from "./images.js";
 import { Link } from "./link.js";
 import { showPeople } from "./people.js";
-import { showPlan } from "./plan.js";
+import { placer, plot, showPlan } from "./plan.js";
 import { Player } from "./player.js";
 import { chosenEndpoint, showSensors } from "./sensors.js";
 import { showCondition, showFigures, showLosses, showOffer, showOrigin } from "./status.js";
 import { connectControls, showPlayer, showTimeline } from "./timeline.js";
+import { visits } from "./visits.js";
 import { showWaterfall } from "./waterfall.js";
 import { isCurrent } from "./words.js";
 
@@ -19,6 +23,7 @@ const player = new Player(() => {
   showPlayback();
   link.nudge();
 });
+const draft = new Draft(() => showPictures()), drawing = new Drawing(plot, draft, () => showPictures());
 const wish = () => ({ endpoint: chosenEndpoint(), ...player.wish });
 let snapshot = {}, history = received;
 
@@ -30,15 +35,17 @@ function showPlayback() {
 }
 
 function showPictures() {
-  const { frame, room } = snapshot, paths = history.paths();
+  const { frame } = snapshot, paths = history.paths(), placeOf = placer(snapshot, draft);
   const current = isCurrent(snapshot.level), occupancy = history.occupancy(current);
   const rangeOnly = Boolean(frame?.flags.includes("range_only"));
   document.body.classList.toggle("range-only", rangeOnly);
+  document.body.classList.toggle("no-images", !frame && Boolean(history.latest("people")));
   $("ranges-note").hidden = !rangeOnly;
   showImages(frame);
-  showPlan(history, paths, room, occupancy.zones);
+  showPlan(history, paths, occupancy.zones, { plan: draft.plan, poses: snapshot.poses, placeOf, drawing });
+  drawing.show();
   showWaterfall(history);
-  showPeople(history, paths, occupancy, current);
+  showPeople(history, paths, occupancy, current, placeOf);
 }
 
 function showSurroundings() {
@@ -49,6 +56,8 @@ function showSurroundings() {
   showSensors(snapshot, () => link.nudge());
   showCalibration(snapshot);
   showFigures(snapshot);
+  showDay(snapshot);
+  $("draw").hidden = Boolean(snapshot.poses) && !drawing.isOpen;  // a merged room is drawn at each sensor
 }
 
 function onSnapshot(latest, answeredWish) {
@@ -60,8 +69,9 @@ function onSnapshot(latest, answeredWish) {
   showTimeline(snapshot);
   showPlayback();
   // Every new frame brings a moment. With no news the pictures are left alone, text and all.
-  const setting = ({ level, room }) => JSON.stringify([level, room]);
-  if (hasMoments || setting(snapshot) !== setting(last)) showPictures();
+  const isRedrawn = draft.follow(snapshot);
+  visits.follow(snapshot, history);
+  if (hasMoments || isRedrawn || snapshot.level !== last.level) showPictures();
 }
 
 /** The last picture stays, dimmed. Whatever else the viewer said may no longer hold. */

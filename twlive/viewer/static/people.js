@@ -2,7 +2,6 @@
 import { dye } from "./colours.js";
 import { $, element, fill, write } from "./dom.js";
 import { unbroken } from "./history.js";
-import { isPlaced } from "./plan.js";
 import { polyline, sheet } from "./plot.js";
 import { HISTORY_S } from "./shared.js";
 import { OCCUPANCY, headcount, signed, zoneCount } from "./words.js";
@@ -16,7 +15,7 @@ const NOBODY = {
   unknown: "The sensor has not looked long or often enough to tell.",
 };
 
-export function showPeople(history, paths, { room, zones }, current) {
+export function showPeople(history, paths, { room, zones }, current, placeOf) {
   const people = history.latest("people");
   $("occupancy").className = room;
   write($("occupancy"), OCCUPANCY[room]);
@@ -26,7 +25,7 @@ export function showPeople(history, paths, { room, zones }, current) {
   $("caution").hidden = !people?.some((track) => track.activity === "still");
   fill($("zones"), zones, () => zones.map(zoneChip));
   const inOrder = [...(people ?? [])].sort((a, b) => a.id - b.id);
-  $("people").replaceChildren(...inOrder.map((track) => card(track, paths.get(track.id), history.now_s)));
+  $("people").replaceChildren(...inOrder.map((track) => card(track, placeOf(track), paths.get(track.id), history.now_s)));
 }
 
 function zoneChip(zone) {
@@ -35,11 +34,11 @@ function zoneChip(zone) {
   return chip;
 }
 
-function card(track, path, now_s) {
-  const { id, activity, zones, range_m, x_m, z_m, vx_m_s, vz_m_s, breaths_per_minute } = track;
+function card(track, place_m, path, now_s) {
+  const { id, activity, zones, range_m, vx_m_s, vz_m_s, breaths_per_minute } = track;
   const still = activity === "still";
   const doing = [still ? "Still" : "Moving", ...zones].join(" · ");
-  const place = isPlaced(track) ? `x ${signed(x_m, 2)} m, z ${z_m.toFixed(2)} m` : `${range_m.toFixed(2)} m away`;
+  const place = place_m ? `x ${signed(place_m[0], 2)} m, z ${place_m[1].toFixed(2)} m` : `${range_m.toFixed(2)} m away`;
   const speed = vx_m_s === null ? [] : reading(Math.hypot(vx_m_s, vz_m_s).toFixed(1), "m/s");
   const rate = breaths_per_minute === null
     ? reading("–", "rate not sure")

@@ -52,6 +52,17 @@ export class Plot {
     return [share(x, this.#x), 100 - share(y, this.#y)];
   }
 
+  /** The point under a pointer, kept within the axes. */
+  under({ clientX, clientY }) {
+    const { left, bottom, width, height } = this.area.getBoundingClientRect();
+    const value = (share, { low, high }) => low + (high - low) * Math.min(Math.max(share, 0), 1);
+    return [value((clientX - left) / width, this.#x), value((bottom - clientY) / height, this.#y)];
+  }
+
+  get middle() {
+    return [this.#x, this.#y].map(({ low, high }) => (low + high) / 2);
+  }
+
   line(points, className) {
     return polyline(points.map(([x, y]) => this.at(x, y)), className);
   }

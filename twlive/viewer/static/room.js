@@ -1,5 +1,6 @@
-// The layer of the plan that stays put: the walls, the zones with their labels, and the sensor.
+// The layer of the plan that stays put: the walls, the areas with their labels, and the sensors.
 import { element } from "./dom.js";
+import { bounds, sides } from "./geometry.js";
 import { zoneCount } from "./words.js";
 
 export class RoomLayer {
@@ -12,26 +13,35 @@ export class RoomLayer {
   }
 
   /** `counts` are the pipeline's zones. It draws only what is new, since labels must be measured. */
-  show({ walls, zones }, counts) {
-    const plot = this.#plot, shown = JSON.stringify([walls, zones, counts, plot.at(0, 0), plot.at(1, 1)]);
+  show(plan, poses, counts) {
+    const plot = this.#plot, shown = JSON.stringify([plan, poses, counts, plot.at(0, 0), plot.at(1, 1)]);
     if (shown === this.#shown) return;
     this.#shown = shown;
     this.#layer.draw([
-      ...zones.flatMap((zone) => this.#zoneNodes(zone, counts.find(({ name }) => name === zone.name))),
-      ...walls.map((wall) => plot.line(wall, "wall")),
-      plot.marker([0, 0], "mark sensor"),
+      ...plan.exclude.flatMap((area) => this.#areaNodes(area, "excluded")),
+      ...plan.zones.flatMap((zone) => this.#zoneNodes(zone, counts.find(({ name }) => name === zone.name))),
+      ...sides(plan.walls_m).map((wall) => plot.line(wall, "wall")),
+      ...poses.map((pose) => this.#sensorMarker(pose)),
     ]);
     this.#spreadLabels();
   }
 
-  #zoneNodes({ name, outline }, count = { occupancy: "unknown" }) {
-    if (!outline.length) return [];
-    const [xs, zs] = [0, 1].map((axis) => outline.map((point) => point[axis]));
-    const topMiddle = [(Math.min(...xs) + Math.max(...xs)) / 2, Math.max(...zs)];
-    const words = [element("span", "", name), element("b", "", zoneCount(count))];
+  #sensorMarker({ place_m, heading_deg }) {
+    const marker = this.#plot.marker(place_m, "mark sensor");
+    marker.style.rotate = `${heading_deg}deg`;
+    return marker;
+  }
+
+  #zoneNodes(zone, count = { occupancy: "unknown" }) {
+    return this.#areaNodes(zone, count.occupancy, element("b", "", zoneCount(count)));
+  }
+
+  #areaNodes({ name, outline_m }, state, ...count) {
+    if (!outline_m.length) return [];
+    const { middle, far } = bounds(outline_m);
     return [
-      this.#plot.line([...outline, outline[0]], `zone ${count.occupancy}`),
-      this.#plot.marker(topMiddle, `zone-name ${count.occupancy}`, ...words),
+      this.#plot.line([...outline_m, outline_m[0]], `zone ${state}`),
+      this.#plot.marker([middle[0], far], `zone-name ${state}`, element("span", "", name), ...count),
     ];
   }
 

@@ -43,7 +43,7 @@ export function connectControls(player) {
   }));
   addEventListener("keydown", (event) => {
     const presses = event.key === " " && event.target.matches("button, select, summary");
-    const isTheBrowsers = presses || event.ctrlKey || event.altKey || event.metaKey;
+    const isTheBrowsers = presses || event.target.closest("#drawing, #plan") || event.ctrlKey || event.altKey || event.metaKey;
     if (!player.take || isTheBrowsers || !keys.has(event.key)) return;
     event.preventDefault();
     keys.get(event.key)(event);

@@ -49,3 +49,12 @@ export function recordedTime(time_ms) {
   const local = new Date(time_ms - 60_000 * new Date(time_ms).getTimezoneOffset());
   return local.toISOString().slice(0, -1).replace("T", " ");
 }
+
+export const sentence = (words) => words[0].toUpperCase() + words.slice(1);
+
+/** As in 7 h 5 min. */
+export function length(span_s) {
+  const minutes = Math.round(span_s / 60);
+  if (span_s < 120) return `${Math.round(span_s)} s`;
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}

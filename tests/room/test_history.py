@@ -1,0 +1,241 @@
+"""The history, driven with made-up results, and read with `twlive history`."""
+
+import csv
+import json
+import resource
+import sqlite3
+import stat
+import subprocess
+import sys
+import time
+from contextlib import closing
+from datetime import datetime
+from types import SimpleNamespace
+
+import pytest
+
+from tests.hardware.waiting import wait_until
+from tests.stream.rig import SITTER
+from twlive.cli.commands import history
+from twlive.cli.moments import moment_ns
+from twlive.errors import UserError
+from twlive.result import ZoneCount
+from twlive.room.history import keeper
+from twlive.room.history.keeper import Keeper
+from twlive.room.history.minutes import Diary
+from twlive.room.history.store import reading, writing
+from twlive.room.history.summary import Summary
+
+HOUR_S = 3600
+
+
+def unix_s(text):
+    return round(datetime.fromisoformat(text).timestamp())
+
+
+EVENING_S = unix_s("2026-10-24T22:00+02:00")
+"""Berlin's clocks go back that night."""
+
+
+def moment(mono_s, where=None, clock_s=EVENING_S, zones=("bed",), flags=()):
+    """Someone is in the zone `where`, or for "" in none. With None the room is clear."""
+    sleeper = SITTER._replace(zones=(where,), breaths_per_minute=13.0 if where else None)
+    state = {True: "occupied", False: "clear"}
+    return SimpleNamespace(
+        mono_ns=round(mono_s * 1e9),
+        time_ns=round(mono_s * 1e9) + clock_s * 10**9,
+        flags=flags,
+        occupancy=state[where is not None],
+        tracks=() if where is None else (sleeper,),
+        zones=[ZoneCount(z, int(z == where), z == where, state[z == where]) for z in zones],
+    )
+
+
+def night(clock_s=EVENING_S, step_s=1):
+    """To bed after ten minutes, up once, ten minutes unwatched, and out before the end."""
+    plan = {600: "", 630: "bed", 12_007: "", 12_020: None, 12_300: "", 12_313: "bed", 28_000: None}
+    for at_s in (at_s for at_s in range(0, 8 * HOUR_S + 1, step_s) if not 20_000 < at_s < 20_600):
+        yield moment(at_s, plan.get(max((s for s in plan if s <= at_s), default=0)), clock_s)
+
+
+def keep(path, results):
+    diary = Diary()
+    with writing(path) as store:
+        for count, result in enumerate(results):
+            diary.add(result)
+            if count % 50 == 0:
+                store.write(diary.news())
+        store.write(diary.news())
+
+
+def spans_of(path, zone=None):
+    with reading(path) as store:
+        summary = Summary(store.read(*store.extent_ns()), *store.extent_ns())
+    in_s = lambda time_ns: time_ns / 1e9 - EVENING_S  # noqa: E731
+    return [(s.occupancy, in_s(s.start_ns), in_s(s.end_ns)) for s in summary.spans[zone]]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "history.sqlite"
+
+
+@pytest.fixture
+def in_berlin():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "Europe/Berlin")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture
+def ask(tmp_path, capsys, in_berlin):
+    def run(**options):
+        (tmp_path / "c.toml").write_text('state_dir = "."')
+        history.command(config=tmp_path / "c.toml", **options)
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_a_night_is_told_to_the_second_in_local_time_across_a_change_of_clocks(path, ask):
+    keep(path, night())
+    assert spans_of(path, "bed") == [
+        ("clear", 0, 630),
+        ("occupied", 630, 12_007),
+        ("clear", 12_007, 12_313),
+        ("occupied", 12_313, 20_000),
+        ("unknown", 20_000, 20_600),
+        ("occupied", 20_600, 28_000),
+        ("clear", 28_000, 28_800),
+    ]
+    report = ask()
+    assert "from Sat 2026-10-24 22:00 CEST to Sun 2026-10-25 05:00 CET" in report
+    assert "01:25:13 CEST to Sun 25 Oct 02:33:20 CET  occupied 2 h 8 min, 13 breaths" in report
+    assert "02:33:20 CET to Sun 25 Oct 02:43:20 CET  unknown 10 min" in report
+
+    told = json.loads(ask(since="2026-10-24 21:00", until="23:00", as_json=True))
+    room = [span for span in told["spans"] if span["zone"] is None]
+    assert [(s["occupancy"], (s["end_ns"] - s["start_ns"]) / 1e9, s["people"]) for s in room] == [
+        ("unknown", HOUR_S, 0),
+        ("clear", 600, 0),
+        ("occupied", 3000, 1),
+    ]
+    assert told["places"] == [{"x_m": 0.4, "y_m": -0.2, "z_m": 2.0, "seconds": 3000}]
+    assert [rate["breaths_per_minute"] for rate in told["breathing"]] == [13] * 50
+    assert path.stat().st_size < 10e6 / 3 and stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("wrong_s", [-5 * HOUR_S, 90])
+def test_when_the_clock_is_set_the_watch_moves_to_where_it_belongs(path, wrong_s):
+    clocks_s = [EVENING_S + wrong_s] * 150 + [EVENING_S] * 151
+    keep(path, (moment(t, "" if t >= 100 else None, at) for t, at in enumerate(clocks_s)))
+    assert spans_of(path) == [("clear", 0, 100), ("occupied", 100, 300)]
+
+
+def test_a_restart_with_a_clock_that_is_behind_overwrites_nothing(path):
+    keep(path, (moment(at_s, "") for at_s in range(201)))
+    keep(path, (moment(at_s, None, EVENING_S + 130) for at_s in range(101)))
+    assert spans_of(path) == [("occupied", 0, 200), ("clear", 200, 230)]
+
+
+def test_a_zone_is_unknown_before_it_is_drawn_and_after_and_so_are_untimed_frames(path):
+    zones = lambda at_s: ("bed",) if 70 <= at_s < 130 else ()  # noqa: E731
+    flags = lambda at_s: ("no_time",) if 150 < at_s < 153 else ()  # noqa: E731
+    keep(path, (moment(t, zones=zones(t), flags=flags(t)) for t in range(201)))
+    assert spans_of(path, "bed") == [("unknown", 0, 70), ("clear", 70, 130), ("unknown", 130, 200)]
+    assert spans_of(path) == [("clear", 0, 150), ("unknown", 150, 153), ("clear", 153, 200)]
+
+
+def test_names_stay_text_in_a_spreadsheet_and_a_terminal(path, ask):
+    name = "=1+1;@Küche\x1b[2J"
+    keep(path, (moment(at_s, name, zones=(name,)) for at_s in range(31)))
+    table = ask(as_csv=True)
+    row = list(csv.DictReader(table.removeprefix("\ufeff").splitlines()))[1]
+    assert json.loads(row["zone"]) == [name] and ";" not in table
+    assert (row["start"], row["seconds"]) == ("2026-10-24 22:00:00+02:00", "30.0")
+    assert "\x1b" not in ask()
+
+
+def test_a_real_sensors_history_comes_before_a_newer_simulation(path, ask):
+    with pytest.raises(UserError, match="no history in"):
+        ask()
+    keep(path.with_name("history-sim.sqlite"), map(moment, range(9)))
+    assert ask().startswith("The simulator")
+    keep(path, map(moment, range(9)))
+    path.with_name("history-sim.sqlite").touch()
+    assert ask().startswith("The sensor") and ask(source="sim").startswith("The simulator")
+
+
+def test_old_days_are_dropped_and_leave_no_trace(path):
+    keep(path, (moment(at_s, "attic", EVENING_S - 49 * HOUR_S, ["attic"]) for at_s in range(99)))
+    keep(path, (moment(at_s, None, EVENING_S - 47 * HOUR_S) for at_s in range(99)))
+    with closing(Keeper(path, days=2)) as kept:
+        kept.add(moment(0))
+    assert spans_of(path)[0] == ("clear", -47 * HOUR_S, -47 * HOUR_S + 98)
+    assert b"attic" not in path.read_bytes()
+
+
+def test_a_full_disk_is_a_fault_that_loses_nothing_once_it_is_mended(path, monkeypatch):
+    monkeypatch.setattr(keeper, "WRITE_PERIOD_S", 0.01)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with closing(Keeper(path, days=36_500)) as kept:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+        try:
+            monkeypatch.setattr(keeper.log, "disabled", True)  # the test's log is a file too
+            for at_s in range(201):
+                kept.add(moment(at_s, ""))
+            wait_until(lambda: kept.fault, "a fault")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        wait_until(lambda: not kept.fault, "the fault to end")
+    assert spans_of(path) == [("occupied", 0, 200)]
+
+
+def test_what_was_written_outlasts_a_kill(path):
+    script = f"""if True:
+        import os, pathlib
+        from twlive.room.history.store import Minute, writing
+        with writing(pathlib.Path({str(path)!r})) as store:
+            changes = '[[null,[[0,"occupied",1]]]]'
+            store.write([Minute(1, {EVENING_S} * 10**9, 0, 10**10, changes, "[]", "[]")])
+            os.kill(os.getpid(), 9)"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9
+    assert spans_of(path) == [("occupied", 0, 10)]
+
+
+def test_a_damaged_or_newer_file_is_named_and_left_alone(path, ask):
+    path.write_bytes(b"not a database" * 99)
+    with closing(Keeper(path, days=1)) as kept:
+        wait_until(lambda: kept.fault, "a fault")
+    assert "is damaged" in kept.fault and path.read_bytes() == b"not a database" * 99
+    path.unlink()
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(UserError, match="Upgrade twlive"):
+        ask()
+
+
+NOW_NS = unix_s("2026-10-25T08:00+01:00") * 10**9
+
+
+@pytest.mark.parametrize(
+    ("texts", "meant"),
+    [
+        (["22:00", "10 PM", "yesterday 22:00", "Sat 10pm", "11h", "11 hours ago"], "24T20:00"),
+        (["2026-10-24 22:00", "2026-10-24T22:00", "2026-10-24T20:00:00Z"], "24T20:00"),
+        ([str(EVENING_S), f"@{EVENING_S}", str(EVENING_S * 10**9)], "24T20:00"),
+        (["today", "sunday", "2026-10-25", "12am"], "24T22:00"),
+        (["7:30", "30min", "30 minutes ago", "0.5h"], "25T06:30"),
+    ],
+)
+def test_times_are_read_as_people_type_them(in_berlin, texts, meant):
+    for text in texts:
+        assert moment_ns(text, NOW_NS, None) == unix_s(f"2026-10-{meant}Z") * 10**9, text
+
+
+@pytest.mark.parametrize("text", ["", "7", "25:00", "noonish", "2026-13-01", "9999-01-01", "1e99h"])
+def test_anything_else_is_no_time(text):
+    with pytest.raises(UserError, match="is not a time"):
+        moment_ns(text, NOW_NS, None)

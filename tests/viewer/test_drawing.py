@@ -1,0 +1,209 @@
+"""Drawing the room and looking back on it, against the real daemon."""
+
+import tomllib
+from dataclasses import asdict
+from urllib.parse import urljoin
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.hardware.waiting import wait_until
+from tests.room.test_history import keep, night, unix_s
+from tests.service.conftest import folder  # noqa: F401
+from tests.service.rig import Puppet, serving
+from tests.viewer import rig
+from tests.viewer.rig import PHONE, RUNNING, fits_the_window, person, place_of, scene, viewer
+from twlive.result import Target
+from twlive.room.plan import Room, SensorPose, Zone, rectangle
+from twlive.sensor.frame import Frame
+
+pytestmark = pytest.mark.slow
+
+
+class Dozing(Puppet):
+    """It gives few frames, and stamps them with this Unix time."""
+
+    def __init__(self, time_s=0):
+        super().__init__()
+        self.time_s = time_s
+
+    def read(self, timeout_s):
+        event = super().read(timeout_s)
+        self.present = self.seq % 40 == 0
+        is_frame = isinstance(event, Frame)
+        return Frame(self.seq, self.time_s * 10**9, self.seq, event.tones) if is_frame else event
+
+
+@pytest.fixture
+def home(request):
+    return request.getfixturevalue("folder")
+
+
+def pixel(page, place_m):
+    """Of a point of the plan, read off the axes' labels."""
+    page.locator("#plan").scroll_into_view_if_needed()
+    labels = "(labels, i) => labels.map(l => { const b = l.getBoundingClientRect(); return [" + (
+        "+l.textContent.replace('−', '-'), [b.x + b.width / 2, b.y + b.height / 2][i]] })"
+    )
+    axes = (
+        page.locator(f"#plan .{n}-labels span").evaluate_all(labels, i) for i, n in enumerate("xy")
+    )
+    return [
+        float(np.polyval(np.polyfit(*np.transpose(axis), 1), metres))
+        for axis, metres in zip(axes, place_m, strict=True)
+    ]
+
+
+def drag(page, from_m, to_m):
+    page.mouse.move(*pixel(page, from_m))
+    page.mouse.down()
+    page.mouse.move(*pixel(page, to_m), steps=2)
+    page.mouse.up()
+
+
+def swipe(page, from_m, to_m):
+    finger = page.context.new_cdp_session(page)
+    start, end = ([dict(zip("xy", pixel(page, at), strict=True))] for at in (from_m, to_m))
+    for kind, points in (("touchStart", start), ("touchMove", end), ("touchEnd", [])):
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
+def name_it(page, name):
+    page.get_by_label("Name").fill(name)
+    page.keyboard.press("Enter")
+
+
+def saved(page, daemon):
+    expect(page.locator("#outcome")).to_have_text("Saved, and in force.")
+    return daemon.status()["plan"]
+
+
+def near(outline_m):
+    return pytest.approx(np.array(outline_m), abs=0.06)
+
+
+def test_on_a_phone_two_zones_and_a_fan_are_drawn_and_hold_after_a_restart(page, home):
+    page.set_viewport_size(PHONE)
+    with viewer(f"ipc://{home}/pub") as url:
+        with serving(Dozing(), home) as daemon:
+            page.goto(url)
+            expect(page.locator("#level")).to_have_text("Live")
+            page.get_by_role("button", name="Draw").tap()
+            for name, corners_m in (("<b>bed", [(-2, 3), (-1, 4)]), ("desk", [(0, 2), (2, 3)])):
+                page.get_by_text("Add a zone").tap()
+                swipe(page, *corners_m)
+                name_it(page, name)
+            page.get_by_text("Exclude an area").tap()
+            page.touchscreen.tap(*pixel(page, (1, 1)))
+            name_it(page, "fan")
+            plan = saved(page, daemon)
+            assert fits_the_window(page)
+        assert plan["zones"][0]["outline_m"] == near(rectangle((-2, 3), (-1, 4)))
+        assert plan["exclude"][0]["outline_m"] == near(rectangle((0.6, 0.6), (1.4, 1.4)))
+        with serving(Dozing(), home) as daemon:
+            assert daemon.status()["plan"] == plan
+            page.reload()
+            expect(page.locator(".zone-name span")).to_have_text(["fan", "<b>bed", "desk"])
+
+
+def test_the_mouse_and_the_keys_move_reshape_delete_undo_and_copy(page, home):
+    with serving(Dozing(), home) as daemon, viewer(daemon.endpoint) as url:
+        page.goto(url)
+        expect(page.locator("#level")).to_have_text("Live")
+        page.get_by_role("button", name="Draw").click()
+        drag(page, (0, 0), (1, 0))
+        drag(page, (1, 1), (0, 1))
+        page.get_by_text("Add walls").click()
+        drag(page, (-2, 0.5), (2, 4.5))
+        drag(page, (2, 4.5), (1.5, 4))
+        plan = saved(page, daemon)
+        assert (plan["sensor"]["place_m"], plan["sensor"]["heading_deg"]) == ([1, 0], -45)
+        assert plan["walls_m"] == near(rectangle((-2, 0.5), (1.5, 4)))
+
+        page.get_by_text("Add a zone").press("Enter")
+        square_m = np.array(saved(page, daemon)["zones"][0]["outline_m"])
+        for key in ("Shift+ArrowLeft", "Tab", "ArrowDown", *["Tab"] * 4, "ArrowDown"):
+            page.keyboard.press(key)
+        left_m = square_m - [(0.5, 0.1), (0.5, 0.1), (0.5, 0), (0.5, 0)]
+        pointed_m = np.insert(left_m, 1, left_m[:2].mean(0) - (0, 0.1), axis=0)
+        assert saved(page, daemon)["zones"][0]["outline_m"] == near(pointed_m)
+
+        drag(page, pointed_m[2:4].mean(0) - (0.5, 0), (2.5, 5))
+        expect(page.locator("#outcome")).to_contain_text("'zone 1' is outside walls_m")
+        assert daemon.status()["plan"]["zones"][0]["outline_m"] == near(pointed_m)
+        page.keyboard.press("Control+z")
+        page.keyboard.press("Delete")
+        assert saved(page, daemon)["zones"] == []
+        page.get_by_text("Undo").click()
+        assert saved(page, daemon)["zones"][0]["outline_m"] == near(pointed_m)
+        page.get_by_text("Copy as TOML").click()
+        expect(page.locator("#toml")).to_have_value((home / "state/room.toml").read_text())
+
+
+def test_nothing_is_saved_without_the_token_or_to_another_streams_daemon(page, home, endpoint):
+    with serving(Dozing(), home) as daemon:
+        status = RUNNING | {"control": f"ipc://{daemon.control}"}
+        with rig.daemon(endpoint, status=status), viewer(endpoint) as url:
+            assert page.request.post(urljoin(url, "room"), data=asdict(Room())).status == 403
+            page.goto(url)
+            expect(page.locator("#state")).to_have_text("running")
+            page.get_by_role("button", name="Draw").click()
+            page.get_by_text("Add a zone").press("Enter")
+            expect(page.locator("#outcome")).to_contain_text("Not saved. Only a viewer on the same")
+            page.get_by_text("Copy as TOML").click()
+            wait_until(page.locator("#toml").input_value, "the TOML")
+            assert "zone 1" in tomllib.loads(page.locator("#toml").input_value())["room"]["zones"]
+        assert daemon.status()["plan"] is None
+
+
+def test_people_and_objects_stand_where_the_daemon_puts_them_on_the_plan(page, endpoint):
+    pose = SensorPose((4.0, 1.0), 2.0, -60.0, -25.0)
+    sitter, fan = person(), Target(-1.0, 0.6, 1.5, 25)
+    frames = lambda seq: scene(seq, targets=(fan,), tracks=(sitter,))  # noqa: E731
+    with (
+        rig.daemon(endpoint, frames, RUNNING | {"plan": asdict(Room(pose))}),
+        viewer(endpoint) as url,
+    ):
+        page.goto(url)
+        expect(page.locator("#state")).to_have_text("running")
+        expect(page.locator("#plan .person")).to_have_count(1)
+        for mark, seen_m in (
+            (".person", sitter[1:4]),
+            (".object", fan[:3]),
+            (".sensor", (0, 0, 0)),
+        ):
+            assert place_of(page, "plan", mark) == near(pose.place_of(*seen_m).plan_m)
+
+
+def test_a_merged_room_is_live_with_no_images(page, endpoint, monkeypatch):
+    monkeypatch.setattr("twlive.viewer.watch.TOPICS", ("tracks",))
+    room = Room(zones=(Zone("sofa", rectangle((2, 1), (3, 2))),))
+    poses = [asdict(SensorPose((x_m, 0.0))) for x_m in (0.0, 4.0)]
+    frames = lambda seq: scene(seq, tracks=(person(plan_m=(2.5, 1.5)),))  # noqa: E731
+    status = RUNNING | {"plan": asdict(room), "poses": poses}
+    with rig.daemon(endpoint, frames, status), viewer(endpoint) as url:
+        page.goto(url)
+        expect(page.locator("#level")).to_have_text("Live")
+        expect(page.locator("#plan .sensor")).to_have_count(2)
+        expect(page.locator("#images, #ranges, #draw").locator("visible=true")).to_have_count(0)
+        assert place_of(page, "plan", ".person") == near((2.5, 1.5))
+
+
+def test_a_night_is_drawn_as_a_timeline_for_each_zone_with_its_breathing(page, home):
+    evening_s = unix_s("2026-03-01T22:00+09:00")
+    keep(home / "state/history.sqlite", night(evening_s, step_s=5))
+    with (
+        serving(Dozing(evening_s + 10 * 3600), home, history={"days": 3660}) as daemon,
+        viewer(daemon.endpoint) as url,
+    ):
+        page.goto(url)
+        expect(page.locator(".lane p")).to_have_text(
+            ["The room occupied 7 h 22 min", "bed occupied 7 h 21 min"]
+        )
+        expect(page.locator("#rates .x-labels")).to_have_text("16:0020:0000:0004:0008:00")
+        expect(page.locator("#rates .rate")).to_have_count(3)
+        page.locator(".lane:last-child .occupied").last.tap()
+        expect(page.locator("#day-note")).to_contain_text("bed: occupied from 03:43:20 to 05:46:40")
+        page.get_by_label("Earlier").click()
+        expect(page.locator(".lane p").first).to_have_text("The room occupied 1 h 50 min")

@@ -1,0 +1,124 @@
+"""What is kept of the results: who was where and how they breathed, and never an image.
+
+A *watch* is a run of frames with no break in it, and all time outside one is unknown. Within a
+watch, time is `mono_ns`. One offset gives its Unix time, so when the clock is set, as on a Pi that
+has just found the network, the whole watch moves to where it belongs.
+"""
+
+import json
+import secrets
+from collections import Counter, defaultdict
+from statistics import median
+from typing import NamedTuple
+
+from twlive.result import Occupancy, Result
+from twlive.sensor.frame import NO_TIME
+from twlive.stage import MAX_GAP_S
+
+MINUTE_NS, MILLISECOND_NS = 60 * 10**9, 10**6
+SAMPLE_S = 5
+"""How often places and breathing rates are noted."""
+CELL_M = 0.2
+"""Places are counted in cubes of this side, which is about a track's error."""
+_CLOCK_SET_NS = 10**9
+"""The two clocks are slewed together, so they part by this much only when one is set."""
+
+
+class Minute(NamedTuple):
+    """Up to a minute of a watch. It needs no other to be read, so old ones can simply go."""
+
+    watch: int
+    clock_ns: int
+    """Added to the watch's times, it gives Unix time."""
+    start_ns: int
+    end_ns: int
+    changes: str
+    """JSON: [[zone, [[milliseconds in, occupancy, people], ...]], ...]. The room's zone is null."""
+    breathing: str
+    """JSON: [[milliseconds in, track id, zones, breaths a minute], ...]."""
+    places: str
+    """JSON: [[x, y, z, samples], ...], in cells along the sensor's axes."""
+
+
+class Diary:
+    """Turns results into minutes. It does no I/O."""
+
+    def __init__(self) -> None:
+        self._finished: list[Minute] = []
+        self._watch: int | None = None
+        self._clock_ns = self._end_ns = 0
+        self._has_news = False
+
+    def add(self, result: Result) -> None:
+        now_ns, clock_ns = result.mono_ns, result.time_ns - result.mono_ns
+        if NO_TIME in result.flags:
+            self.interrupt()
+            return
+        if not 0 <= now_ns - self._end_ns <= MAX_GAP_S * 1e9:
+            self.interrupt()
+        if self._watch is None:
+            self._watch, self._clock_ns, self._sample_due_ns = (
+                secrets.randbits(47),
+                clock_ns,
+                now_ns,
+            )
+            self._begin_minute(now_ns)
+        elif abs(clock_ns - self._clock_ns) > _CLOCK_SET_NS:
+            self._clock_ns = clock_ns
+        self._end_ns, self._has_news = now_ns, True
+        if now_ns - self._start_ns >= MINUTE_NS:
+            self._finished.append(self._minute(self._watch))
+            self._begin_minute(now_ns)
+        at_ms = (now_ns - self._start_ns) // MILLISECOND_NS
+        self._note_changes(result, at_ms)
+        if now_ns >= self._sample_due_ns:
+            self._sample_due_ns += SAMPLE_S * 10**9
+            self._note_people(result, at_ms)
+
+    def interrupt(self) -> None:
+        """End the watch at its last frame."""
+        self._finished, self._watch = self.news(), None
+
+    def news(self) -> list[Minute]:
+        """The minutes that have changed since the last call. The last may come again, longer."""
+        minutes, self._finished = self._finished, []
+        if self._watch is not None and self._has_news:
+            minutes.append(self._minute(self._watch))
+        self._has_news = False
+        return minutes
+
+    def _begin_minute(self, now_ns: int) -> None:
+        self._start_ns = now_ns
+        self._changes: dict[str | None, list[tuple[int, Occupancy, int]]] = defaultdict(list)
+        self._rates: dict[tuple[int, tuple[str, ...]], dict[int, float]] = defaultdict(dict)
+        self._places: Counter[tuple[int, ...]] = Counter()
+
+    def _note_changes(self, result: Result, at_ms: int) -> None:
+        states: dict[str | None, tuple[Occupancy, int]]
+        states = dict.fromkeys(self._changes, ("unknown", 0))  # for a zone that has been deleted
+        states[None] = result.occupancy, len(result.tracks)
+        states.update((zone.name, (zone.occupancy, zone.people)) for zone in result.zones)
+        for zone, state in states.items():
+            changes = self._changes[zone]
+            if not changes or changes[-1][1:] != state:
+                changes.append((at_ms, *state))
+
+    def _note_people(self, result: Result, at_ms: int) -> None:
+        for track in result.tracks:
+            if track.breaths_per_minute is not None:
+                self._rates[track.id, track.zones][at_ms] = float(track.breaths_per_minute)
+            if place_m := [axis for axis in (track.x_m, track.y_m, track.z_m) if axis is not None]:
+                self._places[tuple(round(axis / CELL_M) for axis in place_m)] += 1
+
+    def _minute(self, watch: int) -> Minute:
+        breathing = [
+            (min(rates), *who, round(median(rates.values()), 1))
+            for who, rates in self._rates.items()
+        ]
+        places = [(*cell, samples) for cell, samples in self._places.items()]
+        columns = map(_compact, (list(self._changes.items()), breathing, places))
+        return Minute(watch, self._clock_ns, self._start_ns, self._end_ns, *columns)
+
+
+def _compact(rows: object) -> str:
+    return json.dumps(rows, separators=(",", ":"), ensure_ascii=False)
