@@ -88,7 +88,7 @@ def test_on_a_phone_two_zones_and_a_fan_are_drawn_and_hold_after_a_restart(page,
     with viewer(f"ipc://{home}/pub") as url:
         with serving(Dozing(), home) as daemon:
             page.goto(url)
-            expect(page.locator("#level")).to_have_text("Live")
+            expect(page.locator("#state")).to_have_text("no background")
             page.get_by_role("button", name="Draw").tap()
             for name, corners_m in (("<b>bed", [(-2, 3), (-1, 4)]), ("desk", [(0, 2), (2, 3)])):
                 page.get_by_text("Add a zone").tap()
@@ -110,7 +110,7 @@ def test_on_a_phone_two_zones_and_a_fan_are_drawn_and_hold_after_a_restart(page,
 def test_the_mouse_and_the_keys_move_reshape_delete_undo_and_copy(page, home):
     with serving(Dozing(), home) as daemon, viewer(daemon.endpoint) as url:
         page.goto(url)
-        expect(page.locator("#level")).to_have_text("Live")
+        expect(page.locator("#state")).to_have_text("no background")
         page.get_by_role("button", name="Draw").click()
         drag(page, (0, 0), (1, 0))
         drag(page, (1, 1), (0, 1))
@@ -155,6 +155,19 @@ def test_nothing_is_saved_without_the_token_or_to_another_streams_daemon(page, h
             wait_until(page.locator("#toml").input_value, "the TOML")
             assert "zone 1" in tomllib.loads(page.locator("#toml").input_value())["room"]["zones"]
         assert daemon.status()["plan"] is None
+
+
+def test_what_is_drawn_before_the_daemon_tells_of_its_room_does_not_replace_it(page, endpoint):
+    room = Room(zones=(Zone("sofa", rectangle((2, 1), (3, 2))),))
+    with viewer(endpoint) as url:
+        page.goto(url)
+        expect(page.locator("#sensors button")).to_have_count(1)
+        page.get_by_role("button", name="Draw").click()
+        page.get_by_text("Add a zone").press("Enter")
+        expect(page.locator("#outcome")).to_contain_text("has not told of its room yet")
+        with rig.daemon(endpoint, status=RUNNING | {"plan": asdict(room)}):
+            expect(page.locator("#parts button")).to_have_text(["Sensor", "sofa"])
+            expect(page.get_by_text("Undo")).to_be_disabled()
 
 
 def test_people_and_objects_stand_where_the_daemon_puts_them_on_the_plan(page, endpoint):

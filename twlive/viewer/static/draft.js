@@ -22,9 +22,11 @@ export class Draft {
   /** What came of the last change: `{tone, text}`. */
   outcome = null;
   #onChange; #subject; #endpoint = "";
-  /** Plans as JSON: the last finished one, those before it, and the last that was sent. */
-  #settled = JSON.stringify(EMPTY); #before = []; #sent = null;
+  /** Plans as JSON: the last finished one, those before it, and the last that the daemon took. */
+  #settled = JSON.stringify(EMPTY); #before = []; #saved = null;
   #isSending = false;
+  /** The daemon's plan as JSON, and whether a status has really told it. */
+  #told = null; #isKnown = false;
   /** Until this time the page's plan stands, whatever a status says. */
   #ownUntil_ms = 0;
 
@@ -39,7 +41,10 @@ export class Draft {
   /** Takes on the daemon's room, unless the page has a newer one. Says whether that changed it. */
   follow(snapshot) {
     const subject = snapshot.endpoint ?? snapshot.name, told = JSON.stringify(planOf(snapshot));
-    if (subject !== this.#subject) {
+    // What was drawn, and refused, before the daemon told of its room must not replace that room.
+    const isOvertaken = told !== this.#told && told !== this.#saved && this.outcome?.tone === "refused";
+    [this.#told, this.#isKnown] = [told, Boolean(snapshot.take || snapshot.figures?.state)];
+    if (subject !== this.#subject || isOvertaken) {
       [this.#subject, this.#endpoint] = [subject, snapshot.endpoint ?? ""];
       [this.#before, this.#ownUntil_ms, this.outcome] = [[], 0, null];
     }
@@ -80,9 +85,10 @@ export class Draft {
     this.#isSending = true;
     let outcome;
     // A change of sensor meanwhile ends the page's claim, and nothing is sent to the new one.
-    for (this.#sent = null; this.#sent !== this.#settled && this.#ownUntil_ms; ) {
-      this.#sent = this.#settled;
-      outcome = await this.#send(JSON.parse(this.#sent));
+    for (let sent; sent !== this.#settled && this.#ownUntil_ms; ) {
+      sent = this.#settled;
+      outcome = await this.#send(JSON.parse(sent));
+      if (outcome.tone !== "refused") this.#saved = sent;
     }
     this.#isSending = false;
     if (!this.#ownUntil_ms) return;
@@ -92,6 +98,7 @@ export class Draft {
   }
 
   async #send(plan) {
+    if (!this.#isKnown) return { tone: "refused", text: "Not saved. The daemon has not told of its room yet." };
     try {
       const { refusal, until_restart } = await errand("room", this.#endpoint, plan);
       if (refusal) return { tone: "refused", text: `Not saved. ${sentence(refusal)} You can still copy it as TOML.` };

@@ -5,7 +5,7 @@ import { handlesOf, outlineOf, setOutline } from "./handles.js";
 
 const SENSOR = { kind: "sensor" }, GRID_M = 0.05, KEY_STEP_M = 0.1, LONG_KEY_STEP_M = 0.5;
 /** A pointer that moves less has tapped. One that comes this near to a handle has taken it. */
-const TAP_PX = 6, REACH_PX = 22, DOUBLE_TAP_MS = 400;
+const TAP_PX = 6, REACH_PX = 22, INNER_REACH_PX = 9, DOUBLE_TAP_MS = 400;
 /** The side of what is put down with a tap or a key. */
 const SIDES_M = { walls: 4, zones: 1, exclude: 0.8 };
 const NAMES = { zones: "zone", exclude: "excluded" };
@@ -174,8 +174,11 @@ export class Drawing {
       const [left, top] = this.#plot.at(...at);
       return Math.hypot(box.x + (box.width * left) / 100 - clientX, box.y + (box.height * top) / 100 - clientY);
     };
-    const [nearest] = handlesOf(plan, this.#part).sort((a, b) => away_px(a.at) - away_px(b.at));
-    if (away_px(nearest.at) <= REACH_PX) return nearest;
+    // Inside a small outline, the handles on its edge must leave room to move the whole.
+    const isInside = this.#part.kind !== "sensor" && contains(outlineOf(plan, this.#part), point);
+    const isInReach = ({ key, at }) => away_px(at) <= (isInside && key !== "whole" ? INNER_REACH_PX : REACH_PX);
+    const [nearest] = handlesOf(plan, this.#part).filter(isInReach).sort((a, b) => away_px(a.at) - away_px(b.at));
+    if (nearest) return nearest;
     const size = (part) => bounds(outlineOf(plan, part)).size;
     const under = this.#parts.slice(1).filter((part) => contains(outlineOf(plan, part), point)).sort((a, b) => size(a) - size(b));
     const part = away_px(plan.sensor.place_m) <= REACH_PX ? SENSOR : under[0];
