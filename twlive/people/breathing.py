@@ -10,8 +10,9 @@ from twlive.people.network import shipped
 from twlive.people.vital_signs import RATES, Arc, vital_signs
 from twlive.support.arrays import Complexes
 
-SURE = 0.75
-"""A rate is given if it is within one breath a minute with at least this probability."""
+SURE = 0.6
+"""A rate is given if the network puts this much within one breath a minute of it. It was taught
+with blurred rates, so it is right far more often than that."""
 _TRACE_S = 10.0
 """The trace forgets sway and drift over this long."""
 _DEEPEST_MM = 20.0

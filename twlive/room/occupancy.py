@@ -23,7 +23,7 @@ class Attendance:
         self._zones_of: dict[int, tuple[str, ...]] = {}
         """For each person who is in the room."""
         self._attended_s: dict[str | None, float] = {}
-        """When someone was last in each zone, and under None in the room."""
+        """When someone was last seen in each zone, and under None in the room."""
         self._watched_s, self._last_s = 0.0, -math.inf
 
     def process(
@@ -38,19 +38,19 @@ class Attendance:
         self._zones_of = {track.id: self._zones(track.id, track.plan_m) for track in inside}
         counts = []
         for zone in self.room.zones if has_directions else ():
-            people = sum(zone.name in names for names in self._zones_of.values())
+            people = [track for track in inside if zone.name in self._zones_of[track.id]]
             state = self._decide(zone.name, people, zone.hold_s, now_s)
-            counts.append(ZoneCount(zone.name, people, state == "occupied", state))
+            counts.append(ZoneCount(zone.name, len(people), state == "occupied", state))
         people_inside = tuple(track._replace(zones=self._zones_of[track.id]) for track in inside)
-        return people_inside, tuple(counts), self._decide(None, len(inside), None, now_s)
+        return people_inside, tuple(counts), self._decide(None, inside, None, now_s)
 
     def _decide(
-        self, name: str | None, people: int, hold_s: float | None, now_s: float
+        self, name: str | None, people: Sequence[Track], hold_s: float | None, now_s: float
     ) -> Occupancy:
         if people:
-            self._attended_s[name] = now_s
+            self._attended_s[name] = now_s - min(person.unseen_s for person in people)
         held_s = self.room.hold_s if hold_s is None else hold_s
-        if now_s - self._attended_s.get(name, -math.inf) <= held_s:
+        if people or now_s - self._attended_s.get(name, -math.inf) <= held_s:
             return "occupied"
         return "clear" if self._watched_s >= LOOK_S else "unknown"
 
