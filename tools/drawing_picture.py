@@ -13,6 +13,8 @@ from playwright.sync_api import Page, sync_playwright
 
 TWLIVE = Path(sys.executable).with_name("twlive")
 PATIENCE_MS = 600_000
+BREATHS_MS = 24_000
+"""For the breathing trace to fill its plot."""
 PHONE_PX = 375, 760
 
 
@@ -28,6 +30,7 @@ def main(output: Path = Path("docs/images/drawing.png"), phone: Path | None = No
         page.set_default_timeout(PATIENCE_MS)
         page.goto(address)
         page.locator("#people").get_by_text("breaths a minute").wait_for()
+        page.wait_for_timeout(BREATHS_MS)
         page.get_by_role("button", name="Draw").click()
         _draw(page, "Exclude an area", "fan", (0.25, 0.65), (0.95, 1.35))
         _draw(page, "Add a zone", "desk", (0.7, 2.6), (1.8, 3.7))

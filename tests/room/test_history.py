@@ -3,6 +3,7 @@
 import csv
 import json
 import resource
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -10,6 +11,7 @@ import sys
 import time
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -215,6 +217,14 @@ def test_a_damaged_or_newer_file_is_named_and_left_alone(path, ask):
         database.execute("PRAGMA user_version = 2")
     with pytest.raises(UserError, match="Upgrade twlive"):
         ask()
+
+
+def test_the_first_format_opens_whole(path, ask):
+    """Half a minute of the simulator, as the daemon wrote it."""
+    shutil.copy(Path(__file__).parents[1] / "fixtures/history-v1.sqlite", path)
+    report = ask()
+    assert "09:00:18 to 09:00:46  occupied 28 s, 14 breaths a minute" in report
+    assert "Zone 'chair': occupied 25 s, unknown 5 s" in report
 
 
 NOW_NS = unix_s("2026-10-25T08:00+01:00") * 10**9
