@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from tests.files.test_recorder import FRAMES, SETUP
 from tests.hardware.waiting import PATIENCE_S, wait_until
@@ -87,9 +88,9 @@ def test_a_take_from_the_start_replays_as_it_ran(folder):
             tracked = islice((m for m in messages if isinstance(m, TracksMessage)), 20)
             people = {message.seq: (message.tracks, message.zones) for message in tracked}
     assert_replays_alike(folder / "a.mcap", live)
-    replayed = {
-        r.seq: (r.tracks, r.zones) for r in process_all(open_take(folder / "a.mcap").events())
-    }
+    with threadpool_limits(1):  # as in the daemon and the export: threads change a sum's last bits
+        results = process_all(open_take(folder / "a.mcap").events())
+        replayed = {result.seq: (result.tracks, result.zones) for result in results}
     assert people.items() <= replayed.items()
     assert any(zones[0].occupied for _, zones in people.values())
 
