@@ -100,7 +100,7 @@ def test_the_shipped_weights_have_each_block(name):
     assert sum(key.startswith("mix") for key in shipped(name).weights) == 2 * len(DILATIONS[name])
 
 
-@pytest.mark.parametrize("per_minute", [7, 15, 33])
+@pytest.mark.parametrize("per_minute", [7, 15, 27])
 def test_the_rate_and_the_trace_are_the_chests(per_minute):
     breathing, traced = BreathMeter(WAVELENGTH_M), []
     for history, wave, chest_m, time_s in breather(per_minute, seconds=55):

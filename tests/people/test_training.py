@@ -20,15 +20,15 @@ def test_a_sketch_has_the_wavefront_and_the_strength_of_the_full_simulator():
     take = simulate(scene, 0.1, hardware=Hardware(drift=0))
     chain = Chain(take.setup(), stages=RANGING)
     profiles = chain.run(next(take.frames())).profiles
-    exact = profiles.echoes[np.abs(profiles.echoes).sum(axis=1).argmax()] / profiles.floor
+    nearest = np.abs(profiles.echoes).sum(axis=1).argmax()
+    exact = profiles.echoes[nearest] / profiles.floor
     elements_m, levels_db = pair_positions_m(chain.transform.pairs), []
     radar = Instrument(elements_m, np.zeros(40), 0.0419, profiles.range_m[4:80], 0.0, 0.0)
     for seed in range(12):
         whole, background = Sketch(
             scene, radar, np.arange(2.0), np.random.default_rng(seed)
         ).paint()
-        painted = whole[0] - background
-        painted = painted[np.abs(painted).sum(axis=1).argmax()]
+        painted = (whole[0] - background)[nearest - 4]
         assert abs(np.vdot(painted, exact)) > 0.97 * np.linalg.norm(painted) * np.linalg.norm(exact)
         levels_db.append(20 * np.log10(np.linalg.norm(painted) / np.linalg.norm(exact)))
     assert np.median(levels_db) == pytest.approx(0, abs=3)

@@ -10,7 +10,6 @@ from twlive.people.detector import Detector
 from twlive.people.features import noise_power
 from twlive.people.history import STEP_S, SlowTime
 from twlive.people.tracker import Tracker, TrackState
-from twlive.people.vital_signs import LEAST_S
 from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND
 from twlive.result import Track
 from twlive.room.occupancy import Attendance
@@ -22,6 +21,8 @@ from twlive.support.arrays import Complexes
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
+_STILL_S = 22.0
+"""A rate is tried after keeping still for two of the slowest breaths."""
 _BREATHING_EVERY_S = 4.0
 _SEEN_LATELY_S = 1.5
 """Longer than from one scan to the next."""
@@ -101,7 +102,7 @@ class People(Stage):
         still = {
             person.id: (person, still_s)
             for person in self._tracker.people
-            if (still_s := min(now_s - person.moved_s, known_s)) >= LEAST_S
+            if (still_s := min(now_s - person.moved_s, known_s)) >= _STILL_S
             and now_s - person.seen_s < _SEEN_LATELY_S
         }
         self._breathing = {

@@ -17,31 +17,30 @@ from typing import NamedTuple
 from twlive.people.kalman import Filter
 from twlive.room.plan import Place, Room, contains
 
-FOUND_AT, KEPT_AT = 0.7, 0.3
-"""A detection speaks for a tentative track above the first probability, and for a known person
-above the second. Under them it speaks against."""
+KEPT_AT, FOUND_AT, UNANNOUNCED_AT = 0.2, 0.65, 0.85
+"""The probabilities above which a detection speaks for a track, and under which against it: for a
+known person, for someone new, and for someone new who does not move in a room that was watched."""
+UNANNOUNCED = 0.05
+"""The weight of a sighting of that last kind."""
+WATCHED_S = 20.0
+"""Anyone may be there at a start, and may have come or gone in a gap this long."""
 EVIDENCE_PER_S = 2.0
 """How many independent scans a second is worth."""
-CONFIRMED, CERTAIN = 2.0, 10.0
+CONFIRMED, CERTAIN = 2.0, 8.0
 """Log-odds: a track is a person from the first, and never rises above the second. It ends at 0."""
 SETTLING_S = 2.5
 """The weight of a miss falls by 1/e for each such time that someone is surely seen at rest,"""
 AT_REST = 0.004
 """down to this, at which someone who is never seen again fades in about five minutes."""
-UNANNOUNCED = 0.05
-"""The weight of a sighting of someone new who does not move, in a room that has been watched."""
-WATCHED_S = 20.0
-"""Anyone may be there at a start, and may have come or gone in a gap this long."""
+MOVING_AT = 0.3
+"""From this probability someone is moving. It is better to expect a walk than to be left behind."""
+BODY_M = 0.6
+"""Two chests are seldom nearer than this, and a person's target seldom farther from theirs."""
 REACH_M = 0.7
 """From a track to a detection of the same person, before the filter's own doubt is added."""
-BODY_M = 0.45
-"""Two chests are never nearer than this, and a person's target is never farther from theirs."""
 TARGET_ERROR_M, DETECTION_ERROR_M = 0.1, 0.3
-DOUBT_M = 0.15
-LOST_S, LOST_M = 20.0, 3.0
-"""A newcomer may be someone who was lost on the move up to so long ago, and so far away."""
-MISMATCH = 0.2
-"""What it costs, as a share of the reach, to pair what moves with what does not."""
+LOST_S, LOST_M = 30.0, 3.0
+"""Someone new may be a person who was lost on the move up to so long ago, and so far away."""
 COAST_S = 1.0
 """A walker who is missed is predicted for this long."""
 _SUREST = 0.995
@@ -117,7 +116,7 @@ class Tracker:
     def is_in_doubt(self) -> bool:
         """Whether a track is tentative, or is a walker's whom no target has placed of late."""
         return any(
-            not track.id or (track.is_moving and track.filter.place_m2 > DOUBT_M**2)
+            not track.id or (track.is_moving and track.filter.place_m2 > 2 * TARGET_ERROR_M**2)
             for track in self.tracks
         )
 
@@ -156,6 +155,8 @@ class Tracker:
 
         pairs = self._associate(detections)
         for track, detection in pairs.items():
+            if not track.is_moving:  # They may have set off since the last scan.
+                track.filter.place_m2 += (BODY_M * detection.moving) ** 2
             track.correct(detection.place, DETECTION_ERROR_M / detection.person)
         for track in self.tracks:
             self._update(track, pairs.get(track) or _unless_taken(look(track.place), pairs), step_s)
@@ -167,28 +168,37 @@ class Tracker:
         return {self.tracks[row]: detections[column] for row, column in associate(costs).items()}
 
     def _cost(self, track: TrackState, seen: Detection) -> float:
-        """Known people choose before tentative ones, and a walker prefers what moves."""
-        reach_m = REACH_M + 2 * math.sqrt(track.filter.place_m2)
-        unlike = abs(seen.moving - track.is_moving) + (not track.id)
-        return track.place.apart_m(seen.place) / reach_m + MISMATCH * unlike
+        """Walkers choose what moves before sitters do, and sure tracks before doubtful ones."""
+        far = self._apart_m(track, seen) / (REACH_M + 2 * math.sqrt(track.filter.place_m2))
+        unlike, doubt = 1 - seen.moving * track.is_moving, 1 - track.log_odds / CERTAIN
+        return (far + (unlike + doubt) / 2) / 2 if far < 1 else 1.0
+
+    def _apart_m(self, track: TrackState, seen: Detection) -> float:
+        """A detection's elevation is its coarsest part, and counts half. It is part of the plan
+        only for a sensor that is tilted, as on a ceiling."""
+        up_x, _, up_z = self.room.sensor.rotation[:, 1].tolist()
+        x_m, z_m = seen.place.x_m - track.filter.x_m, seen.place.z_m - track.filter.z_m
+        half_m = (x_m * up_x + z_m * up_z) / 2
+        return math.hypot(x_m - half_m * up_x, z_m - half_m * up_z)
 
     def _update(self, track: TrackState, seen: Detection, step_s: float) -> None:
         if is_seen := seen.person > KEPT_AT:
             track.last, track.seen_s = seen, self._now_s
             settled = math.exp(-step_s * seen.person**4 / SETTLING_S)
             track.restless = max(track.restless * settled, seen.moving * seen.person)
-        if track.last.moving > KEPT_AT:
+        if track.last.moving > MOVING_AT:
             track.moved_s = track.seen_s
-        track.is_moving = track.last.moving > KEPT_AT and self._now_s - track.seen_s < COAST_S
+        track.is_moving = track.last.moving > MOVING_AT and self._now_s - track.seen_s < COAST_S
 
-        bar = max(KEPT_AT if track.id else FOUND_AT, seen.thing)
-        evidence = _log_odds(seen.person) - _log_odds(bar)
+        announced = min(seen.moving + self._unwatched, 1)
+        bar = KEPT_AT if track.id else UNANNOUNCED_AT + (FOUND_AT - UNANNOUNCED_AT) * announced
+        evidence = _log_odds(seen.person) - _log_odds(max(bar, seen.thing))  # equation 8
         if is_seen and self._is_excluded(track.place):  # What is seen there may be the fan.
             evidence, weight = _log_odds(1 - _SUREST), AT_REST if track.id else 1.0
         elif track.id:
             weight = 1.0 if evidence > 0 else AT_REST + track.restless + seen.thing**2
         else:
-            weight = 1.0 if evidence < 0 else UNANNOUNCED + seen.moving + self._unwatched
+            weight = 1.0 if evidence < 0 else UNANNOUNCED + announced
         track.log_odds += EVIDENCE_PER_S * step_s * min(weight, 1) * evidence
         track.log_odds = min(track.log_odds, CERTAIN)
 
@@ -199,7 +209,7 @@ class Tracker:
 
     def _initiate(self, unclaimed: Sequence[Detection]) -> None:
         for seen in unclaimed:
-            is_apart = all(track.place.apart_m(seen.place) > BODY_M for track in self.tracks)
+            is_apart = all(self._apart_m(track, seen) > BODY_M for track in self.tracks)
             if is_apart and seen.person > FOUND_AT and not self._is_excluded(seen.place):
                 start = Filter(*seen.place.plan_m, DETECTION_ERROR_M**2)
                 track = TrackState(start, seen.place.up_m, seen, self._now_s, self._now_s)
@@ -228,11 +238,14 @@ class Tracker:
 
 
 def _unless_taken(seen: Detection, pairs: dict[TrackState, Detection]) -> Detection:
-    """What is seen at another's place is theirs. If they stay there, this is their ghost."""
+    """What is seen at another's place is theirs. If they stay there, this is their ghost.
+
+    Nobody is taken to move without a peak of their own to follow.
+    """
     for other in pairs:
         if other.place.apart_m(seen.place) < BODY_M:
             return Detection(seen.place, KEPT_AT / 2, thing=KEPT_AT * (not other.is_moving))
-    return seen
+    return seen._replace(moving=0.0)
 
 
 def _log_odds(probability: float) -> float:

@@ -17,8 +17,6 @@ from twlive.support.arrays import Complexes, Reals
 
 RATES = 4 * 2 ** (np.arange(96) / 24)
 """In breaths a minute: four octaves."""
-LEAST_S = 16.0
-"""Of keeping still, before a rate is tried."""
 
 _WINDOWS_S = (24.0, 48.0)
 _BODY_DEPTH_M = 0.3

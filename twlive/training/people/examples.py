@@ -11,7 +11,7 @@ from twlive.people import features
 from twlive.people.beams import Beams
 from twlive.people.detector import ELEVATION, MOVING, OUTPUTS, PERSON, SLOW_STEPS, THING, hill
 from twlive.people.history import STEP_S, SlowTime
-from twlive.people.vital_signs import LEAST_S, vital_signs
+from twlive.people.vital_signs import vital_signs
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS, lattice_order, pair_positions_m
 from twlive.sensor.mounting import USB_SIDES, Mounting
@@ -26,6 +26,7 @@ from twlive.support.arrays import Reals
 
 _LOOKS = 8
 """Examples from each take."""
+_LEAST_STILL_S = 16
 _THINGS = {"fan": 0.12, "turning fan": 0.3, "curtain": 0.2, "door": 0.25, "chair": 0.4}
 _LOW_THINGS = {"robot": 0.15, "walking pet": 0.27, "sleeping pet": 0.12}
 """The chance of each in a take. Only an array can tell the low ones by their height."""
@@ -208,7 +209,7 @@ def _breaths(scene: Scene, history: SlowTime, time_s: float, rng: Generator) -> 
     for person in _people(scene):
         truths = person.truths(time_s - np.arange(min(history.steps * STEP_S, 60)))
         still_s = next((s for s, t in enumerate(truths) if not t or t.moving), len(truths))
-        if still_s < LEAST_S or not (now := truths[0]):
+        if still_s < _LEAST_STILL_S or not (now := truths[0]):
             continue
         seen_m = in_sensor_axes(np.array([now.x_m, now.y_m, now.z_m]), scene.sensor)
         range_m = float(np.linalg.norm(seen_m))
