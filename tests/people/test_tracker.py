@@ -93,6 +93,18 @@ def test_two_who_cross_keep_their_ids():
     assert seen[9.5][1] == pytest.approx((2.7, 2.0), abs=0.2)
 
 
+@pytest.mark.parametrize(("apart_m", "people"), [(0.1, 1), (0.7, 2)])
+def test_two_tracks_on_one_peak_are_two_people_only_if_there_is_room_for_both(apart_m, people):
+    def scene(t):
+        return (
+            [resting(0.0, 2.0)]
+            + [walking(max(3 - 0.5 * t, apart_m), 2.0)] * (t < 7)
+            + [resting(apart_m, 2.0)] * (7 <= t < 25)
+        )
+
+    assert len(run(scene, until(45))[44.5]) == people
+
+
 def test_someone_lost_on_the_way_is_known_again_where_they_sit():
     def scene(t):
         return [walking(0.5 * t - 2, 2.0)] if t < 3 else [walking(1.0, 3.0)] * (t > 8)

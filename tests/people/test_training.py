@@ -28,7 +28,8 @@ def test_a_sketch_has_the_wavefront_and_the_strength_of_the_full_simulator():
         whole, background = Sketch(
             scene, radar, np.arange(2.0), np.random.default_rng(seed)
         ).paint()
-        painted = (whole[0] - background)[nearest - 4]
+        near = (whole[0] - background)[nearest - 5 : nearest - 1]  # A wall may delay the echo.
+        painted = near[np.abs(near).sum(axis=1).argmax()]
         assert abs(np.vdot(painted, exact)) > 0.97 * np.linalg.norm(painted) * np.linalg.norm(exact)
         levels_db.append(20 * np.log10(np.linalg.norm(painted) / np.linalg.norm(exact)))
     assert np.median(levels_db) == pytest.approx(0, abs=3)

@@ -238,13 +238,13 @@ class Tracker:
 
 
 def _unless_taken(seen: Detection, pairs: dict[TrackState, Detection]) -> Detection:
-    """What is seen at another's place is theirs. If they stay there, this is their ghost.
+    """What is seen at another's place is theirs. If they stay there, this may be their double.
 
     Nobody is taken to move without a peak of their own to follow.
     """
     for other in pairs:
-        if other.place.apart_m(seen.place) < BODY_M:
-            return Detection(seen.place, KEPT_AT / 2, thing=KEPT_AT * (not other.is_moving))
+        if (overlap := 1 - other.place.apart_m(seen.place) / BODY_M) > 0:
+            return Detection(seen.place, KEPT_AT / 2, thing=overlap * (not other.is_moving))
     return seen._replace(moving=0.0)
 
 
