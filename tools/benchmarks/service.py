@@ -16,7 +16,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from twlive.config.settings import Config
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
 from twlive.service.loop import Loop
 from twlive.service.processor import Processor
@@ -79,7 +79,7 @@ def frame_costs_s(endpoint: str) -> tuple[float, float]:
     bare_s, looped_s = [], []
     with Publisher(endpoint, sensor="bench", source="sim") as publisher, threadpool_limits(1):
         for _ in range(RUNS):
-            pipeline, started_s = Pipeline(setup), time.thread_time()
+            pipeline, started_s = Chain(setup), time.thread_time()
             for frame in frames:
                 publisher.publish(pipeline.process(frame))
             bare_s.append(time.thread_time() - started_s)

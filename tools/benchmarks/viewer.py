@@ -20,7 +20,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 from twlive.calibration.state import Calibration
 from twlive.files.recording.writer import write_recording
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
@@ -93,7 +93,7 @@ def main(minutes: int = 60) -> None:
     radar = Radar(demo_scene())
     setup = Setup(radar.sensor, Calibration(radar.background()))
     tones = [radar.tones(seq / RATE_HZ) for seq in range(SCENE_S * RATE_HZ)]
-    Pipeline(setup)  # so that the viewer finds its kernels compiled
+    Chain(setup)  # so that the viewer finds its kernels compiled
 
     def events(frames: int) -> Iterator[Setup | Frame]:
         yield setup

@@ -16,7 +16,7 @@ from twlive.sensor.mounting import Mounting, UsbSide
 FARTHEST_M = round(WALABOT_PRO.unambiguous_range_m)
 """A Walabot's record ends here."""
 MIN_SPAN_M = 0.1
-"""One range gate. A narrower span of ranges may fall between two."""
+"""One range bin. A narrower span of ranges may fall between two."""
 
 
 class WalabotConfig(Table):

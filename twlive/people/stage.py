@@ -1,8 +1,10 @@
 """The stage that turns range profiles and targets into people, zones and occupancy."""
 
 import math
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from twlive.people.beams import Beams
 from twlive.people.breathing import BreathMeter
@@ -26,6 +28,8 @@ _STILL_S = 22.0
 _BREATHING_EVERY_S = 4.0
 _SEEN_LATELY_S = 1.5
 """Longer than from one scan to the next."""
+
+_blas = cache(ThreadpoolController)
 
 
 class People(Stage):
@@ -59,18 +63,24 @@ class People(Stage):
         if any(track.is_moving for track in tracker.tracks):
             tracker.follow([tracker.room.sensor.place_of(*each[:3]) for each in record.targets])
         if history.add(wave, now_s):
-            background = None if NO_BACKGROUND in record.flags else profiles.clutter[self._bins]
-            may_arrive = record.has_directions and not tracker.tracks and record.moving.any()
-            if scan := self._detector.process(background, tracker.is_in_doubt or bool(may_arrive)):
-                tracker.scan(scan.detections(), scan.at)
-                self._has_signal = noise_power(history) < math.inf
-            self._listen(history, now_s, is_busy=not self._detector.was_idle)
+            # More threads only spin on matrices this small, and their rounding would differ.
+            with _blas().limit(limits=1):
+                self._after_step(history, record, now_s)
 
         tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
         is_working = self._has_signal and BACKGROUND_MISMATCH not in record.flags
         record.tracks, record.zones, record.occupancy = self._attendance.process(
             tracks, now_s, is_working, record.has_directions
         )
+
+    def _after_step(self, history: SlowTime, record: Record, now_s: float) -> None:
+        tracker, clutter = self._tracker, record.profiles.clutter[self._bins]
+        may_arrive = record.has_directions and not tracker.tracks and bool(record.moving.any())
+        background = None if NO_BACKGROUND in record.flags else clutter
+        if scan := self._detector.process(background, tracker.is_in_doubt or may_arrive):
+            tracker.scan(scan.detections(), scan.at)
+            self._has_signal = noise_power(history) < math.inf
+        self._listen(history, now_s, is_busy=not self._detector.was_idle)
 
     def use_room(self, room: Room) -> None:
         """It disturbs no track."""

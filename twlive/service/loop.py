@@ -11,7 +11,7 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from twlive.denoise.model import Model
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.service import systemd
@@ -63,7 +63,7 @@ class Loop:
     def run(self, frames: int | None = None, on_end: Callable[[], None] = lambda: None) -> int:
         if self._source.kind == "walabot":
             # systemd must hear that we are ready even if no sensor ever describes itself.
-            self._compile(lambda: Pipeline(Setup(WALABOT_PRO)))
+            self._compile(lambda: Chain(Setup(WALABOT_PRO)))
         with self._limits:
             self._stream(frames)
         systemd.notify("STOPPING=1")
@@ -126,7 +126,7 @@ class Loop:
             self._health.published(result, time.perf_counter() - started_s)
             self.processor.follow_up(frame, result)
 
-    def _compile(self, build: Callable[[], Pipeline]) -> Pipeline | None:
+    def _compile(self, build: Callable[[], Chain]) -> Chain | None:
         """On a cold cache this is slow, and status messages and signals must not wait for it."""
         if pipeline := unless_stopped(build, self._stop, self._keep_time):
             systemd.notify("READY=1")

@@ -7,7 +7,7 @@ from typing import Protocol
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import RecordedFrame
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Chain, Setup
 from twlive.ranging.faults import BACKGROUND_MISMATCH, ROOM_CHANGED, UNCALIBRATED
 from twlive.result import Result
 from twlive.room.history.keeper import Keeper
@@ -46,7 +46,7 @@ class Processor:
     def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
         self.history: Keeper | None = None
         self.health = Health()
-        self.pipeline: Pipeline | None = None
+        self.pipeline: Chain | None = None
         self._model = model
         self._model_is_demanded = model is not None
         self._site = site
@@ -57,14 +57,14 @@ class Processor:
         self._bad_run = 0
         self._calibration: Progress | None = None
 
-    def build(self, setup: Setup) -> Pipeline:
+    def build(self, setup: Setup) -> Chain:
         """The pipeline for a source's setup. Only a model that the user named has to fit."""
         if self._site is None:
-            return Pipeline(setup, self._model)
+            return Chain(setup, self._model)
         setup = self._site.complete(setup, self.health.complain)
         if self._model_is_demanded:
-            return Pipeline(setup, self._model)
-        pipeline = Pipeline(setup)
+            return Chain(setup, self._model)
+        pipeline = Chain(setup)
         try:
             if model := self._model or self._site.stored_model():
                 pipeline.use_model(model)
@@ -74,13 +74,13 @@ class Processor:
             self.health.complain(f"the model chosen with `twlive model` is set aside: {error}")
         return pipeline
 
-    def adopt(self, pipeline: Pipeline) -> None:
+    def adopt(self, pipeline: Chain) -> None:
         self.health.flags, self.health.occupancy = (), "unknown"
         self.pipeline = pipeline
         self._tell(pipeline.setup)
 
     def restart(self, setup: Setup) -> None:
-        self.adopt(Pipeline(setup, self._model))
+        self.adopt(Chain(setup, self._model))
 
     def use_room(self, room: Room | None) -> None:
         pipeline = self.current()
@@ -102,7 +102,7 @@ class Processor:
         self._model, self._model_is_demanded = model, False
         return pipeline.model_id
 
-    def current(self) -> Pipeline:
+    def current(self) -> Chain:
         if self.pipeline is None:
             cause = self._outage.cause if self._outage else "Try again in a moment."
             raise UserError(f"the daemon has not seen its sensor yet: {cause}")

@@ -97,9 +97,9 @@ def _frame(result: Result) -> dict[str, object]:
 
 
 def _profile(result: Result) -> dict[str, object]:
-    gates = len(result.range_m)
-    first_m, last_m = (result.range_m.item(0), result.range_m.item(-1)) if gates else (0.0, 0.0)
-    step_m = (last_m - first_m) / max(gates - 1, 1)
+    bins = len(result.range_m)
+    first_m, last_m = (result.range_m.item(0), result.range_m.item(-1)) if bins else (0.0, 0.0)
+    step_m = (last_m - first_m) / max(bins - 1, 1)
     return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
 
 

@@ -64,9 +64,9 @@ class FrameMessage(ResultMessage):
 @dataclass(frozen=True, eq=False)
 class ProfileMessage(ResultMessage):
     profile: Reals
-    """(gates,) float32, read-only: each range gate's amplitude in multiples of the noise floor."""
+    """(bins,) float32, read-only: each range bin's amplitude in multiples of the noise floor."""
     range_m: Reals
-    """(gates,): the axis of `profile`."""
+    """(bins,): the axis of `profile`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,12 +117,12 @@ def _frame(fields: Fields, endpoint: str) -> FrameMessage:
 
 
 def _profile(fields: Fields, endpoint: str) -> ProfileMessage:
-    gates = len(_field(fields, "data", bytes)) // np.dtype(DTYPE).itemsize
+    bins = len(_field(fields, "data", bytes)) // np.dtype(DTYPE).itemsize
     return ProfileMessage(
         *_envelope(fields, endpoint),
         *_trigger(fields),
-        profile=_array(fields, "data", (gates,)),
-        range_m=_measure(fields, "first_m") + _measure(fields, "step_m") * np.arange(gates),
+        profile=_array(fields, "data", (bins,)),
+        range_m=_measure(fields, "first_m") + _measure(fields, "step_m") * np.arange(bins),
     )
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 from twlive.errors import UserError
 from twlive.files.base import TakeFile
-from twlive.pipeline import Pipeline
+from twlive.pipeline import Chain
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.support.signals import unless_stopped
@@ -38,7 +38,7 @@ class Processed(NamedTuple):
     faults: Sequence[str] = ()
 
     @classmethod
-    def of(cls, pipeline: Pipeline, result: Result) -> Self:
+    def of(cls, pipeline: Chain, result: Result) -> Self:
         room = pipeline.setup.room
         return cls(result, asdict(room) if room else None, pipeline.faults)
 
