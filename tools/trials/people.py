@@ -156,7 +156,7 @@ NAMES = ("real", "evenings", "concrete", "things", "walkers", "breathing")
 
 def main(
     names: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(NAMES)}.")] = None,
-    seed: Annotated[int, typer.Option(help="Those under 2000 were used for tuning.")] = 50_000,
+    seed: Annotated[int, typer.Option(help="Those under 2000 were used for tuning.")] = 60_000,
     scale: Annotated[float, typer.Option(help="The share of the takes to run.")] = 1.0,
 ) -> None:
     if unknown := set(names or ()) - set(NAMES):

@@ -76,8 +76,8 @@ def quick_features(history: SlowTime, background: Complexes | None) -> Reals:
     for young, old in pairwise((0, 1, 3, 7)):
         maps.add_power(beams.pool(slow[young:old].mean(axis=0)) * 4)
     maps.add_power(beams.pool(beams.power(seconds[0])) / 100)
-    for steps in 60, STEPS - 1:
-        before = history.waves[max(history.steps - steps, 0) % STEPS]
+    for age in 60, STEPS - 1:
+        before = history.waves[max(history.steps - age, 0) % STEPS]
         maps.add_power(beams.pool(beams.power(seconds[0] - before)))
     new = np.zeros_like(seconds[0]) if background is None else seconds[0] - background
     maps.add_by_height(beams.power(new))

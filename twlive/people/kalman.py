@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-MANOEUVRE_M2_S3 = 0.6
+MANOEUVRE_M2_S3 = 3.0
 """The power spectral density of a walker's acceleration."""
 TURN_S = 4.0
 """Indoors nobody keeps a course, so a velocity is forgotten over this long."""
 DRIFT_M2_S = 0.01
 """How fast the place of someone who keeps still grows doubtful."""
-SETTING_OFF_M2_S2 = 0.5
+SETTING_OFF_M2_S2 = 2.0
 """The variance of the velocity with which they may set off."""
 
 

@@ -36,8 +36,8 @@ MOVING_AT = 0.3
 """From this probability someone is moving. It is better to expect a walk than to be left behind."""
 BODY_M = 0.6
 """Two chests are seldom nearer than this, and a person's target seldom farther from theirs."""
-REACH_M = 0.7
-"""From a track to a detection of the same person, before the filter's own doubt is added."""
+REACH_M = 1.0
+"""From a track to a detection of the same person, before their speed and the filter's doubt count."""
 TARGET_ERROR_M, DETECTION_ERROR_M = 0.1, 0.3
 LOST_S, LOST_M = 30.0, 3.0
 """Someone new may be a person who was lost on the move up to so long ago, and so far away."""
@@ -142,8 +142,12 @@ class Tracker:
                 track.filter.rest(step_s)
 
     def follow(self, targets: Sequence[Place]) -> None:
-        """A frame's targets place those who move. Those who are still keep theirs from them."""
-        costs = [[track.place.apart_m(each) / BODY_M for each in targets] for track in self.tracks]
+        """A frame's targets place those who move. Those who are still keep theirs from them.
+
+        A frame's only target is hardly another's, so it may be farther off, as after a sharp turn.
+        """
+        reach_m = BODY_M * (2 if len(targets) == 1 else 1)
+        costs = [[track.place.apart_m(each) / reach_m for each in targets] for track in self.tracks]
         for row, column in associate(costs).items():
             if self.tracks[row].is_moving:
                 self.tracks[row].correct(targets[column], TARGET_ERROR_M)
@@ -169,7 +173,8 @@ class Tracker:
 
     def _cost(self, track: TrackState, seen: Detection) -> float:
         """Walkers choose what moves before sitters do, and sure tracks before doubtful ones."""
-        far = self._apart_m(track, seen) / (REACH_M + 2 * math.sqrt(track.filter.place_m2))
+        stride_m = math.hypot(track.filter.vx_m_s, track.filter.vz_m_s) / EVIDENCE_PER_S
+        far = self._apart_m(track, seen) / (REACH_M + stride_m + 2 * track.filter.place_m2**0.5)
         unlike, doubt = 1 - seen.moving * track.is_moving, 1 - track.log_odds / CERTAIN
         return (far + (unlike + doubt) / 2) / 2 if far < 1 else 1.0
 
