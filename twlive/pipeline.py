@@ -13,8 +13,8 @@ import numpy as np
 from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.state import Calibration
 from twlive.calibration.watch import RoomWatch
+from twlive.denoise.denoiser import Denoising
 from twlive.denoise.model import Model
-from twlive.denoise.stage import Denoising
 from twlive.denoise.store import load_model
 from twlive.errors import BadFrameError, UserError
 from twlive.hooks import FrameHook, Hook, Place, ProfilesHook, ResultHook, StageError, UsersStage

@@ -66,6 +66,8 @@ class Record:
     """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
     clean: Reals
     targets: tuple[Target, ...] = ()
+    ghosts: tuple[Target, ...] = ()
+    """Echoes that are not published, since another target seems to cause them."""
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.controls import Controls
-from twlive.training.examples import Example, deal
+from twlive.training.examples import Example, folds
 from twlive.training.intervals import estimate
 from twlive.training.metrics import nmse, ssim
 from twlive.training.subspace import principal_subspace
@@ -109,8 +109,9 @@ def test_few_rows_give_the_network_that_the_same_rows_repeated_do():
 
 def test_a_take_stays_on_one_side():
     examples = [Example((), None, None, take) for take in (5, 5, 9, 2, 9, 7)]
-    hands = [[example.take for example in hand] for hand in deal(examples, (0, 1))]
-    assert hands == [[2, 7], [5, 5, 9, 9]]
+    splits = [[[e.take for e in side] for side in fold] for fold in folds(examples, 2)]
+    assert splits == [[[5, 5, 9, 9], [2, 7]], [[2, 7], [5, 5, 9, 9]]]
+    assert len(folds(examples, 9)) == 4
 
 
 def test_an_interval_counts_takes_and_not_their_frames():

@@ -15,12 +15,15 @@ from hypothesis import strategies as st
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
 from twlive.denoise.canvas import draw, paste
+from twlive.denoise.model import Model
 from twlive.denoise.store import load_model, save_model
 from twlive.denoise.trails import Trails
 from twlive.errors import UserError
 from twlive.imaging.render import render
 from twlive.imaging.settings import ImagingSettings
-from twlive.pipeline import Pipeline, Setup
+from twlive.people.stage import People
+from twlive.pipeline import STAGES, Pipeline, Setup
+from twlive.result import Track
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -143,6 +146,37 @@ def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
     assert nmse(image, render(scatterers, ImagingSettings())) < 0.04
 
 
+def test_a_side_walls_ghost_is_no_target_but_a_second_person_and_a_reflector_are():
+    rng, process, counts = np.random.default_rng(6), processor(), []
+    keeps_all = processor(Model(SENSOR))
+    for _ in range(20):
+        points, strengths = stick_figure(rng, rng.uniform(0.2, 0.5), rng.uniform(2, 2.8))
+        person = echoes(points, strengths)
+        haunted = person + echoes(points * (-1, 1, 1) + (2.8, 0, 0), 0.3 * strengths)
+        other = echoes(*stick_figure(rng, -1.0, rng.uniform(1.5, 3.5)))
+        thing = echoes(at(rng.uniform(1.5, 3.5), -25, 0))
+        results = keeps_all(haunted), *map(process, (haunted, person + other, person + thing))
+        counts.append([len(result.targets) for result in results])
+    before, after, with_other, with_thing = np.mean(counts, axis=0)
+    assert before > 1.6 and after < 1.25
+    assert with_other >= 1.9 and with_thing >= 1.7
+
+
+def test_a_target_that_looks_like_a_ghost_stays_where_someone_is_tracked():
+    shipped, board = load_model("shipped"), Board()
+    ghost = replace(shipped.correction.ghost, b2=shipped.correction.ghost.b2 + 100)
+    model = replace(shipped, correction=replace(shipped.correction, ghost=ghost))
+    setup = Setup(SENSOR, Calibration(board.tones(frames=20)))
+    pipeline, rng = Pipeline(setup, model, STAGES[: STAGES.index(People)]), np.random.default_rng(0)
+    places = (-1.0, 2.0), (1.0, 2.5)
+    tones = board.tones(sum(echoes(*stick_figure(rng, *place)) for place in places))
+    first = pipeline.run(Frame(0, 0, 0, tones))
+    assert (len(first.targets), len(first.ghosts)) == (1, 1)
+    first.tracks = tuple(Track(1, x, 0, z, 0, 0, 30, 9, 0, 2, "still") for x, z in places)
+    second = pipeline.run(Frame(1, 0, 50_000_000, tones))
+    assert (len(second.targets), len(second.ghosts)) == (2, 0)
+
+
 def test_what_is_unlike_its_training_passes_through_flagged():
     rng = np.random.default_rng(0)
     clutter = at(rng.uniform(0.5, 7, 60), rng.uniform(-70, 70, 60), rng.uniform(-60, 60, 60))
@@ -168,16 +202,10 @@ def test_the_same_tones_fit_at_any_length_gain_taper_and_order():
     assert image(echoes(at(2, 0, 0))).model == load_model("shipped").id
 
 
-def test_one_row_gets_the_answer_that_many_rows_get():
-    network = load_model("shipped").figure
-    rows = np.maximum(np.random.default_rng(0).normal(size=(3, len(network.in_basis))), 0)
-    rows = (rows * [[0.1], [1], [1000]]).astype(np.float32)
-    np.testing.assert_allclose([network(row) for row in rows], network(rows), atol=2e-3)
-
-
 def test_a_model_of_format_1_opens_whole(tmp_path):
     model = load_model(str(FIXTURE))
-    assert all((model.own_wall, model.lens, model.familiar, model.gate, model.general, model.site))
+    site = model.site
+    assert all((site.own_wall, site.equaliser, site.network, model.distribution))
     assert model.recipe == {"purpose": "a fixture with every part, of random weights"}
     result = processor(model)(echoes(*stick_figure(np.random.default_rng(0), 0.3, 2)))
     assert result.flags == ()
@@ -185,6 +213,13 @@ def test_a_model_of_format_1_opens_whole(tmp_path):
     save_model(model, tmp_path / "copy")
     stored, copied = map(safetensors.numpy.load_file, (FIXTURE, tmp_path / "copy"))
     np.testing.assert_equal(copied, stored)
+
+
+def test_a_model_of_format_3_gives_the_results_that_it_stores():
+    model = load_model(str(FIXTURE.with_name("model-v3.safetensors")))
+    result = processor(model)(echoes(np.array([at(2, -25, 0), at(3, 20, 10)]), [1, 2]))
+    assert nmse(result.clean, result.raw) == pytest.approx(model.scores["change"], rel=0.02)
+    assert [target.x_m for target in result.targets] == pytest.approx(model.scores["x_m"], abs=0.02)
 
 
 @given(cut=st.integers(0, 9000), place=st.integers(0, 2500), value=st.integers(0, 255))
@@ -203,7 +238,7 @@ def test_a_damaged_model_is_refused_or_still_works(tmp_path_factory, cut, place,
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    label = {"twlive": json.dumps({"format_version": 3})}
+    label = {"twlive": json.dumps({"format_version": 4})}
     safetensors.numpy.save_file({"W1": np.zeros(1)}, tmp_path / "new", label)
-    with pytest.raises(UserError, match=r"format 3.*Upgrade"):
+    with pytest.raises(UserError, match=r"format 4.*Upgrade"):
         load_model(str(tmp_path / "new"))

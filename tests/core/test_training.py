@@ -11,7 +11,8 @@ import pytest
 
 import twlive
 from tests.core.reference import PAIRS, Board, bumpy_wall, echoes, stick_figure
-from tests.core.test_denoiser import errors, processor
+from tests.core.test_denoiser import FIXTURE, errors, processor
+from twlive.denoise.chips import ChipCorrection
 from twlive.denoise.store import load_model
 from twlive.training.evaluation import evaluate_suite
 from twlive.training.general import Recipe, fit_general, simulate_rows
@@ -65,9 +66,10 @@ def test_a_site_model_mends_its_wall_for_new_people_and_knows_it_from_none(site)
     before, after = errors(lambda rng: WALL, model, 60)
     assert after < 0.5 * before
     before, after = errors(lambda rng: None, model, 60)
-    _, unguarded = errors(lambda rng: None, replace(model, own_wall=None), 60)
+    unwatched = replace(model.site, own_wall=None)
+    _, unguarded = errors(lambda rng: None, replace(model, site=unwatched), 60)
     assert after < before + 0.002 < unguarded - 0.05
-    # With the sensor moved along the wall, the lens no longer fits.
+    # With the sensor moved along the wall, the equaliser no longer fits.
     moved = bumpy_wall(np.random.default_rng(5), 0.8, 0.04, 0.08)
     _, after = errors(lambda rng: moved, model, 60)
     assert after < 1.05 * errors(lambda rng: moved, None, 60)[1]
@@ -76,10 +78,9 @@ def test_a_site_model_mends_its_wall_for_new_people_and_knows_it_from_none(site)
     assert max(process(0.0).clean.max() for _ in range(200)) < 2.5
 
 
-def test_poses_need_not_be_repeated_exactly(tmp_path):
+def test_a_dozen_poses_are_enough_and_need_not_be_repeated_exactly(tmp_path):
     rng, options = np.random.default_rng(0), []
-    # With 20 poses or fewer, the verdict rests on so few that it can go either way.
-    for i, (points, strengths) in enumerate(figures(30)):
+    for i, (points, strengths) in enumerate(figures(12)):
         moved = points + rng.normal(0, 0.03, 3) + rng.normal(0, 0.01, points.shape)
         wall = save(tmp_path / f"w{i}.npz", [echoes(points, strengths, WALL)] * 3, period_s=0.05)
         options += [
@@ -87,9 +88,12 @@ def test_poses_need_not_be_repeated_exactly(tmp_path):
             wall,
             save(tmp_path / f"clear{i}.npz", [echoes(moved, strengths)] * 2),
         ]
-    done = train("fit", *options, "-o", "m", cwd=tmp_path)
+    done = train("fit", *options, "-o", "m", "--start", FIXTURE, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    before, after = errors(lambda rng: WALL, load_model(str(tmp_path / "m")), 60)
+    assert "NMSE on 12 poses" in done.stdout
+    model = load_model(str(tmp_path / "m"))
+    assert isinstance(model.correction, ChipCorrection), "it inherited a part of format 1"
+    before, after = errors(lambda rng: WALL, model, 60)
     assert after < 0.7 * before
 
 
@@ -169,7 +173,7 @@ def test_simulate_writes_a_pair_that_differs_by_the_wall(tmp_path):
 
 
 def test_a_general_model_can_be_rebuilt():
-    recipe = Recipe(scenes=1500, mix=("none", *["rough"] * 4))
+    recipe = Recipe(scenes=1100, mix=("none", *["rough"] * 4))
     model = fit_general(recipe, simulate_rows(recipe))
     before, after = errors(lambda rng: bumpy_wall(rng, 0.8, 0.04, 0.3), model, 60)
     assert after < 0.9 * before

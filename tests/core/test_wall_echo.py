@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from twlive.denoise.model import Model
 from twlive.denoise.store import load_model, save_model
 from twlive.pipeline import Pipeline
-from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, simulate
-from twlive.training.site import fit_site
+from twlive.training.site import _equalised, _guarded
 from twlive.training.synthetic import Site
 
 pytestmark = pytest.mark.slow
@@ -23,9 +21,9 @@ def site():
 
 @pytest.fixture(scope="module")
 def model(site, tmp_path_factory):
-    scenes = [example for take in range(10) for example in site.singles([1] * 20, take)]
+    scenes = [example for take in range(10) for example in site.singles(10, take)]
     path = tmp_path_factory.mktemp("site") / "site.safetensors"
-    save_model(fit_site(Model(WALABOT_PRO), scenes, load_model("shipped")).model, path)
+    save_model(_guarded(_equalised(load_model("shipped"), scenes, (1.0, 1.4)), scenes), path)
     return load_model(str(path))
 
 
@@ -50,9 +48,8 @@ def test_a_sensor_put_back_within_millimetres_is_at_its_wall(site, model):
 def test_anywhere_else_every_image_is_the_shipped_model_s(site, model, back_m):
     wall = back_m and moved(site.walled.scene.wall, back_m)
     # With the tests of the people's echoes disabled, the wall's own echo decides alone.
-    trusting = replace(model.own_wall, b2=model.own_wall.b2 + 100)
-    lens = model.lens and replace(model.lens, least_gain=0)
-    own = results(site, replace(model, own_wall=trusting, lens=lens, familiar=None), wall)
-    shipped = results(site, replace(load_model("shipped"), familiar=None), wall)
+    trusting = replace(model.site, own_wall=None)
+    own = results(site, replace(model, site=trusting, distribution=None), wall)
+    shipped = results(site, replace(load_model("shipped"), distribution=None), wall)
     assert all("other_wall" in result.flags for result in own)
     assert np.array_equal([r.clean for r in own], [r.clean for r in shipped])

@@ -1,10 +1,9 @@
 """What a site model gains on new people behind its own wall: `python -m tools.trials.site`.
 
-It is fitted to the 20 poses that the manual asks for, and to 600 separate scenes, which only a
-simulator or a robot would record. A model that `fit` would refuse counts as the shipped one.
+It is fitted to the 20 poses that the manual asks for. A model that `fit` would refuse counts as the
+shipped one.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +21,6 @@ from twlive.training.verdict import Verdict
 
 WALLS_PER_FAMILY = 2
 BLANK = Model(WALABOT_PRO)
-FEW, MANY = "20 poses", "600 scenes"
 MISPLACED_M = 0.03
 """RMS error of a pose's place when it is repeated."""
 
@@ -47,40 +45,33 @@ def trial(job: tuple[str, int]) -> list[float]:
     family, seed = job
     rng, other_rng = np.random.default_rng([4, seed, *family.encode()]).spawn(2)
     site, shipped = Site(rng, family, "test"), load_model("shipped")
-    scenes = [example for take in range(20) for example in site.singles([1] * 30, take)]
-    models = {"shipped": shipped}
-    for name, examples in ((FEW, poses(site, rng)), (MANY, scenes)):
-        fit = fit_site(BLANK, examples, shipped)
-        models[name] = shipped if Verdict(fit, shipped).objection() else fit.model
+    fit = fit_site(BLANK.with_correction_of(shipped), poses(site, rng))
+    is_written = not Verdict(fit, shipped).objection()
+    models = {"shipped": shipped, "site": fit.model if is_written else shipped}
 
     def errors(examples: list[Example], *names: str) -> list[float]:
         scored = Trial(models, with_target(examples, BLANK.imaging), BLANK.imaging).errors()
         return [float(scored[name].mean()) for name in names]
 
-    new = list(site.singles([1] * 120, 0))
+    new = list(site.singles(120, 0))
     gone = [example.without_wall(BLANK.imaging) for example in new]
-    moved = list(Site(other_rng, family, "test").singles([1] * 60, 0))
+    moved = list(Site(other_rng, family, "test").singles(60, 0))
     return [
         *errors(new, INPUT, *models),
-        *errors(gone, INPUT, MANY),
-        *errors(moved, INPUT, "shipped", MANY),
-        *(float(models[name] is not shipped) for name in (FEW, MANY)),
+        *errors(gone, INPUT, "site"),
+        *errors(moved, "shipped", "site"),
+        float(is_written),
     ]
 
 
-def table_by_wall(trial: Callable[[tuple[str, int]], list[float]], header: list[str]) -> str:
-    """The means of a trial's figures for each family of uneven walls, and for all."""
+def main() -> None:
     jobs = [(family, seed) for family in UNEVEN for seed in range(WALLS_PER_FAMILY)]
     results = np.array(list(on_all_cores(trial, jobs, "Sites")))
     by_family = results.reshape(len(UNEVEN), WALLS_PER_FAMILY, -1).mean(axis=1)
     means = zip((*UNEVEN, "all"), (*by_family, results.mean(axis=0)), strict=True)
-    return markdown_table([header, *([name, *(f"{v:.3f}" for v in row)] for name, row in means)])
-
-
-def main() -> None:
-    header = ["wall", "raw", "shipped", FEW, MANY, "gone: raw", "gone: site", "another: raw"]
-    header += ["another: shipped", "another: site", f"written of {FEW}", f"written of {MANY}"]
-    print(table_by_wall(trial, header))
+    header = ["wall", "raw", "shipped", "site", "no wall: raw", "no wall: site"]
+    header += ["another wall: shipped", "another wall: site", "written"]
+    print(markdown_table([header, *([name, *(f"{v:.3f}" for v in row)] for name, row in means)]))
 
 
 if __name__ == "__main__":

@@ -10,13 +10,7 @@ import numpy as np
 from twlive.denoise.peaks import highest
 from twlive.imaging.render import SIGMA_ACROSS, SIGMA_UP, SIN_AZIMUTH, SIN_ELEVATION, bell
 from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y, Z
-from twlive.support.arrays import (
-    Float1,
-    Float2,
-    Int1,
-    Ints,
-    Reals,
-)
+from twlive.support.arrays import Float1, Float2, Int1, Ints, Reals
 from twlive.support.jit import kernel
 
 CANVAS_SHAPE = ROWS, COLUMNS = 27, 15

@@ -1,21 +1,20 @@
-"""Making the clean image from a frame's raw picture and its integrated one."""
+"""Making the clean image and the targets from a frame's raw picture and its integrated one."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.denoise import patches
-from twlive.denoise.evidence import evidence
-from twlive.denoise.figures import find_figures, mend_figures
-from twlive.denoise.lens import focus
+from twlive.denoise.correction import View
+from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
-from twlive.denoise.network import Network
-from twlive.denoise.peaks import restore_peak
-from twlive.denoise.trails import Trail, Trails
-from twlive.imaging.picture import Picture, form_picture
+from twlive.denoise.site import WallWatch, near_echoes
+from twlive.denoise.trails import Trails
+from twlive.imaging.picture import Picture
 from twlive.imaging.scatterers import MARGIN
-from twlive.ranging.faults import OTHER_WALL, UNFAMILIAR
+from twlive.ranging.faults import NO_MODEL, OTHER_WALL, SENSOR_MOVED, UNFAMILIAR
+from twlive.result import Target, Track
+from twlive.stage import Record, Stage
 from twlive.support.arrays import Reals
 
 _SPECK_POWER = 1.4
@@ -23,25 +22,16 @@ _SPECK_POWER = 1.4
 50,000 frames. More is someone too faint to be a target, who is left as they are."""
 _SPECK_SHARE = 0.5
 """A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
-_WALL_MEMORY_S = 2.0
-"""Whether a site model's wall is there is judged over this long."""
-_FIRST_DOUBT = 0.3
-"""The score that the wall needs in a first frame, which errs most. It fades as more come."""
+_ON_TRACK_M = 0.5
+"""A target this near a track, in plan, may be that person's."""
 
 
 class Denoised(NamedTuple):
     image: Reals
     groups: Reals
-    """The integrated picture's, unless a lens has moved the scatterers."""
+    """The integrated picture's without its ghosts. An equaliser moves them."""
     flags: tuple[str, ...] = ()
-
-
-class _Seen(NamedTuple):
-    picture: Picture
-    """The integrated one, through the lens if that is in use."""
-    features: Reals
-    trails: list[Trail]
-    at_site: bool
+    ghosts: Reals = np.empty((0, 7))
 
 
 class Denoiser:
@@ -49,100 +39,89 @@ class Denoiser:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._trails = Trails()
-        self.reset()
-
-    def reset(self) -> None:
-        self._trails.reset()
-        self._wall_seen_ns = self._wall_looks = 0
-        self._wall_score = self._focus_gain = 0.0
+        self._trails, self._wall = Trails(), WallWatch()
 
     def process(
-        self, raw: Picture, steady: Picture, mono_ns: int, has_moved: bool = False
+        self, raw: Picture, integrated: Picture, mono_ns: int, has_moved: bool = False
     ) -> Denoised:
         """`has_moved` says that the static echoes are not those of a site model's wall."""
         model = self.model
-        if not (seen := self.observe(steady, mono_ns, has_moved)):
-            return Denoised(self._without_target(raw, steady), steady.groups)
-        if model.plain:
-            return Denoised(_autoencode(model.plain, steady.image), steady.groups)
-        flags: tuple[str, ...] = () if seen.at_site else (OTHER_WALL,)
-        if model.familiar and not model.familiar(seen.features):
+        if not (view := self.observe(raw, integrated, mono_ns, has_moved)):
+            return Denoised(_without_target(raw, integrated), integrated.groups)
+        flags: tuple[str, ...] = () if view.at_site else (OTHER_WALL,)
+        if model.distribution and view.features not in model.distribution:
             if not raw.has_target:  # too faint for the networks, and only integration shows it
-                return Denoised(steady.image, steady.groups, flags)
-            return Denoised(raw.image, steady.groups, (*flags, UNFAMILIAR))
-
-        # What needs no mending comes out as it went in, but a lens has replaced that already.
-        picture, given = seen.picture, raw if seen.picture is steady else seen.picture
-        image = given.image
-        if model.figure and model.figure_gate:
-            figures = find_figures(given, picture, seen.trails)
-            image = mend_figures(model.figure_gate, model.figure, figures, given, model.imaging)
-        elif model.general and model.gate and seen.at_site:
-            patched = patches.mend(model.gate, model.general, picture, seen.features, model.imaging)
-            image = image if patched is picture.image and given.has_target else patched
-        if model.site and seen.at_site:
-            image = _add_site_correction(
-                model.site, image if image.any() else picture.image, picture
-            )
-        if not seen.at_site and image is raw.image:
+                return Denoised(integrated.image, integrated.groups, flags)
+            return Denoised(raw.image, integrated.groups, (*flags, UNFAMILIAR))
+        image, groups = model.correction.image(view), view.integrated.groups
+        if model.site and view.at_site:
+            image = model.site.corrected(image, view.integrated.image)
+        elif not view.at_site and image is raw.image:
             flags += (UNFAMILIAR,)
-        return Denoised(image, picture.groups, flags)
+        if ghosts := model.correction.ghosts(view):
+            return Denoised(image, np.delete(groups, ghosts, axis=0), flags, groups[ghosts])
+        return Denoised(image, groups, flags)
 
-    def observe(self, steady: Picture, mono_ns: int, has_moved: bool = False) -> _Seen | None:
-        """All that a frame does to the stage's state. None if it has no target."""
-        if not len(steady.groups):
+    def observe(
+        self, raw: Picture, integrated: Picture, mono_ns: int, has_moved: bool = False
+    ) -> View | None:
+        """All that a frame does to the denoiser's memory. None if it has no target."""
+        if not len(integrated.groups):
             return None
-        picture, features = through_lens(self.model, steady), evidence(steady)
-        at_site = not self.model.own_wall or (
-            not has_moved
-            and self._is_at_site(self.model.own_wall, steady, picture, features, mono_ns)
-        )
-        if not at_site:
-            picture = steady
-        elif picture is not steady:
-            features = evidence(picture)
-        trails = self._trails.process(picture.groups, features, mono_ns / 1e9)
-        return _Seen(picture, features, trails, at_site)
-
-    def _without_target(self, raw: Picture, steady: Picture) -> Reals:
-        """The first picture to hold more than noise gives, or else the raw one, dimmed."""
-        for picture in (raw, steady):
-            margins = picture.scatterers[:, MARGIN].tolist()
-            if sum(margin**2 for margin in margins) > _SPECK_POWER:
-                return picture.image
-        return raw.image * _SPECK_SHARE if len(raw.scatterers) else raw.image
-
-    def _is_at_site(
-        self, own_wall: Network, steady: Picture, mended: Picture, features: Reals, mono_ns: int
-    ) -> bool:
-        """False if the echoes have come through no wall, or through another part of it."""
-        self._wall_looks += 1
-        elapsed_s, self._wall_seen_ns = max(mono_ns - self._wall_seen_ns, 0) / 1e9, mono_ns
-        faded = 1 - math.exp(-elapsed_s / _WALL_MEMORY_S)
-        share = max(faded, 1 / self._wall_looks)
-        self._wall_score += share * (float(own_wall(features)[0]) - self._wall_score)
-        is_walled = self._wall_score >= share * _FIRST_DOUBT
-        if not (lens := self.model.lens):
-            return is_walled
-        self._focus_gain += share * (focus(mended) / focus(steady) - self._focus_gain)
-        return is_walled and self._focus_gain >= lens.least_gain
+        site, imaging = self.model.site, self.model.imaging
+        features, at_site = frame_features(integrated), not (site and has_moved)
+        if site and at_site:
+            equalised = site.equalised(integrated, imaging)
+            at_site = self._wall.is_there(site, integrated, equalised, features, mono_ns)
+            if at_site and equalised is not integrated:
+                raw = integrated = equalised
+                features = frame_features(equalised)
+        trails = self._trails.process(integrated.groups, features, mono_ns / 1e9)
+        return View(raw, integrated, features, trails, imaging, at_site)
 
 
-def _autoencode(network: Network, image: Reals) -> Reals:
-    """The paper's equation 15, on an image scaled to a peak of 1."""
-    peak = image.max()
-    return np.asarray(np.maximum(network(image.ravel() / peak), 0) * peak).reshape(image.shape)
+def _without_target(raw: Picture, integrated: Picture) -> Reals:
+    """The first picture to hold more than noise gives, or else the raw one, dimmed."""
+    for picture in (raw, integrated):
+        if sum(margin**2 for margin in picture.scatterers[:, MARGIN].tolist()) > _SPECK_POWER:
+            return picture.image
+    return raw.image * _SPECK_SHARE if len(raw.scatterers) else raw.image
 
 
-def _add_site_correction(network: Network, image: Reals, picture: Picture) -> Reals:
-    peak, correction = image.max(), network(picture.image.ravel() / picture.image.max())
-    corrected = image / peak + correction.reshape(image.shape)
-    restore_peak(corrected)
-    return np.asarray(corrected * peak)
+def _own_target(track: Track, targets: list[Target]) -> Target | None:
+    if track.x_m is None or track.z_m is None:
+        return None
+    apart_m, nearest = min((math.hypot(t.x_m - track.x_m, t.z_m - track.z_m), t) for t in targets)
+    return nearest if apart_m < _ON_TRACK_M else None
 
 
-def through_lens(model: Model, picture: Picture) -> Picture:
-    """The picture through the model's lens, unless it has none or that loses every target."""
-    mended = form_picture(model.lens(picture.cube), model.imaging) if model.lens else picture
-    return mended if len(mended.groups) else picture
+class Denoising(Stage):
+    """It uses whichever model the frame's record names."""
+
+    def reset(self) -> None:
+        self._denoiser: Denoiser | None = None
+
+    def process(self, record: Record) -> None:
+        record.clean, groups, flags, ghosts = self._denoise(record)
+        record.flags += flags
+        if record.has_directions:
+            kept, dropped = ([Target(*g[:4]) for g in part.tolist()] for part in (groups, ghosts))
+            if dropped:  # The tracker knows better than one frame does where people are.
+                people = {_own_target(track, kept + dropped) for track in record.earlier_tracks}
+                kept += (target for target in dropped if target in people)
+                kept.sort(key=lambda target: -target.snr_db)
+            record.targets = tuple(kept)
+            record.ghosts = tuple(target for target in dropped if target not in kept)
+
+    def _denoise(self, record: Record) -> Denoised:
+        raw, integrated, model = record.raw, record.steady, record.model
+        if model is None:
+            return Denoised(raw.image, integrated.groups, (NO_MODEL,))
+        if model.sideways != self.setup.mounting.sideways:
+            return Denoised(raw.image, integrated.groups, (UNFAMILIAR,))
+        if self._denoiser is None or self._denoiser.model is not model:
+            self._denoiser = Denoiser(model)
+        has_moved = SENSOR_MOVED in record.flags
+        if model.site:
+            has_moved |= model.site.misses_its_echo(near_echoes(record.profiles))
+        return self._denoiser.process(raw, integrated, record.frame.mono_ns, has_moved)

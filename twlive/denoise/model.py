@@ -1,14 +1,13 @@
 """What a trained model is made of, and which streams it fits."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from twlive.denoise.evidence import SCENE
-from twlive.denoise.lens import Lens
-from twlive.denoise.network import Network
-from twlive.denoise.wall_echo import WallEcho
+from twlive.denoise.correction import Correction
+from twlive.denoise.features import SCENE
+from twlive.denoise.site import SitePart
 from twlive.imaging.settings import ImagingSettings
 from twlive.sensor.description import SensorDescription
 from twlive.support.arrays import Reals
@@ -18,44 +17,27 @@ _EDGE_TONES = 4.5
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class Distribution:
     """The training scenes as an ellipsoid in the scene's features."""
 
     centre: Reals
     whitening: Reals
     """Maps the ellipsoid to the unit ball."""
 
-    def __call__(self, features: Reals) -> bool:
+    def __contains__(self, features: Reals) -> bool:
         whitened = (features[:SCENE] - self.centre) @ self.whitening
         return bool(whitened @ whitened <= 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A model is either `plain`, or any of the parts after it, which act in that order.
-
-    A site's own parts are `wall_echo`, `own_wall`, `lens` and `site`. The others serve any wall.
-    """
-
     sensor: SensorDescription
     imaging: ImagingSettings = field(default_factory=ImagingSettings)
     sideways: bool = False
-    plain: Network | None = None
-    """The paper's autoencoder, from the whole image to the whole image."""
-    wall_echo: WallEcho | None = None
-    own_wall: Network | None = None
-    """From a raw frame's evidence to a score that is below 0 if the site's wall is not there."""
-    lens: Lens | None = None
-    familiar: Familiarity | None = None
-    figure_gate: Network | None = None
-    """From a figure's features to how much of the correction it needs, 0 to 1."""
-    figure: Network | None = None
-    """The correction to a figure."""
-    gate: Network | None = None
-    general: Network | None = None
-    """The same two in format 1, for a frame's evidence and a target's patch."""
-    site: Network | None = None
-    """A further correction to the whole image, for one wall."""
+    correction: Correction = field(default_factory=Correction)
+    site: SitePart | None = None
+    distribution: Distribution | None = None
+    """A frame that is out of it passes through unchanged."""
     recipe: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Any] = field(default_factory=dict)
     id: str = "unsaved"
@@ -71,6 +53,12 @@ class Model:
         if self.imaging.summation != imaging.summation:
             return f"it is for {self.imaging.summation} summation, not {imaging.summation}"
         return None
+
+    def with_correction_of(self, other: Self) -> Self:
+        """Unchanged, if the other cannot serve this one's stream."""
+        if other.sideways != self.sideways or other.misfit(self.sensor, self.imaging):
+            return self
+        return replace(self, correction=other.correction, distribution=other.distribution)
 
 
 def _band(sensor: SensorDescription) -> str:

@@ -6,12 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from twlive.support.arrays import (
-    Float1,
-    Float2,
-    Reals,
-)
-from twlive.support.jit import kernel
+from twlive.support.arrays import Reals
 
 Activation: TypeAlias = Literal["linear", "tanh", "sigmoid"]
 
@@ -48,25 +43,5 @@ class Network:
 
     def __call__(self, inputs: Reals) -> Reals:
         """(..., outputs) from (..., inputs)."""
-        if inputs.ndim == 1 and inputs.dtype == np.float32:
-            hidden = activate(self.activation, _layer(inputs, self.in_basis, self.w1, self.b1))
-            return _layer(hidden, self.w2, self.out_basis, self.b2)
         hidden = activate(self.activation, inputs @ self.in_basis @ self.w1 + self.b1)
         return hidden @ self.w2 @ self.out_basis + self.b2
-
-
-def _layer(row: Reals, first: Reals, second: Reals, bias: Reals) -> Reals:
-    """`row @ first @ second + bias`, for one frame of the daemon."""
-    inner, total = np.zeros(len(second), np.float32), bias.copy()
-    _add_product(row, first, inner)
-    _add_product(inner, second, total)
-    return total
-
-
-@kernel
-def _add_product(row: Float1, matrix: Float2, total: Float1) -> None:
-    """Most of an image is dark, and those pixels' weights are never read."""
-    for i in range(len(row)):
-        if row[i] != 0:
-            for j in range(len(total)):
-                total[j] += row[i] * matrix[i, j]

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from twlive.support.arrays import (
-    Float1,
-    Reals,
-)
+from twlive.support.arrays import Float1, Reals
 from twlive.support.jit import inlined, kernel
 
 

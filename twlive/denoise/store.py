@@ -12,14 +12,15 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from twlive.denoise import figures
 from twlive.denoise.canvas import CANVAS_PIXELS
-from twlive.denoise.evidence import FEATURES, SCENE
-from twlive.denoise.lens import Lens
-from twlive.denoise.model import Familiarity, Model
+from twlive.denoise.chips import CHIP_INPUTS, GATE_INPUTS, ChipCorrection, GatedCorrection
+from twlive.denoise.correction import Autoencoder, Correction
+from twlive.denoise.features import FEATURES, SCENE
+from twlive.denoise.ghosts import GHOST_INPUTS
+from twlive.denoise.legacy import PATCH_INPUTS, PATCH_PIXELS, PatchCorrection
+from twlive.denoise.model import Distribution, Model
 from twlive.denoise.network import Activation, Network
-from twlive.denoise.patches import INPUTS, PATCH_PIXELS
-from twlive.denoise.wall_echo import WallEcho
+from twlive.denoise.site import Equaliser, SitePart, WallEcho
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
 from twlive.result import IMAGE_SHAPE
@@ -29,22 +30,25 @@ from twlive.support.atomic import replacing
 from twlive.support.kinds import MODEL
 from twlive.support.resources import MODELS
 
-FORMAT_VERSION = 2
-"""Format 2 only added `figure_gate`, `figure`, `wall_echo` and `least_gain`, so format 1 opens."""
+FORMAT_VERSION = 3
+"""Each format has only added to the parts that a file may hold, so the earlier ones open."""
 BUILT_IN = ("shipped", "paper")
 MAX_BYTES = 256 * 2**20
 
 _PIXELS = IMAGE_SHAPE[0] * IMAGE_SHAPE[1]
-_NETWORKS = {
-    "plain": (_PIXELS, _PIXELS),
-    "own_wall": (FEATURES, 1),
-    "figure_gate": (figures.GATE_INPUTS, 1),
-    "figure": (figures.INPUTS, CANVAS_PIXELS),
-    "gate": (FEATURES, 1),
-    "general": (INPUTS, PATCH_PIXELS),
-    "site": (_PIXELS, _PIXELS),
+_CORRECTIONS: dict[type[Correction], dict[str, tuple[int, int]]] = {
+    ChipCorrection: {
+        "chip_gate": (GATE_INPUTS, 1),
+        "chip": (CHIP_INPUTS, CANVAS_PIXELS),
+        "trust": (GATE_INPUTS, 1),
+        "ghost": (GHOST_INPUTS, 1),
+    },
+    Autoencoder: {"plain": (_PIXELS, _PIXELS)},
+    GatedCorrection: {"figure_gate": (GATE_INPUTS, 1), "figure": (CHIP_INPUTS, CANVAS_PIXELS)},
+    PatchCorrection: {"gate": (FEATURES, 1), "general": (PATCH_INPUTS, PATCH_PIXELS)},
+    Correction: {},
 }
-"""Each network's inputs and outputs."""
+"""Each kind's networks, in its fields' order: the name in a file, the inputs and the outputs."""
 _TENSORS = {
     "in_basis": "W1_basis",
     "w1": "W1",
@@ -65,17 +69,20 @@ def save_model(model: Model, path: Path) -> None:
         "recipe": model.recipe,
         "scores": model.scores,
     }
-    for part in _NETWORKS:
-        if network := getattr(model, part):
+    site, names = model.site or SitePart(), _CORRECTIONS[type(model.correction)]
+    networks = dict(zip(names, vars(model.correction).values(), strict=True))
+    for part, network in (networks | {"site": site.network, "own_wall": site.own_wall}).items():
+        if network:
             label[part] = {"activation": network.activation}
             tensors |= {f"{part}.{name}": getattr(network, key) for key, name in _TENSORS.items()}
-    if lens := model.lens:
-        label["lens"] = {"delay_m": lens.delay_m, "least_gain": lens.least_gain}
-        tensors["lens.matrix"] = np.stack([lens.matrix.real, lens.matrix.imag])
-    if model.wall_echo:
-        label["wall_echo"] = model.wall_echo._asdict()
-    if model.familiar:
-        tensors |= {f"familiar.{name}": value for name, value in vars(model.familiar).items()}
+    if site.equaliser:
+        matrix, delay_m, least_gain = site.equaliser
+        label["lens"] = {"delay_m": delay_m, "least_gain": least_gain}
+        tensors["lens.matrix"] = np.stack([matrix.real, matrix.imag])
+    if echo := site.wall_echo:
+        label["wall_echo"] = {"gate": echo.range_bin, "amplitude": echo.amplitude}
+    if model.distribution:
+        tensors |= {f"familiar.{name}": value for name, value in vars(model.distribution).items()}
     tensors = {name: np.ascontiguousarray(value, np.float32) for name, value in tensors.items()}
     label["crc32"] = _crc32(label, tensors)
     with replacing(path, MODEL, mode=0o644) as file:
@@ -131,7 +138,7 @@ def _read(path: Path) -> Model:
             f"{path} is not a whole twlive model ({cause}). "
             "Copy it again, or make one with `twlive-train fit`."
         ) from error
-    kind = "paper" if model.plain else "site" if model.lens or model.site else "general"
+    kind = "paper" if "plain" in label else "site" if model.site else "general"
     return replace(model, id=f"{kind}-{digest[:8]}")
 
 
@@ -149,31 +156,37 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
             raise ValueError(f"{name} has the wrong shape or holds NaN")
         return value
 
-    parts: dict[str, Any] = {}
-    for part in _NETWORKS.keys() & label.keys():
+    def network(part: str, ends: tuple[int, int]) -> Network:
         weights = {key: tensor(f"{part}.{name}") for key, name in _TENSORS.items()}
-        network = parts[part] = Network(label[part]["activation"], **weights)
-        ends = len(network.in_basis), len(network.b2)
-        if network.activation not in get_args(Activation) or ends != _NETWORKS[part]:
+        found = Network(label[part]["activation"], **weights)
+        is_known = found.activation in get_args(Activation)
+        if not is_known or (len(found.in_basis), len(found.b2)) != ends:
             raise ValueError(f"the {part} network is of an unknown kind")
-    if lens := label.get("lens"):
+        return found
+
+    kind, parts = next(each for each in _CORRECTIONS.items() if each[1].keys() <= label.keys())
+    equaliser = wall_echo = distribution = None
+    if stored := label.get("lens"):
         real, imag = tensor("lens.matrix", 2, 40, 40)
-        delay_m, least_gain = float(lens["delay_m"]), float(lens.get("least_gain", 0))
-        parts["lens"] = Lens(real + 1j * imag, delay_m, least_gain)
-    if echo := label.get("wall_echo"):
-        gate, amplitude = int(echo["gate"]), float(echo["amplitude"])
-        if gate < 0 or not amplitude > 0:
+        delay_m, least_gain = float(stored["delay_m"]), float(stored.get("least_gain", 0))
+        equaliser = Equaliser(real + 1j * imag, delay_m, least_gain)
+    if stored := label.get("wall_echo"):
+        wall_echo = WallEcho(int(stored["gate"]), float(stored["amplitude"]))
+        if wall_echo.range_bin < 0 or not wall_echo.amplitude > 0:
             raise ValueError("the wall's echo is not positive")
-        parts["wall_echo"] = WallEcho(gate, amplitude)
+    own = network("site", (_PIXELS, _PIXELS)) if "site" in label else None
+    own_wall = network("own_wall", (FEATURES, 1)) if "own_wall" in label else None
     if "familiar.centre" in tensors:
         centre = tensor("familiar.centre", SCENE)
-        parts["familiar"] = Familiarity(centre, tensor("familiar.whitening", SCENE, SCENE))
+        distribution = Distribution(centre, tensor("familiar.whitening", SCENE, SCENE))
     pairs = tuple((int(tx), int(rx)) for tx, rx in label["sensor"]["pairs"])
     return Model(
         SensorDescription(**{**label["sensor"], "pairs": pairs}),
         ImagingSettings(**label["imaging"]),
         bool(label["sideways"]),
-        recipe=dict(label["recipe"]),
-        scores=dict(label["scores"]),
-        **parts,
+        kind(*(network(*part) for part in parts.items())),
+        SitePart(equaliser, own, own_wall, wall_echo) if equaliser or own else None,
+        distribution,
+        dict(label["recipe"]),
+        dict(label["scores"]),
     )

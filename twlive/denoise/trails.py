@@ -2,25 +2,25 @@
 
 A wall bends each body part's echo by a different amount, and a walker is seen through another part
 of it at each step. So a target's smoothed bearing is nearer the truth than one frame's, and its
-smoothed evidence says more about the wall. Unlike a track, a trail need not be a person.
+smoothed features say more about the wall. Unlike a track, a trail is there from its first frame,
+and need not be a person.
 """
 
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from twlive.support.arrays import Bools, Reals
+from twlive.support.arrays import Reals
 
 # Stored models were trained with these, so they must not change.
 _BEARING_S = 0.6
 """The bearing is a straight line fitted to about this long: a walker soon turns."""
-_HEIGHT_S, _EVIDENCE_S = 1.0, 0.4
+_HEIGHT_S, _FEATURES_S = 1.0, 0.4
 _FORGET_S = 1.0
 """A trail that has had no target for this long is dropped."""
 _ACROSS_M, _ACROSS_RAD, _ALONG_M, _SPEED_M_S = 0.6, 0.12, 0.55, 1.2
 """A target continues a trail if it is within these of it: across the beam by a length plus an
 angle, and along it by a length plus a walk."""
+TRAITS = 10
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Trail:
     """The smoothed direction cosine, x over range."""
     y_m: float
     range_m: float
-    evidence: Reals
+    features: Reals
     seen_s: float
     sightings: int = 1
     age_s: float = 0.0
@@ -72,26 +72,17 @@ class Trail:
         )
 
 
-def are_still(traits: Reals) -> Bools:
-    """Which rows of `Trail.traits` were seen before, and move under 0.2 m/s along, 0.3 across."""
-    along, across, _, seen_before = traits[:, 6:10].T
-    return np.asarray((seen_before > 0) & (along < 2 * 0.2) & (across < 2 * 0.3))
-
-
 class Trails:
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self._trails: list[Trail] = []
 
-    def process(self, groups: Reals, evidence: Reals, now_s: float) -> list[Trail]:
+    def process(self, groups: Reals, features: Reals, now_s: float) -> list[Trail]:
         """Each group's trail, brought up to date. The strongest group chooses first."""
         free = [t for t in self._trails if 0 < now_s - t.seen_s < _FORGET_S]
         taken = []
         for x_m, y_m, z_m in groups[:, :3].tolist():
             range_m = math.hypot(x_m, y_m, z_m)
-            sighting = Trail(x_m / range_m, y_m, range_m, evidence.copy(), now_s)
+            sighting = Trail(x_m / range_m, y_m, range_m, features.copy(), now_s)
             misses = [self._miss(trail, sighting) for trail in free]
             if misses and min(misses) < 1:
                 sighting = self._extend(free.pop(misses.index(min(misses))), sighting)
@@ -124,10 +115,10 @@ class Trails:
         if trail.sightings > 2:  # two noisy bearings give a wild rate
             trail.across_per_s += 6 / (n * (n + 1)) * miss / elapsed_s
 
-        recent = share(_EVIDENCE_S)
+        recent = share(_FEATURES_S)
         trail.jitter += recent * (abs(miss) - trail.jitter)
         trail.range_m_s += recent * ((new.range_m - trail.range_m) / elapsed_s - trail.range_m_s)
-        trail.evidence += recent * (new.evidence - trail.evidence)
+        trail.features += recent * (new.features - trail.features)
         trail.y_m += share(_HEIGHT_S) * (new.y_m - trail.y_m)
         trail.range_m, trail.seen_s = new.range_m, new.seen_s
         trail.age_s += elapsed_s

@@ -61,7 +61,8 @@ class People(Stage):
         wave = profiles.echoes[self._bins] + profiles.clutter[self._bins]
         tracker.predict(now_s)
         if any(track.is_moving for track in tracker.tracks):
-            tracker.follow([tracker.room.sensor.place_of(*each[:3]) for each in record.targets])
+            echoes = record.targets + record.ghosts  # what lies on a walker's track is no ghost
+            tracker.follow([tracker.room.sensor.place_of(*each[:3]) for each in echoes])
         if history.add(wave, now_s):
             # More threads only spin on matrices this small, and their rounding would differ.
             with _blas().limit(limits=1):

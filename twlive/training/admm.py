@@ -29,6 +29,8 @@ from twlive.support.arrays import Bools, Reals
 from twlive.training.subspace import blocks, principal_subspace
 
 _MOMENTUM = 0.9
+_DAMPING = 3e-3
+"""Holds W1 back along the inputs' weak directions. It does not move the solution."""
 _SHORTEN, _LENGTHEN = 0.7, 1.03
 """What an iteration that raises the objective, and one that lowers it, do to the step's length."""
 _SETTLING = 5
@@ -48,8 +50,6 @@ class SolverSettings:
     ridge_in: float = 3e-6
     """On W1, per sample; `ridge_out` is on W2."""
     ridge_out: float = 1e-2
-    damping: float = 3e-3
-    """Holds W1 back along the inputs' weak directions. It does not move the solution."""
     dual: bool = True
     iterations: int = 60
     tolerance: float = 1e-3
@@ -174,7 +174,7 @@ class _Solver:
         self.decay = settings.ridge_in / settings.coupling * self.stretch**4
         # The inputs' Gram matrix never changes, so it is factored once.
         self.gram = (x.T @ (x * fitted[:, None])).astype(float)
-        diagonal = self.decay + (settings.damping if settings.dual else 0.0)
+        diagonal = self.decay + (_DAMPING if settings.dual else 0.0)
         self.factored = scipy.linalg.cho_factor(self.gram + diagonal * np.eye(x.shape[1]))
 
         rng = np.random.default_rng(settings.seed)

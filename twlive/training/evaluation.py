@@ -14,7 +14,7 @@ from twlive.pipeline import IMAGING, Chain
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, Scene, simulate
 from twlive.support.arrays import Ints, Reals
-from twlive.training.examples import Example, deal, shows_target, thinned, with_target
+from twlive.training.examples import Example, folds, shows_target, thinned, with_target
 from twlive.training.intervals import estimate
 from twlive.training.progress import on_all_cores
 from twlive.training.scoring import INPUT, Rivals, Scores, Trial
@@ -62,8 +62,8 @@ class Evaluation:
             cases[case] = {"frames": len(takes), "takes": len(set(takes))}
             for measure in runs[0].scores:
                 cases[case][measure] = {}
-                for name in dict.fromkeys(name for run in runs for name in run.scores[measure]):
-                    parts = [r.scores[measure].get(name, r.takes * np.nan) for r in runs]
+                for name in runs[0].scores[measure]:
+                    parts = [run.scores[measure][name] for run in runs]
                     if found := estimate(np.concatenate(parts), takes):
                         cases[case][measure][name] = found._asdict()
         ids = {name: model.id for name, model in self.models.items()}
@@ -110,10 +110,9 @@ def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> 
     if not usable:
         raise UserError("no frame of the clear files shows a target. Name the wall's file first.")
     evaluation = Evaluation(models, "files")
-    first, second = deal(usable, (0, 1))
     # One take cannot be split. Its controls have then seen the answers, which only favours them.
-    for taught, tested in ((first, second), (second, first)) if second else ((first, first),):
-        rivals = Rivals(taught, imaging)
+    for taught, tested in folds(usable, 2):
+        rivals = Rivals(taught or tested, imaging)
         tested = thinned(tested, _MAX_FRAMES)
         crowded = [e for e in tested if len(form_picture(e.clear, imaging).groups) > 1]
         unwalled = [example.without_wall(imaging) for example in tested]

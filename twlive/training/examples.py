@@ -5,7 +5,9 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from twlive.denoise.wall_echo import near_echoes
+from twlive.denoise.denoiser import Denoiser
+from twlive.denoise.model import Model
+from twlive.denoise.site import near_echoes
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
@@ -32,13 +34,6 @@ class Look(NamedTuple):
         raw, steady, profiles = outputs.raw, outputs.steady, outputs.profiles
         near = near_echoes(profiles)
         return cls(raw.cube, steady.cube, steady.groups, profiles.mono_ns, outputs.is_first, near)
-
-    def pictures(self, imaging: ImagingSettings, with_raw: bool = True) -> tuple[Picture, Picture]:
-        """The raw one and the steady one. Only the latter leaves a trace in the denoiser, so it
-        can stand for both in a frame whose answer is not wanted."""
-        steady = form_picture(self.steady, imaging).with_groups(self.groups)
-        distinct = with_raw and self.raw is not self.steady
-        return form_picture(self.raw, imaging) if distinct else steady, steady
 
 
 class Example(NamedTuple):
@@ -73,14 +68,36 @@ class Example(NamedTuple):
         return self._replace(looks=(look,))
 
 
-def in_order(examples: Sequence[Example]) -> Iterator[tuple[Look, Example | None]]:
-    """Every look, with its example if it has one. Nothing is carried from one take to the next."""
-    take = None
+class Shown(NamedTuple):
+    """The arguments of `Denoiser.process`."""
+
+    raw: Picture
+    integrated: Picture
+    mono_ns: int
+    has_moved: bool
+
+
+def replay(
+    examples: Sequence[Example], models: Sequence[Model]
+) -> Iterator[list[tuple[Denoiser, Shown]]]:
+    """For each example and model: a denoiser that has seen the take so far, and the frame that it
+    must be shown next."""
+    imaging, take = models[0].imaging, None
     for example in examples:
-        for index, look in enumerate(example.looks, start=1):
-            first = look._replace(is_first=True) if example.take != take else look
-            take = example.take
-            yield first, example if index == len(example.looks) else None
+        for look in example.looks:
+            if look.is_first or example.take != take:
+                take, denoisers = example.take, [Denoiser(model) for model in models]
+            raw = integrated = form_picture(look.steady, imaging).with_groups(look.groups)
+            # Only the integrated picture leaves a trace in a denoiser.
+            if (is_last := look is example.looks[-1]) and look.raw is not look.steady:
+                raw = form_picture(look.raw, imaging)
+            moved = (bool(m.site and m.site.misses_its_echo(look.near)) for m in models)
+            shown = [Shown(raw, integrated, look.mono_ns, has_moved) for has_moved in moved]
+            if is_last:
+                yield list(zip(denoisers, shown, strict=True))
+            else:
+                for denoiser, frame in zip(denoisers, shown, strict=True):
+                    denoiser.observe(*frame)
 
 
 def shows_target(cube: Cube, imaging: ImagingSettings) -> bool:
@@ -102,8 +119,11 @@ def images(cubes: Sequence[Cube], imaging: ImagingSettings) -> Reals:
     return np.array([form_picture(cube, imaging).image for cube in cubes])
 
 
-def deal(examples: Sequence[Example], pattern: Sequence[int]) -> list[list[Example]]:
-    """Deal whole takes, in order, into hands: the i-th take goes to `pattern[i]`, repeating."""
+def folds(examples: Sequence[Example], count: int) -> list[tuple[list[Example], list[Example]]]:
+    """Whole takes are dealt into up to `count` hands. For each: the other hands, and that one."""
     takes = sorted({example.take for example in examples})
-    hand_of = {take: pattern[i % len(pattern)] for i, take in enumerate(takes)}
-    return [[e for e in examples if hand_of[e.take] == hand] for hand in range(max(pattern) + 1)]
+    hands = [set(takes[first::count]) for first in range(min(count, len(takes)))]
+    return [
+        ([e for e in examples if e.take not in hand], [e for e in examples if e.take in hand])
+        for hand in hands
+    ]

@@ -5,40 +5,53 @@ from functools import partial
 
 import numpy as np
 
-from twlive.denoise.evidence import FEATURES
+from twlive.denoise.chips import GATED, INTEGRATED, RAW, WEIGHTS, ChipCorrection
+from twlive.denoise.correction import Autoencoder
+from twlive.denoise.features import FEATURES
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
-from twlive.denoise.trails import are_still
 from twlive.sensor.description import WALABOT_PRO
-from twlive.support.arrays import Bools, Reals
+from twlive.support.arrays import Bools, Ints, Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, images, with_target
 from twlive.training.metrics import to_peak
 from twlive.training.progress import on_all_cores, solver_log
-from twlive.training.rows import Columns, fit_familiarity, make_rows
+from twlive.training.rows import Rows, fit_distribution, make_rows
 from twlive.training.subspace import blocks
-from twlive.training.synthetic import MILD, SCENES_PER_SITE, TRAINING_MIX, training_examples
+from twlive.training.synthetic import (
+    HARD_MIX,
+    MILD,
+    SCENES_PER_SITE,
+    TRAINING_MIX,
+    settled_examples,
+    training_examples,
+)
 
 CORRECTION = SolverSettings(
-    192, coupling=0.02, ridge_in=2e-6, ridge_out=8e-3, iterations=60, input_rank=128, output_rank=64
+    256, coupling=0.02, ridge_in=3e-6, ridge_out=8e-3, iterations=60, input_rank=160, output_rank=64
 )
-GATE = SolverSettings(32, ridge_in=3e-6, ridge_out=3e-3, iterations=80)
+GATE = SolverSettings(32, ridge_out=3e-3, iterations=80)
+GHOST = SolverSettings(96, ridge_in=1e-6, ridge_out=1e-3, iterations=200)
 PAPER = SolverSettings(
     1500, "sigmoid", ridge_out=1e-3, iterations=30, input_rank=128, output_rank=128
 )
 
 _HARM, _HARM_IF_STILL = 10.0, 40.0
 """How much more an error counts in the gate's training where the wall is mild or absent. Someone
-still gives the same evidence in every frame, so a mistake about them lasts."""
-_SHUT, _OPEN = 0.3, 0.75
+still gives the same features in every frame, so a mistake about them lasts."""
+_SHUT, _OPEN = 0.25, 0.7
 """The gate's estimate of the best strength at which it starts to open, and at which it is wide."""
 _SOUND = 0.06
-"""Behind a mild wall, a raw figure with less than this NMSE is to be left exactly as it is."""
+"""Behind a mild wall, a raw chip with less than this NMSE is to be left exactly as it is."""
 _MOST_AT_STAKE = 0.3
-"""As an NMSE. No figure counts for more in the gate's training."""
+"""As an NMSE. No chip counts for more in the gate's training."""
+_RUINED = 0.3
+"""The estimate is taught to keep nothing of an integrated canvas that has this NMSE."""
+_SURE = 0.65
+"""A target is dropped from this chance that it is a ghost. Losing someone is the worse mistake."""
 _HAZE = 0.008
-"""A mean over all the figures that might be true is faintly lit everywhere. This comes off."""
+"""A mean over all the chips that might be true is faintly lit everywhere. This comes off."""
 _HELD_OUT = 11
 """One site in this many is not fitted. It tells the solver when to stop."""
 _SITES_PER_JOB = 48
@@ -47,73 +60,106 @@ _BLANK = Model(WALABOT_PRO)
 
 @dataclass(frozen=True)
 class Recipe:
-    scenes: int = 51_200
-    """Frames with a known answer. The takes that lead up to them have about three times as many."""
+    scenes: int = 67_680
+    """Frames with a known answer, besides those of the long takes."""
     seed: int = 0
     mix: tuple[str, ...] = TRAINING_MIX
+
+    def family(self, site: int) -> str:
+        """The last fifth of the sites have the hardest walls."""
+        mix = self.mix if site * SCENES_PER_SITE < 0.8 * self.scenes else HARD_MIX
+        return mix[site % len(mix)]
 
     def jobs(self) -> list[range]:
         sites = range(-(-self.scenes // SCENES_PER_SITE))
         return [sites[start : start + _SITES_PER_JOB] for start in sites[::_SITES_PER_JOB]]
 
     def examples(self, sites: range) -> list[Example]:
-        families = ((index, self.mix[index % len(self.mix)]) for index in sites)
-        return [
-            e for index, family in families for e in training_examples(index, family, self.seed)
-        ]
+        """Long takes are costly, so only every third site has one."""
+        jobs = [(training_examples, i) for i in sites]
+        jobs += [(settled_examples, i) for i in sites if i % 3 == 0]
+        return [example for make, i in jobs for example in make(i, self.family(i), self.seed)]
 
 
-def simulate_rows(recipe: Recipe) -> Columns:
-    return Columns.joined(on_all_cores(partial(_rows, recipe), recipe.jobs(), "Simulating"))
+def simulate_rows(recipe: Recipe) -> Rows:
+    parts = on_all_cores(partial(_rows, recipe), recipe.jobs(), "Simulating")
+    return Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _rows(recipe: Recipe, sites: range) -> Columns:
-    return Columns.of(make_rows(recipe.examples(sites), _BLANK.imaging))
+def _rows(recipe: Recipe, sites: range) -> Rows:
+    return make_rows(recipe.examples(sites), _BLANK)
 
 
-def fit_general(recipe: Recipe, rows: Columns) -> Model:
-    held_out = rows.takes % _HELD_OUT == 0
-    correction = fit_network(
-        rows.inputs,
-        rows.clear - rows.steady,
-        CORRECTION,
-        solver_log("Correction"),
-        weights=rows.weights,
-        held_out=held_out,
-    ).network
-    correction = replace(correction, b2=correction.b2 - _HAZE)
-    mild = np.isin(recipe.mix, MILD)[rows.takes % len(recipe.mix)]
+def fit_general(recipe: Recipe, rows: Rows) -> Model:
+    trust = fit_trust(rows)
+    network, estimates = fit_correction(rows, trust)
+    mild = np.array([recipe.family(site) in MILD for site in rows.takes.tolist()])
+    solvers = {"correction": asdict(CORRECTION), "gate": asdict(GATE), "ghost": asdict(GHOST)}
     return replace(
         _BLANK,
-        familiar=fit_familiarity(rows.features.astype(np.float32), slack=0.1),
-        figure_gate=fit_gate(correction, rows, mild, held_out),
-        figure=correction,
-        recipe=asdict(recipe) | {"gate": asdict(GATE), "correction": asdict(CORRECTION)},
+        correction=ChipCorrection(fit_gate(rows, estimates, mild), network, trust, fit_ghost(rows)),
+        distribution=fit_distribution(rows.values[:, GATED].astype(np.float32), slack=0.1),
+        recipe=asdict(recipe) | solvers,
     )
 
 
-def fit_gate(correction: Network, rows: Columns, mild: Bools, held_out: Bools) -> Network:
-    """From a figure's features to the strength that leaves the least error.
+def _fit(
+    label: str, solver: SolverSettings, inputs: Reals, outputs: Reals, weights: Reals, takes: Ints
+) -> Network:
+    log, held_out = solver_log(label), takes % _HELD_OUT == 0
+    return fit_network(inputs, outputs, solver, log, weights=weights, held_out=held_out).network
+
+
+def fit_trust(rows: Rows) -> Network:
+    """From a chip's features to how sound its integrated canvas is, from 0 to 1."""
+    canvas, clear = rows.values[:, INTEGRATED].astype(np.float32), rows.clear.astype(np.float32)
+    error = ((canvas - clear) ** 2).sum(axis=1) / ((clear**2).sum(axis=1) + 1e-3)
+    sound = np.maximum(1 - error / _RUINED, 0)[:, None]
+    return _fit("Trust", GATE, rows.values[:, GATED], sound, rows.weights, rows.takes)
+
+
+def fit_correction(rows: Rows, trust: Network) -> tuple[Network, Reals]:
+    """The network that adds what the trusted share of a canvas lacks, and each row's estimate."""
+    kept = np.clip(trust(rows.values[:, GATED]), 0, 1) * rows.values[:, INTEGRATED]
+    # Most rows are of faint ghosts, which weigh little. A sample of those stands for them all.
+    weights = np.maximum(rows.weights, np.median(rows.weights[rows.is_brightest]) / 2)
+    some = np.random.default_rng(0).random(len(weights)) * weights < rows.weights
+    inputs, wanted = rows.values[some] * WEIGHTS, rows.clear[some] - kept[some]
+    network = _fit("Correction", CORRECTION, inputs, wanted, weights[some], rows.takes[some])
+    network = replace(network, b2=network.b2 - _HAZE)
+    for part in blocks(len(kept)):
+        kept[part] = np.maximum(kept[part] + network(rows.values[part] * WEIGHTS), 0)
+    for row in np.flatnonzero(rows.is_brightest):
+        restore_peak(kept[row])
+    return network, kept
+
+
+def fit_gate(rows: Rows, estimates: Reals, mild: Bools) -> Network:
+    """From a chip's features to the strength that leaves the least error.
 
     With `change` from the raw canvas to the estimate, the error at a strength s is
     |change|² (s - best)² plus a constant. So the gate is a regression on `best`, so weighted.
     """
-    best, stakes = np.empty((2, len(mild)), np.float32)
-    for part in blocks(len(mild)):
-        estimates = np.maximum(rows.steady[part] + correction(rows.inputs[part]), 0)
-        for row in np.flatnonzero(rows.is_brightest[part]):
-            restore_peak(estimates[row])
-        change, wanted = estimates - rows.raw[part], rows.clear[part] - rows.raw[part]
-        stakes[part] = (change**2).sum(axis=1) + 1e-6
-        best[part] = np.clip((change * wanted).sum(axis=1) / stakes[part], -1, 2)
-        raw_error = (wanted.astype(np.float32) ** 2).sum(axis=1) * rows.weights[part]
-        best[part] *= ~mild[part] | (raw_error > _SOUND)
-    harm = np.where(are_still(rows.features[:, FEATURES:]), _HARM_IF_STILL, _HARM)
-    weights = np.minimum(stakes * rows.weights, _MOST_AT_STAKE) * np.where(mild, harm, 1)
+    raw, features = rows.values[:, RAW].astype(np.float32), rows.values[:, GATED]
+    change, wanted = estimates - raw, rows.clear - raw
+    stakes = (change**2).sum(axis=1) + 1e-6
+    best = np.clip((change * wanted).sum(axis=1) / stakes, -1, 2)
+    best *= ~mild | ((wanted**2).sum(axis=1) * rows.weights > _SOUND)
+    # By `Trail.traits`: seen before, and moving under 0.2 m/s along the beam and 0.3 across.
+    along, across, _, seen_before = features[:, FEATURES + 6 : FEATURES + 10].T
+    is_still = (seen_before > 0) & (along < 2 * 0.2) & (across < 2 * 0.3)
+    harm = np.where(mild, np.where(is_still, _HARM_IF_STILL, _HARM), 1)
+    weights = np.minimum(stakes * rows.weights, _MOST_AT_STAKE) * harm
     strengths = (best[:, None] - _SHUT) / (_OPEN - _SHUT)
-    return fit_network(
-        rows.features, strengths, GATE, solver_log("Gate"), weights=weights, held_out=held_out
-    ).network
+    return _fit("Gate", GATE, features, strengths, weights, rows.takes)
+
+
+def fit_ghost(rows: Rows) -> Network:
+    """Least squares on labels of 0 and 1 gives the chance that a target is a ghost."""
+    some = rows.ghost_inputs.any(axis=1)
+    scores = (rows.is_ghost[some, None] - _SURE).astype(np.float32)
+    weights = np.ones(len(scores))
+    return _fit("Ghosts", GHOST, rows.ghost_inputs[some], scores, weights, rows.takes[some])
 
 
 def fit_plain(recipe: Recipe) -> Model:
@@ -124,7 +170,8 @@ def fit_plain(recipe: Recipe) -> Model:
     )
     held_out = np.arange(len(wall)) > 0.9 * len(wall)
     network = fit_network(wall, clear, PAPER, solver_log("Autoencoder"), held_out=held_out).network
-    return replace(_BLANK, plain=network, recipe=asdict(recipe) | {"solver": asdict(PAPER)})
+    noted = asdict(recipe) | {"solver": asdict(PAPER)}
+    return replace(_BLANK, correction=Autoencoder(network), recipe=noted)
 
 
 def image_pairs(recipe: Recipe, sites: range) -> tuple[Reals, Reals]:

@@ -17,18 +17,14 @@ SCORES = Kind.starting("a table of scores", rb'\{\s*"model":.*"source":')
 _TITLES = {
     "nmse": "NMSE against the clear image, each scaled to peak 1",
     "change": "NMSE less the input's, so that above 0 is harm",
-    "nmse_where_seen": "NMSE in frames where the input has a target",
     "best_scale_nmse": "NMSE at each answer's best scale",
     "ssim": "SSIM",
-    "bearing_deg": "Error of the image's centroid, in degrees",
     "erased": "Share of people erased",
     "false_frames": "Share of frames that show someone who is not there",
-}
-_TARGETS = {
-    "found": "found",
-    "position_m": "their error, m",
-    "extra": "frames with extras",
-    "unfamiliar": "passed through",
+    "found": "Share of people and things with a target within 0.5 m",
+    "position_m": "Those targets' error, in metres",
+    "extra": "Share of frames with a target too many",
+    "unfamiliar": "Share of frames that were out of distribution, and passed through",
 }
 
 
@@ -53,26 +49,14 @@ def tables(summary: dict[str, Any]) -> str:
                 for label, case in cases.items()
             ]
             parts += [title, markdown_table([["case", "takes", "frames", *names], *rows])]
-    rows = [
-        [label, *(_arrow(case[measure]) for measure in _TARGETS)]
-        for label, case in summary["cases"].items()
-        if "found" in case
-    ]
-    table = markdown_table([["case", *_TARGETS.values()], *rows])
-    return "\n\n".join([*parts, "Targets, from raw → as published", table])
+    return "\n\n".join(parts)
 
 
 def _cell(score: dict[str, float] | None, measure: str, with_interval: bool) -> str:
     if not score:
         return ""
     found = Estimate(score["mean"], score["spread"], score["interval"] if with_interval else None)
-    return found.text(
-        {"false_frames": 4, "change": 4, "erased": 4, "bearing_deg": 1}.get(measure, 3)
-    )
-
-
-def _arrow(scores: dict[str, dict[str, float]]) -> str:
-    return " → ".join(f"{scores[name]['mean']:.3f}" for name in (INPUT, MODEL) if name in scores)
+    return found.text(4 if measure in ("false_frames", "change", "erased") else 3)
 
 
 def draw_sheet(evaluation: Evaluation, path: Path) -> None:

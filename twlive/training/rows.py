@@ -1,93 +1,77 @@
-"""Examples as the solver's rows: one for each figure."""
+"""Examples as the solver's rows: one for each target."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from twlive.denoise.canvas import draw, nearest_groups
-from twlive.denoise.evidence import SCENE, evidence
-from twlive.denoise.figures import Figure, find_figures
-from twlive.denoise.model import Familiarity
-from twlive.denoise.trails import Trails
+from twlive.denoise.chips import find_chips
+from twlive.denoise.features import SCENE
+from twlive.denoise.ghosts import GHOST_INPUTS, ghost_features
+from twlive.denoise.model import Distribution, Model
 from twlive.imaging.picture import form_picture
-from twlive.imaging.settings import ImagingSettings
-from twlive.support.arrays import Ints, Reals
-from twlive.training.examples import Example, in_order
+from twlive.imaging.scatterers import X, Z
+from twlive.support.arrays import Bools, Ints, Reals
+from twlive.training.examples import Example, replay
 
 _BRIGHTEST = 3.0
-"""A figure is never asked to grow by more than this: a rare faint one would outweigh the rest."""
+"""A chip is never asked to grow by more than this: a rare faint one would outweigh the rest."""
+_OWN_M = 1.0
+"""A body's own target is within this of it, however the wall has bent its echo."""
 
 
-class Row(NamedTuple):
-    figure: Figure
+class Rows(NamedTuple):
+    """Canvases are flat, and in half precision, which is far finer than the noise."""
+
+    values: Reals
     clear: Reals
-    """The clear canvas, on the scale that gives the clear image the steady one's peak."""
-    weight: float
-    """It makes the squared errors of a frame's figures add up to about the frame's NMSE."""
-    is_brightest: bool
-    take: int
-
-
-class Columns(NamedTuple):
-    """Rows, stacked. Canvases are flat."""
-
-    inputs: Reals
-    features: Reals
-    steady: Reals
-    raw: Reals
-    clear: Reals
+    """The clear canvas, on the scale that gives the clear image the integrated one's peak."""
     weights: Reals
-    is_brightest: Reals
+    """They make the squared errors of a frame's chips add up to about the frame's NMSE."""
+    is_brightest: Bools
+    ghost_inputs: Reals
+    """Zeros for a frame's only target."""
+    is_ghost: Bools
     takes: Ints
 
-    @classmethod
-    def of(cls, rows: Sequence[Row]) -> Self:
-        def stack(values: Iterable[Reals]) -> Reals:
-            """Half precision halves the memory, and is far finer than the noise."""
-            return np.array([value.ravel() for value in values], np.float16)
 
-        figures, clear, *labels = zip(*rows, strict=True)
-        names = "inputs", "features", "steady", "raw"
-        shown = [stack(getattr(figure, name) for figure in figures) for name in names]
-        return cls._make([*shown, stack(clear), *map(np.array, labels)])
-
-    @classmethod
-    def joined(cls, parts: Iterable[Self]) -> Self:
-        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
-
-
-def make_rows(examples: Sequence[Example], imaging: ImagingSettings) -> list[Row]:
-    """The figures that the denoiser would find in each example, beside their clear canvases."""
-    rows, trails = [], Trails()
-    for look, example in in_order(examples):
-        if look.is_first:
-            trails.reset()
-        if not len(look.groups):
+def make_rows(examples: Sequence[Example], blank: Model) -> Rows:
+    """The chips that the denoiser would find in each simulated example, beside their truth."""
+    rows = []
+    for example, [(denoiser, shown)] in zip(examples, replay(examples, [blank]), strict=True):
+        view, clear = denoiser.observe(*shown), form_picture(example.clear, blank.imaging)
+        if not (view and clear.has_target):
             continue
-        raw, steady = look.pictures(imaging, with_raw=example is not None)
-        followed = trails.process(steady.groups, evidence(steady), look.mono_ns / 1e9)
-        if not example or not len((clear := form_picture(example.clear, imaging)).groups):
-            continue
-        figures = find_figures(raw, steady, followed)
-        owner = nearest_groups(clear.scatterers, steady.groups)
-        clear_peak, clear_energy = clear.image.max(), np.vdot(clear.image, clear.image)
-        for group, figure in enumerate(figures.each):
-            size = figure.peak / figures.peak
-            canvas = draw(clear.scatterers, owner, group, figure.across, figure.up)
-            canvas /= clear_peak * size
-            weight = float((size * clear_peak) ** 2 / clear_energy)
-            rows.append(
-                Row(figure, np.minimum(canvas, _BRIGHTEST), weight, size == 1, example.take)
-            )
-    return rows
+        assert example.places_m is not None
+        groups, peak = view.integrated.groups, clear.image.max()
+        owner, is_ghost = (
+            nearest_groups(clear.scatterers, groups),
+            _ghosts(groups, example.places_m),
+        )
+        seen = ghost_features(groups, view.trails) if len(groups) > 1 else [np.zeros(GHOST_INPUTS)]
+        for g, chip in enumerate(find_chips(view)[0]):
+            canvas = draw(clear.scatterers, owner, g, chip.across, chip.up) / (peak * chip.size)
+            wide = chip.values, np.minimum(canvas.ravel(), _BRIGHTEST)
+            weight = (chip.size * peak) ** 2 / np.vdot(clear.image, clear.image)
+            labels = weight, chip.size == 1, seen[g].astype(np.float16), is_ghost[g], example.take
+            rows.append((*(part.astype(np.float16) for part in wide), *labels))
+    return Rows(*map(np.array, zip(*rows, strict=True)))
 
 
-def fit_familiarity(features: Reals, slack: float) -> Familiarity:
+def _ghosts(groups: Reals, places_m: Reals) -> Bools:
+    """The groups that are left once each body has been given one."""
+    apart_m = np.linalg.norm(groups[:, None, [X, Z]] - places_m, axis=-1)
+    chosen = linear_sum_assignment(np.minimum(apart_m, _OWN_M))
+    return ~np.isin(range(len(groups)), chosen[0][apart_m[chosen] < _OWN_M])
+
+
+def fit_distribution(features: Reals, slack: float) -> Distribution:
     """An ellipsoid round all but 1 in 500 of (n, FEATURES), with `slack` added to each variance."""
     centre = features[:, :SCENE].mean(axis=0)
     offsets = features[:, :SCENE] - centre
     variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
     whitening = axes / np.sqrt(variances + slack)
     radius = max(float(np.quantile(np.linalg.norm(offsets @ whitening, axis=1), 0.998)), 5.0)
-    return Familiarity(centre, (whitening / radius).astype(np.float32))
+    return Distribution(centre, (whitening / radius).astype(np.float32))

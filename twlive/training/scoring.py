@@ -8,17 +8,17 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
-from twlive.denoise.denoiser import Denoised, Denoiser
+from twlive.denoise.denoiser import Denoised
 from twlive.denoise.model import Model
 from twlive.denoise.peaks import restore_peak
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import X, Z
 from twlive.imaging.settings import ImagingSettings
 from twlive.ranging.faults import UNFAMILIAR
-from twlive.result import AZIMUTH_DEG, ELEVATION_DEG
+from twlive.result import AZIMUTH_DEG
 from twlive.support.arrays import Reals
 from twlive.training.controls import Controls
-from twlive.training.examples import Example, images, in_order, thinned
+from twlive.training.examples import Example, images, replay, thinned
 from twlive.training.metrics import nmse, ssim, to_peak
 
 Scores: TypeAlias = dict[str, dict[str, Reals]]
@@ -52,14 +52,15 @@ class Rivals:
         wall = images([example.wall for example in examples], imaging)
         clear = images([example.clear for example in examples], imaging)
         self._controls = Controls(wall, clear, np.array([example.take for example in examples]))
-        few = thinned(range(len(wall)), 300)
+        few = thinned(range(len(wall)), 100)
         self._blur = min(
             _BLURS, key=lambda blur: nmse(blur_and_restore(wall[few], *blur), clear[few]).mean()
         )
 
-    def __call__(self, raw: Reals, steady: Reals) -> dict[str, Reals]:
-        blurred, both = (blur_and_restore(images, *self._blur) for images in (raw, steady))
-        return {INPUT: raw, INTEGRATED: steady, BLURRED: blurred, BOTH: both} | self._controls(raw)
+    def __call__(self, raw: Reals, integrated: Reals) -> dict[str, Reals]:
+        blurred, both = (blur_and_restore(images, *self._blur) for images in (raw, integrated))
+        answers = {INPUT: raw, INTEGRATED: integrated, BLURRED: blurred, BOTH: both}
+        return answers | self._controls(raw)
 
 
 class Trial:
@@ -76,56 +77,42 @@ class Trial:
         self.takes = np.array([example.take for example in examples])
         self._raw: list[Picture] = []
         self._denoised: dict[str, list[Denoised]] = {name: [] for name in models}
-        steadies, denoisers = [], {name: Denoiser(model) for name, model in models.items()}
-        for look, example in in_order(examples):
-            raw, steady = look.pictures(imaging, with_raw=example is not None)
-            for name, denoiser in denoisers.items():
-                if look.is_first:
-                    denoiser.reset()
-                wall_echo = denoiser.model.wall_echo
-                has_moved = bool(wall_echo and wall_echo.is_missing(look.near))
-                if example:
-                    clean = denoiser.process(raw, steady, look.mono_ns, has_moved)
-                    self._denoised[name].append(clean)
-                else:
-                    denoiser.observe(steady, look.mono_ns, has_moved)
-            if example:
-                self._raw.append(raw)
-                steadies.append(steady.image)
+        integrated = []
+        for frames in replay(examples, list(models.values())):
+            for name, (denoiser, shown) in zip(models, frames, strict=True):
+                self._denoised[name].append(denoiser.process(*shown))
+            self._raw.append(shown.raw)
+            integrated.append(shown.integrated.image)
         self._clear = [form_picture(example.clear, imaging) for example in examples]
         self.truth = np.array([picture.image for picture in self._clear])
         given = np.array([picture.image for picture in self._raw])
-        self.answers = rivals(given, np.array(steadies)) if rivals else {INPUT: given}
+        self.answers = rivals(given, np.array(integrated)) if rivals else {INPUT: given}
         for name, denoised in self._denoised.items():
             self.answers[name] = np.array([clean.image for clean in denoised])
 
     def errors(self) -> dict[str, Reals]:
         """Each answer's NMSE, and a second clear capture's. Each clear image must show a target."""
         errors = {name: nmse(answer, self.truth) for name, answer in self.answers.items()}
+        repeated = np.array([example.again is not None for example in self._examples])
+        errors["floor"] = np.full(len(repeated), np.nan)
         if agains := [example.again for example in self._examples if example.again]:
-            repeated = np.array([example.again is not None for example in self._examples])
-            errors["floor"] = np.full(len(repeated), np.nan)
             errors["floor"][repeated] = nmse(images(agains, self._imaging), self.truth[repeated])
         return errors
 
     def scores(self) -> Scores:
         errors = self.errors()
-        seen = np.array([len(picture.groups) > 0 for picture in self._raw])
         scores: Scores = {
             "nmse": errors,
             "change": {name: errors[name] - errors[INPUT] for name in self._denoised},
-            "nmse_where_seen": {n: np.where(seen, errors[n], np.nan) for n in self.answers},
         }
         for measure, function in (
             ("ssim", ssim),
             ("best_scale_nmse", _best_scale_nmse),
-            ("bearing_deg", _bearing_error_deg),
             ("erased", self._erased),
         ):
             scores[measure] = {
                 n: function(answer, self.truth) for n, answer in self.answers.items()
             }
-        del scores["bearing_deg"]["black"]
         answered: dict[str, Sequence[Picture | Denoised]] = {INPUT: self._raw, **self._denoised}
         for name, answers in answered.items():
             located = np.array([*map(_locate, self._places_m(), answers)])
@@ -182,14 +169,3 @@ def _best_scale_nmse(answer: Reals, truth: Reals) -> Reals:
         (a * b).sum(axis=(1, 2)) for a, b in ((answer, truth), (answer, answer), (truth, truth))
     )
     return np.asarray(1 - cross**2 / np.maximum(own * true, 1e-12))
-
-
-def _bearing_error_deg(answer: Reals, truth: Reals) -> Reals:
-    """Between the centroids of power. A black image counts as looking straight ahead."""
-
-    def centroid_deg(stack: Reals) -> Reals:
-        power = to_peak(stack) ** 2
-        moments = power.sum(axis=1) @ AZIMUTH_DEG, power.sum(axis=2) @ ELEVATION_DEG
-        return np.asarray(np.array(moments) / np.maximum(power.sum(axis=(1, 2)), 1))
-
-    return np.asarray(np.hypot(*(centroid_deg(answer) - centroid_deg(truth))))

@@ -1,40 +1,41 @@
-"""Fitting a model to one wall, with nothing to tune: a part is kept if held-out data gain by it."""
+"""Fitting a model to one wall, with nothing to tune: a part is kept if cross-validation gains.
+
+Every pose, or stretch of time, is scored by a model that was fitted without it. The model that is
+written is then fitted to them all.
+"""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.denoise.denoiser import through_lens
-from twlive.denoise.evidence import evidence
-from twlive.denoise.lens import Lens, focus
+from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
-from twlive.denoise.wall_echo import WallEcho
+from twlive.denoise.site import SitePart, WallEcho, focus
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
-from twlive.support.arrays import Bools
 from twlive.training.admm import SolverSettings, fit_network
-from twlive.training.examples import Example, deal, shows_target, thinned, with_target
-from twlive.training.lens import fit_lens
-from twlive.training.metrics import nmse, to_peak
+from twlive.training.equaliser import fit_equaliser
+from twlive.training.examples import Example, folds, shows_target, thinned, with_target
+from twlive.training.metrics import to_peak
 from twlive.training.progress import solver_log
-from twlive.training.rows import fit_familiarity
+from twlive.training.rows import fit_distribution
 from twlive.training.scoring import Trial
 
 log = logging.getLogger(__name__)
 
 WORTHWHILE = 0.98
-"""A step must bring the NMSE under this share of what it was."""
+"""A part must bring the NMSE under this share of what it was."""
 
-_TRAIN, _VALIDATE, _TEST = range(3)
-_PATTERN = (_TRAIN, _VALIDATE, _TEST, _TRAIN, _TRAIN)
-_LENSES = ((0.03, 1.0), (0.1, 1.4), (0.3, 2.0), (1.0, 1.4), (10.0, 1.0))
+_FOLDS = 4
+_EQUALISERS = ((0.03, 1.0), (0.1, 1.4), (0.3, 2.0), (1.0, 1.4), (10.0, 1.0))
 """Caution and latitude."""
-_RIDGES = (0.02, 0.1, 0.6)
+_NETWORK = SolverSettings(256, ridge_in=3e-5, ridge_out=0.1, iterations=25, output_rank=128)
+_OWN_WALL = SolverSettings(24, ridge_in=1e-5)
 _MAX_JUDGED, _MAX_FITTED = 2000, 10_000
 """Frames. Each costs about 100 kB while it is in use."""
 _POINT_ENERGY = 11.0
@@ -45,132 +46,122 @@ _DOUBTED = 0.1
 """At most this share of the wall's own frames may fail either test of whether it is there."""
 
 
-class SiteFit(NamedTuple):
+class Fold(NamedTuple):
     model: Model
     training: list[Example]
     test: list[Example]
-    """Takes that had no part in fitting or choosing, unless there were only two."""
 
 
-def fit_site(blank: Model, examples: Sequence[Example], start: Model | None) -> SiteFit:
-    """`start` lends its general correction, if it has one and fits."""
-    usable = with_target(examples, blank.imaging)
-    training, validation, test = deal(usable, _PATTERN)
-    if not validation:
+class SiteFit(NamedTuple):
+    model: Model
+    """It has no site part if none gained."""
+    folds: list[Fold]
+    """The same kind of model, fitted without each share of the takes in turn."""
+
+
+def fit_site(start: Model, examples: Sequence[Example]) -> SiteFit:
+    """`start` describes the stream, and has the correction to build on."""
+    usable = thinned(with_target(examples, start.imaging), _MAX_FITTED)
+    if len(takes := {example.take for example in usable}) < 2:
         raise UserError(
             f"{'only one pose or frame' if usable else 'no frame'} of the clear files shows a "
             "target, and some must be held out. Record more poses (20 is good), the wall's file "
             "first in each option."
         )
-    if not test:
-        log.warning("With two poses, the one that chose the settings also gives the score.")
-    if not any(shows_target(example.steady, blank.imaging) for example in training):
+    splits = [(fit, thinned(test, _MAX_JUDGED // _FOLDS)) for fit, test in folds(usable, _FOLDS)]
+    if not all(any(shows_target(e.steady, start.imaging) for e in fit) for fit, _ in splits):
         raise UserError(
-            "the wall's files show no target to train on. Stand nearer, and check that the room "
-            "was empty when its background was taken."
+            "too few of the wall's files show a target to train on. Stand nearer, and check that "
+            "the room was empty when its background was taken."
         )
-    training, validation = thinned(training, _MAX_FITTED), thinned(validation, _MAX_JUDGED)
-    model = blank
-    if start and not start.misfit(blank.sensor, blank.imaging) and start.sideways == blank.sideways:
-        parts = "figure_gate", "figure", "gate", "general"
-        model = replace(blank, **{part: getattr(start, part) for part in parts})
-    judge = _Judge(validation, model)
-    model = judge.best(
-        (f"lens {tuning}", replace(model, lens=fit_lens(blank, training, *tuning)))
-        for tuning in _LENSES
-    )
+    best, model, kept = [Fold(start, *split) for split in splits], start, []
+    least = _error("nothing of the site's own", best)
 
-    seen = [e for e in training + validation if shows_target(e.steady, blank.imaging)]
-    pictures = [through_lens(model, form_picture(e.steady, blank.imaging)) for e in seen]
-    held_out = np.isin([e.take for e in seen], [example.take for example in validation])
-    if (~held_out).sum() > 1:
-        model = judge.best(_site_corrections(model, seen, pictures, held_out))
-    if model.lens or model.site:
-        nears = np.median([(e.looks[-1].near, e.clear_near) for e in training], axis=0)
-        own_wall = _fit_own_wall(blank, training, validation)
-        model = replace(model, wall_echo=WallEcho.between(*nears), own_wall=own_wall)
-    if model.lens:
-        model = replace(model, lens=_guarded(model.lens, blank, training + validation))
-    recipe = {"frames": len(training), "takes": len({e.take for e in training}), "kept": judge.kept}
-    familiar = fit_familiarity(np.array([evidence(picture) for picture in pictures]), slack=1.0)
-    model = replace(model, familiar=familiar, recipe=recipe)
-    return SiteFit(model, training, thinned(test or validation, _MAX_JUDGED))
+    tried = {
+        tuning: [f._replace(model=_equalised(start, f.training, tuning)) for f in best]
+        for tuning in _EQUALISERS
+    }
+    error, tuning = min((_error(f"equaliser {each}", tried[each]), each) for each in tried)
+    if error < WORTHWHILE * least:
+        best, least, model = tried[tuning], error, _equalised(start, usable, tuning)
+        kept.append("an equaliser")
+    corrected = [fold._replace(model=_corrected(fold.model, fold.training)) for fold in best]
+    if _error("a site network", corrected) < WORTHWHILE * least:
+        best, model = corrected, _corrected(model, usable)
+        kept.append("a site network")
+
+    recipe = {"frames": len(usable), "takes": len(takes), "kept": kept}
+    guarded = [fold._replace(model=_guarded(fold.model, fold.training)) for fold in best]
+    return SiteFit(replace(_guarded(model, usable), recipe=recipe), guarded)
 
 
-def _site_corrections(
-    model: Model, examples: Sequence[Example], pictures: Sequence[Picture], held_out: Bools
-) -> Iterable[tuple[str, Model]]:
-    """The paper's network on the whole image, fitted to what `model` leaves to correct."""
-    trial = Trial({"model": model}, examples, model.imaging)
-    given = np.array([picture.image for picture in pictures])
+def _error(label: str, tried: Sequence[Fold]) -> float:
+    trials = (Trial({label: fold.model}, fold.test, fold.model.imaging) for fold in tried)
+    error = float(np.concatenate([trial.errors()[label] for trial in trials]).mean())
+    log.info("Cross-validated NMSE %.4f with %s", error, label)
+    return error
+
+
+def _equalised(model: Model, examples: Sequence[Example], tuning: tuple[float, float]) -> Model:
+    return replace(model, site=SitePart(fit_equaliser(model, examples, *tuning)))
+
+
+def _corrected(model: Model, examples: Sequence[Example]) -> Model:
+    """With the paper's network on the whole image, fitted to what `model` leaves to correct."""
+    site, imaging = model.site or SitePart(), model.imaging
+    examples = [example for example in examples if shows_target(example.steady, imaging)]
+    trial = Trial({"model": model}, examples, imaging)
+    given = [site.equalised(form_picture(e.steady, imaging), imaging).image for e in examples]
     inputs, answers, truth = (
         to_peak(stack).reshape(len(stack), -1)
-        for stack in (given, trial.answers["model"], trial.truth)
+        for stack in (np.array(given), trial.answers["model"], trial.truth)
     )
     weights = 1 / np.maximum((truth**2).sum(axis=1), _POINT_ENERGY)
-    for ridge in _RIDGES:
-        settings = SolverSettings(256, ridge_in=ridge * 3e-4, ridge_out=ridge, output_rank=128)
-        progress = solver_log("Site correction")
-        solution = fit_network(
-            inputs, truth - answers, settings, progress, weights=weights, held_out=held_out
-        )
-        yield f"site correction, ridge {ridge}", replace(model, site=solution.network)
+    solution = fit_network(inputs, truth - answers, _NETWORK, solver_log("Site"), weights=weights)
+    return replace(model, site=replace(site, network=solution.network))
 
 
-def _pictures(cubes: Sequence[Cube], blank: Model) -> list[Picture]:
+def _guarded(model: Model, examples: Sequence[Example]) -> Model:
+    """With the tests of whether its wall is there, and whether a frame is like those it knows."""
+    if not (site := model.site):
+        return model
+    pictures = _pictures([example.steady for example in examples], model)
+    equalised = [site.equalised(picture, model.imaging) for picture in pictures]
+    if equaliser := site.equaliser:
+        gains = [focus(after) / focus(was) for was, after in zip(pictures, equalised, strict=True)]
+        equaliser = equaliser._replace(least_gain=min(float(np.quantile(gains, _DOUBTED)), 1.0))
+    nears = np.median([(e.looks[-1].near, e.clear_near) for e in examples], axis=0)
+    site = SitePart(
+        equaliser, site.network, _fit_own_wall(model, examples), WallEcho.between(*nears)
+    )
+    # A site network knows only its own poses, but a correction knows all that it was trained on.
+    if site.network or not model.distribution:
+        features = np.array([frame_features(picture) for picture in equalised])
+        model = replace(model, distribution=fit_distribution(features, slack=1.0))
+    return replace(model, site=site)
+
+
+def _pictures(cubes: Sequence[Cube], model: Model) -> list[Picture]:
     """Those that show a target."""
-    pictures = (form_picture(cube, blank.imaging) for cube in thinned(cubes, _MAX_JUDGED))
-    return [picture for picture in pictures if len(picture.groups)]
+    pictures = (form_picture(cube, model.imaging) for cube in thinned(cubes, _MAX_JUDGED))
+    return [picture for picture in pictures if picture.has_target]
 
 
-def _fit_own_wall(blank: Model, training: list[Example], validation: list[Example]) -> Network:
-    """From a frame's evidence to a score that is above 0 for the wall's, and below for clear."""
+def _fit_own_wall(model: Model, examples: Sequence[Example]) -> Network:
+    """From a frame's features to a score that is above 0 for the wall's, and below for clear."""
+    training, validation = folds(examples, _FOLDS)[0]
     rows = [
-        (evidence(picture), walled, held_out)
-        for held_out, examples in ((False, training), (True, validation))
+        (frame_features(picture), walled, held_out and bool(training))
+        for held_out, part in ((False, training), (True, validation))
         for walled, cubes in (
-            (1.0, [cube for e in examples for cube in (e.wall, e.steady)]),
-            (0.0, [cube for e in examples for cube in (e.clear, e.clear_steady or e.clear)]),
+            (1.0, [cube for e in part for cube in (e.wall, e.steady)]),
+            (0.0, [cube for e in part for cube in (e.clear, e.clear_steady or e.clear)]),
         )
-        for picture in _pictures(cubes, blank)
+        for picture in _pictures(cubes, model)
     ]
     features, labels, held = map(np.array, zip(*rows, strict=True))
-    settings = SolverSettings(24, ridge_in=1e-5)
-    network = fit_network(
-        features, labels[:, None].astype(np.float32), settings, held_out=held
-    ).network
+    network = fit_network(features, labels[:, None].astype("f4"), _OWN_WALL, held_out=held).network
     # What was not fitted shows how low the wall's own frames can score.
     walls = [network(features[part & (labels == 1)]) for part in (held, ~held)]
     lowest = min(float(np.quantile(scores, _DOUBTED)) for scores in walls if len(scores))
     return replace(network, b2=network.b2 - min(lowest, _LIKELY_WALL))
-
-
-def _guarded(lens: Lens, blank: Model, examples: Sequence[Example]) -> Lens:
-    """The lens, told the least that it does for the focus behind its own wall."""
-    model = replace(blank, lens=lens)
-    pictures = _pictures([example.steady for example in examples], blank)
-    gains = [focus(through_lens(model, picture)) / focus(picture) for picture in pictures]
-    return replace(lens, least_gain=min(float(np.quantile(gains, _DOUBTED)), 1.0))
-
-
-class _Judge:
-    """Keeps the best model so far, by its NMSE on the validation set."""
-
-    def __init__(self, examples: Sequence[Example], model: Model) -> None:
-        self._examples = examples
-        self._model, self._error = model, self._score("nothing of the site's own", model)
-        self.kept: list[str] = []
-
-    def best(self, candidates: Iterable[tuple[str, Model]]) -> Model:
-        scored = ((self._score(name, model), name, model) for name, model in candidates)
-        error, name, model = min(scored, key=lambda entry: entry[0])
-        if error < WORTHWHILE * self._error:
-            self._model, self._error = model, error
-            self.kept.append(name)
-        return self._model
-
-    def _score(self, name: str, model: Model) -> float:
-        trial = Trial({name: model}, self._examples, model.imaging)
-        error = float(nmse(trial.answers[name], trial.truth).mean())
-        log.info("Validation NMSE %.4f with %s", error, name)
-        return error

@@ -9,12 +9,12 @@ from twlive.training.synthetic import FAMILIES, FULL_WAVE, SPLITS, Site, Split
 
 Kind: TypeAlias = Literal["single", "still", "walking"]
 
-TWO_PEOPLE, EMPTY = "two people", "empty room"
+TWO_PEOPLE, THING, EMPTY = "two people", "person and thing", "empty room"
 RATE_HZ = 20.0
 SCENES_PER_SITE = 4
 
 _WALLS = {
-    TWO_PEOPLE: ("none", "wood", "plasterboard", "rough"),
+    **dict.fromkeys((TWO_PEOPLE, THING), ("none", "wood", "plasterboard", "rough")),
     EMPTY: tuple(family for family in FAMILIES if family != FULL_WAVE),
 }
 _SCORED = {"still": (40, 44, 48, 52), "walking": (4, 14, 24, 34)}
@@ -24,7 +24,7 @@ _EMPTY_FRAMES = 72
 
 class Case(NamedTuple):
     wall: str
-    """A family of walls, `TWO_PEOPLE` or `EMPTY`."""
+    """A family of walls, `TWO_PEOPLE`, `THING` or `EMPTY`."""
     kind: Kind
 
     def __str__(self) -> str:
@@ -33,7 +33,7 @@ class Case(NamedTuple):
 
 KINDS: tuple[Kind, ...] = ("single", "still", "walking")
 CASES = (
-    *(Case(wall, kind) for kind in KINDS for wall in (*FAMILIES, TWO_PEOPLE)),
+    *(Case(wall, kind) for kind in KINDS for wall in (*FAMILIES, TWO_PEOPLE, THING)),
     Case(EMPTY, "still"),
 )
 
@@ -41,15 +41,15 @@ CASES = (
 def suite_examples(case: Case, split: Split, sites: range) -> list[Example]:
     """Four scored frames at each site, or a whole take of an empty room. `take` is the site."""
     walls = _WALLS.get(case.wall, (case.wall,))
-    count = {TWO_PEOPLE: 2, EMPTY: 0}.get(case.wall, 1)
+    people, things = {TWO_PEOPLE: (2, 0), THING: (1, 1), EMPTY: (0, 0)}.get(case.wall, (1, 0))
     examples: list[Example] = []
     for index in sites:
         rng = np.random.default_rng([SPLITS.index(split), index, *str(case).encode()])
         site = Site(rng, walls[index % len(walls)], split)
         if case.kind == "single":
-            examples += site.singles([count] * SCENES_PER_SITE, index)
+            examples += site.singles(SCENES_PER_SITE, index, people, things)
             continue
-        scored = _SCORED[case.kind] if count else range(_EMPTY_FRAMES)
-        people = site.people(count, walking=case.kind == "walking")
-        examples += site.examples(people, np.arange(scored[-1] + 1) / RATE_HZ, scored, index)
+        scored = _SCORED[case.kind] if people else range(_EMPTY_FRAMES)
+        bodies = site.cast(people, things, walking=case.kind == "walking")
+        examples += site.examples(bodies, np.arange(scored[-1] + 1) / RATE_HZ, scored, index)
     return examples

@@ -10,15 +10,17 @@ from numpy.random import Generator
 
 from twlive.calibration.state import Calibration
 from twlive.pipeline import IMAGING, Chain, Setup
+from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.frame import Frame
-from twlive.simulation.bodies import LYING, SITTING, Person
+from twlive.simulation.bodies import FLOOR_Y_M, LYING, SITTING, Body, Person, Reflector
 from twlive.simulation.fdtd.walabot import full_wave_wall
 from twlive.simulation.flaws import Flaws
 from twlive.simulation.hardware import SWEEP_S, Hardware, random_hardware
 from twlive.simulation.radar import Radar
-from twlive.simulation.scenes import Scene, random_people, random_room
-from twlive.simulation.wall_families import WALL_FAMILIES
+from twlive.simulation.scenes import Room, Scene, random_people, random_room
+from twlive.simulation.things import Chair, Fan, Pet
+from twlive.simulation.wall_families import WALL_FAMILIES, log_uniform
 from twlive.simulation.walls import Wall
 from twlive.support.arrays import Complexes, Reals
 from twlive.training.examples import Example, Look
@@ -32,11 +34,13 @@ FULL_WAVE = "full-wave"
 FAMILIES = (*WALL_FAMILIES, FULL_WAVE)
 MILD = ("none", "glass", "wood", "plasterboard")
 UNEVEN = ("rough", "studs", "rebar", "hollow-block", FULL_WAVE)
-TRAINING_MIX = (*MILD, "brick", "brick", *["rough"] * 7, "studs", "studs", FULL_WAVE)
-"""Rebar, hollow block and concrete are never trained on."""
+TRAINING_MIX = (*MILD, "brick", *["rough"] * 7, "studs", "studs", "rebar", FULL_WAVE)
+HARD_MIX = (*["hollow-block"] * 4, "rebar", FULL_WAVE)
+"""Walls that throw grating lobes. Concrete is never trained on."""
 
-SCENES_PER_SITE = 16
-"""The examples that `training_examples` gives: six single frames, three still and seven walking."""
+_SINGLES, _STILL, _WALKING = 12, 4, 8
+SCENES_PER_SITE = _SINGLES + _STILL + _WALKING
+"""The examples that `training_examples` gives."""
 
 _FULL_WAVE_SEEDS = {"training": range(1000, 1020), "validation": range(100, 106), "test": range(12)}
 """Each wall takes seconds to make, so they are few."""
@@ -44,7 +48,9 @@ _full_wave_wall = lru_cache(maxsize=64)(full_wave_wall)
 
 _SEATED, _LYING = 0.2, 0.05
 """The shares of still people."""
-_ECHOING_ROOMS = 0.25
+_BARE_ROOMS = 0.25
+_CASTS = {(1, 0): 0.68, (2, 0): 0.15, (3, 0): 0.02, (1, 1): 0.1, (0, 1): 0.03, (0, 2): 0.02}
+"""The share of the training scenes that have so many people, and so many things."""
 
 
 class Site:
@@ -57,12 +63,13 @@ class Site:
             wall = _full_wave_wall(int(rng.choice(_FULL_WAVE_SEEDS[split])))
         else:
             wall = WALL_FAMILIES[family](rng)
-        hardware, room, board = _hardware(rng, split), random_room(rng), int(rng.integers(2**31))
-        if rng.random() < _ECHOING_ROOMS:
-            room = replace(room, multipath_db=rng.uniform(-20, -10))
-        self._floor_y_m = -rng.uniform(0.7, 1.5)
-        self.walled = Radar(Scene((), wall, room), board, hardware)
-        self.clear = Radar(Scene((), None, room), board, replace(hardware, sweep_s=0.0), take=1)
+        hardware, board = _hardware(rng, split), int(rng.integers(2**31))
+        room, height_m = _room(rng), rng.uniform(0.7, 1.5)
+        scene = Scene((), wall, room, SensorPose(height_m=height_m))
+        self.lift_m = -FLOOR_Y_M - height_m
+        """What turns the scene's y into the sensor's."""
+        self.walled = Radar(scene, board, hardware)
+        self.clear = Radar(replace(scene, wall=None), board, replace(hardware, sweep_s=0.0), take=1)
         self._behind, self._open = (
             Chain(Setup(radar.sensor, Calibration(radar.background())), stages=IMAGING)
             for radar in (self.walled, self.clear)
@@ -72,33 +79,38 @@ class Site:
         """New people in new places. They breathe and sway, and some of the still sit or lie."""
         held_out = self._split != "training"
         scene = self.walled.scene
-        people = random_people(self._rng, count, scene, self._floor_y_m, held_out, walking)
+        people = random_people(self._rng, count, scene, FLOOR_Y_M, held_out, walking)
         return people if walking else tuple(map(self._settle, people))
 
+    def cast(self, people: int, things: int = 0, walking: bool = False) -> tuple[Body, ...]:
+        """People, and things that were brought in after the background was taken."""
+        drawn = self.people(people + things, walking)
+        return (*drawn[:people], *(self._thing(*each.route_m[0]) for each in drawn[people:]))
+
     def examples(
-        self, people: tuple[Person, ...], times_s: Reals, scored: Sequence[int], take: int
+        self, bodies: tuple[Body, ...], times_s: Reals, scored: Sequence[int], take: int
     ) -> Iterator[Example]:
         """One continuous take, with an example for each of its `scored` frames."""
         times_s = times_s + self._rng.uniform(0, 3600)
         self._behind.reset()
         looks = [
             Look.of(self._behind.run(Frame(0, 0, round(time_s * 1e9), tones)))
-            for time_s, tones in zip(times_s, self.walled.sweeps(times_s, people), strict=True)
+            for time_s, tones in zip(times_s, self.walled.sweeps(times_s, bodies), strict=True)
         ]
         captures = 1 if self._split == "training" else 2
-        truths = [self.clear.sweeps(times_s[list(scored)], people) for _ in range(captures)]
+        truths = [self.clear.sweeps(times_s[list(scored)], bodies) for _ in range(captures)]
         for start, end, *tones in zip((-1, *scored), scored, *truths, strict=False):
             clear, *again = map(self._alone, tones)
-            places_m = np.array([person.place(times_s[end])[0] for person in people]).reshape(-1, 2)
+            places_m = np.array([_place_m(body, times_s[end]) for body in bodies]).reshape(-1, 2)
             own = tuple(looks[start + 1 : end + 1])
             yield Example(
                 own, clear.raw, clear.near, take, again[0].raw if again else None, places_m
             )
 
-    def singles(self, counts: Sequence[int], take: int) -> Iterator[Example]:
-        """A lone frame for each of `counts`, with that many new people."""
-        for count in counts:
-            yield from self.examples(self.people(count), np.zeros(1), [0], take)
+    def singles(self, count: int, take: int, people: int = 1, things: int = 0) -> Iterator[Example]:
+        """Lone frames, each of a new cast."""
+        for _ in range(count):
+            yield from self.examples(self.cast(people, things), np.zeros(1), [0], take)
 
     def _alone(self, tones: Complexes) -> Look:
         self._open.reset()
@@ -111,6 +123,36 @@ class Site:
             return replace(person, pose=LYING, heading_deg=self._rng.choice([-90.0, 90.0]))
         seated = _LYING <= draw < _LYING + _SEATED
         return replace(person, pose=SITTING) if seated else person
+
+    def _thing(self, x_m: float, z_m: float) -> Body:
+        rng, seed = self._rng, int(self._rng.integers(2**31))
+        place_m = x_m, FLOOR_Y_M + rng.uniform(0.4, 1.6), z_m
+        reflector = Reflector(place_m, log_uniform(rng, 0.2, 2.0))
+        fan = Fan(place_m, rng.uniform(-180, 180), seed=seed)
+        pet = Pet(((x_m, z_m),), rng.uniform(0.25, 0.6), seed=seed)
+        things: tuple[Body, ...] = reflector, reflector, fan, pet, Chair((x_m, z_m), seed=seed)
+        return things[rng.integers(len(things))]
+
+
+def _place_m(body: Body, time_s: float) -> Reals:
+    """(x, z)."""
+    if isinstance(body, Person):
+        return body.place(time_s)[0]
+    return np.asarray(body.scatterers(np.array([time_s])).points_m[0].mean(axis=0)[::2])
+
+
+def _room(rng: Generator) -> Room:
+    """Most have the floor, the dense multipath and the shadows of a home."""
+    room = random_room(rng)
+    if rng.random() < _BARE_ROOMS:
+        return room
+    return replace(
+        room,
+        multipath_db=rng.uniform(-22, -10),
+        multipath_db_per_m=log_uniform(rng, 3, 15),
+        floor_reflection=rng.uniform(0.1, 0.35),
+        shadow=rng.uniform(0.3, 0.8),
+    )
 
 
 def _hardware(rng: Generator, split: Split) -> Hardware:
@@ -133,16 +175,25 @@ def _hardware(rng: Generator, split: Split) -> Hardware:
 
 
 def training_examples(index: int, family: str, seed: int = 0) -> list[Example]:
-    """At one site: some single frames, someone still and a walker. One in five has company."""
+    """At one site: some single frames, someone still and a walker."""
     rng = np.random.default_rng([SPLITS.index("training"), seed, index])
     site = Site(rng, family, "training")
-    counts = (1 + (rng.random(8) < 0.2)).tolist()
-    examples = list(site.singles(counts[2:], index))
-    for count, walking in zip(counts, (False, True), strict=False):
+    casts = rng.choice(list(_CASTS), _SINGLES + 2, p=list(_CASTS.values())).tolist()
+    examples = [e for cast in casts[2:] for e in site.singles(1, index, *cast)]
+    for (people, things), count in zip(casts, (_STILL, _WALKING), strict=False):
         # Low rates give the most variety for each frame simulated.
-        rate_hz = rng.choice([2.0, 5.0, 10.0, 20.0], p=[0.1, 0.3, 0.35, 0.25])
-        frames = int(np.clip(rate_hz * rng.uniform(1.2, 2.6), 8, 40))
-        scored = sorted(rng.choice(np.arange(1, frames), 7 if walking else 3, replace=False))
+        rate_hz = rng.choice([2.0, 5.0, 10.0, 20.0], p=[0.1, 0.35, 0.35, 0.2])
+        frames = int(np.clip(rate_hz * rng.uniform(1.0, 2.4), count + 1, 40))
+        scored = sorted(rng.choice(np.arange(1, frames), count, replace=False))
         times_s = np.arange(scored[-1] + 1) / rate_hz
-        examples += site.examples(site.people(count, walking), times_s, scored, index)
+        bodies = site.cast(people, things, walking=count == _WALKING)
+        examples += site.examples(bodies, times_s, scored, index)
     return examples
+
+
+def settled_examples(index: int, family: str, seed: int = 0) -> list[Example]:
+    """People who have been still for so many frames that integration has done all that it can."""
+    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 1])
+    site = Site(rng, family, "training")
+    people = site.people(1 + (rng.random() < 0.2))
+    return list(site.examples(people, np.arange(56) / 20, range(35, 56, 4), index))

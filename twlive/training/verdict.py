@@ -1,4 +1,6 @@
-"""Whether a site model is worth keeping, judged on takes that had no part in making it."""
+"""Whether a site model is worth keeping, with each take scored by a fit that left it out."""
+
+import numpy as np
 
 from twlive.denoise.model import Model
 from twlive.training.evaluation import MODEL, SHIPPED
@@ -15,27 +17,31 @@ _ENOUGH_FRAMES = 1000
 
 class Verdict:
     def __init__(self, fit: SiteFit, shipped: Model) -> None:
-        """`shipped` is a model with no parts where the shipped one does not fit the files."""
+        """`shipped` has no correction where the shipped one does not fit the files."""
         self._fit, imaging = fit, fit.model.imaging
-        models = {SHIPPED: shipped, MODEL: fit.model}
-        trial = Trial(models, fit.test, imaging, Rivals(fit.training, imaging))
-        errors = trial.errors()
+        models = {SHIPPED: shipped}
+        trials = [
+            Trial(models | {MODEL: model}, test, imaging, Rivals(training, imaging))
+            for model, training, test in fit.folds
+        ]
+        takes, parts = np.concatenate([t.takes for t in trials]), [t.errors() for t in trials]
+        errors = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         errors["gain"] = errors[SHIPPED] - errors[MODEL]
-        estimates = {name: estimate(values, trial.takes) for name, values in errors.items()}
+        estimates = {name: estimate(values, takes) for name, values in errors.items()}
         self.errors = {name: found for name, found in estimates.items() if found}
         self._gain = self.errors.pop("gain")
-        self._takes = len(set(trial.takes))
+        self._takes = len(set(takes))
 
     def table(self) -> str:
         names = {INPUT: "before", MODEL: "after"}
-        heading = f"NMSE on {self._takes} held-out poses or stretches (± is a 95 % interval)"
+        heading = f"NMSE on {self._takes} poses or stretches, each held out (± is a 95 % interval)"
         rows = [[names.get(name, name), error.text(4)] for name, error in self.errors.items()]
         return markdown_table([["answer", heading], *rows])
 
     def objection(self) -> str | None:
         """Why the model should not be written, if it should not."""
         before, shipped, after = (self.errors[name].mean for name in (INPUT, SHIPPED, MODEL))
-        if self._fit.model.recipe["kept"] and after < WORTHWHILE * min(before, shipped):
+        if self._fit.model.site and after < WORTHWHILE * min(before, shipped):
             return None
         outcome = (
             f"the model does not beat the shipped one (NMSE {before:.4f} before, {shipped:.4f} "
@@ -45,7 +51,7 @@ class Verdict:
         if min(before, shipped) - floor < _MILD_NMSE:
             return f"{outcome} The wall is too mild to leave more to mend. Keep the shipped model."
         frames, takes = (self._fit.model.recipe[key] for key in ("frames", "takes"))
-        are_poses = self._fit.training[0].again is not None  # whose frames are all alike
+        are_poses = self._fit.folds[0].test[0].again is not None  # whose frames are all alike
         if frames < _ENOUGH_FRAMES or are_poses:
             return (
                 f"{outcome} The wall does distort, but {frames} frames of {takes} poses or "
@@ -59,8 +65,7 @@ class Verdict:
     def gain(self) -> str:
         shipped = self.errors[SHIPPED].mean
         text = f"NMSE {self._gain.mean / shipped:.0%} lower than the shipped model's"
-        if self._gain.interval is None:
-            return f"{text}, on one held-out pose, so that figure could be far out"
-        low, high = ((self._gain.mean + side * self._gain.interval) / shipped for side in (-1, 1))
+        spread = self._gain.interval or 0.0
+        low, high = ((self._gain.mean + side * spread) / shipped for side in (-1, 1))
         doubt = ", so more poses are needed to be sure of any gain" if low <= 0 else ""
         return f"{text} (95 % interval: {low:.0%} to {min(high, 1):.0%}{doubt})"

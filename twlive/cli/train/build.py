@@ -13,7 +13,7 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     plain: Annotated[bool, typer.Option("--plain", help="The paper's autoencoder.")] = False,
     scenes: Annotated[
-        int | None, typer.Option(min=1000, max=500_000, help="51,200, or 24,000 with --plain.")
+        int | None, typer.Option(min=1000, max=500_000, help="67,680, or 24,000 with --plain.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:

@@ -22,12 +22,7 @@ from twlive.imaging.picture import Picture
 from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y
 from twlive.ranging.profiles import power_of
 from twlive.sensor.antennas import LATTICE_SHAPE
-from twlive.support.arrays import (
-    Complex2,
-    Float1,
-    Float2,
-    Reals,
-)
+from twlive.support.arrays import Complex2, Float1, Float2, Reals
 from twlive.support.jit import kernel
 
 # Orthonormal polynomials over each axis of the array, lowest order first.
@@ -58,7 +53,7 @@ _POOLED = (POOLS[:, :, None] <= np.divmod(np.arange(ORDERS), _COLUMNS)).all(axis
 _POOL_MEANS = _POOLED / _POOLED.sum(axis=1, keepdims=True)
 
 
-def evidence(picture: Picture) -> Reals:
+def frame_features(picture: Picture) -> Reals:
     """(FEATURES,) float32. The picture must have a group."""
     features = np.zeros(FEATURES, np.float32)
     _describe_scene(picture.scatterers, picture.image.ravel(), len(picture.groups), features)

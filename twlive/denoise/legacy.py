@@ -1,18 +1,18 @@
-"""The general correction of models in format 1, which users' site models still hold.
+"""The correction of models in format 1, which users' site models still hold.
 
-Each target is cut out of the image in a patch. Newer models have `figures` in its place.
+Each target is cut out of the image in a patch. No new model has it.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.denoise.evidence import FEATURES
+from twlive.denoise.correction import Correction, View
+from twlive.denoise.features import FEATURES
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
-from twlive.imaging.picture import Picture
 from twlive.imaging.render import render
-from twlive.imaging.settings import ImagingSettings
 from twlive.result import IMAGE_SHAPE
 from twlive.support.arrays import Reals
 
@@ -20,18 +20,25 @@ PATCH_SHAPE = (71, 27)
 """±70° of elevation by ±65° of azimuth."""
 PATCH_PIXELS = PATCH_SHAPE[0] * PATCH_SHAPE[1]
 _PLACE = 5
-INPUTS = (PATCH_SHAPE[0] + 1) // 2 * PATCH_SHAPE[1] + _PLACE + FEATURES
-"""W1 sees every other row of the patch, the target's place, and the frame's evidence."""
-EVIDENCE_WEIGHT = 0.25
+PATCH_INPUTS = (PATCH_SHAPE[0] + 1) // 2 * PATCH_SHAPE[1] + _PLACE + FEATURES
+"""W1 sees every other row of the patch, the target's place, and the frame's features."""
+_FEATURES_WEIGHT = 0.25
 
 
-def mend(
-    gate: Network, correction: Network, picture: Picture, features: Reals, imaging: ImagingSettings
-) -> Reals:
-    """The image with the correction added to each target, as far as the gate allows."""
-    strength = min(float(gate(features)[0]), 1.0)
-    if strength <= 0:
-        return picture.image
+@dataclass(frozen=True, eq=False)
+class PatchCorrection(Correction):
+    gate: Network
+    network: Network
+
+    def image(self, view: View) -> Reals:
+        strength = min(self.gate(view.features).item(), 1.0)
+        if view.at_site and strength > 0:
+            return _mend(self.network, strength, view)
+        return (view.integrated if view.at_site and not view.raw.has_target else view.raw).image
+
+
+def _mend(correction: Network, strength: float, view: View) -> Reals:
+    picture, features, imaging = view.integrated, view.features, view.imaging
     clean = picture.image.copy()
     for index, (x_m, y_m, z_m) in enumerate(picture.groups[:, :3].tolist()):
         own = picture.owner == index
@@ -46,7 +53,7 @@ def mend(
         peak = float(pixels.max())
         pixels /= peak or 1
         place = azimuth, abs(azimuth), 2 * elevation, math.log(range_m), 1 / range_m
-        seen = pixels[::2].ravel(), place, EVIDENCE_WEIGHT * features
+        seen = pixels[::2].ravel(), place, _FEATURES_WEIGHT * features
         change = correction(np.concatenate(seen, dtype=np.float32)).reshape(PATCH_SHAPE)
         estimate = pixels + strength * change
         restore_peak(estimate)

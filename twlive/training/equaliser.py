@@ -1,11 +1,11 @@
-"""Fitting a lens to one wall."""
+"""Fitting an equaliser to one wall."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from twlive.denoise.lens import Lens
 from twlive.denoise.model import Model
+from twlive.denoise.site import Equaliser
 from twlive.imaging.cube import Cube
 from twlive.ranging.transform import bin_spacing_m
 from twlive.support.arrays import Complexes
@@ -15,10 +15,12 @@ _MAX_EXAMPLES = 3000
 _ROUNDS = 8
 
 
-def fit_lens(model: Model, examples: Sequence[Example], caution: float, latitude: float) -> Lens:
-    """The matrix that best turns each wall gate into its clear one, by ridge regression.
+def fit_equaliser(
+    model: Model, examples: Sequence[Example], caution: float, latitude: float
+) -> Equaliser:
+    """The matrix that best turns each range bin into its clear one, by ridge regression.
 
-    Nobody repeats a pose to a millimetre, so each gate's overall phase is fitted too. One phase
+    Nobody repeats a pose to a millimetre, so each bin's overall phase is fitted too. One phase
     per pair is fitted first; `caution` holds the whole matrix near that. No wavefront is raised or
     lowered by more than `latitude`, so that at 1 the matrix is unitary.
     """
@@ -45,11 +47,11 @@ def fit_lens(model: Model, examples: Sequence[Example], caution: float, latitude
         left, gains, right = np.linalg.svd(fitted)
         matrix = (left * np.clip(gains / np.median(gains), 1 / latitude, latitude)) @ right
     matrix *= np.linalg.norm(wall) / np.linalg.norm(wall @ matrix)
-    return Lens(matrix.astype(np.complex64), delay_m)
+    return Equaliser(matrix.astype(np.complex64), delay_m)
 
 
 def _unit_waves(cube: Cube) -> Complexes:
-    """(gates, 40), so scaled that every frame counts alike."""
+    """(range bins, 40), so scaled that every frame counts alike."""
     return np.asarray(cube.waves / np.linalg.norm(cube.waves))
 
 
@@ -58,6 +60,6 @@ def _centre_m(cube: Cube) -> float:
 
 
 def _aligned(example: Example, delay_m: float, spacing_m: float) -> Complexes:
-    """The clear gates, interpolated to where the wall's gates really are."""
+    """The clear range bins, interpolated to where the wall's really are."""
     apart = np.abs(example.steady.range_m[:, None] - delay_m - example.clear.range_m) / spacing_m
     return np.maximum(1 - apart, 0).astype(np.float32) @ _unit_waves(example.clear)

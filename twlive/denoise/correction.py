@@ -1,0 +1,50 @@
+"""What every kind of correction is given and answers, and the paper's own kind."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twlive.denoise.network import Network
+from twlive.denoise.trails import Trail
+from twlive.imaging.picture import Picture
+from twlive.imaging.settings import ImagingSettings
+from twlive.support.arrays import Reals
+
+
+class View(NamedTuple):
+    """A frame that has a target. Where an equaliser is in use, both pictures are the equalised."""
+
+    raw: Picture
+    integrated: Picture
+    features: Reals
+    trails: list[Trail]
+    """One for each of the integrated picture's groups."""
+    imaging: ImagingSettings
+    at_site: bool
+    """False if the model has a site part, and its wall is not there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """This one changes nothing. A subclass's fields are its networks."""
+
+    def image(self, view: View) -> Reals:
+        """(91, 37) float32, on the raw image's scale."""
+        return view.raw.image
+
+    def ghosts(self, view: View) -> list[int]:
+        """The integrated picture's groups that are only a ghost or a sidelobe of another."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class Autoencoder(Correction):
+    """The paper's equation 15, on the whole image, scaled to a peak of 1."""
+
+    network: Network
+
+    def image(self, view: View) -> Reals:
+        image, peak = view.integrated.image, view.integrated.image.max()
+        answer = np.maximum(self.network(image.ravel() / peak), 0) * peak
+        return np.asarray(answer).reshape(image.shape)
