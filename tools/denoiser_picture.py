@@ -14,7 +14,7 @@ from twlive.training.metrics import to_peak
 from twlive.training.scoring import INPUT, Trial
 from twlive.training.suite import Case, suite_examples
 
-SITES = range(30)
+SITES = range(24)
 OUTPUT = Path("docs/images/denoiser.png")
 
 
@@ -31,7 +31,7 @@ def main() -> None:
         "with no wall": trial.truth,
     }
     figure = Figure(figsize=(8, 3.4), layout="constrained")
-    figure.suptitle(f"Someone still behind hollow block (simulated; median gain of {len(before)})")
+    figure.suptitle("Someone still behind hollow block: the simulated frame of median gain")
     row = figure.subplots(1, 3, sharey=True)
     for axes, (title, images) in zip(row, panels.items(), strict=True):
         shown = to_peak(images[median])

@@ -4,12 +4,14 @@ It is fitted to the 20 poses that the manual asks for. A model that `fit` would 
 shipped one.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
+from twlive.errors import UserError
 from twlive.sensor.description import WALABOT_PRO
 from twlive.training.examples import Example, with_target
 from twlive.training.progress import on_all_cores
@@ -45,9 +47,10 @@ def trial(job: tuple[str, int]) -> list[float]:
     family, seed = job
     rng, other_rng = np.random.default_rng([4, seed, *family.encode()]).spawn(2)
     site, shipped = Site(rng, family, "test"), load_model("shipped")
-    fit = fit_site(BLANK.with_correction_of(shipped), poses(site, rng))
-    is_written = not Verdict(fit, shipped).objection()
-    models = {"shipped": shipped, "site": fit.model if is_written else shipped}
+    models = {"shipped": shipped, "site": shipped}
+    with suppress(UserError):  # as when nobody shows through the wall
+        fit = fit_site(BLANK.with_correction_of(shipped), poses(site, rng))
+        models["site"] = shipped if Verdict(fit, shipped).objection() else fit.model
 
     def errors(examples: list[Example], *names: str) -> list[float]:
         scored = Trial(models, with_target(examples, BLANK.imaging), BLANK.imaging).errors()
@@ -60,7 +63,7 @@ def trial(job: tuple[str, int]) -> list[float]:
         *errors(new, INPUT, *models),
         *errors(gone, INPUT, "site"),
         *errors(moved, "shipped", "site"),
-        float(is_written),
+        float(models["site"] is not shipped),
     ]
 
 
