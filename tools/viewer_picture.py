@@ -43,7 +43,7 @@ def main(
                 arg=FRAME,
                 timeout=PATIENCE_MS,
             )
-            page.get_by_text("breaths a minute").wait_for(timeout=PATIENCE_MS)
+            page.get_by_text("breaths a minute").filter(visible=True).wait_for(timeout=PATIENCE_MS)
             page.screenshot(path=output, full_page=True)
         finally:
             demo.terminate()

@@ -13,6 +13,8 @@ from twlive.support.arrays import Complexes
 SURE = 0.6
 """A rate is given if the network puts this much within one breath a minute of it. It was taught
 with blurred rates, so it is right far more often than that."""
+_LEAST_S = 22.0
+"""A rate is tried after keeping still for two of the slowest breaths."""
 _TRACE_S = 10.0
 """The trace forgets sway and drift over this long."""
 _DEEPEST_MM = 20.0
@@ -31,6 +33,8 @@ class BreathMeter:
 
     def measure(self, history: SlowTime, range_m: float, across: float, still_s: float) -> None:
         spectra, self._arc = vital_signs(history, range_m, across, still_s)
+        if still_s < _LEAST_S:
+            return
         log_odds = shipped("breathing")(spectra).ravel()
         chances = np.exp(log_odds - log_odds.max())
         chances /= chances.sum()

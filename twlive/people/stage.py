@@ -23,8 +23,8 @@ from twlive.support.arrays import Complexes
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
-_STILL_S = 22.0
-"""A rate is tried after keeping still for two of the slowest breaths."""
+_STILL_S = 7.0
+"""After keeping still for so long, someone's arc can be found, and their chest traced."""
 _BREATHING_EVERY_S = 4.0
 _SEEN_LATELY_S = 1.5
 """Longer than from one scan to the next."""

@@ -37,7 +37,7 @@ MOVING_AT = 0.3
 BODY_M = 0.6
 """Two chests are seldom nearer than this, and a person's target seldom farther from theirs."""
 REACH_M = 1.0
-"""From a track to a detection of the same person, before their speed and the filter's doubt count."""
+"""From a track to a detection of the same person, before speed and doubt are added."""
 TARGET_ERROR_M, DETECTION_ERROR_M = 0.1, 0.3
 LOST_S, LOST_M = 30.0, 3.0
 """Someone new may be a person who was lost on the move up to so long ago, and so far away."""
