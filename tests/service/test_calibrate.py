@@ -7,6 +7,7 @@ import pytest
 from tests.service.rig import Puppet, refusal, serving, twlive
 from tools.trials.calibration import Site, tones_of, walk_take
 from twlive import process as process_take
+from twlive.calibration.stillness import Scan
 from twlive.cli import calibration_guide
 from twlive.cli.commands import calibrate
 from twlive.config.sensor import MountingConfig
@@ -55,6 +56,14 @@ def test_someone_breathing_is_not_learnt_as_the_room(daemon, puppet, folder):
     assert not (folder / "state").exists()
     calibration_guide.empty_room(daemon.control, 0, 1, force=True)
     daemon.wait_for(state="running")
+
+
+def test_someone_whom_only_the_tracker_sees_is_not_learnt_as_the_room(daemon, puppet, monkeypatch):
+    monkeypatch.setattr(Scan, "person_m", lambda *arguments, **options: None)
+    puppet.bodies = STILL
+    daemon.wait_for(occupancy="occupied")
+    with pytest.raises(UserError, match="someone is tracked"):
+        calibration_guide.empty_room(daemon.control, 0, 5)
 
 
 def test_someone_who_paces_at_one_range_is_not_learnt_as_the_room(daemon, puppet):

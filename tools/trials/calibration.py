@@ -147,11 +147,12 @@ def shows(take: Take) -> bool:
 def is_refused(take: Take) -> bool:
     """By `twlive calibrate` on a daemon that starts with the take, after a countdown of 10 s."""
     chain, frames = Chain(take.setup(background=False)), list(take.frames())
-    is_clear = [chain.process(frame).occupancy == "clear" for frame in frames]
+    occupancy = [chain.process(frame).occupancy for frame in frames]
     tones = np.stack([frame.tones for frame in frames])
     for first, last in pairwise(np.searchsorted(take.times_s, range(10, 46, 5)).tolist()):
         scan = Scan(take.hardware.sensor, tones[first:last], take.times_s[first:last], SEARCHED_M)
-        if scan.person_m(is_clear[first] and is_clear[last - 1]) is None:
+        before, after = occupancy[first], occupancy[last - 1]
+        if after != "occupied" and scan.person_m(before == after == "clear") is None:
             return False
     return True
 

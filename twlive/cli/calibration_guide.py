@@ -44,7 +44,7 @@ def empty_room(control: Path, countdown_s: int, duration_s: float, force: bool =
     with Reporter(control, "background") as reporter:
         setup_in_force(control)
         _count_down(reporter, countdown_s, "Leave the sensor's view, on both sides of the wall.")
-        setup, scan, room = _measure(control, reporter, duration_s, force)
+        setup, scan, room = _measure(control, reporter, duration_s, force, is_empty=True)
         measured = SavedCalibration(setup.sensor, Calibration(room))
         _, until_restart = install(control, measured)
         outcome = f"The background is now the mean of {len(scan.tones)} frames"
@@ -181,25 +181,28 @@ def _count_down(reporter: Reporter, countdown_s: int, task: str) -> None:
 
 
 def _measure(
-    control: Path, reporter: Reporter, duration_s: float, force: bool
+    control: Path, reporter: Reporter, duration_s: float, force: bool, is_empty: bool = False
 ) -> tuple[Setup, Scan, PairsByTones]:
-    """What is in force, the frames, and their mean."""
+    """What is in force, the frames, and their mean. Unless the room `is_empty`, the tracker may
+    take what was carried in for whoever carried it, so only a change in the frames counts."""
     log.info("Measuring")
     task, waited_s = "Stay out of the sensor's view.", 0.0
     while True:
         reporter.say("measuring", task, duration_s)
-        setup, scan, range_m = measure(control, duration_s)
+        setup, scan, range_m, is_occupied = measure(control, duration_s)
         waited_s += max(float(scan.time_s[-1]), 1.0)
-        if force or range_m is None or waited_s >= _PATIENCE_S:
+        sign = "someone is tracked in the room" if is_empty and is_occupied else None
+        if range_m is not None:
+            sign = f"something moved {range_m:.1f} m from the sensor as a person would"
+        if force or not sign or waited_s >= _PATIENCE_S:
             break
-        task = f"Something moves at {range_m:.1f} m. Stay out while the tracker finds what it is."
+        task = f"Stay out while the tracker makes sure, since {sign}."
         log.info("%s", task)
     log.info("You can come back.")
-    if not force and range_m is not None:
+    if sign and not force:
         raise UserError(
-            f"something moved {range_m:.1f} m from the sensor as a person would, so the "
-            "calibration is unchanged. Clear people and pets from both sides of the wall and try "
-            "again. If it is only a curtain or the like, add --force."
+            f"{sign}, so the calibration is unchanged. Clear people and pets from both sides of "
+            "the wall and try again. If it is only a curtain or the like, add --force."
         )
     return setup, scan, scan.mean()
 

@@ -77,15 +77,16 @@ def setup_in_force(control: Path) -> Setup:
         return _collect(daemon.events, seconds=0, fewest=1, most=1)[0]
 
 
-def measure(control: Path, seconds: float) -> tuple[Setup, Scan, float | None]:
-    """What is in force, the room for `seconds` and at least MIN_FRAMES, and its `person_m`."""
+def measure(control: Path, seconds: float) -> tuple[Setup, Scan, float | None, bool]:
+    """What is in force; the room for `seconds` and at least MIN_FRAMES; its `person_m`; and
+    whether the tracker, which can see someone fainter, has anyone there at the end."""
     with subscribe(control, "calibrate") as daemon:
         before = ask(control, {"command": "status"})["occupancy"]
         setup, tones, time_s = _collect(daemon.events, seconds, MIN_FRAMES, _SCAN_FRAMES)
         after = ask(control, {"command": "status"})["occupancy"]
     searched_m = setup.imaging.min_range_m, setup.imaging.max_range_m
     scan = Scan(setup.sensor, tones, time_s, searched_m)
-    return setup, scan, scan.person_m(is_clear=before == after == "clear")
+    return setup, scan, scan.person_m(is_clear=before == after == "clear"), after == "occupied"
 
 
 def watch_walk(control: Path, seconds: float) -> tuple[Setup, Complexes, Reals]:
