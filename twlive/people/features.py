@@ -96,8 +96,8 @@ def quick_features(history: SlowTime, background: Complexes | None) -> Reals:
 def slow_features(history: SlowTime) -> Reals:
     """(features, azimuths, cells) of the last half minute: vital signs, ghosts and machines."""
     beams, maps = history.beams, _Maps(history)
-    spectrum = beams.form(_spectrum(history))  # (signs of frequency, lines, beams)
-    lines = (np.abs(spectrum) ** 2).mean(axis=0)
+    spectrum = beams.form(_spectrum(history))  # (lines, cosine and sine, beams)
+    lines = (np.abs(spectrum) ** 2).mean(axis=1)
     for low, high in pairwise(_BANDS):
         maps.add_power(beams.pool(lines[low:high].mean(axis=0)))
     breaths = lines[_BANDS[1] :]
@@ -105,7 +105,7 @@ def slow_features(history: SlowTime) -> Reals:
     band = breaths.mean(axis=0)
     maps.add_by_height(band)
     maps.add_nearer(band)
-    series = spectrum[:, _BANDS[1] :].reshape(-1, *band.shape)
+    series = spectrum[_BANDS[1] :].reshape(-1, *band.shape)
     maps.add_power(beams.pool(np.abs(band - _explained_by_nearer(series, band, beams.range_m))))
 
     is_seen = history.last(history.is_seen, STEPS)
@@ -122,21 +122,19 @@ def slow_features(history: SlowTime) -> Reals:
 
 
 def _spectrum(history: SlowTime) -> Complexes:
-    """(2, lines, range bins, elements), at each line's frequency and its negative."""
+    """(lines, 2, range bins, elements): each line's cosine and sine transform."""
     waves = history.last(history.waves, _SPECTRUM_STEPS)
     waves = waves[len(waves) % 2 :]
     if len(waves) < 4:
-        return np.zeros((2, len(_LINES_HZ), *waves.shape[1:]), np.complex64)
+        return np.zeros((len(_LINES_HZ), 2, *waves.shape[1:]), np.complex64)
     changes = without_bursts(np.diff(waves[::2] + waves[1::2], axis=0))
     window = np.sin(np.pi * (np.arange(len(changes)) + 0.5) / len(changes)) ** 0.5
     angles = 2 * np.pi * np.outer(_LINES_HZ, 2 * STEP_S * np.arange(len(changes)))
     # Undoing the first difference's gain leaves white noise white.
-    weights = (
-        window / np.linalg.norm(window) / (2 * np.sin(2 * np.pi * STEP_S * _LINES_HZ))[:, None]
-    )
-    transform = (np.array([np.cos(angles), np.sin(angles)]) * weights).astype(np.float32)
-    even, odd = np.tensordot(transform, changes.view(np.float32), 1).view(np.complex64)
-    return np.array([even - 1j * odd, even + 1j * odd])
+    gain = np.linalg.norm(window) * 2**0.5 * np.sin(2 * np.pi * STEP_S * _LINES_HZ)
+    transform = np.stack([np.cos(angles), np.sin(angles)], axis=1) * window / gain[:, None, None]
+    parts = np.tensordot(transform.astype(np.float32), changes.view(np.float32), 1)
+    return parts.view(np.complex64)
 
 
 def _explained_by_nearer(series: Complexes, power: Reals, range_m: Reals) -> Reals:

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import safetensors.numpy
+from numpy.lib.stride_tricks import as_strided
 
 from twlive.support.arrays import Reals
 from twlive.support.resources import MODELS
@@ -47,8 +48,10 @@ def _neighbourhoods(hidden: Reals, down: int, along: int) -> Reals:
     rows, columns, channels = hidden.shape
     padded = np.zeros((rows + 2 * down, columns + 2 * along, channels), np.float32)
     padded[down : down + rows, along : along + columns] = hidden
-    spans = np.lib.stride_tricks.sliding_window_view(padded, (2 * down + 1, 2 * along + 1), (0, 1))
-    return spans[..., :: down or 1, ::along].transpose(0, 1, 3, 4, 2).reshape(rows, columns, -1)
+    row, column, channel = padded.strides
+    shape = rows, columns, 3 if down else 1, 3, channels
+    taps = as_strided(padded, shape, (row, column, down * row, along * column, channel))
+    return taps.reshape(rows, columns, -1)
 
 
 @cache

@@ -87,7 +87,7 @@ def _write_pngs(path: Path, pictures: Iterator[Image.Image], frames: int) -> Non
     for index, picture in enumerate(pictures):
         name = path if frames == 1 else path.with_stem(f"{path.stem}-{index:06d}")
         with replacing(name, PICTURE) as file:
-            picture.save(file, "PNG")
+            picture.save(file, "PNG", compress_level=1)  # The default takes most of a frame.
         stale.discard(name)
     for name in filter(Path.exists, stale):
         if PICTURE.describes(name):
