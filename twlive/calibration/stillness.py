@@ -98,10 +98,8 @@ class Scan:
         noise = np.sqrt(np.quantile(changes.var(axis=1), 0.4, axis=0))
         weights = np.divide(1, noise, out=np.zeros_like(noise), where=noise > 0)
         static = (np.abs(transform(room) * weights) ** 2).sum(axis=1)
-        nearest_m, farthest_m = self.searched_m
-        searched = (transform.range_m >= nearest_m) & (transform.range_m <= farthest_m)
         changes = (changes * weights)[..., (weights > 0) | (not weights.any())]
-        return transform.range_m, searched & transform.usable, changes, static
+        return transform.range_m, transform.between(*self.searched_m), changes, static
 
 
 def _residuals(tones: Complexes, room: PairsByTones) -> Complexes:

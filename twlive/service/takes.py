@@ -18,7 +18,7 @@ from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Subscription
 from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage
-from twlive.support.atomic import NameTakenError
+from twlive.support.atomic import NameTakenError, make_folder
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +37,7 @@ def open_recorder(name: Path | str, sensor_name: str, limits: RecordingConfig) -
         if limits.keep_gb and (part := next(parts, None)):  # the first part may have been deleted
             raise NameTakenError(part)
         return Recorder(path, sensor_name, limits)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"cannot make the folder {path}: {error.strerror}. Record to another folder."
-        ) from error
+    make_folder(path, "Record to another folder.")
     stem, takes = f"twlive-{datetime.now():%Y%m%d-%H%M%S}", count(2)
     files = filter(Path.is_file, path.glob("twlive-*.mcap"))
     take, earlier = stem, sorted(files, key=lambda file: file.stat().st_mtime_ns)

@@ -40,6 +40,14 @@ def check_output(path: Path, kind: Kind) -> None:
         raise UserError(f"{path} is read-only, so it is left alone. Choose another name.")
 
 
+def make_folder(path: Path, advice: str) -> None:
+    """With its parents, unless it exists. `advice` ends the error's message."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot make the folder {path}: {error.strerror}. {advice}") from error
+
+
 class NameTakenError(UserError):
     def __init__(self, path: Path) -> None:
         super().__init__(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.errors import UserError
+from twlive.support.atomic import make_folder
 from twlive.support.extras import require
 
 
@@ -26,12 +26,7 @@ def command(
     size. An interrupted run resumes when the same command is given again.
     """
     require("train", "Reproducing the paper")
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"cannot make the folder {output}: {error.strerror}. Name another with -o."
-        ) from error
+    make_folder(output, "Name another with -o.")
     from twlive.paper.experiments import reproduce
     from twlive.paper.plan import FULL, QUICK
     from twlive.paper.report import markdown
