@@ -12,8 +12,8 @@ import pytest
 
 from tests.stream.rig import SITTER, SOFA, TWLIVE, hear, listener, publisher, result, running
 from twlive.ranging import faults
+from twlive.sensor.frame import SIMULATED
 from twlive.service import vocabulary
-from twlive.simulation.take import SIMULATED
 from twlive.stream.messages import Origin, pack_result
 
 ROOT = Path(__file__).parents[2]

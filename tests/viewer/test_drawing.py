@@ -193,7 +193,7 @@ def test_a_merged_room_is_live_with_no_images(page, endpoint, monkeypatch):
     monkeypatch.setattr("twlive.viewer.watch.TOPICS", ("tracks",))
     room = Room(zones=(Zone("sofa", rectangle((2, 1), (3, 2))),))
     poses = [asdict(SensorPose((x_m, 0.0))) for x_m in (0.0, 4.0)]
-    frames = lambda seq: scene(seq, tracks=(person(plan_m=(2.5, 1.5)),))  # noqa: E731
+    frames = lambda seq: scene(seq, tracks=(person(plan_m=(2.5, 1.5)),), flags=("merged",))  # noqa: E731
     status = RUNNING | {"plan": asdict(room), "poses": poses}
     with rig.daemon(endpoint, frames, status), viewer(endpoint) as url:
         page.goto(url)

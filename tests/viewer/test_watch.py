@@ -62,6 +62,13 @@ def test_a_slow_stream_goes_stale_only_once_its_frames_are_overdue():
     assert levels == ["live"] * 23 + ["stale"] * 9
 
 
+def test_a_sensor_is_live_from_its_first_image_and_a_merged_room_from_its_first_tracks():
+    running = status(state="running")
+    assert watching(running, TRACKS).condition(0.1).level == "starting"
+    assert watching(running, TRACKS, FRAME).condition(0.1).level == "live"
+    assert watching(running, replace(TRACKS, flags=("merged",))).condition(0.1).level == "live"
+
+
 def test_a_calibrations_clocks_run_on_between_statuses():
     told = {"kind": "walk", "phase": "countdown", "remaining_s": 5.0, "age_s": 1.0}
     calibration = watching(status(state="running", calibration=told)).calibration(0.75)

@@ -8,8 +8,9 @@ from threading import Event
 
 from twlive.merge.room import MergedRoom
 from twlive.result import Occupancy, ZoneCount
+from twlive.sensor.frame import SIMULATED
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
-from twlive.stream.messages import SENSOR_LOST, Origin, people
+from twlive.stream.messages import MERGED, SENSOR_LOST, Origin, people
 from twlive.stream.outages import Outages, printable, troubles
 from twlive.stream.relay import rounded
 
@@ -63,7 +64,7 @@ class Merger:
         """It counts as real only if every input does, so that no replay sets off an automation."""
         source = min(set(self._sources.values()) - {"walabot"}, default="walabot")
         latest = [view.message for view in self._room.views.values() if view.message]
-        flags = ["merged", *{"simulated"} & {flag for each in latest for flag in each.flags}]
+        flags = [MERGED, *{SIMULATED} & {flag for each in latest for flag in each.flags}]
         lost = [self._subscriber.label(endpoint) for endpoint in self._outages.causes]
         flags += [SENSOR_LOST] * bool(lost or len(latest) < len(self._room.views))
         head = replace(self._origin, source=source).envelope(time.time_ns(), time.monotonic_ns())

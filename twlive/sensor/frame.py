@@ -6,6 +6,8 @@ from twlive.support.arrays import Complexes
 
 NO_TIME = "no_time"
 """The flag of a frame whose file does not tell its time. It then gives no rate and no speed."""
+SIMULATED = "simulated"
+"""A flag, unlike the source's name, goes with a frame into recordings and their replays."""
 
 
 @dataclass(frozen=True, slots=True)

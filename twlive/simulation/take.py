@@ -12,15 +12,13 @@ from twlive.calibration.state import Calibration
 from twlive.files.recording.writer import write_recording
 from twlive.pipeline import Setup
 from twlive.room.plan import Room, SensorPose
-from twlive.sensor.frame import Frame
+from twlive.sensor.frame import SIMULATED, Frame
 from twlive.simulation.bodies import Person, Truth
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene
 from twlive.support.arrays import Complexes, Reals
 
-SIMULATED = "simulated"
-"""A flag, unlike the source's name, goes with a frame into recordings and their replays."""
 _BATCH = 16
 """Frames simulated at once: enough to spread Python's overhead, few enough to stay in cache."""
 

@@ -5,11 +5,10 @@ import time
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
 from twlive.room.plan import Outline, Room, Zone
-from twlive.sensor.frame import Frame
+from twlive.sensor.frame import SIMULATED, Frame
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
-from twlive.simulation.take import SIMULATED
 from twlive.sources.protocol import Event, SourceKind
 
 RATE_HZ = 20.0

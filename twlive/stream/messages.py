@@ -13,8 +13,8 @@ from twlive.support.arrays import Reals
 VERSION = 1
 DTYPE = "<f4"
 RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "tracks")
-SENSOR_LOST = "sensor_lost"
-"""The flag of a merged room that lacks one of its sensors."""
+MERGED, SENSOR_LOST = "merged", "sensor_lost"
+"""The flags of a room that several sensors see, and of one that lacks one of them."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from twlive.stream import (
     TracksMessage,
 )
 from twlive.stream.endpoints import silence_advice
+from twlive.stream.messages import MERGED
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
 from twlive.viewer.status import Calibration, Status
@@ -58,8 +59,7 @@ class Watch:
         self.people: TracksMessage | None = None
         self.status = Status()
         self.scale = Scale()
-        self._pacer: type[ResultMessage] | None = None
-        """The kind of message that came first tells the pace. A merged room has no images."""
+        self._has_begun = False
         self._frame_s = -math.inf
         self._periods_s: deque[float] = deque(maxlen=_PERIODS_KEPT)
         self._latency_ms: float | None = None
@@ -75,16 +75,17 @@ class Watch:
                 self._follow_calibration(now_s)
             case TracksMessage():
                 self.people = message
+                if MERGED in message.flags:  # Such a room has no images.
+                    self._note_frame(now_s)
             case FrameMessage():
                 self.frame = message
                 self.scale.follow(message.raw, message.clean, message.mono_ns)
-        if isinstance(message, FrameMessage | TracksMessage) and self._pacer in (
-            None,
-            type(message),
-        ):
-            if self._pacer:
-                self._periods_s.append(now_s - self._frame_s)
-            self._pacer, self._frame_s = type(message), now_s
+                self._note_frame(now_s)
+
+    def _note_frame(self, now_s: float) -> None:
+        if self._has_begun:
+            self._periods_s.append(now_s - self._frame_s)
+        self._has_begun, self._frame_s = True, now_s
 
     def _follow_calibration(self, now_s: float) -> None:
         if told := self.status.calibration:
@@ -102,15 +103,17 @@ class Watch:
             return self._unheard(now_s)
         state, cause = self.status.state, sentence(self.status.cause or "")
         age_s = now_s - self._frame_s
-        since = f"No frame has come for {age_s:.0f} s." if self._pacer else "No frame has come yet."
+        since = (
+            f"No frame has come for {age_s:.0f} s." if self._has_begun else "No frame has come yet."
+        )
         if state == "stopped":
             what = "replay" if self.source == "replay" else "stream"
             return Condition("ended", f"The {what} has ended.")
         if self._is_silent(now_s):
             return Condition("stale", f"{since} The daemon has stopped or cannot be reached.")
-        if state == "starting" and not self._pacer:
+        if state == "starting" and not self._has_begun:
             return Condition("starting", cause or f"The daemon is starting. {COMPILING}")
-        if not self._pacer and state != "no_sensor":
+        if not self._has_begun and state != "no_sensor":
             return Condition("starting", f"{since} {cause}".strip())
         if age_s > self._patience_s(state):
             return Condition("stale", f"{since} {cause}".strip())
@@ -161,7 +164,7 @@ class Watch:
         return Condition("missing", f"Nothing has come from `{self.endpoint}`. {advice}")
 
     def _is_silent(self, now_s: float) -> bool:
-        if self.status.state == "starting" and not self._pacer:
+        if self.status.state == "starting" and not self._has_begun:
             # Compiling can hold up a small computer's status for seconds.
             return now_s - self._heard_s > SLOWEST_PERIOD_S
         return now_s - self._heard_s > SILENT_S
