@@ -16,7 +16,7 @@ def walking(x_m, z_m, person=0.95):
 
 
 def resting(x_m, z_m, person=0.97):
-    return Detection(Place(x_m, 0.0, z_m), person)
+    return Detection(Place(x_m, 0.0, z_m), person, snr_db=30.0)
 
 
 def run(scene, times_s, room=None, thing=0.0):
@@ -70,6 +70,18 @@ def test_someone_who_lay_down_out_of_sight_fades_over_minutes():
         return [walking(t - 3, 2.0)] if t < 3 else [resting(0.0, 2.0)] * (t < 30)
 
     assert 180 < last_present_s(run(scene, until(900))) < 600
+
+
+def test_someone_too_faint_to_be_seen_coming_is_found_but_a_faint_ghost_or_thing_is_not():
+    plain = resting(0.0, 3.0, person=0.8)
+    faint = plain._replace(snr_db=8.0)
+    host = resting(1.5, 1.5)
+
+    def count(newcomer, *known):
+        return len(run(lambda t: [*known, *[newcomer] * (t >= 100)], until(111))[110.0])
+
+    assert count(faint) == 1
+    assert (count(plain), count(faint._replace(thing=0.3)), count(faint, host)) == (0, 0, 1)
 
 
 def test_a_track_on_what_the_detector_calls_a_thing_does_not_linger():

@@ -37,10 +37,11 @@ class Beams:
         self._steering = np.exp(-2j * np.pi * nearer_m / wavelength_m).astype(np.complex64)
         self._steering /= np.float32(len(x_m) ** 0.5)
         shares_transmitter = (elements_m[:, None, 0] == elements_m[None, :, 0]).all(axis=-1)
-        self._couples = first, second = np.nonzero(np.triu(shares_transmitter))
+        first, second = np.nonzero(np.triu(shares_transmitter))
+        self._couples = first * len(x_m) + second
         both_ways = np.where(first == second, 1, 2).astype(np.float32)
-        self._couple_steering = both_ways * self._steering[:, first]
-        self._couple_steering *= self._steering[:, second].conj()
+        couples = both_ways * self._steering[:, first].conj() * self._steering[:, second]
+        self._couple_steering = np.ascontiguousarray(couples).view(np.float32)
 
     def form(self, waves: Complexes) -> Complexes:
         """From (..., range bins, elements). Noise keeps its power."""
@@ -67,8 +68,9 @@ class Beams:
         if not self.has_directions:
             return np.asarray(self.power(waves).sum(axis=0))
         covariance = waves.transpose(1, 2, 0) @ waves.transpose(1, 0, 2).conj()
-        first, second = self._couples
-        power = (self._couple_steering @ covariance[:, first, second].T).real
+        # Only the real part of the product is wanted, which is half the work.
+        couples = covariance.reshape(len(covariance), -1).take(self._couples, axis=1)
+        power = self._couple_steering @ couples.view(np.float32).T
         return np.asarray(np.abs(power).reshape(self.height_m.shape))
 
     def pool(self, power: Reals) -> Reals:

@@ -16,10 +16,10 @@ from twlive.support.arrays import Complexes, Reals
 PERSON, MOVING, THING, ELEVATION = range(OUTPUTS := 4)
 """The network's maps: the log-odds of a chest, of its owner's moving, and of a thing or a ghost;
 and the chest's direction cosine along y."""
-SCAN_STEPS, URGENT_SCAN_STEPS = 4, 2
-"""How often the network runs: as a rule, and while the tracker is in doubt."""
+URGENT_STEPS, USUAL_STEPS, CALM_STEPS = 2, 4, 8
+"""How often the network runs: while the tracker is in doubt, as a rule, and while nothing moves."""
 SLOW_STEPS = 8
-"""The slow features are renewed once they are this old."""
+"""The slow features are renewed once they are this old, or after every second scan if later."""
 _CHEST_M, _CHEST_ASIDE, _FLAT_TOP = (0.15, 0.2), 0.07, 1.3
 """A hill's deviations along the beam and across it, its least in direction cosine, and the height
 from which its top is cut off at 1."""
@@ -84,12 +84,14 @@ class Detector:
         self.was_idle = True
         """Whether the last step cost it nothing."""
 
-    def process(self, background: Complexes | None, is_urgent: bool) -> Sightings | None:
+    def process(self, background: Complexes | None, scan_steps: int) -> Sightings | None:
         """After each step. The slow features are renewed between scans, to spread the work."""
         history = self._history
-        is_urgent |= not history.beams.has_directions  # There are no targets, and scans are cheap.
-        is_due = history.steps - self._scan_step >= (URGENT_SCAN_STEPS if is_urgent else SCAN_STEPS)
-        is_stale = history.steps - self._slow_step > min(SLOW_STEPS, self._slow_step) + is_due
+        if not history.beams.has_directions:  # There are no targets, and scans are cheap.
+            scan_steps = URGENT_STEPS
+        is_due = history.steps - self._scan_step >= scan_steps
+        fresh_steps = min(max(SLOW_STEPS, 2 * scan_steps), self._slow_step)
+        is_stale = history.steps - self._slow_step > fresh_steps + is_due
         self.was_idle = not (is_due or is_stale)
         if is_stale or self._slow is None:
             self._slow, self._slow_step = features.slow_features(history), history.steps

@@ -70,8 +70,7 @@ def quick_features(history: SlowTime, background: Complexes | None) -> Reals:
         maps.add(count / steps)
 
     # The means of the last eight seconds. Someone who has just come to rest still changes these.
-    ends = len(waves) - 4 * np.arange(8)
-    seconds = np.array([waves[max(end - 4, 0) : max(end, 1)].mean(axis=0) for end in ends])
+    seconds = np.tensordot(_seconds(len(waves)), waves.view(np.float32), 1).view(np.complex64)
     slow = beams.power(seconds[:-1] - seconds[1:])
     for young, old in pairwise((0, 1, 3, 7)):
         maps.add_power(beams.pool(slow[young:old].mean(axis=0)) * 4)
@@ -91,6 +90,15 @@ def quick_features(history: SlowTime, background: Complexes | None) -> Reals:
     for fact in background is not None, beams.pose.height_m is not None, True:
         maps.add(fact)
     return maps.on_cells()
+
+
+@cache
+def _seconds(steps: int) -> Reals:
+    """(8, steps): each second's mean, newest first. The first step stands for those before it."""
+    means = np.zeros((8, steps), np.float32)
+    for mean, end in zip(means, steps - 4 * np.arange(8), strict=True):
+        mean[max(end - 4, 0) : max(end, 1)] = 1
+    return np.asarray(means / means.sum(axis=1, keepdims=True))
 
 
 def slow_features(history: SlowTime) -> Reals:

@@ -8,7 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from twlive.people.beams import Beams
 from twlive.people.breathing import BreathMeter
-from twlive.people.detector import Detector
+from twlive.people.detector import CALM_STEPS, URGENT_STEPS, USUAL_STEPS, Detector
 from twlive.people.features import noise_power
 from twlive.people.history import STEP_S, SlowTime
 from twlive.people.tracker import Tracker, TrackState
@@ -26,7 +26,7 @@ LONGEST_GAP_S = 32.0
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
 _BREATHING_EVERY_S = 4.0
-_SEEN_LATELY_S = 1.5
+_SEEN_LATELY_S = 2.5
 """Longer than from one scan to the next."""
 
 _blas = cache(ThreadpoolController)
@@ -76,12 +76,17 @@ class People(Stage):
 
     def _after_step(self, history: SlowTime, record: Record, now_s: float) -> None:
         tracker, clutter = self._tracker, record.profiles.clutter[self._bins]
-        may_arrive = record.has_directions and not tracker.tracks and bool(record.moving.any())
         background = None if NO_BACKGROUND in record.flags else clutter
-        if scan := self._detector.process(background, tracker.is_in_doubt or may_arrive):
+        if scan := self._detector.process(background, self._scan_steps(record.has_motion)):
             tracker.scan(scan.detections(), scan.at)
             self._has_signal = noise_power(history) < math.inf
         self._listen(history, now_s, is_busy=not self._detector.was_idle)
+
+    def _scan_steps(self, has_motion: bool) -> int:
+        tracker = self._tracker
+        if tracker.is_in_doubt or (has_motion and not tracker.tracks):
+            return URGENT_STEPS
+        return CALM_STEPS if tracker.is_calm and not has_motion else USUAL_STEPS
 
     def use_room(self, room: Room) -> None:
         """It disturbs no track."""

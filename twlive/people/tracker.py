@@ -3,7 +3,8 @@
 Each track has the log-odds that its person exists. A scan that finds them raises it, and one that
 does not lowers it. People come and go by moving. So a miss counts in full for someone who was last
 seen on the move, and hardly at all once they have been seen at rest: a sleeper may be too faint to
-see. Likewise, something that appears without moving must be seen for much longer.
+see. Likewise, something that appears without moving must be seen for much longer, unless it is so
+faint that its walk would have been under the noise.
 
 The constants were chosen on simulated evenings of other seeds than those that are scored.
 """
@@ -22,16 +23,22 @@ KEPT_AT, FOUND_AT, UNANNOUNCED_AT = 0.2, 0.65, 0.85
 known person, for someone new, and for someone new who does not move in a room that was watched."""
 UNANNOUNCED = 0.05
 """The weight of a sighting of that last kind."""
+FAINT_DB, PLAIN_DB = 8.0, 18.0
+"""For someone still, the echo up to which their walk is never seen, and from which it always is."""
 WATCHED_S = 20.0
 """Anyone may be there at a start, and may have come or gone in a gap this long."""
 EVIDENCE_PER_S = 2.0
 """How many independent scans a second is worth."""
+LONGEST_STEP_S = 2.0
+"""No scan stands for more time than this."""
 CONFIRMED, CERTAIN = 2.0, 8.0
 """Log-odds: a track is a person from the first, and never rises above the second. It ends at 0."""
 SETTLING_S = 2.5
 """The weight of a miss falls by 1/e for each such time that someone is surely seen at rest,"""
 AT_REST = 0.004
 """down to this, at which someone who is never seen again fades in about five minutes."""
+SETTLED = 0.1
+"""Under this weight, someone has settled, and so has a room since its last gap."""
 MOVING_AT = 0.3
 """From this probability someone is moving. It is better to expect a walk than to be left behind."""
 BODY_M = 0.6
@@ -120,6 +127,11 @@ class Tracker:
             for track in self.tracks
         )
 
+    @property
+    def is_calm(self) -> bool:
+        """Whether the room has been watched for long, and everyone in it has settled."""
+        return max([self._unwatched, *(track.restless for track in self.tracks)]) < SETTLED
+
     def use_room(self, room: Room) -> None:
         """Everyone stays where the sensor sees them, wherever that now is on the plan."""
         old, new, self.room = self.room.sensor, room.sensor, room
@@ -154,7 +166,7 @@ class Tracker:
 
     def scan(self, detections: Sequence[Detection], look: Callable[[Place], Detection]) -> None:
         """`look` says what the detector makes of a place at which it has no peak."""
-        step_s, self._scanned_s = min(self._now_s - self._scanned_s, COAST_S), self._now_s
+        step_s, self._scanned_s = min(self._now_s - self._scanned_s, LONGEST_STEP_S), self._now_s
         detections = [each for each in detections if each.person > KEPT_AT]
 
         pairs = self._associate(detections)
@@ -195,7 +207,7 @@ class Tracker:
             track.moved_s = track.seen_s
         track.is_moving = track.last.moving > MOVING_AT and self._now_s - track.seen_s < COAST_S
 
-        announced = min(seen.moving + self._unwatched, 1)
+        announced = min(seen.moving + self._unwatched + self._too_faint(seen), 1)
         bar = KEPT_AT if track.id else UNANNOUNCED_AT + (FOUND_AT - UNANNOUNCED_AT) * announced
         evidence = _log_odds(seen.person) - _log_odds(max(bar, seen.thing))  # equation 8
         if is_seen and self._is_excluded(track.place):  # What is seen there may be the fan.
@@ -206,6 +218,12 @@ class Tracker:
             weight = 1.0 if evidence < 0 else UNANNOUNCED + announced
         track.log_odds += EVIDENCE_PER_S * step_s * min(weight, 1) * evidence
         track.log_odds = min(track.log_odds, CERTAIN)
+
+    def _too_faint(self, seen: Detection) -> float:
+        """From 0 to 1: how well the noise explains an arrival that nobody saw. A ghost of someone
+        known explains it better, as does a thing."""
+        faint = min(max((PLAIN_DB - seen.snr_db) / (PLAIN_DB - FAINT_DB), 0), 1)
+        return 0.0 if self.people else faint * max(1 - seen.thing / KEPT_AT, 0)
 
     def _delete(self) -> None:
         self._lost += [person for person in self.people if person.log_odds <= 0]
