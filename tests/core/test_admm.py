@@ -63,6 +63,17 @@ def test_the_papers_form_lowers_the_objective(activation):
     assert history[-1].objective < history[0].objective / 2
 
 
+def test_labels_that_are_clipped_let_far_rows_leave_the_boundary_alone():
+    x = np.append(np.linspace(-1, 1, 200), np.full(100, 20)).astype(np.float32)[:, None]
+    solver = replace(EXACT, hidden=1, activation="linear", coupling=3)
+
+    def wrong(is_clipped):
+        solution = fit_network(x, np.sign(x), replace(solver, is_clipped=is_clipped))
+        return (np.sign(solution.network(x)) != np.sign(x)).mean()
+
+    assert wrong(True) < 0.02 < 0.1 < wrong(False)
+
+
 def test_it_stops_once_converged():
     _, history, converged = fit_network(
         *linear_problem(0), SolverSettings(8, "linear", iterations=999)

@@ -15,10 +15,14 @@ from hypothesis import strategies as st
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
 from twlive.denoise.canvas import draw, paste
+from twlive.denoise.covariance import column_covariances
+from twlive.denoise.denoiser import Denoiser
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model, save_model
 from twlive.denoise.trails import Trails
 from twlive.errors import UserError
+from twlive.imaging.cube import Cube
+from twlive.imaging.picture import form_picture
 from twlive.imaging.render import render
 from twlive.imaging.settings import ImagingSettings
 from twlive.people.stage import People
@@ -43,6 +47,13 @@ def processor(model=None, period_s=10.0, board=None, **setup):
         return pipeline.process(Frame(seq, 0, round(seq * period_s * 1e9), board.tones(echo)))
 
     return process
+
+
+def plane_wave(floors, across=0.0, column_gains=1.0):
+    """One range bin at 2 m."""
+    row = floors * column_gains * np.exp(2j * np.pi * across / 2.1 * np.arange(5))
+    waves = np.tile(row, (1, 8)).astype(np.complex64)
+    return Cube(waves, np.array([2.0]), np.array([4], np.float32), 2.1, np.eye(3))
 
 
 def errors(make_wall, model=None, scenes=100):
@@ -122,19 +133,45 @@ def test_time_shows_someone_faint_and_lets_them_go():
     assert after < 0.5 * before
 
 
+def test_a_faint_echo_is_undimmed_only_just_after_a_target_and_is_no_target():
+    def after(gap_s):
+        denoiser, imaging = Denoiser(load_model("shipped")), ImagingSettings()
+        plain, faint = (form_picture(plane_wave(floors), imaging) for floors in (30, 4.5))
+        assert len(denoiser.process(plain, plain, 0).groups) == 1
+        return faint.image, denoiser.process(faint, faint, round(gap_s * 1e9))
+
+    speck, soon = after(0.1)
+    assert soon.image.max() == pytest.approx(speck.max(), rel=0.1)
+    assert not len(soon.groups)
+    np.testing.assert_array_equal(after(0.9)[1].image, speck / 2)
+
+
+@given(across=st.floats(-0.7, 0.7), seed=st.integers(0, 100), usb=st.sampled_from(["down", "up"]))
+def test_the_covariances_are_those_of_the_walls_gains_wherever_the_target_is(across, seed, usb):
+    gains = np.random.default_rng(seed).normal(size=(5, 2)) @ [1, 1j]
+    cube = plane_wave(30, across, gains)
+    if usb == "up":
+        cube = cube._replace(waves=cube.waves[:, ::-1].copy(), board_to_room=np.diag([-1.0, -1, 1]))
+    groups = np.array([[2 * across, 0, 2 * np.sqrt(1 - across**2)], [0, 0, 4]], np.float32)
+    products = np.outer(gains, gains.conj()) / np.vdot(gains, gains).real
+    own, elsewhere = column_covariances(cube, groups)
+    np.testing.assert_allclose(own, 15 * (products.real + products.imag).ravel() - 2, atol=1e-3)
+    assert (elsewhere == -2).all()
+
+
 def test_a_trail_finds_a_walkers_bearing_better_than_one_frame_does():
     rng, trails, misses = np.random.default_rng(0), Trails(), []
     for time_s in np.arange(0, 3, 0.05):
         x_m, seen_m = 0.6 * time_s - 1, 0.6 * time_s - 1 + rng.normal(0, 0.15)
         groups = np.array([[seen_m, 0, 3], [2, 0, 1.5]])[rng.permutation(2)]
-        followed = trails.process(groups, np.zeros(3), time_s)
+        followed = trails.process(groups, np.zeros(3), np.zeros((2, 1)), time_s)
         walker = max(followed, key=lambda trail: trail.range_m)
         truth = np.sin(np.arctan2(x_m, 3))
         misses.append([walker.across - truth, np.sin(np.arctan2(seen_m, 3)) - truth])
     smoothed, single = np.std(misses, axis=0)
     assert smoothed < 0.75 * single
     assert [trail.sightings for trail in followed] == [60, 60]
-    assert trails.process(groups, np.zeros(3), time_s + 1.5)[0].sightings == 1
+    assert trails.process(groups, np.zeros(3), np.zeros((2, 1)), time_s + 1.5)[0].sightings == 1
 
 
 @given(azimuth=st.floats(-45, 45), elevation=st.floats(-25, 25), off=st.floats(-0.2, 0.2))
@@ -149,17 +186,18 @@ def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
 def test_a_side_walls_ghost_is_no_target_but_a_second_person_and_a_reflector_are():
     rng, process, counts = np.random.default_rng(6), processor(), []
     keeps_all = processor(Model(SENSOR))
-    for _ in range(20):
+    for _ in range(60):
         points, strengths = stick_figure(rng, rng.uniform(0.2, 0.5), rng.uniform(2, 2.8))
         person = echoes(points, strengths)
         haunted = person + echoes(points * (-1, 1, 1) + (2.8, 0, 0), 0.3 * strengths)
         other = echoes(*stick_figure(rng, -1.0, rng.uniform(1.5, 3.5)))
         thing = echoes(at(rng.uniform(1.5, 3.5), -25, 0))
-        results = keeps_all(haunted), *map(process, (haunted, person + other, person + thing))
-        counts.append([len(result.targets) for result in results])
-    before, after, with_other, with_thing = np.mean(counts, axis=0)
-    assert before > 1.6 and after < 1.25
-    assert with_other >= 1.9 and with_thing >= 1.7
+        scenes = haunted, person + other, person + thing
+        counts.append([[len(run(s).targets) - 1 for run in (keeps_all, process)] for s in scenes])
+    seen, kept = np.sum(counts, axis=0).T
+    assert (seen > 30).all()
+    ghosts, people, things = kept / seen
+    assert ghosts < 0.25 and people > 0.95 and things > 0.8
 
 
 def test_a_target_that_looks_like_a_ghost_stays_where_someone_is_tracked():

@@ -15,7 +15,7 @@ from tests.core.test_denoiser import FIXTURE, errors, processor
 from twlive.denoise.chips import ChipCorrection
 from twlive.denoise.store import load_model
 from twlive.training.evaluation import evaluate_suite
-from twlive.training.general import Recipe, fit_general, simulate_rows
+from twlive.training.general import Recipe, fit_general
 from twlive.training.report import tables
 from twlive.training.suite import CASES, Case
 
@@ -174,6 +174,6 @@ def test_simulate_writes_a_pair_that_differs_by_the_wall(tmp_path):
 
 def test_a_general_model_can_be_rebuilt():
     recipe = Recipe(scenes=1100, mix=("none", *["rough"] * 4))
-    model = fit_general(recipe, simulate_rows(recipe))
+    model = fit_general(recipe)
     before, after = errors(lambda rng: bumpy_wall(rng, 0.8, 0.04, 0.3), model, 60)
     assert after < 0.9 * before

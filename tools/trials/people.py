@@ -85,7 +85,7 @@ class Trials:
         self._evenings("40 evenings", self._tallies(evenings.evening, 40))
 
     def concrete(self) -> None:
-        self._evenings("behind concrete", self._tallies(evenings.evening, 4, is_concrete=True))
+        self._evenings("behind concrete", self._tallies(evenings.evening, 12, is_concrete=True))
 
     def things(self) -> None:
         header("occupied, with only a", *RIVALS)

@@ -20,8 +20,9 @@ from twlive.denoise.canvas import (
     side,
 )
 from twlive.denoise.correction import Correction, View
+from twlive.denoise.covariance import COVARIANCES
 from twlive.denoise.features import ACROSS, FEATURES, ORDERS, POOLS, SCENE
-from twlive.denoise.ghosts import ghost_features
+from twlive.denoise.ghosts import find_ghosts
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import brightest, restore_peak
 from twlive.denoise.trails import TRAITS
@@ -32,13 +33,13 @@ from twlive.support.arrays import Ints, Reals
 
 _OWN = TRAITS + 6 + 6
 """The numbers that describe a chip's trail, its heaviest neighbour and its look in this frame."""
-GATE_INPUTS = FEATURES + _OWN
+GATE_INPUTS = FEATURES + _OWN + 2 * COVARIANCES
 CHIP_INPUTS = 2 * CANVAS_PIXELS + GATE_INPUTS
 WEIGHTS = np.repeat(
-    np.array([1.0, 0.4, 0.25, 0.07, 0.3, 0.3], np.float32),
-    [CANVAS_PIXELS, CANVAS_PIXELS, SCENE, ORDERS, len(POOLS), _OWN],
+    np.array([1.0, 0.4, 0.25, 0.07, 0.3, 0.3, 0.3], np.float32),
+    [CANVAS_PIXELS, CANVAS_PIXELS, SCENE, ORDERS, len(POOLS), _OWN, 2 * COVARIANCES],
 )
-"""Of the integrated canvas, the raw one and the features' four runs. The solver's ridge
+"""Of the integrated canvas, the raw one and the features' five runs. The solver's ridge
 holds back a small input more, and the single orders are the noisiest."""
 
 LEAST_KEPT = 0.3
@@ -96,9 +97,10 @@ def find_chips(view: View) -> tuple[list[Chip], Ints]:
             min(live.tolist().count(False), 3),
         )
         values *= 1 / peak
-        features = values[GATED]
-        features[:FEATURES], features[FEATURES:] = trail.features, traits + looks
-        features[ACROSS] *= side(across)
+        values[GATED] = np.concatenate(
+            [trail.features, traits + looks, *trail.mirrored_covariances()]
+        )
+        values[GATED][ACROSS] *= side(across)
         chips.append(Chip(across, up, peak, size, raw_share, values))
     return chips, raw_owner
 
@@ -113,7 +115,7 @@ class GatedCorrection(Correction):
 
     def estimate(self, values: Reals) -> Reals:
         """Flat clear canvases, from (..., CHIP_INPUTS). Format 2 keeps all of the integrated."""
-        return values[..., INTEGRATED] + self.network(values * WEIGHTS)
+        return values[..., INTEGRATED] + self.network((values * WEIGHTS)[: self.network.inputs])
 
     def image(self, view: View) -> Reals:
         raw, (chips, raw_owner) = view.raw, find_chips(view)
@@ -140,7 +142,8 @@ class GatedCorrection(Correction):
 
     def _strength(self, chip: Chip) -> float:
         unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
-        return min(max(self.gate(chip.values[GATED]).item(), 2 * unseen, 0.0), 1.0)
+        wanted = self.gate(chip.values[GATED][: self.gate.inputs]).item()
+        return min(max(wanted, 2 * unseen, 0.0), 1.0)
 
     def _canvas(self, chip: Chip) -> Reals:
         """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
@@ -159,13 +162,11 @@ class ChipCorrection(GatedCorrection):
     ghost: Network
     """From a target's `ghost_features` to a score that is above 0 for a ghost."""
 
+    mends_faint = True
+
     def estimate(self, values: Reals) -> Reals:
         kept = np.minimum(np.maximum(self.trust(values[..., GATED]), 0), 1)
         return np.asarray(kept * values[..., INTEGRATED] + self.network(values * WEIGHTS))
 
     def ghosts(self, view: View) -> list[int]:
-        """The likeliest target always stays, since a ghost needs a source."""
-        if len(view.trails) < 2:
-            return []
-        scores = self.ghost(ghost_features(view.integrated.groups, view.trails))[:, 0].tolist()
-        return [group for group, score in enumerate(scores) if score > max(min(scores), 0)]
+        return find_ghosts(self.ghost, view)

@@ -1,7 +1,7 @@
 """What every kind of correction is given and answers, and the paper's own kind."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,10 +24,22 @@ class View(NamedTuple):
     at_site: bool
     """False if the model has a site part, and its wall is not there."""
 
+    def without(self, ghosts: list[int]) -> "View":
+        """Their scatterers go to the nearest of the groups that are left."""
+        if not ghosts:
+            return self
+        kept = [group for group in range(len(self.trails)) if group not in ghosts]
+        integrated, trails = self.integrated.with_only(kept), [self.trails[g] for g in kept]
+        raw = integrated if self.raw is self.integrated else self.raw
+        return self._replace(raw=raw, integrated=integrated, trails=trails)
+
 
 @dataclass(frozen=True, eq=False)
 class Correction:
     """This one changes nothing. A subclass's fields are its networks."""
+
+    mends_faint: ClassVar[bool] = False
+    """Whether it is also given echoes that are too faint to be a target."""
 
     def image(self, view: View) -> Reals:
         """(91, 37) float32, on the raw image's scale."""

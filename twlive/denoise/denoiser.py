@@ -1,17 +1,19 @@
 """Making the clean image and the targets from a frame's raw picture and its integrated one."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from twlive.denoise.correction import View
+from twlive.denoise.covariance import column_covariances
 from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
 from twlive.denoise.site import WallWatch, near_echoes
 from twlive.denoise.trails import Trails
 from twlive.imaging.picture import Picture
-from twlive.imaging.scatterers import MARGIN
+from twlive.imaging.scatterers import MARGIN, X, Z
 from twlive.ranging.faults import NO_MODEL, OTHER_WALL, SENSOR_MOVED, UNFAMILIAR
 from twlive.result import Target, Track
 from twlive.stage import Record, Stage
@@ -22,6 +24,8 @@ _SPECK_POWER = 1.4
 50,000 frames. More is someone too faint to be a target, who is left as they are."""
 _SPECK_SHARE = 0.5
 """A speck is as likely noise as not, so it is dimmed to this: dark, but not erased."""
+_FADING_S = 0.5
+"""So soon after a target, a speck is far more likely its echo than noise."""
 _ON_TRACK_M = 0.5
 """A target this near a track, in plan, may be that person's."""
 
@@ -40,9 +44,15 @@ class Denoiser:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._trails, self._wall = Trails(), WallWatch()
+        self._target_s = -math.inf
 
     def process(
-        self, raw: Picture, integrated: Picture, mono_ns: int, has_moved: bool = False
+        self,
+        raw: Picture,
+        integrated: Picture,
+        mono_ns: int,
+        has_moved: bool = False,
+        tracks: Sequence[Track] = (),
     ) -> Denoised:
         """`has_moved` says that the static echoes are not those of a site model's wall."""
         model = self.model
@@ -53,22 +63,31 @@ class Denoiser:
             if not raw.has_target:  # too faint for the networks, and only integration shows it
                 return Denoised(integrated.image, integrated.groups, flags)
             return Denoised(raw.image, integrated.groups, (*flags, UNFAMILIAR))
-        image, groups = model.correction.image(view), view.integrated.groups
+        found = view.integrated.groups
+        ghosts = _untracked(model.correction.ghosts(view), found, tracks)
+        view = view.without(ghosts)
+        image = model.correction.image(view)
         if model.site and view.at_site:
             image = model.site.corrected(image, view.integrated.image)
         elif not view.at_site and image is raw.image:
             flags += (UNFAMILIAR,)
-        if ghosts := model.correction.ghosts(view):
-            return Denoised(image, np.delete(groups, ghosts, axis=0), flags, groups[ghosts])
-        return Denoised(image, groups, flags)
+        if not len(integrated.groups):  # What is faint is drawn, but it is no target.
+            return Denoised(image, integrated.groups, flags)
+        return Denoised(image, view.integrated.groups, flags, found[ghosts])
 
     def observe(
         self, raw: Picture, integrated: Picture, mono_ns: int, has_moved: bool = False
     ) -> View | None:
-        """All that a frame does to the denoiser's memory. None if it has no target."""
-        if not len(integrated.groups):
-            return None
-        site, imaging = self.model.site, self.model.imaging
+        """All that a frame does to the denoiser's memory. None if it holds only noise."""
+        site, imaging, now_s = self.model.site, self.model.imaging, mono_ns / 1e9
+        if len(integrated.groups):
+            self._target_s = now_s
+        else:
+            faint = max(raw, integrated, key=_power)
+            least = 0 if 0 < now_s - self._target_s < _FADING_S else _SPECK_POWER
+            if not (self.model.correction.mends_faint and _power(faint) > least):
+                return None
+            integrated = faint.with_faint_groups()
         features, at_site = frame_features(integrated), not (site and has_moved)
         if site and at_site:
             equalised = site.equalised(integrated, imaging)
@@ -76,23 +95,30 @@ class Denoiser:
             if at_site and equalised is not integrated:
                 raw = integrated = equalised
                 features = frame_features(equalised)
-        trails = self._trails.process(integrated.groups, features, mono_ns / 1e9)
+        covariances = column_covariances(integrated.cube, integrated.groups)
+        trails = self._trails.process(integrated.groups, features, covariances, now_s)
         return View(raw, integrated, features, trails, imaging, at_site)
+
+
+def _power(picture: Picture) -> float:
+    return float(sum(margin**2 for margin in picture.scatterers[:, MARGIN].tolist()))
 
 
 def _without_target(raw: Picture, integrated: Picture) -> Reals:
     """The first picture to hold more than noise gives, or else the raw one, dimmed."""
     for picture in (raw, integrated):
-        if sum(margin**2 for margin in picture.scatterers[:, MARGIN].tolist()) > _SPECK_POWER:
+        if _power(picture) > _SPECK_POWER:
             return picture.image
     return raw.image * _SPECK_SHARE if len(raw.scatterers) else raw.image
 
 
-def _own_target(track: Track, targets: list[Target]) -> Target | None:
-    if track.x_m is None or track.z_m is None:
-        return None
-    apart_m, nearest = min((math.hypot(t.x_m - track.x_m, t.z_m - track.z_m), t) for t in targets)
-    return nearest if apart_m < _ON_TRACK_M else None
+def _untracked(ghosts: list[int], groups: Reals, tracks: Sequence[Track]) -> list[int]:
+    """The tracker knows better than a few frames do where people are, so each keeps a group."""
+    for track in tracks:
+        if ghosts and track.x_m is not None and track.z_m is not None:
+            apart_m = [math.hypot(g[X] - track.x_m, g[Z] - track.z_m) for g in groups.tolist()]
+            ghosts = [g for g in ghosts if apart_m[g] > min(*apart_m, _ON_TRACK_M)]
+    return ghosts
 
 
 class Denoising(Stage):
@@ -105,13 +131,9 @@ class Denoising(Stage):
         record.clean, groups, flags, ghosts = self._denoise(record)
         record.flags += flags
         if record.has_directions:
-            kept, dropped = ([Target(*g[:4]) for g in part.tolist()] for part in (groups, ghosts))
-            if dropped:  # The tracker knows better than one frame does where people are.
-                people = {_own_target(track, kept + dropped) for track in record.earlier_tracks}
-                kept += (target for target in dropped if target in people)
-                kept.sort(key=lambda target: -target.snr_db)
-            record.targets = tuple(kept)
-            record.ghosts = tuple(target for target in dropped if target not in kept)
+            record.targets, record.ghosts = (
+                tuple(Target(*group[:4]) for group in part.tolist()) for part in (groups, ghosts)
+            )
 
     def _denoise(self, record: Record) -> Denoised:
         raw, integrated, model = record.raw, record.steady, record.model
@@ -124,4 +146,5 @@ class Denoising(Stage):
         has_moved = SENSOR_MOVED in record.flags
         if model.site:
             has_moved |= model.site.misses_its_echo(near_echoes(record.profiles))
-        return self._denoiser.process(raw, integrated, record.frame.mono_ns, has_moved)
+        mono_ns, tracks = record.frame.mono_ns, record.earlier_tracks
+        return self._denoiser.process(raw, integrated, mono_ns, has_moved, tracks)

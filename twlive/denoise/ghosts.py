@@ -8,13 +8,33 @@ import math
 
 import numpy as np
 
+from twlive.denoise.correction import View
+from twlive.denoise.covariance import COVARIANCES
 from twlive.denoise.features import POOLS, SCENE
+from twlive.denoise.network import Network
 from twlive.denoise.trails import TRAITS, Trail
 from twlive.imaging.scatterers import Z
 from twlive.imaging.targets import MASS, POWER, SNR_DB, SPREAD_M
 from twlive.support.arrays import Reals
 
-GHOST_INPUTS = 6 + TRAITS + 3 * 12 + SCENE + len(POOLS)
+GHOST_INPUTS = 7 + TRAITS + 3 * 13 + SCENE + len(POOLS) + COVARIANCES
+_OLD_S = 8.0
+"""No training take is much longer."""
+_JUDGED_EVERY_S = 0.18
+"""Most features are means over longer than this."""
+
+
+def find_ghosts(network: Network, view: View) -> list[int]:
+    """The likeliest target always stays, since a ghost needs a source."""
+    trails = view.trails
+    if len(trails) < 2:
+        return []
+    if any(trail.seen_s - trail.judged_s > _JUDGED_EVERY_S for trail in trails):
+        answers = network(ghost_features(view.integrated.groups, trails))[:, 0].tolist()
+        for trail, score in zip(trails, answers, strict=True):
+            trail.ghost_score, trail.judged_s = score, trail.seen_s
+    bar = max(min(trail.ghost_score for trail in trails), 0)
+    return [group for group, trail in enumerate(trails) if trail.ghost_score > bar]
 
 
 def ghost_features(groups: Reals, trails: list[Trail]) -> Reals:
@@ -29,6 +49,7 @@ def ghost_features(groups: Reals, trails: list[Trail]) -> Reals:
             2 * trail.y_m,
             min(sum(other.range_m < trail.range_m for _, other in others), 3),
             min(sum(other[MASS] > group[MASS] for other, _ in others), 3),
+            math.log(1 + min(trail.age_s, _OLD_S)),
             *trail.traits(),
         ]
         for source in (
@@ -37,7 +58,8 @@ def ghost_features(groups: Reals, trails: list[Trail]) -> Reals:
             min(others, key=lambda other: abs(other[1].range_m - trail.range_m)),
         ):
             row += _beside(group, trail, *source)
-        rows.append(row + trail.features[:SCENE].tolist() + trail.features[-len(POOLS) :].tolist())
+        scene, pools = trail.features[:SCENE], trail.features[-len(POOLS) :]
+        rows.append(np.concatenate([row, scene, pools, trail.mirrored_covariances()[1]]))
     return np.array(rows, np.float32)
 
 
@@ -56,4 +78,5 @@ def _beside(group: list[float], trail: Trail, source: list[float], its: Trail) -
         6 * source[SPREAD_M] - 1,
         2 * min(abs(trail.range_m_s - its.range_m_s), 1.5),
         math.log(min(trail.sightings, 8) / min(its.sightings, 8)),
+        2 * math.tanh((trail.age_s - its.age_s) / 2),  # No ghost comes before its source.
     ]

@@ -41,6 +41,10 @@ class Network:
         if not (chained and self.b1.shape == sizes[1][1:] and self.b2.shape == sizes[3][1:]):
             raise ValueError("a network's weights do not fit together")
 
+    @property
+    def inputs(self) -> int:
+        return len(self.in_basis)
+
     def __call__(self, inputs: Reals) -> Reals:
         """(..., outputs) from (..., inputs)."""
         hidden = activate(self.activation, inputs @ self.in_basis @ self.w1 + self.b1)

@@ -15,6 +15,7 @@ import safetensors.numpy
 from twlive.denoise.canvas import CANVAS_PIXELS
 from twlive.denoise.chips import CHIP_INPUTS, GATE_INPUTS, ChipCorrection, GatedCorrection
 from twlive.denoise.correction import Autoencoder, Correction
+from twlive.denoise.covariance import COVARIANCES
 from twlive.denoise.features import FEATURES, SCENE
 from twlive.denoise.ghosts import GHOST_INPUTS
 from twlive.denoise.legacy import PATCH_INPUTS, PATCH_PIXELS, PatchCorrection
@@ -44,7 +45,10 @@ _CORRECTIONS: dict[type[Correction], dict[str, tuple[int, int]]] = {
         "ghost": (GHOST_INPUTS, 1),
     },
     Autoencoder: {"plain": (_PIXELS, _PIXELS)},
-    GatedCorrection: {"figure_gate": (GATE_INPUTS, 1), "figure": (CHIP_INPUTS, CANVAS_PIXELS)},
+    GatedCorrection: {
+        "figure_gate": (GATE_INPUTS - 2 * COVARIANCES, 1),
+        "figure": (CHIP_INPUTS - 2 * COVARIANCES, CANVAS_PIXELS),
+    },
     PatchCorrection: {"gate": (FEATURES, 1), "general": (PATCH_INPUTS, PATCH_PIXELS)},
     Correction: {},
 }
@@ -160,7 +164,7 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
         weights = {key: tensor(f"{part}.{name}") for key, name in _TENSORS.items()}
         found = Network(label[part]["activation"], **weights)
         is_known = found.activation in get_args(Activation)
-        if not is_known or (len(found.in_basis), len(found.b2)) != ends:
+        if not is_known or (found.inputs, len(found.b2)) != ends:
             raise ValueError(f"the {part} network is of an unknown kind")
         return found
 

@@ -9,6 +9,9 @@ and need not be a person.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from twlive.denoise.canvas import side
 from twlive.support.arrays import Reals
 
 # Stored models were trained with these, so they must not change.
@@ -30,6 +33,9 @@ class Trail:
     y_m: float
     range_m: float
     features: Reals
+    """The frame's, smoothed."""
+    covariances: Reals
+    """(2, COVARIANCES): this frame's, and smoothed."""
     seen_s: float
     sightings: int = 1
     age_s: float = 0.0
@@ -37,11 +43,18 @@ class Trail:
     range_m_s: float = 0.0
     jitter: float = 0.0
     """The mean miss of `across`'s predictions."""
+    ghost_score: float = 0.0
+    judged_s: float = -math.inf
+    """When the ghost network gave that."""
 
     @property
     def up(self) -> float:
         """The direction cosine, y over range."""
         return min(max(self.y_m / self.range_m, -0.9), 0.9)
+
+    def mirrored_covariances(self) -> Reals:
+        """As its canvas is."""
+        return self.covariances[:, :: int(side(self.across))]
 
     def traits(self) -> tuple[float, ...]:
         """Where it is, how long it has been seen and how it moves, each with a spread near 1."""
@@ -76,13 +89,17 @@ class Trails:
     def __init__(self) -> None:
         self._trails: list[Trail] = []
 
-    def process(self, groups: Reals, features: Reals, now_s: float) -> list[Trail]:
+    def process(
+        self, groups: Reals, features: Reals, covariances: Reals, now_s: float
+    ) -> list[Trail]:
         """Each group's trail, brought up to date. The strongest group chooses first."""
         free = [t for t in self._trails if 0 < now_s - t.seen_s < _FORGET_S]
         taken = []
-        for x_m, y_m, z_m in groups[:, :3].tolist():
+        for (x_m, y_m, z_m), own in zip(groups[:, :3].tolist(), covariances, strict=True):
             range_m = math.hypot(x_m, y_m, z_m)
-            sighting = Trail(x_m / range_m, y_m, range_m, features.copy(), now_s)
+            sighting = Trail(
+                x_m / range_m, y_m, range_m, features.copy(), np.array([own, own]), now_s
+            )
             misses = [self._miss(trail, sighting) for trail in free]
             if misses and min(misses) < 1:
                 sighting = self._extend(free.pop(misses.index(min(misses))), sighting)
@@ -119,6 +136,8 @@ class Trails:
         trail.jitter += recent * (abs(miss) - trail.jitter)
         trail.range_m_s += recent * ((new.range_m - trail.range_m) / elapsed_s - trail.range_m_s)
         trail.features += recent * (new.features - trail.features)
+        new.covariances[1] = recent * new.covariances[0] + (1 - recent) * trail.covariances[1]
+        trail.covariances = new.covariances
         trail.y_m += share(_HEIGHT_S) * (new.y_m - trail.y_m)
         trail.range_m, trail.seen_s = new.range_m, new.seen_s
         trail.age_s += elapsed_s

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from twlive.imaging.cube import Cube, Detector
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import AMPLITUDE, MARGIN, X, Y, Z, find_scatterers
@@ -41,6 +43,18 @@ class Picture:
     def with_groups(self, groups: Reals) -> Self:
         """The same picture, with its groups moved."""
         return replace(self, _grouping=(groups, self.owner))
+
+    def with_only(self, kept: list[int]) -> Self:
+        """The same picture, in which the other groups' scatterers have no owner."""
+        renumbered = np.full(len(self.groups) + 1, -1)
+        renumbered[kept] = range(len(kept))
+        return replace(self, _grouping=(self.groups[kept], renumbered[self.owner]))
+
+    def with_faint_groups(self) -> Self:
+        """The same picture, in which any scatterer may start a group."""
+        confirmed = self.scatterers.copy()
+        confirmed[:, MARGIN] += CONFIRMATION
+        return replace(self, _grouping=find_groups(confirmed))
 
     def _grouped(self) -> tuple[Reals, Ints]:
         self._grouping = self._grouping or find_groups(self.scatterers)

@@ -57,6 +57,8 @@ class SolverSettings:
     input_rank: int = 200
     output_rank: int = 200
     seed: int = 0
+    is_clipped: bool = False
+    """Whether the one output is a label, so that going past an end of its range is no error."""
 
 
 class Iteration(NamedTuple):
@@ -169,6 +171,7 @@ class _Solver:
     ) -> None:
         """`fitted` and `judged` are each row's share of the objective and of the held-out error."""
         self.x, self.y, self.fitted, self.judged, self.settings = x, y, fitted, judged, settings
+        self.ends = y.min(), y.max()
         # A sigmoid is a tanh of half the input and half the output, and is scaled to match.
         self.stretch = 2.0 if settings.activation == "sigmoid" else 1.0
         self.decay = settings.ridge_in / settings.coupling * self.stretch**4
@@ -229,7 +232,10 @@ class _Solver:
             x, share = self.x[part], self.fitted[part]
             weighted_sums = x @ self.w1
             active = activate(settings.activation, weighted_sums)
-            residual = self.y[part] - active @ w2 - bias
+            answer = active @ w2 + bias
+            if settings.is_clipped:
+                self._relax(part, answer)
+            residual = self.y[part] - answer
             squared_errors = _squared_norms(residual)
             error += float(share @ squared_errors)
             held_out_error += float(self.judged[part] @ squared_errors)
@@ -246,6 +252,12 @@ class _Solver:
             pull_on_w1 += (x * share[:, None]).T @ wanted
         self.back = back
         return _Sums(error, held_out_error, primal, pull_on_w1)
+
+    def _relax(self, part: slice, answer: Reals) -> None:
+        """A row that wants an end of the range is content with whatever lies past it."""
+        y, (lowest, highest) = self.y[part], self.ends
+        np.copyto(y, np.minimum(answer, lowest), where=y <= lowest)
+        np.copyto(y, np.maximum(answer, highest), where=y >= highest)
 
     def _step_w1(self, pull: Reals, overshot: bool) -> Reals:
         """Returns the step. An overshoot drops the momentum, and shortens steps for a while."""

@@ -88,12 +88,11 @@ def replay(
             if look.is_first or example.take != take:
                 take, denoisers = example.take, [Denoiser(model) for model in models]
             raw = integrated = form_picture(look.steady, imaging).with_groups(look.groups)
-            # Only the integrated picture leaves a trace in a denoiser.
-            if (is_last := look is example.looks[-1]) and look.raw is not look.steady:
+            if look.raw is not look.steady:
                 raw = form_picture(look.raw, imaging)
             moved = (bool(m.site and m.site.misses_its_echo(look.near)) for m in models)
             shown = [Shown(raw, integrated, look.mono_ns, has_moved) for has_moved in moved]
-            if is_last:
+            if look is example.looks[-1]:
                 yield list(zip(denoisers, shown, strict=True))
             else:
                 for denoiser, frame in zip(denoisers, shown, strict=True):

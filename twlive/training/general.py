@@ -1,13 +1,14 @@
 """The models that ship: one for any wall, and the paper's plain one."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from twlive.denoise.chips import GATED, INTEGRATED, RAW, WEIGHTS, ChipCorrection
 from twlive.denoise.correction import Autoencoder
-from twlive.denoise.features import FEATURES
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
@@ -17,29 +18,34 @@ from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, images, with_target
 from twlive.training.metrics import to_peak
 from twlive.training.progress import on_all_cores, solver_log
-from twlive.training.rows import Rows, fit_distribution, make_rows
+from twlive.training.rows import ChipRows, GhostRows, chip_rows, fit_distribution, ghost_rows
 from twlive.training.subspace import blocks
 from twlive.training.synthetic import (
-    HARD_MIX,
+    LOSSY,
     MILD,
     SCENES_PER_SITE,
     TRAINING_MIX,
+    glimpse_examples,
+    lasting_examples,
+    mirrored_examples,
     settled_examples,
     training_examples,
 )
 
 CORRECTION = SolverSettings(
-    256, coupling=0.02, ridge_in=3e-6, ridge_out=8e-3, iterations=60, input_rank=160, output_rank=64
+    512, coupling=0.02, ridge_in=5e-7, ridge_out=3e-3, iterations=90, input_rank=160, output_rank=64
 )
-GATE = SolverSettings(32, ridge_out=3e-3, iterations=80)
-GHOST = SolverSettings(96, ridge_in=1e-6, ridge_out=1e-3, iterations=200)
+GATE = SolverSettings(48, ridge_out=3e-3, iterations=80)
+GHOST = SolverSettings(128, ridge_in=4e-6, ridge_out=1e-3, iterations=200, is_clipped=True)
 PAPER = SolverSettings(
     1500, "sigmoid", ridge_out=1e-3, iterations=30, input_rank=128, output_rank=128
 )
 
-_HARM, _HARM_IF_STILL = 10.0, 40.0
+_HARM, _HARM_IF_STILL = 16.0, 30.0
 """How much more an error counts in the gate's training where the wall is mild or absent. Someone
 still gives the same features in every frame, so a mistake about them lasts."""
+_HARM_IF_LOSSY = 4.0
+"""The same for someone still behind a lossy wall, whom integration alone shows well."""
 _SHUT, _OPEN = 0.25, 0.7
 """The gate's estimate of the best strength at which it starts to open, and at which it is wide."""
 _SOUND = 0.06
@@ -48,26 +54,29 @@ _MOST_AT_STAKE = 0.3
 """As an NMSE. No chip counts for more in the gate's training."""
 _RUINED = 0.3
 """The estimate is taught to keep nothing of an integrated canvas that has this NMSE."""
-_SURE = 0.65
+_SURE = 0.57
 """A target is dropped from this chance that it is a ghost. Losing someone is the worse mistake."""
 _HAZE = 0.008
 """A mean over all the chips that might be true is faintly lit everywhere. This comes off."""
 _HELD_OUT = 11
 """One site in this many is not fitted. It tells the solver when to stop."""
-_SITES_PER_JOB = 48
+_LOSSY_SHARE = 0.1
+_SITES_PER_JOB = 51
 _BLANK = Model(WALABOT_PRO)
+
+Rows = TypeVar("Rows", GhostRows, ChipRows)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    scenes: int = 67_680
-    """Frames with a known answer, besides those of the long takes."""
+    scenes: int = 136_000
+    """Frames with a known answer, besides the glimpses and those of the long takes."""
     seed: int = 0
     mix: tuple[str, ...] = TRAINING_MIX
 
     def family(self, site: int) -> str:
-        """The last fifth of the sites have the hardest walls."""
-        mix = self.mix if site * SCENES_PER_SITE < 0.8 * self.scenes else HARD_MIX
+        """The last sites have lossy walls."""
+        mix = self.mix if site * SCENES_PER_SITE < (1 - _LOSSY_SHARE) * self.scenes else LOSSY
         return mix[site % len(mix)]
 
     def jobs(self) -> list[range]:
@@ -75,32 +84,45 @@ class Recipe:
         return [sites[start : start + _SITES_PER_JOB] for start in sites[::_SITES_PER_JOB]]
 
     def examples(self, sites: range) -> list[Example]:
-        """Long takes are costly, so only every third site has one."""
-        jobs = [(training_examples, i) for i in sites]
-        jobs += [(settled_examples, i) for i in sites if i % 3 == 0]
-        return [example for make, i in jobs for example in make(i, self.family(i), self.seed)]
+        """Long takes are costly, so only some sites have one."""
+        settled = [site for site in sites if site % 3 == 0 or self.family(site) in LOSSY]
+        return self._each(training_examples, [*sites]) + self._each(settled_examples, settled)
+
+    def ghost_rows(self, sites: range) -> GhostRows:
+        lasting = self._each(lasting_examples, [site for site in sites if site % 2])
+        mirrored = self._each(mirrored_examples, [site for site in sites if site % 4 == 0])
+        return ghost_rows(self.examples(sites) + lasting + mirrored)
+
+    def chip_rows(self, ghost: Network, sites: range) -> ChipRows:
+        return chip_rows(self.examples(sites) + self._each(glimpse_examples, [*sites]), ghost)
+
+    def _each(
+        self, make: Callable[[int, str, int], list[Example]], sites: list[int]
+    ) -> list[Example]:
+        return [example for site in sites for example in make(site, self.family(site), self.seed)]
 
 
-def simulate_rows(recipe: Recipe) -> Rows:
-    parts = on_all_cores(partial(_rows, recipe), recipe.jobs(), "Simulating")
-    return Rows(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _rows(recipe: Recipe, sites: range) -> Rows:
-    return make_rows(recipe.examples(sites), _BLANK)
-
-
-def fit_general(recipe: Recipe, rows: Rows) -> Model:
+def fit_general(recipe: Recipe) -> Model:
+    """The ghost network comes first, since it decides which chips there are."""
+    ghost = fit_ghost(_simulate(recipe.ghost_rows, recipe))
+    rows = _simulate(partial(recipe.chip_rows, ghost), recipe)
+    families = np.array([recipe.family(site) for site in rows.takes.tolist()])
+    mild, spared = np.isin(families, MILD), np.isin(families, LOSSY) & rows.is_still
+    rows = rows._replace(weights=rows.weights * np.where(spared, _HARM_IF_LOSSY, 1))
     trust = fit_trust(rows)
     network, estimates = fit_correction(rows, trust)
-    mild = np.array([recipe.family(site) in MILD for site in rows.takes.tolist()])
     solvers = {"correction": asdict(CORRECTION), "gate": asdict(GATE), "ghost": asdict(GHOST)}
     return replace(
         _BLANK,
-        correction=ChipCorrection(fit_gate(rows, estimates, mild), network, trust, fit_ghost(rows)),
-        distribution=fit_distribution(rows.values[:, GATED].astype(np.float32), slack=0.1),
+        correction=ChipCorrection(fit_gate(rows, estimates, mild), network, trust, ghost),
+        distribution=fit_distribution(rows.values[:, GATED].astype(np.float32), slack=0.3),
         recipe=asdict(recipe) | solvers,
     )
+
+
+def _simulate(make: Callable[[range], Rows], recipe: Recipe) -> Rows:
+    parts = list(on_all_cores(make, recipe.jobs(), "Simulating"))
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _fit(
@@ -110,7 +132,13 @@ def _fit(
     return fit_network(inputs, outputs, solver, log, weights=weights, held_out=held_out).network
 
 
-def fit_trust(rows: Rows) -> Network:
+def fit_ghost(rows: GhostRows) -> Network:
+    """Least squares on labels of 0 and 1 gives the chance that a target is a ghost."""
+    scores = (rows.is_ghost[:, None] - _SURE).astype(np.float32)
+    return _fit("Ghosts", GHOST, rows.inputs, scores, np.ones(len(scores)), rows.takes)
+
+
+def fit_trust(rows: ChipRows) -> Network:
     """From a chip's features to how sound its integrated canvas is, from 0 to 1."""
     canvas, clear = rows.values[:, INTEGRATED].astype(np.float32), rows.clear.astype(np.float32)
     error = ((canvas - clear) ** 2).sum(axis=1) / ((clear**2).sum(axis=1) + 1e-3)
@@ -118,23 +146,20 @@ def fit_trust(rows: Rows) -> Network:
     return _fit("Trust", GATE, rows.values[:, GATED], sound, rows.weights, rows.takes)
 
 
-def fit_correction(rows: Rows, trust: Network) -> tuple[Network, Reals]:
+def fit_correction(rows: ChipRows, trust: Network) -> tuple[Network, Reals]:
     """The network that adds what the trusted share of a canvas lacks, and each row's estimate."""
     kept = np.clip(trust(rows.values[:, GATED]), 0, 1) * rows.values[:, INTEGRATED]
-    # Most rows are of faint ghosts, which weigh little. A sample of those stands for them all.
-    weights = np.maximum(rows.weights, np.median(rows.weights[rows.is_brightest]) / 2)
-    some = np.random.default_rng(0).random(len(weights)) * weights < rows.weights
-    inputs, wanted = rows.values[some] * WEIGHTS, rows.clear[some] - kept[some]
-    network = _fit("Correction", CORRECTION, inputs, wanted, weights[some], rows.takes[some])
+    inputs = rows.values * WEIGHTS
+    network = _fit("Correction", CORRECTION, inputs, rows.clear - kept, rows.weights, rows.takes)
     network = replace(network, b2=network.b2 - _HAZE)
     for part in blocks(len(kept)):
-        kept[part] = np.maximum(kept[part] + network(rows.values[part] * WEIGHTS), 0)
+        kept[part] = np.maximum(kept[part] + network(inputs[part]), 0)
     for row in np.flatnonzero(rows.is_brightest):
         restore_peak(kept[row])
     return network, kept
 
 
-def fit_gate(rows: Rows, estimates: Reals, mild: Bools) -> Network:
+def fit_gate(rows: ChipRows, estimates: Reals, mild: Bools) -> Network:
     """From a chip's features to the strength that leaves the least error.
 
     With `change` from the raw canvas to the estimate, the error at a strength s is
@@ -145,21 +170,10 @@ def fit_gate(rows: Rows, estimates: Reals, mild: Bools) -> Network:
     stakes = (change**2).sum(axis=1) + 1e-6
     best = np.clip((change * wanted).sum(axis=1) / stakes, -1, 2)
     best *= ~mild | ((wanted**2).sum(axis=1) * rows.weights > _SOUND)
-    # By `Trail.traits`: seen before, and moving under 0.2 m/s along the beam and 0.3 across.
-    along, across, _, seen_before = features[:, FEATURES + 6 : FEATURES + 10].T
-    is_still = (seen_before > 0) & (along < 2 * 0.2) & (across < 2 * 0.3)
-    harm = np.where(mild, np.where(is_still, _HARM_IF_STILL, _HARM), 1)
+    harm = np.where(mild, np.where(rows.is_still, _HARM_IF_STILL, _HARM), 1)
     weights = np.minimum(stakes * rows.weights, _MOST_AT_STAKE) * harm
     strengths = (best[:, None] - _SHUT) / (_OPEN - _SHUT)
     return _fit("Gate", GATE, features, strengths, weights, rows.takes)
-
-
-def fit_ghost(rows: Rows) -> Network:
-    """Least squares on labels of 0 and 1 gives the chance that a target is a ghost."""
-    some = rows.ghost_inputs.any(axis=1)
-    scores = (rows.is_ghost[some, None] - _SURE).astype(np.float32)
-    weights = np.ones(len(scores))
-    return _fit("Ghosts", GHOST, rows.ghost_inputs[some], scores, weights, rows.takes[some])
 
 
 def fit_plain(recipe: Recipe) -> Model:

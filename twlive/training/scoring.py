@@ -115,7 +115,7 @@ class Trial:
             }
         answered: dict[str, Sequence[Picture | Denoised]] = {INPUT: self._raw, **self._denoised}
         for name, answers in answered.items():
-            located = np.array([*map(_locate, self._places_m(), answers)])
+            located = np.array([*map(locate, self._places_m(), (each.groups for each in answers))])
             for measure, values in zip(("found", "position_m", "extra"), located.T, strict=True):
                 scores.setdefault(measure, {})[name] = values
         scores["unfamiliar"] = {
@@ -154,13 +154,13 @@ class Trial:
         return erased
 
 
-def _locate(places_m: Reals, answer: Picture | Denoised) -> tuple[float, float, float]:
+def locate(places_m: Reals, targets: Reals) -> tuple[float, float, float]:
     """The share of people found, their mean miss, and whether there are extra targets."""
-    apart_m = np.linalg.norm(places_m[:, None] - answer.groups[:, [X, Z]], axis=-1)
+    apart_m = np.linalg.norm(places_m[:, None] - targets[:, [X, Z]], axis=-1)
     misses_m = apart_m[linear_sum_assignment(apart_m)]
     found_m = misses_m[misses_m < FOUND_M]
     miss_m = float(found_m.mean()) if len(found_m) else np.nan
-    return len(found_m) / len(places_m), miss_m, float(len(answer.groups) > len(places_m))
+    return len(found_m) / len(places_m), miss_m, float(len(targets) > len(places_m))
 
 
 def _best_scale_nmse(answer: Reals, truth: Reals) -> Reals:

@@ -1,7 +1,7 @@
 """Simulated examples, as varied as we can make them: single frames, still people and walkers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -9,14 +9,18 @@ import numpy as np
 from numpy.random import Generator
 
 from twlive.calibration.state import Calibration
+from twlive.denoise.model import Model
+from twlive.imaging.picture import form_picture
+from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import IMAGING, Chain, Setup
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS
 from twlive.sensor.frame import Frame
-from twlive.simulation.bodies import FLOOR_Y_M, LYING, SITTING, Body, Person, Reflector
+from twlive.simulation.bodies import FLOOR_Y_M, LYING, SITTING, Body, Person, Reflector, Scatterers
 from twlive.simulation.fdtd.walabot import full_wave_wall
 from twlive.simulation.flaws import Flaws
 from twlive.simulation.hardware import SWEEP_S, Hardware, random_hardware
+from twlive.simulation.motion import Times
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Room, Scene, random_people, random_room
 from twlive.simulation.things import Chair, Fan, Pet
@@ -34,29 +38,47 @@ FULL_WAVE = "full-wave"
 FAMILIES = (*WALL_FAMILIES, FULL_WAVE)
 MILD = ("none", "glass", "wood", "plasterboard")
 UNEVEN = ("rough", "studs", "rebar", "hollow-block", FULL_WAVE)
-TRAINING_MIX = (*MILD, "brick", *["rough"] * 7, "studs", "studs", "rebar", FULL_WAVE)
-HARD_MIX = (*["hollow-block"] * 4, "rebar", FULL_WAVE)
-"""Walls that throw grating lobes. Concrete is never trained on."""
+TRAINING_MIX = (*MILD, "brick", *["rough"] * 4, *UNEVEN[1:] * 2)
+LOSSY = ("brick", "concrete")
+"""Even walls that absorb much, so that a faint echo is not always a distorted one."""
 
 _SINGLES, _STILL, _WALKING = 12, 4, 8
 SCENES_PER_SITE = _SINGLES + _STILL + _WALKING
 """The examples that `training_examples` gives."""
+_GLIMPSES = 48
+_INTEGRATION_DB = 16.0
+"""The most that integration lowers the noise."""
 
-_FULL_WAVE_SEEDS = {"training": range(1000, 1020), "validation": range(100, 106), "test": range(12)}
+_FULL_WAVE_SEEDS = {"training": range(1000, 1060), "validation": range(100, 106), "test": range(12)}
 """Each wall takes seconds to make, so they are few."""
 _full_wave_wall = lru_cache(maxsize=64)(full_wave_wall)
 
 _SEATED, _LYING = 0.2, 0.05
 """The shares of still people."""
 _BARE_ROOMS = 0.25
-_CASTS = {(1, 0): 0.68, (2, 0): 0.15, (3, 0): 0.02, (1, 1): 0.1, (0, 1): 0.03, (0, 2): 0.02}
+_CASTS = {(1, 0): 0.55, (2, 0): 0.18, (3, 0): 0.02, (1, 1): 0.2, (0, 1): 0.02, (0, 2): 0.03}
 """The share of the training scenes that have so many people, and so many things."""
+
+
+@dataclass(frozen=True)
+class _MirrorImage:
+    """A ghost by two bounces alone, as when the paths with one bounce miss a mirror's edge."""
+
+    person: Person
+    wall_x_m: float
+    amplitude: float
+
+    def scatterers(self, time_s: Times) -> Scatterers:
+        points_m, reflectivity = self.person.scatterers(time_s)
+        mirrored_m = points_m * (-1, 1, 1) + (2 * self.wall_x_m, 0, 0)
+        return Scatterers(mirrored_m, self.amplitude * reflectivity)
 
 
 class Site:
     """One board and room, with a wall and without it. Only behind the wall has it a sweep."""
 
-    def __init__(self, rng: Generator, family: str, split: Split) -> None:
+    def __init__(self, rng: Generator, family: str, split: Split, quieter_db: float = 0.0) -> None:
+        """The wall's radar has `quieter_db` less noise than the clear one."""
         self._rng, self._split = rng, split
         wall: Wall | None
         if family == FULL_WAVE:
@@ -68,10 +90,14 @@ class Site:
         scene = Scene((), wall, room, SensorPose(height_m=height_m))
         self.lift_m = -FLOOR_Y_M - height_m
         """What turns the scene's y into the sensor's."""
-        self.walled = Radar(scene, board, hardware)
+        self.walled = Radar(
+            scene, board, replace(hardware, noise_db=hardware.noise_db - quieter_db)
+        )
         self.clear = Radar(replace(scene, wall=None), board, replace(hardware, sweep_s=0.0), take=1)
         self._behind, self._open = (
-            Chain(Setup(radar.sensor, Calibration(radar.background())), stages=IMAGING)
+            Chain(
+                Setup(radar.sensor, Calibration(radar.background())), Model(radar.sensor), IMAGING
+            )
             for radar in (self.walled, self.clear)
         )
 
@@ -88,20 +114,32 @@ class Site:
         return (*drawn[:people], *(self._thing(*each.route_m[0]) for each in drawn[people:]))
 
     def examples(
-        self, bodies: tuple[Body, ...], times_s: Reals, scored: Sequence[int], take: int
+        self,
+        bodies: tuple[Body, ...],
+        times_s: Reals,
+        scored: Sequence[int],
+        take: int,
+        late: int = 0,
     ) -> Iterator[Example]:
-        """One continuous take, with an example for each of its `scored` frames."""
+        """One continuous take, with an example for each of its `scored` frames.
+
+        The first body is missing from the first `late` frames.
+        """
         times_s = times_s + self._rng.uniform(0, 3600)
+        sweeps = [*self.walled.sweeps(times_s[late:], bodies)]
+        if late:
+            sweeps = [*self.walled.sweeps(times_s[:late], bodies[1:]), *sweeps]
         self._behind.reset()
         looks = [
             Look.of(self._behind.run(Frame(0, 0, round(time_s * 1e9), tones)))
-            for time_s, tones in zip(times_s, self.walled.sweeps(times_s, bodies), strict=True)
+            for time_s, tones in zip(times_s, sweeps, strict=True)
         ]
         captures = 1 if self._split == "training" else 2
         truths = [self.clear.sweeps(times_s[list(scored)], bodies) for _ in range(captures)]
+        real = [body for body in bodies if not isinstance(body, _MirrorImage)]
         for start, end, *tones in zip((-1, *scored), scored, *truths, strict=False):
             clear, *again = map(self._alone, tones)
-            places_m = np.array([_place_m(body, times_s[end]) for body in bodies]).reshape(-1, 2)
+            places_m = np.array([place_m(body, times_s[end]) for body in real]).reshape(-1, 2)
             own = tuple(looks[start + 1 : end + 1])
             yield Example(
                 own, clear.raw, clear.near, take, again[0].raw if again else None, places_m
@@ -134,7 +172,7 @@ class Site:
         return things[rng.integers(len(things))]
 
 
-def _place_m(body: Body, time_s: float) -> Reals:
+def place_m(body: Body, time_s: float) -> Reals:
     """(x, z)."""
     if isinstance(body, Person):
         return body.place(time_s)[0]
@@ -195,5 +233,47 @@ def settled_examples(index: int, family: str, seed: int = 0) -> list[Example]:
     """People who have been still for so many frames that integration has done all that it can."""
     rng = np.random.default_rng([SPLITS.index("training"), seed, index, 1])
     site = Site(rng, family, "training")
-    people = site.people(1 + (rng.random() < 0.2))
-    return list(site.examples(people, np.arange(56) / 20, range(35, 56, 4), index))
+    bodies = site.cast(*rng.choice(list(_CASTS), p=list(_CASTS.values())))
+    return list(site.examples(bodies, np.arange(56) / 20, range(35, 56, 4), index))
+
+
+def lasting_examples(index: int, family: str, seed: int = 0) -> list[Example]:
+    """Ten seconds at a low rate. In half of those with several bodies, one comes after the rest."""
+    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 3])
+    site = Site(rng, family, "training")
+    people, things = rng.choice(list(_CASTS), p=list(_CASTS.values()))
+    bodies = site.cast(people, things, walking=rng.random() < 0.25)
+    late = int(rng.integers(4, 20)) * (len(bodies) > 1 and rng.random() < 0.5)
+    return list(site.examples(bodies, np.arange(40) / 4, range(late + 3, 40, 6), index, late))
+
+
+def mirrored_examples(index: int, family: str, seed: int = 0) -> list[Example]:
+    """Lone frames and one take, each of someone beside a mirror."""
+    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 4])
+    site, examples = Site(rng, family, "training"), list[Example]()
+    for frames in (1, 1, 1, 1, 1, 1, 12):
+        (person,) = site.people(1, walking=frames > 1 and rng.random() < 0.5)
+        side = rng.choice([-1, 1])
+        wall_x_m = side * (max(side * x_m for x_m, _ in person.route_m) + rng.uniform(0.5, 1.6))
+        bodies = person, _MirrorImage(person, wall_x_m, rng.uniform(0.15, 0.5))
+        examples += site.examples(bodies, np.arange(frames) / 5, range(0, frames, 5), index)
+    return examples
+
+
+def glimpse_examples(index: int, family: str, seed: int = 0) -> list[Example]:
+    """Many lone frames of one person. With less noise, each stands for a take of someone still,
+    at a tenth of its cost."""
+    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 2])
+    quieter_db = max(rng.uniform(-_INTEGRATION_DB / 2, _INTEGRATION_DB), 0)
+    examples = Site(rng, family, "training", quieter_db).singles(_GLIMPSES, index)
+    return [_in_louder_floors(example, quieter_db) for example in examples]
+
+
+def _in_louder_floors(example: Example, louder_db: float) -> Example:
+    """An integrated picture keeps the noise floor of a single frame as its unit."""
+    gain, cube = np.float32(10 ** (-louder_db / 20)), example.steady
+    cube = cube._replace(waves=gain * cube.waves, thresholds=gain * cube.thresholds)
+    groups = form_picture(cube, ImagingSettings()).groups
+    return example._replace(
+        looks=(example.looks[0]._replace(raw=cube, steady=cube, groups=groups),)
+    )
