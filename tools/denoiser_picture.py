@@ -14,7 +14,7 @@ from twlive.training.metrics import to_peak
 from twlive.training.scoring import INPUT, Trial
 from twlive.training.suite import Case, suite_examples
 
-SITES = range(24)
+SITES = range(60)
 OUTPUT = Path("docs/images/denoiser.png")
 
 

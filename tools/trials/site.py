@@ -21,7 +21,7 @@ from twlive.training.site import fit_site
 from twlive.training.synthetic import UNEVEN, Site
 from twlive.training.verdict import Verdict
 
-WALLS_PER_FAMILY = 2
+WALLS_PER_FAMILY = 4
 BLANK = Model(WALABOT_PRO)
 MISPLACED_M = 0.03
 """RMS error of a pose's place when it is repeated."""

@@ -26,8 +26,6 @@ LONGEST_GAP_S = 32.0
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
 _BREATHING_EVERY_S = 4.0
-_SEEN_LATELY_S = 2.5
-"""Longer than from one scan to the next."""
 
 _blas = cache(ThreadpoolController)
 
@@ -119,7 +117,7 @@ class People(Stage):
             person.id: (person, still_s)
             for person in self._tracker.people
             if (still_s := min(now_s - person.moved_s, known_s)) >= _STILL_S
-            and now_s - person.seen_s < _SEEN_LATELY_S
+            and not self._tracker.unseen_s(person)
         }
         self._breathing = {
             id_: self._breathing.get(id_) or BreathMeter(history.beams.wavelength_m)
@@ -140,7 +138,6 @@ class People(Stage):
         vx_m_s, _, vz_m_s = pose.turned((kalman.vx_m_s, 0.0, kalman.vz_m_s))
         is_placed = bool(self._history and self._history.beams.has_directions)
         breathing = self._breathing.get(person.id) if is_timed else None
-        unseen_s = now_s - person.seen_s
         return Track(
             person.id,
             x_m if is_placed else None,
@@ -150,7 +147,7 @@ class People(Stage):
             vz_m_s if is_placed and is_timed else None,
             person.last.snr_db,
             now_s - person.born_s,
-            unseen_s if unseen_s > _SEEN_LATELY_S else 0.0,
+            self._tracker.unseen_s(person),
             math.hypot(x_m, y_m, z_m),
             "moving" if person.is_moving else "still",
             breathing.per_minute if breathing else None,

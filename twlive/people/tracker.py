@@ -50,6 +50,8 @@ LOST_S, LOST_M = 30.0, 3.0
 """Someone new may be a person who was lost on the move up to so long ago, and so far away."""
 COAST_S = 1.0
 """A walker who is missed is predicted for this long."""
+SEEN_LATELY_S = 1.5
+"""This forgives one scan."""
 _SUREST = 0.995
 """No single scan is believed beyond this, either way."""
 
@@ -131,6 +133,11 @@ class Tracker:
     def is_calm(self) -> bool:
         """Whether the room has been watched for long, and everyone in it has settled."""
         return max([self._unwatched, *(track.restless for track in self.tracks)]) < SETTLED
+
+    def unseen_s(self, track: TrackState) -> float:
+        """0, unless a scan has missed them and they have not been seen lately."""
+        since_s = self._now_s - track.seen_s
+        return since_s if track.seen_s < self._scanned_s and since_s > SEEN_LATELY_S else 0.0
 
     def use_room(self, room: Room) -> None:
         """Everyone stays where the sensor sees them, wherever that now is on the plan."""
