@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
-from twlive.denoise.canvas import draw, paste
+from twlive.denoise.canvas import centre_across, draw, paste
 from twlive.denoise.covariance import column_covariances
 from twlive.denoise.denoiser import Denoiser
 from twlive.denoise.model import Model
@@ -32,6 +32,8 @@ from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.training.metrics import nmse, to_peak
+from twlive.training.scoring import Trial
+from twlive.training.suite import Case, suite_examples
 
 SENSOR = replace(WALABOT_PRO, pairs=tuple(PAIRS))
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model-v1.safetensors"
@@ -181,6 +183,21 @@ def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
     image = np.zeros((91, 37), np.float32)
     paste(image, draw(scatterers, np.zeros(1, int), 0, *centre), 1.0, *centre)
     assert nmse(image, render(scatterers, ImagingSettings())) < 0.04
+
+
+@given(across=st.floats(-0.6, 0.6), off=st.floats(-0.25, 0.25))
+def test_a_points_canvas_is_centred_on_its_direction(across, off):
+    scatterers = np.array([[2 * across, 0, 1, 2, 10, 0, 2]], np.float32)
+    canvas = draw(scatterers, np.zeros(1, int), 0, across + off, 0.0)
+    assert centre_across(canvas, across + off) == pytest.approx(across, abs=0.002)
+
+
+@pytest.mark.slow
+def test_behind_hollow_block_a_target_is_moved_toward_its_person():
+    examples = suite_examples(Case("hollow-block", "single"), "validation", range(30))
+    model = load_model("shipped")
+    found = Trial({"clean": model}, examples, model.imaging).scores()["found"]
+    assert found["clean"].mean() > found["input"].mean() + 0.03
 
 
 def test_a_side_walls_ghost_is_no_target_but_a_second_person_and_a_reflector_are():

@@ -24,6 +24,13 @@ def side(across: float) -> float:
     return -1.0 if across < 0 else 1.0
 
 
+def centre_across(canvas: Reals, across: float) -> float:
+    """The direction cosine of the centre of a canvas's power. It was drawn about `across`."""
+    power = np.vecdot(canvas.T, canvas.T).tolist()
+    moment = sum((column - COLUMNS // 2) * each for column, each in enumerate(power))
+    return float(across + side(across) * _STEP_ACROSS * moment / (sum(power) + 1e-9))
+
+
 def nearest_groups(scatterers: Reals, groups: Reals, claimed: Ints | None = None) -> Ints:
     """(scatterers,): the group that has `claimed` each, or else the one that is nearest in plan."""
     owner = np.full(len(scatterers), -1) if claimed is None else claimed.copy()

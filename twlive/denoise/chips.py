@@ -14,6 +14,7 @@ from twlive.denoise.canvas import (
     CANVAS_PIXELS,
     CANVAS_SHAPE,
     COLUMNS,
+    centre_across,
     draw_on,
     nearest_groups,
     paste,
@@ -27,7 +28,7 @@ from twlive.denoise.network import Network
 from twlive.denoise.peaks import brightest, restore_peak
 from twlive.denoise.trails import TRAITS
 from twlive.imaging.render import render
-from twlive.imaging.scatterers import AMPLITUDE
+from twlive.imaging.scatterers import AMPLITUDE, X, Z
 from twlive.imaging.targets import MASS, SPREAD_M
 from twlive.support.arrays import Ints, Reals
 
@@ -117,20 +118,22 @@ class GatedCorrection(Correction):
         """Flat clear canvases, from (..., CHIP_INPUTS). Format 2 keeps all of the integrated."""
         return values[..., INTEGRATED] + self.network((values * WEIGHTS)[: self.network.inputs])
 
-    def image(self, view: View) -> Reals:
-        raw, (chips, raw_owner) = view.raw, find_chips(view)
+    def mend(self, view: View) -> tuple[Reals, Reals]:
+        raw, groups, (chips, raw_owner) = view.raw, view.integrated.groups.copy(), find_chips(view)
         strengths = [self._strength(chip) for chip in chips]
         if not any(strengths):
-            return raw.image
+            return raw.image, groups
         if min(strengths) == max(strengths):
             image = raw.image * (1 - strengths[0])
         else:
             faded = raw.scatterers.copy()
             faded[:, AMPLITUDE] *= (1 - np.array(strengths, np.float32))[raw_owner]
             image = render(faded, view.imaging)
-        for chip, share in zip(chips, strengths, strict=True):
+        for chip, share, group in zip(chips, strengths, groups, strict=True):
             if share:
-                paste(image, self._canvas(chip), share * chip.peak, chip.across, chip.up)
+                canvas = self._canvas(chip)
+                paste(image, canvas, share * chip.peak, chip.across, chip.up)
+                self._place(group, chip, canvas, share)
         # Restore a peak that runs from raw's to the integrated one's, and keep a share of raw.
         highest, share = max(zip((chip.peak for chip in chips), strengths, strict=True))
         raw_peak = brightest(raw.image)
@@ -138,7 +141,10 @@ class GatedCorrection(Correction):
         restore_peak(image, peak)
         if raw_peak > 0:
             np.maximum(image, LEAST_KEPT * max(peak / raw_peak, 1) * raw.image, out=image)
-        return image
+        return image, groups
+
+    def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
+        """Format 2 leaves a target where the wall has put it."""
 
     def _strength(self, chip: Chip) -> float:
         unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
@@ -167,6 +173,14 @@ class ChipCorrection(GatedCorrection):
     def estimate(self, values: Reals) -> Reals:
         kept = np.minimum(np.maximum(self.trust(values[..., GATED]), 0), 1)
         return np.asarray(kept * values[..., INTEGRATED] + self.network(values * WEIGHTS))
+
+    def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
+        """Turn a target about the sensor, by `share` of the way to its mended body."""
+        x_m, y_m, z_m = group[:3].tolist()
+        level_m, wanted = math.hypot(x_m, z_m), centre_across(canvas, chip.across)
+        x_m += share * (wanted * math.hypot(level_m, y_m) - x_m)
+        if abs(x_m) < level_m:
+            group[X], group[Z] = x_m, math.sqrt(level_m**2 - x_m**2)
 
     def ghosts(self, view: View) -> list[int]:
         return find_ghosts(self.ghost, view)

@@ -41,9 +41,9 @@ class Correction:
     mends_faint: ClassVar[bool] = False
     """Whether it is also given echoes that are too faint to be a target."""
 
-    def image(self, view: View) -> Reals:
-        """(91, 37) float32, on the raw image's scale."""
-        return view.raw.image
+    def mend(self, view: View) -> tuple[Reals, Reals]:
+        """The (91, 37) float32 image on the raw one's scale, and the groups."""
+        return view.raw.image, view.integrated.groups
 
     def ghosts(self, view: View) -> list[int]:
         """The integrated picture's groups that are only a ghost or a sidelobe of another."""
@@ -56,7 +56,7 @@ class Autoencoder(Correction):
 
     network: Network
 
-    def image(self, view: View) -> Reals:
+    def mend(self, view: View) -> tuple[Reals, Reals]:
         image, peak = view.integrated.image, view.integrated.image.max()
         answer = np.maximum(self.network(image.ravel() / peak), 0) * peak
-        return np.asarray(answer).reshape(image.shape)
+        return np.asarray(answer).reshape(image.shape), view.integrated.groups

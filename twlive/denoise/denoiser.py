@@ -66,14 +66,14 @@ class Denoiser:
         found = view.integrated.groups
         ghosts = _untracked(model.correction.ghosts(view), found, tracks)
         view = view.without(ghosts)
-        image = model.correction.image(view)
+        image, groups = model.correction.mend(view)
         if model.site and view.at_site:
             image = model.site.corrected(image, view.integrated.image)
         elif not view.at_site and image is raw.image:
             flags += (UNFAMILIAR,)
         if not len(integrated.groups):  # What is faint is drawn, but it is no target.
             return Denoised(image, integrated.groups, flags)
-        return Denoised(image, view.integrated.groups, flags, found[ghosts])
+        return Denoised(image, groups, flags, found[ghosts])
 
     def observe(
         self, raw: Picture, integrated: Picture, mono_ns: int, has_moved: bool = False

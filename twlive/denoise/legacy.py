@@ -30,11 +30,12 @@ class PatchCorrection(Correction):
     gate: Network
     network: Network
 
-    def image(self, view: View) -> Reals:
-        strength = min(self.gate(view.features).item(), 1.0)
+    def mend(self, view: View) -> tuple[Reals, Reals]:
+        strength, groups = min(self.gate(view.features).item(), 1.0), view.integrated.groups
         if view.at_site and strength > 0:
-            return _mend(self.network, strength, view)
-        return (view.integrated if view.at_site and not view.raw.has_target else view.raw).image
+            return _mend(self.network, strength, view), groups
+        shown = view.integrated if view.at_site and not view.raw.has_target else view.raw
+        return shown.image, groups
 
 
 def _mend(correction: Network, strength: float, view: View) -> Reals:
