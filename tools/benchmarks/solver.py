@@ -14,9 +14,9 @@ import numpy as np
 from twlive.support.arrays import Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.general import PAPER, Recipe, image_pairs
+from twlive.training.lessons import SCENES_PER_SITE
 from twlive.training.report import markdown_table
 from twlive.training.subspace import principal_subspace
-from twlive.training.synthetic import SCENES_PER_SITE
 
 SIZES = (240, 2400, 50_000)
 DISTINCT = 5000

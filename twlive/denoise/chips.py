@@ -1,7 +1,8 @@
 """The correction for any wall. An image chip is one target on its canvas, with its features.
 
 A gate network says how much each chip needs mending. The correction then gives the mean of the
-clear chips that could lie behind it, which for a wall's sidelobe is nearly dark.
+clear chips that could lie behind it, which for a wall's sidelobe is nearly dark. The networks of
+format 2 read only the first of the values, since they have no covariances.
 """
 
 import math
@@ -98,9 +99,8 @@ def find_chips(view: View) -> tuple[list[Chip], Ints]:
             min(live.tolist().count(False), 3),
         )
         values *= 1 / peak
-        values[GATED] = np.concatenate(
-            [trail.features, traits + looks, *trail.mirrored_covariances()]
-        )
+        features = trail.features, traits + looks, *trail.mirrored_covariances()
+        values[GATED] = np.concatenate(features)
         values[GATED][ACROSS] *= side(across)
         chips.append(Chip(across, up, peak, size, raw_share, values))
     return chips, raw_owner

@@ -13,7 +13,7 @@ from twlive.support.arrays import Reals
 
 
 class View(NamedTuple):
-    """A frame that has a target. Where an equaliser is in use, both pictures are the equalised."""
+    """A frame that holds more than noise. Where an equaliser is in use, both pictures are the equalised."""
 
     raw: Picture
     integrated: Picture

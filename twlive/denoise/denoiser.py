@@ -39,7 +39,7 @@ class Denoised(NamedTuple):
 
 
 class Denoiser:
-    """No network runs without a target, and its answer is a multiple of that target's peak."""
+    """No network runs on noise alone, and its answer is a multiple of an echo's peak."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -15,7 +15,7 @@ from twlive.calibration.file import SavedCalibration
 from twlive.calibration.stillness import MIN_FRAMES, Scan
 from twlive.calibration.walk.fit import WalkFit, fit_walk
 from twlive.calibration.walk.spot import Spot
-from twlive.errors import UserError
+from twlive.errors import UntimedError, UserError
 from twlive.files.base import TakeFile
 from twlive.pipeline import Setup
 from twlive.room.plan import TRUNK_HEIGHT_M, SensorPose
@@ -99,10 +99,7 @@ def read_walk(take: TakeFile) -> tuple[Setup, Complexes, Reals]:
     """The same from a file."""
     seconds = min(take.duration_s, _LONGEST_WALK_S)
     if any(isinstance(e, Frame) and NO_TIME in e.flags for e in islice(take.events(), 2)):
-        raise UserError(
-            f"{take.path} does not tell when its frames were taken. "
-            "Run `twlive import FILE --rate HZ` first."
-        )
+        raise UntimedError(take.path)
     return _collect(take.events(), seconds, 2, _WALK_FRAMES)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from twlive.room.plan import USUAL_HEIGHT_M
 from twlive.simulation.motion import (
     Breathing,
     Course,
@@ -18,7 +19,7 @@ from twlive.simulation.motion import (
 )
 from twlive.support.arrays import Complexes, Reals
 
-FLOOR_Y_M = -1.1
+FLOOR_Y_M = -USUAL_HEIGHT_M
 """A scene's y is counted from the usual height of a sensor."""
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -16,13 +17,8 @@ from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Bools, Ints, Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, images, with_target
-from twlive.training.metrics import to_peak
-from twlive.training.progress import on_all_cores, solver_log
-from twlive.training.rows import ChipRows, GhostRows, chip_rows, fit_distribution, ghost_rows
-from twlive.training.subspace import blocks
-from twlive.training.synthetic import (
+from twlive.training.lessons import (
     LOSSY,
-    MILD,
     SCENES_PER_SITE,
     TRAINING_MIX,
     glimpse_examples,
@@ -31,6 +27,11 @@ from twlive.training.synthetic import (
     settled_examples,
     training_examples,
 )
+from twlive.training.metrics import to_peak
+from twlive.training.progress import on_all_cores, solver_log
+from twlive.training.rows import ChipRows, GhostRows, chip_rows, fit_distribution, ghost_rows
+from twlive.training.subspace import blocks
+from twlive.training.synthetic import MILD
 
 CORRECTION = SolverSettings(
     512, coupling=0.02, ridge_in=5e-7, ridge_out=3e-3, iterations=90, input_rank=160, output_rank=64
@@ -80,8 +81,9 @@ class Recipe:
         return mix[site % len(mix)]
 
     def jobs(self) -> list[range]:
-        sites = range(-(-self.scenes // SCENES_PER_SITE))
-        return [sites[start : start + _SITES_PER_JOB] for start in sites[::_SITES_PER_JOB]]
+        sites = -(-self.scenes // SCENES_PER_SITE)
+        edges = np.linspace(0, sites, -(-sites // _SITES_PER_JOB) + 1).astype(int).tolist()
+        return [range(*ends) for ends in pairwise(edges)]
 
     def examples(self, sites: range) -> list[Example]:
         """Long takes are costly, so only some sites have one."""

@@ -1,4 +1,4 @@
-"""Simulated examples, as varied as we can make them: single frames, still people and walkers."""
+"""Simulated sites, as varied as we can make them, and examples of whoever is put there."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +10,6 @@ from numpy.random import Generator
 
 from twlive.calibration.state import Calibration
 from twlive.denoise.model import Model
-from twlive.imaging.picture import form_picture
-from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import IMAGING, Chain, Setup
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS
@@ -38,16 +36,6 @@ FULL_WAVE = "full-wave"
 FAMILIES = (*WALL_FAMILIES, FULL_WAVE)
 MILD = ("none", "glass", "wood", "plasterboard")
 UNEVEN = ("rough", "studs", "rebar", "hollow-block", FULL_WAVE)
-TRAINING_MIX = (*MILD, "brick", *["rough"] * 4, *UNEVEN[1:] * 2)
-LOSSY = ("brick", "concrete")
-"""Even walls that absorb much, so that a faint echo is not always a distorted one."""
-
-_SINGLES, _STILL, _WALKING = 12, 4, 8
-SCENES_PER_SITE = _SINGLES + _STILL + _WALKING
-"""The examples that `training_examples` gives."""
-_GLIMPSES = 48
-_INTEGRATION_DB = 16.0
-"""The most that integration lowers the noise."""
 
 _FULL_WAVE_SEEDS = {"training": range(1000, 1060), "validation": range(100, 106), "test": range(12)}
 """Each wall takes seconds to make, so they are few."""
@@ -56,12 +44,10 @@ _full_wave_wall = lru_cache(maxsize=64)(full_wave_wall)
 _SEATED, _LYING = 0.2, 0.05
 """The shares of still people."""
 _BARE_ROOMS = 0.25
-_CASTS = {(1, 0): 0.55, (2, 0): 0.18, (3, 0): 0.02, (1, 1): 0.2, (0, 1): 0.02, (0, 2): 0.03}
-"""The share of the training scenes that have so many people, and so many things."""
 
 
 @dataclass(frozen=True)
-class _MirrorImage:
+class MirrorImage:
     """A ghost by two bounces alone, as when the paths with one bounce miss a mirror's edge."""
 
     person: Person
@@ -136,7 +122,7 @@ class Site:
         ]
         captures = 1 if self._split == "training" else 2
         truths = [self.clear.sweeps(times_s[list(scored)], bodies) for _ in range(captures)]
-        real = [body for body in bodies if not isinstance(body, _MirrorImage)]
+        real = [body for body in bodies if not isinstance(body, MirrorImage)]
         for start, end, *tones in zip((-1, *scored), scored, *truths, strict=False):
             clear, *again = map(self._alone, tones)
             places_m = np.array([place_m(body, times_s[end]) for body in real]).reshape(-1, 2)
@@ -209,71 +195,4 @@ def _hardware(rng: Generator, split: Split) -> Hardware:
         pair_gain=uneven,
         sweep_s=rng.uniform(0, 2 * SWEEP_S) * (rng.random() < 0.85),
         schedule="tones" if rng.random() < 0.1 else order,
-    )
-
-
-def training_examples(index: int, family: str, seed: int = 0) -> list[Example]:
-    """At one site: some single frames, someone still and a walker."""
-    rng = np.random.default_rng([SPLITS.index("training"), seed, index])
-    site = Site(rng, family, "training")
-    casts = rng.choice(list(_CASTS), _SINGLES + 2, p=list(_CASTS.values())).tolist()
-    examples = [e for cast in casts[2:] for e in site.singles(1, index, *cast)]
-    for (people, things), count in zip(casts, (_STILL, _WALKING), strict=False):
-        # Low rates give the most variety for each frame simulated.
-        rate_hz = rng.choice([2.0, 5.0, 10.0, 20.0], p=[0.1, 0.35, 0.35, 0.2])
-        frames = int(np.clip(rate_hz * rng.uniform(1.0, 2.4), count + 1, 40))
-        scored = sorted(rng.choice(np.arange(1, frames), count, replace=False))
-        times_s = np.arange(scored[-1] + 1) / rate_hz
-        bodies = site.cast(people, things, walking=count == _WALKING)
-        examples += site.examples(bodies, times_s, scored, index)
-    return examples
-
-
-def settled_examples(index: int, family: str, seed: int = 0) -> list[Example]:
-    """People who have been still for so many frames that integration has done all that it can."""
-    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 1])
-    site = Site(rng, family, "training")
-    bodies = site.cast(*rng.choice(list(_CASTS), p=list(_CASTS.values())))
-    return list(site.examples(bodies, np.arange(56) / 20, range(35, 56, 4), index))
-
-
-def lasting_examples(index: int, family: str, seed: int = 0) -> list[Example]:
-    """Ten seconds at a low rate. In half of those with several bodies, one comes after the rest."""
-    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 3])
-    site = Site(rng, family, "training")
-    people, things = rng.choice(list(_CASTS), p=list(_CASTS.values()))
-    bodies = site.cast(people, things, walking=rng.random() < 0.25)
-    late = int(rng.integers(4, 20)) * (len(bodies) > 1 and rng.random() < 0.5)
-    return list(site.examples(bodies, np.arange(40) / 4, range(late + 3, 40, 6), index, late))
-
-
-def mirrored_examples(index: int, family: str, seed: int = 0) -> list[Example]:
-    """Lone frames and one take, each of someone beside a mirror."""
-    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 4])
-    site, examples = Site(rng, family, "training"), list[Example]()
-    for frames in (1, 1, 1, 1, 1, 1, 12):
-        (person,) = site.people(1, walking=frames > 1 and rng.random() < 0.5)
-        side = rng.choice([-1, 1])
-        wall_x_m = side * (max(side * x_m for x_m, _ in person.route_m) + rng.uniform(0.5, 1.6))
-        bodies = person, _MirrorImage(person, wall_x_m, rng.uniform(0.15, 0.5))
-        examples += site.examples(bodies, np.arange(frames) / 5, range(0, frames, 5), index)
-    return examples
-
-
-def glimpse_examples(index: int, family: str, seed: int = 0) -> list[Example]:
-    """Many lone frames of one person. With less noise, each stands for a take of someone still,
-    at a tenth of its cost."""
-    rng = np.random.default_rng([SPLITS.index("training"), seed, index, 2])
-    quieter_db = max(rng.uniform(-_INTEGRATION_DB / 2, _INTEGRATION_DB), 0)
-    examples = Site(rng, family, "training", quieter_db).singles(_GLIMPSES, index)
-    return [_in_louder_floors(example, quieter_db) for example in examples]
-
-
-def _in_louder_floors(example: Example, louder_db: float) -> Example:
-    """An integrated picture keeps the noise floor of a single frame as its unit."""
-    gain, cube = np.float32(10 ** (-louder_db / 20)), example.steady
-    cube = cube._replace(waves=gain * cube.waves, thresholds=gain * cube.thresholds)
-    groups = form_picture(cube, ImagingSettings()).groups
-    return example._replace(
-        looks=(example.looks[0]._replace(raw=cube, steady=cube, groups=groups),)
     )

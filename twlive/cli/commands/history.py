@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 from twlive.cli.file_options import Replay
 from twlive.cli.moments import moment_ns
-from twlive.errors import UserError
+from twlive.errors import UntimedError, UserError
 
 if TYPE_CHECKING:
     from twlive.room.history.store import Store
@@ -131,10 +131,7 @@ def _processed(files: list[Path], config: Path | None) -> Iterator["Store"]:
         for result in with_progress(results, "processing frames", source.take.frames):
             diary.add(result)
     if not (minutes := diary.news()):
-        raise UserError(
-            f"{files[0]} does not tell when its frames were taken. "
-            "Run `twlive import FILE --rate HZ` first."
-        )
+        raise UntimedError(files[0])
     with writing(None) as store:
         store.write(minutes)
         yield store
