@@ -13,7 +13,7 @@ from twlive.support.arrays import Reals
 
 
 class View(NamedTuple):
-    """A frame that holds more than noise. Where an equaliser is in use, both pictures are the equalised."""
+    """A frame that holds more than noise. With an equaliser, both pictures are the equalised."""
 
     raw: Picture
     integrated: Picture
