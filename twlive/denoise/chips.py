@@ -99,8 +99,8 @@ def find_chips(view: View) -> tuple[list[Chip], Ints]:
             min(live.tolist().count(False), 3),
         )
         values *= 1 / peak
-        features = trail.features, traits + looks, *trail.mirrored_covariances()
-        values[GATED] = np.concatenate(features)
+        now, recent = trail.mirrored_covariances()
+        values[GATED] = np.concatenate([trail.features, traits + looks, now, recent])
         values[GATED][ACROSS] *= side(across)
         chips.append(Chip(across, up, peak, size, raw_share, values))
     return chips, raw_owner
