@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
+from threading import Event
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -26,6 +27,7 @@ PASSWORD_VARIABLE = "TWLIVE_MQTT_PASSWORD"
 KEEPALIVE_S = 10
 """After one and a half times this in silence, the broker publishes our last will."""
 LONGEST_RETRY_S = 8
+_GOODBYE_S = 2
 _PORT, _TLS_PORT = 1883, 8883
 _ADDRESS = re.compile(
     r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<host>[\w-]{1,63}(?:\.[\w-]{1,63})*\.?))(?::(\d{1,5}))?"
@@ -111,7 +113,7 @@ class Connection:
         self._broker, self._device = broker, device
         self._news: SimpleQueue[Connected | Heard | UserError] = SimpleQueue()
         self._was_admitted = self._is_admitted = self._closing = False
-        self._complaint = ""
+        self._complaint, self._has_left = "", Event()
         # A broker throws out a client whose name another takes, so no two have the same.
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, f"twlive-{secrets.token_hex(8)}"
@@ -144,8 +146,13 @@ class Connection:
         if self._device and say_offline:
             with suppress(RuntimeError):  # not connected
                 topic = self._device.availability_topic
-                self._client.publish(topic, OFFLINE, qos=1, retain=True).wait_for_publish(2)
+                sent = self._client.publish(topic, OFFLINE, qos=1, retain=True)
+                sent.wait_for_publish(_GOODBYE_S)
+        self._has_left.clear()
         self._client.disconnect()
+        if self._is_admitted:
+            # paho's thread sends the goodbye. If we exit first, the broker sends our last will.
+            self._has_left.wait(_GOODBYE_S)
 
     def _on_answer(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         if self._closing:  # while it was still connecting
@@ -194,6 +201,7 @@ class Connection:
                 "--client-cert. Trying again."
             )
         self._is_admitted = False
+        self._has_left.set()
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         if payload := message.payload.decode(errors="replace"):
