@@ -78,7 +78,7 @@ def test_a_drawing_outlasts_a_new_setup_and_a_restart_but_a_configs_room_counts_
         wait_until(puppet.script.empty, "the sensor to be back")
         daemon.wait_frames(3)
         assert daemon.status()["plan"] == plan_of(ROOM)
-    assert [file.name for file in (folder / "state").iterdir()] == ["room.toml"]
+    assert [file.name for file in (folder / "state").glob("room*")] == ["room.toml"]
     simulated = Site(Config(source="sim", state_dir=folder / "state"))
     assert simulated.complete(setup, print).room is None
 

@@ -37,12 +37,13 @@ def load_config(path: Path | None, **flags: object) -> Config:
         kept_back |= set() if "endpoint" in given else {"curve"}
         settings = {key: value for key, value in settings.items() if key not in kept_back}
     try:
-        return Config.model_validate(settings | given, context=path.parent if path else None)
+        config = Config.model_validate(settings | given, context=path.parent if path else None)
     except ValidationError as error:
         # A mistyped key often explains the other complaints, such as a missing one.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         origin = "the command line" if first["loc"][0] in given else path
         raise UserError(f"{origin}: {explain(first)}") from error
+    return config.read_from(path)
 
 
 def recording_limits(**flags: float | None) -> RecordingConfig:
@@ -68,7 +69,7 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"cannot read {path}: {error.strerror}. Give --config a file that you can read."
         ) from error
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not TOML in UTF-8: {error}. Mend it there.") from error
+        raise UserError(f"{path} is not TOML in UTF-8: {error}. Fix it there.") from error
     for key, names in (("source", SOURCES), ("model", MODELS)):
         if isinstance(value := settings.get(key), str) and value:
             is_name = value.lower() in names

@@ -3,6 +3,7 @@
 import os
 import socket
 from pathlib import Path
+from typing import Self
 
 from pydantic import (
     Field,
@@ -24,7 +25,7 @@ HISTORY_FILES = {
     "sim": "history-sim.sqlite",
     "replay": "history-replay.sqlite",
 }
-"""In `state_dir`. Nothing that is made up or played again gets into a real sensor's."""
+"""In the sensor's folder. Nothing that is made up or played again gets into a real sensor's."""
 
 
 def _default_state_dir() -> Path:
@@ -64,6 +65,16 @@ class Config(Table):
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
     history: HistoryConfig = Field(default_factory=HistoryConfig)
     stages: Stages = ()
+    _file: Path | None = None
+
+    @property
+    def file(self) -> Path | None:
+        """Where it was read from."""
+        return self._file
+
+    def read_from(self, path: Path | None) -> Self:
+        self._file = path and path.resolve()
+        return self
 
     @property
     def kind(self) -> str:

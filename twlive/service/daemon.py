@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from twlive.config.settings import HISTORY_FILES, Config
+from twlive.config.state import claimed_folder
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.room.history.keeper import Keeper
@@ -36,8 +37,6 @@ def run_daemon(
     curve = config.curve
     keys = load_server_keys(curve.secret_key, curve.clients) if curve else None
     control = address.own_socket(config.control, is_real=kind == "walabot")
-    site = Site(config)
-    processor = Processor(model, site)
     recorder = None
     with ExitStack() as parts:
         publisher = parts.enter_context(
@@ -46,8 +45,11 @@ def run_daemon(
             )
         )
         server = parts.enter_context(ControlServer(control))
+        folder = parts.enter_context(claimed_folder(config))
+        site = Site(config, folder)
+        processor = Processor(model, site)
         if config.history.days:
-            keeper = Keeper(config.state_dir / HISTORY_FILES[kind], config.history.days)
+            keeper = Keeper(folder / HISTORY_FILES[kind], config.history.days)
             processor.history = parts.enter_context(closing(keeper))
         if config.record:
             recorder = open_recorder(config.record, config.name, config.recording)

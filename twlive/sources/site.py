@@ -11,6 +11,7 @@ from twlive.calibration.file import SavedCalibration, read_calibration
 from twlive.calibration.state import Calibration
 from twlive.config.drawing import as_toml, read_drawing
 from twlive.config.settings import SOURCES, Config
+from twlive.config.state import sensor_folders
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
@@ -40,16 +41,20 @@ def config_overrides(config: Config) -> Overrides:
 
 
 class Site:
-    """Only a real sensor keeps a calibration and a model. Each source has a drawing of its own."""
+    """Only a real sensor keeps a calibration and a model. Each source has a drawing of its own.
 
-    def __init__(self, config: Config) -> None:
+    A daemon gives the `folder` that it has claimed. Anything else reads the likeliest one.
+    """
+
+    def __init__(self, config: Config, folder: Path | None = None) -> None:
+        folder = folder or next(iter(sensor_folders(config)), config.state_dir)
         self.is_live = config.source in SOURCES
-        self.folder = config.state_dir if config.source == "walabot" else None
+        self.folder = folder if config.source == "walabot" else None
         self._overrides = config_overrides(config)
         if config.source == "sim":  # how the real board hangs says nothing of the simulated one
             self._overrides = replace(self._overrides, mounting=None)
         self._measured_mounting: Mounting | None = None
-        self._drawing = None if config.room else config.state_dir / _drawing_name(config)
+        self._drawing = None if config.room else folder / _drawing_name(config)
 
     def complete(self, setup: Setup, complain: Callable[[str], None]) -> Setup:
         """A source's setup, with the config's settings and any calibration that was kept."""

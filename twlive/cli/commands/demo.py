@@ -37,5 +37,6 @@ def command(
     # The picture shows the state, and a log line would tear it.
     logging.getLogger("twlive.service.health").setLevel(logging.WARNING)
     config = Config(name="demo", source="sim", endpoint=endpoint)
+    config = config.model_copy(update={"state_dir": config.state_dir / "demo"})
     with listen(port) as listener, DemoScreen(listener, stop, terminal) as screen:
         run_daemon(config, stop, frames, on_start=screen.show)
