@@ -1,7 +1,5 @@
-"""A take in rotated parts, any stretch of one, and keeping only the newest parts."""
+"""A take in rotated parts, and any stretch of one."""
 
-import os
-import shutil
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -14,14 +12,12 @@ from tests.files.test_export import RESULTS
 from tests.files.test_recorder import FRAMES, SETUP, TONES, record
 from tests.files.test_recording import SECOND
 from twlive.calibration.state import Calibration
-from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.base import Stretch
 from twlive.files.export.outputs import write_outputs
 from twlive.files.recording.writer import SPARE_EVERY_FRAMES, write_recording
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
-from twlive.service.takes import open_recorder
 
 LONG = frames_of(random_tones(TINY, 60))
 
@@ -113,35 +109,3 @@ def test_two_takes_are_never_joined(tmp_path):
         open_take(tmp_path)
     with pytest.raises(UserError, match="not parts of one take"):
         open_take(paths)
-
-
-def test_only_the_newest_of_a_recorders_own_files_are_kept(tmp_path):
-    def run(sensor_name, frames, **limits):
-        with open_recorder(tmp_path, sensor_name, RecordingConfig(**limits)) as recorder:
-            for event in (SETUP, *frames):
-                recorder.write(event)
-        return recorder.paths
-
-    frames, keep = frames_of(random_tones(TINY, 400)), {"keep_gb": 100e-6}
-    earlier = run("hall", frames[:40], **keep)
-    others = [
-        *run("hall", frames[:40]),
-        *run("porch", frames[:40], **keep),
-        earlier.pop().rename(tmp_path / "twlive-saved.mcap"),
-        shutil.copy(earlier[0], tmp_path / "twlive-copy.mcap"),
-    ]
-    for path in others:
-        os.utime(path, (0, 0))
-    parts = run("hall", frames, **keep)
-    kept = [path for path in parts if path.exists()]
-    assert set(tmp_path.iterdir()) == {*others, *kept}
-    assert 80e3 < sum(path.stat().st_size for path in kept) <= 100e3
-    seqs = [frame.seq for frame in read(kept)[1]]
-    assert seqs == list(range(seqs[0], 407))
-
-
-def test_a_name_stays_taken_after_its_first_part_is_deleted(tmp_path):
-    record(path := tmp_path / "a.mcap", keep_gb=20e-6)
-    assert not path.exists()
-    with pytest.raises(UserError, match=r"a-00\d\d.mcap exists"):
-        open_recorder(path, "hall", RecordingConfig(keep_gb=20e-6))

@@ -18,16 +18,18 @@ from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.recording import recorder as module
 from twlive.files.recording.recorder import Recorder
+from twlive.files.recording.retention import Series
 from twlive.files.recording.writer import RecordingWriter
 from twlive.pipeline import Setup
 
 TONES = random_tones(TINY, 30)
 FRAMES = frames_of(TONES)
 SETUP = Setup(TINY, Calibration(TONES[0]))
+HALL = Series("hall", "walabot", "run")
 
 
 def record(path, events=(SETUP, *FRAMES), **options):
-    with Recorder(path, "hall", RecordingConfig(**{"min_free_mb": 0} | options)) as recorder:
+    with Recorder(path, HALL, RecordingConfig(**{"min_free_mb": 0} | options)) as recorder:
         for event in events:
             recorder.write(event)
     return recorder
@@ -94,7 +96,7 @@ def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypa
         RecordingWriter, "write", lambda *given: (stalled.set(), freed.wait(60), write(*given))
     )
     monkeypatch.setattr(module, "MAX_BACKLOG", 5)
-    with Recorder(tmp_path / "a.mcap", "", RecordingConfig(min_free_mb=0)) as recorder:
+    with Recorder(tmp_path / "a.mcap", HALL, RecordingConfig(min_free_mb=0)) as recorder:
         recorder.write(Setup(TINY))
         recorder.write(FRAMES[0])
         assert stalled.wait(60)
@@ -114,11 +116,11 @@ def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypa
 STUCK_IN_FSYNC = """
 import os, sys, threading
 from pathlib import Path
-from tests.files.test_recorder import FRAMES, SETUP, Recorder, RecordingConfig, module, wait_until
+from tests.files.test_recorder import *
 
 os.fsync = lambda _: threading.Event().wait()  # as a worn SD card may
 module._SYNC_PERIOD_S = 0
-recorder = Recorder(Path(sys.argv[1]), "", RecordingConfig(min_free_mb=0))
+recorder = Recorder(Path(sys.argv[1]), HALL, RecordingConfig(min_free_mb=0))
 for event in (SETUP, *FRAMES):
     recorder.write(event)
 wait_until(lambda: recorder.frames == len(FRAMES), "every frame")

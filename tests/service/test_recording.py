@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from tests.files.test_recorder import FRAMES, SETUP
+from tests.files.test_recorder import FRAMES, HALL, SETUP
 from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving
 from twlive.cli import calibration_guide
@@ -229,7 +229,7 @@ def test_a_user_who_cannot_write_beside_the_config_can_record():
         if os.getuid() == 0:
             os.setuid(65534)
         settings = load_config(config)
-        with takes.open_recorder(settings.record, "hall", settings.recording) as take:
+        with takes.open_recorder(settings.record, HALL, settings.recording) as take:
             for event in (SETUP, *FRAMES):
                 take.write(event)
 
@@ -248,9 +248,9 @@ def test_a_user_who_cannot_write_beside_the_config_can_record():
 def test_a_missing_folder_is_made_and_takes_of_one_second_do_not_collide(folder, monkeypatch):
     monkeypatch.setattr(takes, "datetime", SimpleNamespace(now=lambda: datetime(2030, 1, 2)))
     name, limits = f"{folder}/takes/", RecordingConfig()
-    with takes.open_recorder(name, "", limits), takes.open_recorder(name, "", limits):
+    with takes.open_recorder(name, HALL, limits), takes.open_recorder(name, HALL, limits):
         names = sorted(path.name for path in (folder / "takes").iterdir())
     assert names == ["twlive-20300102-000000.mcap", "twlive-20300102-000000_2.mcap"]
     (folder / "plain").touch()
     with pytest.raises(UserError, match=r"cannot make the folder .*plain"):
-        takes.open_recorder(f"{folder}/plain/", "", limits)
+        takes.open_recorder(f"{folder}/plain/", HALL, limits)

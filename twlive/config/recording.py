@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StrictFloat, ValidationInfo
 
@@ -19,6 +19,11 @@ def _placed(name: str | Path, info: ValidationInfo) -> str | None:
     return str(path) + "/" * str(name).endswith("/")  # it marks a folder, and `Path` drops it
 
 
+def names_a_folder(name: str | Path) -> bool:
+    """One that is still missing ends in a slash, which `Path` would drop."""
+    return Path(name).is_dir() or str(name).endswith("/")
+
+
 RecordTo = Annotated[str | Path, AfterValidator(_placed)]
 """In a table, it must come after `state_dir`."""
 
@@ -28,3 +33,7 @@ class RecordingConfig(Table):
     rotate_s: StrictFloat | None = Field(default=None, gt=0, le=1e9)
     keep_gb: StrictFloat | None = Field(default=None, gt=0, le=1e6)
     min_free_mb: StrictFloat = Field(default=200.0, ge=0, le=1e9)
+
+    def for_flag(self, record: str) -> Self:
+        """The limits under `--record`. A file that is named there is kept whole."""
+        return self if names_a_folder(record) else self.model_copy(update={"keep_gb": None})

@@ -10,9 +10,11 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from twlive.config.recording import RecordingConfig
+from twlive.config.recording import RecordingConfig, names_a_folder
+from twlive.config.settings import Config
 from twlive.errors import UserError
 from twlive.files.recording.recorder import Recorder
+from twlive.files.recording.retention import Series
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Subscription
@@ -26,24 +28,23 @@ _HELD_UP_S = 1.0
 """A daemon takes less than this from its last frame to its exit."""
 
 
-def open_recorder(name: Path | str, sensor_name: str, limits: RecordingConfig) -> Recorder:
-    """In a folder, the take is named after the time, so that each restart gets a new one.
-
-    A name that ends in a slash is a folder, and is made if it is missing. `Path` drops the slash.
-    """
-    path = Path(name)
-    if not (path.is_dir() or str(name).endswith("/")):
+def open_recorder(name: Path | str, series: Series | str, limits: RecordingConfig) -> Recorder:
+    """In a folder, the take is named after the time, so that each restart gets a new one."""
+    path, series = Path(name), Series(series) if isinstance(series, str) else series
+    if not names_a_folder(name):
         parts = path.parent.glob(f"{glob.escape(path.stem)}-[0-9][0-9][0-9][0-9]*.mcap")
         if limits.keep_gb and (part := next(parts, None)):  # the first part may have been deleted
             raise NameTakenError(part)
-        return Recorder(path, sensor_name, limits)
+        return Recorder(path, series, limits)
     make_folder(path, "Record to another folder.")
     stem, takes = f"twlive-{datetime.now():%Y%m%d-%H%M%S}", count(2)
     files = filter(Path.is_file, path.glob("twlive-*.mcap"))
     take, earlier = stem, sorted(files, key=lambda file: file.stat().st_mtime_ns)
+    if series.source == "replay":
+        earlier = []  # one of them may be the take that is playing
     while True:
         with suppress(NameTakenError):  # begun in the same second, or the clock has gone back
-            return Recorder(path / f"{take}.mcap", sensor_name, limits, earlier)
+            return Recorder(path / f"{take}.mcap", series, limits, earlier)
         take = f"{stem}_{next(takes)}"
 
 
@@ -64,6 +65,16 @@ class RecorderTap:
     def write(self, event: Setup | Frame | Outage) -> None:
         if not isinstance(event, Outage):
             self._recorder.write(event)
+
+    def close(self) -> None:
+        self._recorder.close()
+
+
+def open_tap(name: Path | str, config: Config) -> RecorderTap:
+    """The daemon's own recording."""
+    recorder = open_recorder(name, Series(config.name, config.kind, "run"), config.recording)
+    log.info("recording to %s", recorder.paths[0])
+    return RecorderTap(recorder)
 
 
 class _Lag:

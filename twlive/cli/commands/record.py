@@ -47,6 +47,8 @@ def command(
     stop = stop_on_signals()
     socket = control_socket(control, config)
     from twlive.config.file import recording_limits
+    from twlive.files.recording.retention import Series
+    from twlive.service.control.client import ask
     from twlive.service.control.feed import subscribe
     from twlive.service.takes import copy_take, open_recorder
 
@@ -57,8 +59,9 @@ def command(
         "min_free_mb": min_free_mb,
     }
     limits = recording_limits(**{key: value for key, value in flags.items() if value is not None})
+    source = ask(socket, {"command": "status"})["source"]
     with subscribe(socket, "record") as daemon:
-        recorder = open_recorder(file, daemon.sensor_name, limits)
+        recorder = open_recorder(file, Series(daemon.sensor_name, source, "record"), limits)
         log.info("recording to %s; Ctrl-C stops", recorder.paths[0])
         if duration is not None:
             daemon.end_in(duration)

@@ -1,5 +1,6 @@
 """Recording a live stream, without ever making it wait for the disk."""
 
+import fcntl
 import logging
 import math
 import os
@@ -16,7 +17,7 @@ from typing import BinaryIO, Self
 
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
-from twlive.files.recording import retention
+from twlive.files.recording.retention import Series
 from twlive.files.recording.writer import RecordingWriter
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
@@ -36,11 +37,12 @@ class Recorder:
     """Writes `take.mcap`, then on rotation `take-0002.mcap` and so on, from a thread of its own.
 
     Each file starts with the setup in force, is private, and never replaces another. A file that
-    got no frame is removed. `earlier` takes, oldest first, count towards `keep_gb` too.
+    got no frame is removed. Of the `earlier` files, oldest first, those of the same series count
+    towards `keep_gb` too.
     """
 
     def __init__(
-        self, path: Path, sensor_name: str, limits: RecordingConfig, earlier: Sequence[Path] = ()
+        self, path: Path, series: Series, limits: RecordingConfig, earlier: Sequence[Path] = ()
     ) -> None:
         self.error: str | None = None
         """Why the recording stopped by itself, or after `close`, why it is incomplete."""
@@ -53,12 +55,14 @@ class Recorder:
         self._last_seq: int | None = None
         self.paths: list[Path] = []
         self._path = path
-        self._sensor_name = sensor_name
+        self._series = series
         self._limits = limits
         self._earlier = earlier
         self._keep_bytes = 1e9 * (limits.keep_gb or math.inf)
         self._part_bytes = min(1e6 * (limits.rotate_mb or math.inf), self._keep_bytes / _KEPT_PARTS)
         self._part_ends_ns = math.inf
+        self._closed_bytes = 0
+        """The size of the series' closed parts, under `keep_gb`."""
         self._setup: Setup | None = None
         self._backlog: SimpleQueue[tuple[Setup, Frame] | None] = SimpleQueue()
         try:
@@ -121,9 +125,14 @@ class Recorder:
     def _record(self, setup: Setup, frame: Frame) -> None:
         self._check_space()
         is_full = self._writer.size_with(frame) > self._part_bytes
-        if self._writer.frames and (is_full or frame.mono_ns >= self._part_ends_ns):
+        if is_deleted := not os.fstat(self._file.fileno()).st_nlink:
+            log.warning("%s was deleted while it was being recorded", self.paths[-1])
+        if is_deleted or (self._writer.frames and (is_full or frame.mono_ns >= self._part_ends_ns)):
             self._finish()
             self._open(self._next_path())
+        spare_bytes = self._keep_bytes - self._writer.size_with(frame)
+        if self._closed_bytes > spare_bytes:
+            self._trim(spare_bytes)
         if not self._writer.frames:
             self._part_ends_ns = frame.mono_ns + 1e9 * (self._limits.rotate_s or math.inf)
         self._writer.write(setup, frame)
@@ -137,19 +146,22 @@ class Recorder:
             self._start_sync()
 
     def _open(self, path: Path) -> None:
-        metadata = {"sensor": self._sensor_name}
+        metadata = {"sensor": self._series.sensor}
         if self._limits.keep_gb:
-            metadata[retention.EXPENDABLE_AS] = path.name
-            room_bytes = self._keep_bytes - self._part_bytes
-            retention.trim([*self._earlier, *self.paths], self._sensor_name, room_bytes)
+            metadata = self._series.label(path)
+            self._trim(self._keep_bytes)
         self._check_space()
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with ExitStack() as undo:
             undo.callback(path.unlink)
             self._file: BinaryIO = undo.enter_context(os.fdopen(descriptor, "wb"))
+            fcntl.flock(self._file, fcntl.LOCK_EX)  # so that no recorder deletes it meanwhile
             self._writer = RecordingWriter(self._file, metadata)
             undo.pop_all()
         self.paths.append(path)
+
+    def _trim(self, keep_bytes: float) -> None:
+        self._closed_bytes = self._series.trim([*self._earlier, *self.paths], keep_bytes)
 
     def _next_path(self) -> Path:
         number = len(self.paths) + 1
@@ -166,6 +178,7 @@ class Recorder:
                 return
             self._writer.finish()
             self._file.flush()
+            fcntl.flock(self._file, fcntl.LOCK_UN)  # the syncer's copy would hold it for longer
             self._start_sync()
 
     def _start_sync(self) -> None:

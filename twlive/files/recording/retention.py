@@ -1,32 +1,52 @@
-"""Keeping only the newest so many bytes of a recorder's own files."""
+"""`keep_gb`: deleting the oldest closed parts of one series, and nothing else."""
 
+import fcntl
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from mcap.records import Metadata
 
 from twlive.files.recording.mcap_walk import open_mcap
 
-EXPENDABLE_AS = "expendable_as"
-"""The metadata key of a file recorded under `keep_gb`. It holds the name, so a rename saves it."""
+log = logging.getLogger(__name__)
+
+_UNLABELLED = {"command": "run", "source": "walabot"}
+"""Parts from release 0.3 name neither. They count as the real sensor's daemon's."""
 
 
-def trim(oldest_first: Iterable[Path], sensor_name: str, keep_bytes: float) -> None:
-    """Delete this sensor's oldest expendable files, until the rest of them fit."""
-    sizes = {path: size for path in oldest_first if (size := _own_bytes(path, sensor_name))}
-    excess_bytes = sum(sizes.values()) - keep_bytes
-    for path, size in sizes.items():
-        if excess_bytes > 0:
-            path.unlink(missing_ok=True)
-            excess_bytes -= size
+class Series(NamedTuple):
+    """Who makes a recording. Recorders that differ in any field leave each other's files alone."""
 
+    sensor: str
+    source: str = ""
+    command: str = ""
 
-def _own_bytes(path: Path, sensor_name: str) -> int:
-    if path.is_file() and not path.is_symlink():
-        with suppress(FileNotFoundError, PermissionError), open_mcap(path) as file:
+    def label(self, path: Path) -> dict[str, str]:
+        """The metadata of a part that may be deleted. It holds the name, so a rename saves it."""
+        return self._asdict() | {"expendable_as": path.name}
+
+    def trim(self, oldest_first: Iterable[Path], keep_bytes: float) -> int:
+        """Delete this series' oldest parts until the rest fit. Returns the size of the rest."""
+        sizes = {path: size for path in oldest_first if (size := self._expendable_bytes(path))}
+        kept_bytes = sum(sizes.values())
+        for path, size in sizes.items():
+            if kept_bytes > keep_bytes:
+                path.unlink(missing_ok=True)
+                log.info("deleted %s, the oldest part, to stay within keep_gb", path)
+                kept_bytes -= size
+        return kept_bytes
+
+    def _expendable_bytes(self, path: Path) -> int:
+        if not path.is_file() or path.is_symlink():
+            return 0
+        with suppress(OSError), path.open("rb") as probe, open_mcap(path) as file:
+            fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)  # fails while it is being recorded
             match list(islice(file.walk(), 2)):
-                case [_, Metadata(metadata=found)] if found.get("sensor") == sensor_name:
-                    return path.stat().st_size if found.get(EXPENDABLE_AS) == path.name else 0
-    return 0
+                case [_, Metadata(metadata=found)]:
+                    if self.label(path).items() <= (_UNLABELLED | found).items():
+                        return path.stat().st_size
+        return 0
