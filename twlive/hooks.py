@@ -7,14 +7,14 @@ import numpy as np
 
 from twlive.errors import BadFrameError
 from twlive.ranging.profiles import Profiles
-from twlive.result import Result, Target, Track, ZoneCount
+from twlive.result import Event, Result, Target, Track, ZoneCount
 from twlive.sensor.frame import Frame
 from twlive.stage import Record, Stage
 
 Place: TypeAlias = Literal["frame", "profiles", "result"]
 """Each is the name of the record's field that a user's stage is given, and replaces."""
 
-_ITEMS = {"targets": Target, "tracks": Track, "zones": ZoneCount, "flags": str}
+_ITEMS = {"targets": Target, "tracks": Track, "zones": ZoneCount, "events": Event, "flags": str}
 
 
 class UsersStage(Protocol):

@@ -26,7 +26,7 @@ from twlive.ranging.admission import Admission
 from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.transform import RangeTransform
 from twlive.result import Result
-from twlive.room.plan import Room
+from twlive.room.plan import Outline, Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -88,6 +88,8 @@ class ResultMaker(Stage):
             record.tracks,
             record.zones,
             record.occupancy,
+            record.events,
+            record.point_cloud.astype(np.float32),
         )
 
 
@@ -167,6 +169,11 @@ class Chain:
         """The flaws of the last few seconds' frames, each as a sentence with its mend."""
         noted = list(self._noted.values())
         return tuple(text for text, at_ns in noted if 0 <= self._now_ns - at_ns <= _FAULTS_HELD_NS)
+
+    @property
+    def reach_m(self) -> Outline | None:
+        """The part of the plan that the sensor sees. None while that is not known."""
+        return next(each for each in self.stages if isinstance(each, People)).reach.outline_m
 
     def use_model(self, model: Model | None) -> None:
         """None is the shipped model where it fits. A named one that does not fit is refused."""

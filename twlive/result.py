@@ -13,6 +13,9 @@ IMAGE_SHAPE = (len(ELEVATION_DEG), len(AZIMUTH_DEG))
 
 Occupancy: TypeAlias = Literal["occupied", "clear", "unknown"]
 """It is clear only when a working sensor has looked long and often enough to have found someone."""
+Posture: TypeAlias = Literal["standing", "sitting", "lying", "on_floor"]
+"""Someone is `lying` on a bed or a sofa."""
+EventKind: TypeAlias = Literal["arrival", "exit", "on_floor"]
 
 
 class Target(NamedTuple):
@@ -33,6 +36,9 @@ class Track(NamedTuple):
     chest_mm: the newest sample of a still person's breathing trace.
     plan_m: x and z on the room's plan.
     confidence: the probability that someone is there.
+    posture: none unless it is sure.
+    still_s: the time since they last moved.
+    covariance: 16 numbers, row by row, over the plan's x and z and their velocities.
     """
 
     id: int
@@ -51,6 +57,9 @@ class Track(NamedTuple):
     chest_mm: float | None = None
     plan_m: tuple[float, float] | None = None
     confidence: float = 1.0
+    posture: Posture | None = None
+    still_s: float = 0.0
+    covariance: tuple[float, ...] | None = None
 
 
 class ZoneCount(NamedTuple):
@@ -59,12 +68,22 @@ class ZoneCount(NamedTuple):
     occupied: held for a while, so that it does not flicker.
     occupancy: `occupied` in words, which also tell a zone that is clear from one that was not
         watched.
+    cause: why it is unknown, if that is because it lies beyond the sensor's reach.
     """
 
     name: str
     people: int
     occupied: bool
     occupancy: Occupancy = "unknown"
+    cause: str | None = None
+
+
+class Event(NamedTuple):
+    """Something that the person with this track's `id` has just done. No zone means the room."""
+
+    kind: EventKind
+    zone: str | None
+    id: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +96,7 @@ class Result:
     model: the id of the model that made `clean`, or "none".
     profile: (bins,) float32: each range bin's amplitude in noise floors, background removed.
     range_m: (bins,), evenly spaced: the axis of `profile`.
+    points: (n, 4) float32: each scatterer's x, y and z, and its amplitude in noise floors.
     """
 
     seq: int
@@ -92,3 +112,5 @@ class Result:
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
+    events: tuple[Event, ...] = ()
+    points: Reals = field(default_factory=lambda: np.zeros((0, 4), np.float32))

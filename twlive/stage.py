@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from twlive.pipeline import Setup
     from twlive.ranging.profiles import Profiles
     from twlive.ranging.transform import RangeTransform
-    from twlive.result import Occupancy, Result, Target, Track, ZoneCount
+    from twlive.result import Event, Occupancy, Result, Target, Track, ZoneCount
     from twlive.sensor.frame import Frame
     from twlive.support.arrays import Bools, PairsByTones, Reals
 
@@ -71,6 +71,7 @@ class Record:
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
+    events: tuple[Event, ...] = ()
     result: Result
 
     def __init__(self, frame: Frame) -> None:

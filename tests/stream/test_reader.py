@@ -133,7 +133,7 @@ def test_a_profiles_field_of_any_value(name, value):
 
 @pytest.mark.parametrize(
     ("topic", "fields", "name"),
-    [("tracks", TRACKS, name) for name in TRACKS if name != "occupancy"]
+    [("tracks", TRACKS, name) for name in TRACKS if name not in ("occupancy", "events")]
     + [("profile", PROFILE, name) for name in PROFILE],
 )
 def test_tracks_or_a_profile_that_lacks_a_field_is_refused(topic, fields, name):

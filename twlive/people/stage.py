@@ -12,13 +12,16 @@ from twlive.people.detector import CALM_STEPS, URGENT_STEPS, USUAL_STEPS, Detect
 from twlive.people.features import noise_power
 from twlive.people.history import STEP_S, SlowTime
 from twlive.people.tracker import Tracker, TrackState
-from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND
+from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND, OUT_OF_REACH
+from twlive.ranging.profiles import Profiles, bin_energy
 from twlive.result import Track
+from twlive.room.events import EventFinder
 from twlive.room.occupancy import Attendance
 from twlive.room.plan import Room, SensorPose
+from twlive.room.reach import Reach
 from twlive.sensor.antennas import pair_positions_m
 from twlive.sensor.frame import NO_TIME
-from twlive.stage import Record, Stage
+from twlive.stage import Fault, Record, Stage
 from twlive.support.arrays import Complexes
 
 LONGEST_GAP_S = 32.0
@@ -40,6 +43,8 @@ class People(Stage):
         self._bins = slice(first, first + max(len(searched), 2))
         self._room = self.setup.room or Room()
         self._tracker = Tracker(self._room)
+        self._events = EventFinder()
+        self.reach = Reach(self._room, 0.0)
 
     def reset(self) -> None:
         self._history: SlowTime | None = None
@@ -68,9 +73,13 @@ class People(Stage):
 
         tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
         is_working = self._has_signal and BACKGROUND_MISMATCH not in record.flags
+        self._attendance.blind = self.reach.blind
+        if self.reach.problem:
+            record.report(Fault(OUT_OF_REACH, self.reach.problem))
         record.tracks, record.zones, record.occupancy = self._attendance.process(
             tracks, now_s, is_working, record.has_directions
         )
+        record.events = self._events.process(record.tracks)
 
     def _after_step(self, history: SlowTime, record: Record, now_s: float) -> None:
         tracker, clutter = self._tracker, record.profiles.clutter[self._bins]
@@ -79,6 +88,21 @@ class People(Stage):
             tracker.scan(scan.detections(), scan.at)
             self._has_signal = noise_power(history) < math.inf
         self._listen(history, now_s, is_busy=not self._detector.was_idle)
+        self._measure_reach(history, record.profiles)
+
+    def _measure_reach(self, history: SlowTime, profiles: Profiles) -> None:
+        rate_hz, elements = history.frames_per_step / STEP_S, profiles.live_count
+        noise, range_m, usable = profiles.floor**2, profiles.range_m, self.transform.usable
+        if history.steps % 20 == 0:
+            static = bin_energy(profiles.clutter)[usable] / noise
+            self.reach.hear_static(static, range_m[usable], elements, rate_hz)
+        for person in self._tracker.people:
+            if person.is_moving:
+                seen_m = history.beams.pose.seen(person.place)
+                far_m = math.hypot(*seen_m) or 1.0
+                own = profiles.energy[np.abs(range_m - far_m) < 0.3].max(initial=0)
+                power = rate_hz * float(own / noise - elements)
+                self.reach.hear_walker(power, far_m, seen_m[2] / far_m, STEP_S)
 
     def _scan_steps(self, has_motion: bool) -> int:
         tracker = self._tracker
@@ -93,6 +117,7 @@ class People(Stage):
             self._history.beams = self._beams(room.sensor, has_directions=True)
             self._tracker.use_room(room)
             self._attendance.room = room
+            self.reach.use_room(room)
 
     def _start(self, has_directions: bool) -> SlowTime:
         """With no directions, everyone is straight ahead of a sensor that is nowhere."""
@@ -102,6 +127,7 @@ class People(Stage):
         self._tracker.room = room
         self._tracker.reset()
         self._attendance = Attendance(self._room)
+        self.reach = Reach(room, float(self._history.beams.range_m[-1]))
         self._breathing: dict[int, BreathMeter] = {}
         return self._history
 
@@ -155,4 +181,5 @@ class People(Stage):
             breathing.trace(wave, now_s) if breathing else None,
             place.plan_m if is_placed else None,
             person.confidence,
+            still_s=now_s - max(person.moved_s, person.born_s),
         )

@@ -16,7 +16,8 @@ _CHANGES = ("background_mismatch", "room_changed", "sensor_moved")
 BACKGROUND_MISMATCH, ROOM_CHANGED, SENSOR_MOVED = _CHANGES
 _MISFITS = ("no_model", "unfamiliar", "other_wall")
 NO_MODEL, UNFAMILIAR, OTHER_WALL = _MISFITS
-FLAGS = (*FLAWS, *_LIMITS, *_CHANGES, *_MISFITS)
+OUT_OF_REACH = "out_of_reach"
+FLAGS = (*FLAWS, *_LIMITS, *_CHANGES, *_MISFITS, OUT_OF_REACH)
 
 TOO_SLOW_FAULT = Fault(
     TOO_SLOW,

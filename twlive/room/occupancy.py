@@ -1,10 +1,10 @@
 """The one decision that every sink shows: who is in the room and its zones, and if it is clear."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from twlive.result import Occupancy, Track, ZoneCount
-from twlive.room.plan import Point, Room, contains, outside_m
+from twlive.room.plan import Room, contains, outside_m
 
 LOOK_S = 20.0
 """A room is clear only after this much watching: long enough to have seen a sleeper breathe."""
@@ -20,6 +20,8 @@ that someone who stands on its edge is not counted in and out."""
 class Attendance:
     def __init__(self, room: Room) -> None:
         self.room = room
+        self.blind: Mapping[str | None, str] = {}
+        """Why a zone, or under None the room, is beyond the sensor's reach."""
         self._zones_of: dict[int, tuple[str, ...]] = {}
         """For each person who is in the room."""
         self._attended_s: dict[str | None, float] = {}
@@ -35,12 +37,13 @@ class Attendance:
         self._watched_s = min(max(self._watched_s, 0), LOOK_S + FORGIVEN_S)
 
         inside = [track for track in tracks if self._is_inside(track)]
-        self._zones_of = {track.id: self._zones(track.id, track.plan_m) for track in inside}
+        self._zones_of = {track.id: self._zones(track) for track in inside}
         counts = []
         for zone in self.room.zones if has_directions else ():
             people = [track for track in inside if zone.name in self._zones_of[track.id]]
             state = self._decide(zone.name, people, zone.hold_s, now_s)
-            counts.append(ZoneCount(zone.name, len(people), state == "occupied", state))
+            cause = self.blind.get(zone.name) if state == "unknown" else None
+            counts.append(ZoneCount(zone.name, len(people), state == "occupied", state, cause))
         people_inside = tuple(track._replace(zones=self._zones_of[track.id]) for track in inside)
         return people_inside, tuple(counts), self._decide(None, inside, None, now_s)
 
@@ -52,19 +55,20 @@ class Attendance:
         held_s = self.room.hold_s if hold_s is None else hold_s
         if people or now_s - self._attended_s.get(name, -math.inf) <= held_s:
             return "occupied"
-        return "clear" if self._watched_s >= LOOK_S else "unknown"
+        return "clear" if self._watched_s >= LOOK_S and name not in self.blind else "unknown"
 
     def _is_inside(self, track: Track) -> bool:
         if not (self.room.walls_m and track.plan_m):
             return True
         return outside_m(self.room.walls_m, track.plan_m) <= EDGE_M * (track.id in self._zones_of)
 
-    def _zones(self, id_: int, place_m: Point | None) -> tuple[str, ...]:
+    def _zones(self, track: Track) -> tuple[str, ...]:
         """Always the zones of one point, so never two that do not overlap. While someone lingers
         just outside a zone, that point is the last at which they were in it."""
-        if not place_m:
+        if not (place_m := track.plan_m):
             return ()
-        zones, before = self.room.zones, self._zones_of.get(id_, ())
+        is_down, before = track.posture == "on_floor", self._zones_of.get(track.id, ())
+        zones = [zone for zone in self.room.zones if not (zone.above_floor and is_down)]
         beyond_m = [outside_m(zone.outline_m, place_m) for zone in zones if zone.name in before]
         if 0 < max(beyond_m, default=0) <= EDGE_M and len(beyond_m) == len(before):
             return before

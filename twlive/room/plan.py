@@ -97,6 +97,8 @@ class Zone:
     outline_m: Outline
     hold_s: float | None = None
     """None for the room's."""
+    above_floor: bool = False
+    """Whether it is a bed or the like, and so does not hold someone who is on the floor."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgpack
 import numpy as np
 
-from twlive.result import IMAGE_SHAPE, Occupancy, Result, Target, Track, ZoneCount
+from twlive.result import IMAGE_SHAPE, Event, Occupancy, Result, Target, Track, ZoneCount
 from twlive.support.arrays import Reals
 
 VERSION = 1
@@ -62,16 +62,26 @@ def _packer() -> msgpack.Packer:
 
 
 def people(
-    tracks: Iterable[Track], zones: Iterable[ZoneCount], occupancy: Occupancy
+    tracks: Iterable[Track],
+    zones: Iterable[ZoneCount],
+    occupancy: Occupancy,
+    events: Iterable[Event] = (),
 ) -> dict[str, object]:
     """The body of a `tracks` message."""
     return {
         "occupancy": occupancy,
         "tracks": [track._asdict() for track in tracks],
         "zones": [
-            {"name": name, "count": count, "occupied": occupied, "occupancy": decision}
-            for name, count, occupied, decision in zones
+            {
+                "name": name,
+                "count": count,
+                "occupied": occupied,
+                "occupancy": decision,
+                "cause": cause,
+            }
+            for name, count, occupied, decision, cause in zones
         ],
+        "events": [event._asdict() for event in events],
     }
 
 
@@ -114,5 +124,5 @@ _BODIES: dict[str, Callable[[Result], dict[str, object]]] = {
     "targets": lambda result: {"targets": _targets(result.targets)},
     "frame": _frame,
     "profile": _profile,
-    "tracks": lambda result: people(result.tracks, result.zones, result.occupancy),
+    "tracks": lambda result: people(result.tracks, result.zones, result.occupancy, result.events),
 }

@@ -3,13 +3,22 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import msgpack
 import numpy as np
 
 from twlive.errors import UserError
-from twlive.result import IMAGE_SHAPE, Occupancy, Target, Track, ZoneCount
+from twlive.result import (
+    IMAGE_SHAPE,
+    Event,
+    EventKind,
+    Occupancy,
+    Posture,
+    Target,
+    Track,
+    ZoneCount,
+)
 from twlive.stream.messages import DTYPE, VERSION
 from twlive.support.arrays import Reals
 
@@ -74,6 +83,7 @@ class TracksMessage(ResultMessage):
     tracks: tuple[Track, ...]
     zones: tuple[ZoneCount, ...]
     occupancy: Occupancy = "unknown"
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +144,7 @@ def _tracks(fields: Fields, endpoint: str) -> TracksMessage:
         tracks=tracks,
         zones=tuple(map(_zone, _field(fields, "zones", list))),
         occupancy=_occupancy(fields, has_someone=bool(tracks)),
+        events=tuple(filter(None, map(_event, _field_or_nil(fields, "events", list) or ()))),
     )
 
 
@@ -183,7 +194,20 @@ def _track(fields: object) -> Track:
         chest_mm=_measure_or_nil(fields, "chest_mm"),
         plan_m=_point_or_nil(fields, "plan_m"),
         confidence=1.0 if confidence is None else confidence,
+        posture=_one_of(fields, "posture", get_args(Posture)),
+        still_s=_measure_or_nil(fields, "still_s") or 0.0,
+        covariance=_numbers_or_nil(fields, "covariance", 16),
     )
+
+
+def _event(fields: object) -> Event | None:
+    """None for a kind that only a later version knows."""
+    kind = _one_of(fields, "kind", get_args(EventKind))
+    return kind and Event(kind, _field_or_nil(fields, "zone", str), _field(fields, "id", int))
+
+
+def _one_of(fields: object, name: str, known: tuple[T, ...]) -> T | None:
+    return next((each for each in known if each == _value(fields, name)), None)
 
 
 def _activity(fields: object) -> Literal["moving", "still"]:
@@ -197,7 +221,8 @@ def _activity(fields: object) -> Literal["moving", "still"]:
 
 def _zone(fields: object) -> ZoneCount:
     name, occupied = _field(fields, "name", str), _field(fields, "occupied", bool)
-    return ZoneCount(name, _field(fields, "count", int), occupied, _occupancy(fields, occupied))
+    count, cause = _field(fields, "count", int), _field_or_nil(fields, "cause", str)
+    return ZoneCount(name, count, occupied, _occupancy(fields, occupied), cause)
 
 
 def _occupancy(fields: object, has_someone: bool) -> Occupancy:
@@ -218,6 +243,10 @@ def _field(fields: object, name: str, kind: type[T]) -> T:
     return value
 
 
+def _field_or_nil(fields: object, name: str, kind: type[T]) -> T | None:
+    return None if _value(fields, name) is None else _field(fields, name, kind)
+
+
 def _measure(fields: object, name: str) -> float:
     value = _value(fields, name)
     if not isinstance(value, int | float) or not abs(value) < MAX_MEASURE:
@@ -230,12 +259,16 @@ def _measure_or_nil(fields: object, name: str) -> float | None:
 
 
 def _point_or_nil(fields: object, name: str) -> tuple[float, float] | None:
-    match _value(fields, name):
-        case None:
-            return None
-        case [x, z]:
-            return _measure({name: x}, name), _measure({name: z}, name)
-    raise MessageError(f"a message's {name} is not [x, z]")
+    numbers = _numbers_or_nil(fields, name, 2)
+    return None if numbers is None else (numbers[0], numbers[1])
+
+
+def _numbers_or_nil(fields: object, name: str, count: int) -> tuple[float, ...] | None:
+    if (values := _field_or_nil(fields, name, list)) is None:
+        return None
+    if len(values) != count:
+        raise MessageError(f"a message's {name} is not {count} numbers")
+    return tuple(_measure({name: value}, name) for value in values)
 
 
 def _strings(fields: object, name: str) -> tuple[str, ...]:
