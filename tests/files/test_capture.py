@@ -133,9 +133,9 @@ def test_stamps_in_whole_seconds_are_spread_evenly():
     assert set(np.diff(time_ns)) == {250_000_000}
 
 
-@given(st.lists(st.floats(1e-3, 3600), min_size=1, max_size=30), st.sampled_from([0, 1.8e9]))
-def test_stamps_in_order_are_never_changed(steps_s, origin_s):
-    stamps_s = origin_s + np.cumsum([0, *steps_s])
+@given(st.lists(st.floats(1e-3, 3600), min_size=1, max_size=30))
+def test_unix_times_in_order_are_never_changed(steps_s):
+    stamps_s = 1.8e9 + np.cumsum([0, *steps_s])
     time_ns, mended, untold = mend_timestamps(stamps_s)
     assert not (len(mended) or untold.any())
     np.testing.assert_allclose(time_ns / 1e9, stamps_s, rtol=0, atol=1e-6)

@@ -40,6 +40,12 @@ def capture(stamps_s):
         capture(np.zeros(12)),
         capture(np.full(12, np.nan)),
         capture(1.8e12 + 80 * np.arange(12)),  # milliseconds
+        capture(80.0 * np.arange(12)),  # milliseconds from the start
+        capture(2e8 + np.cumsum([58, 63, 60] * 4)),  # and from the boot
+        capture(5e7 * np.arange(12)),  # nanoseconds
+        capture(np.r_[1:6, 7:14]),  # frame numbers, with one lost
+        capture(739_000.5 + np.arange(12) / 20 / 86_400),  # MATLAB's days
+        capture(np.arange(12) / 10 / 60),  # minutes
         capture(np.float32(1.8e9 + np.arange(12) / 50)),
     ],
 )
@@ -79,3 +85,13 @@ def test_only_the_stretch_without_stamps_has_no_time():
         [*range(20, 25)],
         [*range(99, 201)],
     )
+
+
+@pytest.mark.parametrize(
+    "start_s, period_s",
+    [(0, 0.01), (0, 0.5), (7, 1.25), (0, 10), (0, 60), (5e3, 120.1), (1.8e9, 1), (1.8e9, 100)],
+)
+def test_a_slow_sensor_and_separate_scenes_keep_their_times(start_s, period_s):
+    time_ns, _, untold = mend_timestamps(start_s + period_s * np.arange(100))
+    assert np.diff(time_ns) / 1e9 == pytest.approx(period_s)
+    assert not untold.any()

@@ -12,6 +12,7 @@ from twlive.files.importers.capture import ARRAY_NAMES, read_arrays
 from twlive.files.importers.folder import background_in, files_of, natural_order
 from twlive.files.importers.json_arrays import read_json
 from twlive.files.importers.layout import MAX_WHOLE_BYTES, Supplied, Trigger, Triggers, only
+from twlive.files.importers.pair_files import ADVICE, are_swapped, read_pair_files
 from twlive.files.importers.signal_take import LAYOUT_VOTES, Content, SignalTake
 from twlive.files.importers.text_table import read_text_table
 from twlive.files.npz import NO_PICKLES, StoredArray, array_names
@@ -70,24 +71,38 @@ def _is_recording(path: Path) -> bool:
 
 
 def _read_files(files: list[Path], given: Supplied) -> Content:
-    if len(files) == 1:
-        try:
-            return _read_file(files[0], given)
-        except UserError as error:
-            raise UserError(f"{files[0]}: {error}") from error
-
     # Parsing is slow, and the first files are read for the layout, the band and their frames.
     @lru_cache(maxsize=LAYOUT_VOTES + 1)
-    def read_one(index: int) -> Trigger | BadFrameError:
+    def read(file: Path, supplied: Supplied) -> Content:
+        try:
+            return _read_file(file, supplied)
+        except UserError as error:
+            raise UserError(f"{file if len(files) == 1 else repr(file.name)}: {error}") from error
+
+    def read_trigger(index: int) -> Trigger | BadFrameError:
         name = repr(files[index].name)
         try:
-            signals = _read_file(files[index], given).signals
+            signals = read(files[index], given).signals
+        except UserError as error:
+            return BadFrameError(f"{error} {ADVICE}" if given.pairs else str(error))
+        try:
             return only(signals)._replace(name=name)
         except UserError as error:
-            return BadFrameError(f"{name}: {error}")
+            return BadFrameError(f"{name}: {error} {ADVICE}")
 
-    is_csv = files[0].suffix.lower() in (".csv", ".tsv")
-    return Content("wide CSV" if is_csv else "table", Triggers(len(files), partial(map, read_one)))
+    kind = "wide CSV" if files[0].suffix.lower() in (".csv", ".tsv") else "table"
+    if len(files) == 1:
+        content = read(files[0], given)
+    elif by_pair := read_pair_files(files, given, lambda *named: read(*named).signals):
+        return Content("table", by_pair)
+    else:
+        content = Content(kind, Triggers(len(files), partial(map, read_trigger)))
+    if given.pairs and are_swapped(content.signals):
+        raise UserError(
+            f"{files[0]} seems to hold triggers where pairs are due. "
+            f"Save it as (frames, pairs, samples). {ADVICE}"
+        )
+    return content
 
 
 def _read_file(path: Path, given: Supplied) -> Content:

@@ -23,6 +23,14 @@ _LONGEST_STRAY_RUN = 8
 _LONGEST_BRIDGE_S = 2.0
 """Half a breath. Over more than this, frames cannot be taken to have come evenly."""
 _DAY_S = 86_400
+_SHORTEST_PERIOD_S = 0.004
+"""No sensor is this quick, so stamps that step by less count minutes, hours or days."""
+_COUNTER_STEPS = 1, 5
+"""Whole stamps that step by this much are frame numbers."""
+_SHORTEST_PERIOD_MS = 30
+"""Stamps that step by more count milliseconds or less, unless the steps are whole minutes."""
+_UNIX_DATE_S = 1e9
+"""September 2001. Stamps from then on are Unix times, and so seconds at any pace."""
 
 
 class Gap(NamedTuple):
@@ -73,7 +81,7 @@ def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
     """
     frames = np.arange(len(stamps_s))
     good = np.flatnonzero(np.abs(stamps_s) < _MAX_TIMESTAMP_S)
-    if 2 * len(good) < len(frames):
+    if 2 * len(good) < len(frames) or not _are_seconds(stamps_s[good]):
         return frames * ASSUMED_PERIOD_NS, frames[:0], np.ones(len(frames), bool)
     if stamps_s[good].max() > _UNIX_TIME_S:
         good = good[stamps_s[good] != 0]  # never filled in
@@ -98,6 +106,19 @@ def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
     for mark in np.flatnonzero(is_long & (np.diff(marks) > _LONGEST_STRAY_RUN + 1)):
         untold[marks[mark] : marks[mark + 1] + 1] = True
     return mended_us.astype(np.int64) * 1000, np.setdiff1d(frames[~untold], good), untold
+
+
+def _are_seconds(stamps: Reals) -> bool:
+    """Whether their pace, read as seconds, is that of a sensor or of separate scenes."""
+    steps = np.diff(stamps)
+    step = _usual(steps, ASSUMED_PERIOD_NS / 1e9)
+    if len(steps) < _LONGEST_STRAY_RUN or np.median(stamps) > max(_UNIX_DATE_S, 1000 * step):
+        return True  # too few to show a pace, or dates
+    if step > _SHORTEST_PERIOD_MS:
+        return bool(np.mean(steps.round() % 60 <= 1) > 0.9)
+    are_whole = (stamps == stamps.round()).all() and np.mean(steps > 0) > 0.9
+    is_counter = are_whole and _COUNTER_STEPS[0] <= step <= _COUNTER_STEPS[1]
+    return step >= _SHORTEST_PERIOD_S and not is_counter
 
 
 def _strays(stamps_s: Reals, run: int, period_s: float) -> Bools:

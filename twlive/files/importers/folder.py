@@ -1,4 +1,4 @@
-"""A folder as a take: a recording's rotated parts, or one trigger a file."""
+"""A folder as a take: a recording's rotated parts, or a file for each trigger or each pair."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from twlive.errors import UserError
 from twlive.files.export import kinds
+from twlive.files.importers.pair_files import named_pairs
 
 _SUFFIXES = ((".csv", ".tsv"), (".npy",), (".json",), (".txt", ".dat"))
 """Only the first of these that a folder has counts, so that its notes are no triggers."""
@@ -31,7 +32,8 @@ def files_of(path: Path, but: Sequence[Path] = ()) -> list[Path]:
     if not path.is_dir():
         return [path]
     taken = {file.resolve() for file in but}
-    triggers = _grouped([file for file in _listed(path) if file.resolve() not in taken], _prefix)
+    listed = [file for file in _listed(path) if file.resolve() not in taken]
+    triggers = {"": listed} if named_pairs(listed) else _grouped(listed, _prefix)
     # Triggers may have their import beside them, and a recording its notes.
     takes = max(_recordings(path), triggers, key=lambda found: sum(map(len, found.values())))
     if not takes:
