@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from twlive.calibration.file import read_calibration
 from twlive.denoise.store import load_model, save_model
 from twlive.errors import UserError
+from twlive.files.take import open_take
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -25,3 +27,16 @@ def test_a_flipped_bit_in_a_weight_is_noticed(tmp_path):
     path.write_bytes(data)
     with pytest.raises(UserError, match="wrong checksum"):
         load_model(str(path))
+
+
+@pytest.mark.parametrize("depth", [900, 100_000])
+@pytest.mark.parametrize("opening, closing", ["[]", ('{"a":', "}")])
+def test_deeply_nested_json_is_refused_by_each_reader(tmp_path, depth, opening, closing):
+    nested = f'{{"format_version":1,"signals":{opening * depth}1{closing * depth}}}'
+    safetensors.numpy.save_file({}, model := tmp_path / "a", {"twlive": nested})
+    with pytest.raises(UserError, match="not a whole twlive model"):
+        load_model(str(model))
+    (path := tmp_path / "a.json").write_text(nested)
+    for reader in (read_calibration, open_take):
+        with pytest.raises(UserError, match=r"a\.json"):
+            reader(path)

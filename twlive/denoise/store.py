@@ -136,6 +136,7 @@ def _read(path: Path) -> Model:
         TypeError,
         ValueError,
         OverflowError,
+        RecursionError,
     ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(
