@@ -131,9 +131,9 @@ def test_foxgloves_own_protobuf_classes_read_the_mcap(tmp_path):
             topics[channel.topic].append(kinds[schema.name].FromString(message.data))
     for name in ("raw", "clean"):
         for image, result in zip(topics[f"/{name}"], RESULTS, strict=True):
-            pixels = np.frombuffer(image.data, "<f4").reshape(image.height, image.width)
-            np.testing.assert_array_equal(pixels, getattr(result, name))
-            assert (image.encoding, image.step) == ("32FC1", 148)
+            pixels = np.frombuffer(image.data, "<u2").reshape(image.height, image.width)
+            np.testing.assert_array_equal(pixels / 200, getattr(result, name))
+            assert (image.encoding, image.step) == ("mono16", 74)
             assert image.timestamp.ToNanoseconds() == result.time_ns
     (placed,), (), (ranged,) = (update.entities for update in topics["/people"])
     position = placed.cylinders[0].pose.position
@@ -141,6 +141,19 @@ def test_foxgloves_own_protobuf_classes_read_the_mcap(tmp_path):
     assert placed.texts[0].text == "7: still, 14 breaths/min"
     assert [np.hypot(at.x, at.y) for at in ranged.lines[0].points] == pytest.approx([2] * 37)
     assert [deletion.type for deletion in topics["/people"][1].deletions] == [1]  # ALL
+
+
+def test_lichtblick_shows_shades_of_grey_from_a_faint_person_to_a_near_one(tmp_path):
+    """Its decoder scales `32FC1` from 0 to 1, and `mono16` by default from 0 to 65535."""
+    peaks = 12, 75, 180, 5000  # someone at 4, 2 and 1 m, and metal on the wall
+    write_outputs([spot(0, 0, 9, 9, peak) for peak in peaks], [tmp_path / "a.mcap"])
+    greys = []
+    with (tmp_path / "a.mcap").open("rb") as file:
+        for _, _, message in make_reader(file).iter_messages("/raw"):
+            image = RawImage.FromString(message.data)
+            dtype, white = {"32FC1": ("<f4", 1), "mono16": ("<u2", 65535)}[image.encoding]
+            greys.append(min(np.frombuffer(image.data, dtype).max() / white * 255, 255))
+    assert 5 < greys[0] < 50 < greys[1] < greys[2] < greys[3] == 255
 
 
 def panel(picture, box):

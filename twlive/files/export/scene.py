@@ -17,6 +17,8 @@ from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 
 _SCHEMAS = {"/raw": fox.RawImage, "/clean": fox.RawImage, "/people": fox.SceneUpdate}
+_COUNTS_PER_FLOOR = 200
+"""Lichtblick shows any float above 1 as white, so images are 16-bit, and full at 328 floors."""
 _PERSON_M = fox.Vector3(x=0.4, y=0.4, z=1.7)
 _COLOURS = {"moving": fox.Color(r=1, g=0.6, b=0.1, a=1), "still": fox.Color(r=0.2, g=0.6, b=1, a=1)}
 
@@ -45,9 +47,10 @@ def writing_scene(path: Path, first: Result) -> Iterator[Callable[[int, Result],
 
 
 def _image(image: Reals, at: fox.Timestamp) -> bytes:
-    (height, width), data = image.shape, image.astype("<f4").tobytes()
+    counts = (image * _COUNTS_PER_FLOOR).round().clip(0, 2**16 - 1)
+    (height, width), data = image.shape, counts.astype("<u2").tobytes()
     message = fox.RawImage(
-        timestamp=at, width=width, height=height, encoding="32FC1", step=4 * width, data=data
+        timestamp=at, width=width, height=height, encoding="mono16", step=2 * width, data=data
     )
     return bytes(message.encode())
 
