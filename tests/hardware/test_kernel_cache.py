@@ -40,11 +40,13 @@ def package(tmp_path, monkeypatch):
     return package
 
 
-def start():
+def start(is_called_first=False):
     """Imports the modules afresh. Gives the kernel's answer, and whether it came from the cache."""
     kernel_cache.folder_for.cache_clear()
     kernel_cache._text.cache_clear()
     total = importlib.import_module("made.caller").total
+    if is_called_first:
+        total(1)
     jit.compile_kernels()
     for name in [name for name in sys.modules if name.split(".")[0] == "made"]:
         del sys.modules[name]
@@ -59,6 +61,10 @@ def test_a_change_in_whatever_it_imports_renews_a_kernel_and_no_other_does(packa
     (package / "deeper.py").write_text("GAIN = 700\n")
     assert [start(), start()] == [(5732, False), (5732, True)]
     assert len(list(package.glob("__pycache__/made.caller-*"))) == 1
+
+
+def test_a_kernel_that_is_called_early_finds_what_was_compiled_for_it(package):
+    assert [start(), start(is_called_first=True)] == [(5432, False), (5432, True)]
 
 
 @pytest.mark.parametrize("name", ["*.nbi", "*.nbc", "sealed.txt"])

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 import numba
+from numba.core.sigutils import normalize_signature
 from numba.extending import register_jitable
 
 from twlive.support import kernel_cache
@@ -81,7 +82,8 @@ def compile_kernels() -> None:
     gc.set_threshold(100_000)
     for compiled, signature in list(_waiting):
         try:
-            compiled.compile(signature)
+            # The cache's key is the signature as given, and a call gives a tuple of types.
+            compiled.compile(normalize_signature(signature)[0])
         except OSError:  # It is compiled, but the disk had no room for it.
             kernel_cache.say_that_starts_will_be_slow()
     gc.set_threshold(*thresholds)
