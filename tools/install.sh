@@ -12,6 +12,7 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 prefix=/opt/twlive
 units=(twlive.service twlive-mqtt.service)
 config=/etc/twlive/config.toml
+bridge_config=/etc/twlive/mqtt.env
 commands=(twlive twlive-replay twlive-train)
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -72,12 +73,30 @@ install_python32() {
     mv "$draft" "$prefix/python32"
 }
 
+# Release 0.2's bridge spoke in clear unless it was asked for TLS, and it had no --no-tls.
+bridge_runs_in_clear_by_default() {
+    local help
+    systemctl is-enabled --quiet twlive-mqtt 2>/dev/null &&
+        help=$("$prefix/venv/bin/twlive" mqtt --help 2>/dev/null) && [[ $help != *--no-tls* ]] &&
+        ! grep -qE '^[^#]*--(tls|no-tls|ca-file|client-cert)' "$bridge_config"
+}
+
+keep_bridge_in_clear() {
+    sed -i -E 's/^(OPTIONS=.*)--broker/\1--no-tls --broker/' "$bridge_config"
+    say "The bridge ran without TLS, so $bridge_config now says --no-tls." \
+        "To encrypt it, remove that and name the broker's port 8883."
+}
+
 install_twlive() {
+    local was_in_clear=false
+    if bridge_runs_in_clear_by_default; then was_in_clear=true; fi
     say "Installing twlive in $prefix/venv"
     # This also renews an environment that an upgrade of the system's Python has broken.
     "$prefix/venv/bin/python" -m pip --version &>/dev/null ||
         /usr/bin/python3 -m venv --clear "$prefix/venv"
     "$prefix/venv/bin/python" -m pip install --no-cache-dir --only-binary :all: "${checkout}[train,mqtt]"
+    if $was_in_clear; then keep_bridge_in_clear; fi
+    rm -rf /var/cache/twlive/kernels-*  # where release 0.3 kept the service's copy
     for name in "${commands[@]}"; do ln -sfn "$prefix/venv/bin/$name" "/usr/local/bin/$name"; done
     say "Compiling its kernels, once for every user. On a Pi that takes some minutes"
     env --unset NUMBA_CACHE_DIR "$prefix/venv/bin/python" -P -m twlive.api.precompile
@@ -95,7 +114,7 @@ create_user() {
 }
 
 create_config() {
-    [[ -e /etc/twlive/mqtt.env ]] || install -D --mode 600 "$checkout/systemd/mqtt.env" /etc/twlive/mqtt.env
+    [[ -e $bridge_config ]] || install -D --mode 600 "$checkout/systemd/mqtt.env" "$bridge_config"
     [[ -e $config ]] && return
     install -D --mode 644 "$checkout/systemd/config.toml" "$config.new"
     if needs_python32; then sed -i 's/^#python =/python =/' "$config.new"; fi
@@ -119,9 +138,27 @@ start_service() {
     for unit in "${units[@]}"; do install --mode 644 "$checkout/systemd/$unit" /etc/systemd/system; done
     systemctl daemon-reload
     systemctl enable --quiet twlive
-    systemctl try-restart twlive-mqtt
     say "Starting the service"
     systemctl restart twlive || die "the service did not start. \`journalctl -u twlive\` says why."
+}
+
+# A bridge with a wrong setting starts well, and exits only when the broker answers.
+restart_bridge() {
+    local run said end=$((SECONDS + 120))
+    systemctl is-enabled --quiet twlive-mqtt || systemctl is-active --quiet twlive-mqtt || return 0
+    say "Restarting the bridge"
+    systemctl restart twlive-mqtt
+    run=$(systemctl show --value --property InvocationID twlive-mqtt)
+    while ((SECONDS < end)) && sleep 1; do
+        said=$(journalctl --quiet --output cat "_SYSTEMD_INVOCATION_ID=$run")
+        case $said in
+            *"connected to"*) return ;;
+            *"Trying again"*) say "$said" && return ;;
+            *error:* | *Error:*) break ;;
+        esac
+    done
+    die "twlive is installed, but its bridge does not run. Fix $bridge_config, and run:" \
+        "sudo systemctl restart twlive-mqtt"$'\n'"$said"
 }
 
 install_all() {
@@ -140,6 +177,7 @@ install_all() {
     create_config
     prepare_sdk
     start_service
+    restart_bridge
     if [[ -e /usr/share/walabot/python/WalabotAPI.py ]]; then
         say "Done. Plug in the Walabot, and run: sudo twlive status"
     else
@@ -153,7 +191,7 @@ uninstall() {
         if [[ -e /etc/systemd/system/$unit ]]; then systemctl disable --quiet --now "$unit"; fi
         rm -f "/etc/systemd/system/$unit"
     done
-    rm -rf "$prefix" /var/cache/twlive /etc/ld.so.conf.d/twlive-walabot.conf
+    rm -rf "$prefix" /run/twlive /var/cache/twlive /etc/ld.so.conf.d/twlive-walabot.conf
     for name in "${commands[@]}"; do
         if [[ $(readlink "/usr/local/bin/$name") == "$prefix"/* ]]; then rm "/usr/local/bin/$name"; fi
     done

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -40,10 +41,24 @@ def test_the_units_exposure_is_three_or_less(path):
     assert float(re.search(r"Overall exposure level for \S+: ([\d.]+)", report)[1]) <= 3.0
 
 
+def test_the_sockets_folder_outlasts_a_stop_and_any_cache_lies_where_the_unit_may_write():
+    settings = dict(re.findall(r"(?m)^(?:Environment=)?(\w+)=(.*)", UNIT.read_text()))
+    assert settings["RuntimeDirectoryPreserve"] == "yes"
+    assert settings["XDG_CACHE_HOME"] == f"/var/cache/{settings['CacheDirectory']}"
+
+
+def test_the_version_is_the_changelogs_newest_and_each_release_has_a_number():
+    versions = re.findall(r"(?m)^## (.*)", (REPOSITORY / "CHANGELOG.md").read_text())
+    numbers = [tuple(map(int, version.split("."))) for version in versions]
+    assert numbers == sorted(set(numbers), reverse=True)
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    assert project["version"] == versions[0]
+
+
 def test_the_example_config_changes_no_default_and_each_of_its_keys_is_real(tmp_path):
     example, empty, filled = REPOSITORY / "systemd/config.toml", tmp_path / "a", tmp_path / "b"
     empty.touch()
-    assert load_config(example) == load_config(empty)
+    assert load_config(example).model_dump() == load_config(empty).model_dump()
     filled.write_text(re.sub(r"(?m)^#(?=\S)", "", example.read_text()))
     config = load_config(filled)
     assert config.walabot.python and config.curve and config.rate_hz == 10

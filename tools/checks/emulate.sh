@@ -98,6 +98,7 @@ boot() {
     mkdir "$root/srv/twlive" "$root/srv/debs"
     git ls-files -z --cached --others --exclude-standard |
         tar --create --null --files-from=- --ignore-failed-read | tar --extract -C "$root/srv/twlive"
+    git archive --prefix=release-0.2/ 5cda7e9 | tar --extract -C "$root/srv"
     cp -al "$work/site-$1" "$root/srv/site"
     rm -r "$root"/srv/site/twlive*
     if [[ $2 == armhf ]]; then cp "$work"/armhf/debs/* "$root/srv/debs"; fi

@@ -71,6 +71,21 @@ eventually compgen -G '/var/lib/twlive/takes/*.mcap'
 sed -i 1d /etc/twlive/config.toml
 systemctl restart twlive
 
+step "A user's stage caches its kernel, and a container's mount outlasts a stop"
+printf '%s\n' 'import numba' 'double = numba.njit(cache=True)(lambda x: 2 * x)' \
+    'class Mine:' '  def reset(self): double(1)' '  def process(self, result): return result' >/srv/site/mine.py
+cp /etc/twlive/config.toml /tmp/config.toml
+printf '[[stages]]\nclass = "mine:Mine"\non = "result"\n' >>/etc/twlive/config.toml
+mkdir /tmp/mounted
+mount --bind /run/twlive /tmp/mounted
+systemctl stop twlive
+systemctl start twlive
+eventually compgen -G '/var/cache/twlive/numba/*/mine*.nbi'
+[[ -S /tmp/mounted/stream.sock ]]
+umount /tmp/mounted
+cp /tmp/config.toml /etc/twlive/config.toml
+systemctl restart twlive
+
 step "The bridge logs in to a broker from its own sandbox"
 [[ $(stat --format %a /etc/twlive/mqtt.env) == 600 ]]
 password="a \$b \\c"
@@ -114,17 +129,27 @@ systemctl start twlive
 eventually status_has '"state": ?"running"'
 systemctl stop twlive
 
-step "Install again: the config and the data are untouched"
+step "An upgrade from release 0.2 keeps its bridge connected, though the broker has no TLS"
+echo '127.0.0.1 broker' >>/etc/hosts
+sed -i 's/--broker 127.0.0.1/--broker broker:1883/' /etc/twlive/mqtt.env
+/opt/twlive/venv/bin/pip install --quiet --no-deps /srv/release-0.2
+tools/install.sh
+eventually broker_says online
+systemctl stop twlive
+
+step "Install again: the config and the data are untouched, and a bridge that fails is reported"
+sed -i 's/--no-tls //' /etc/twlive/mqtt.env
 sed -i 's/^#name = .*/name = "hall"/' /etc/twlive/config.toml
 kept=$(find /etc/twlive /var/lib/twlive -type f -exec sha256sum {} +)
-tools/install.sh
+tools/install.sh 2>/tmp/install && false
+grep 'does not answer in TLS' /tmp/install
 sha256sum --check <<<"$kept"
 
 step "Uninstall, twice: the data stays"
 tools/install.sh --uninstall
 tools/install.sh --uninstall
 sha256sum --check <<<"$kept"
-[[ ! -e /opt/twlive && ! -L /usr/local/bin/twlive && $(unit LoadState) == not-found ]]
+[[ ! -e /opt/twlive && ! -e /run/twlive && ! -L /usr/local/bin/twlive && $(unit LoadState) == not-found ]]
 systemctl is-active --quiet twlive-mqtt && false
 
 step "Done"
