@@ -17,6 +17,7 @@ def _no_daemon_but_our_own():
     with tempfile.TemporaryDirectory(prefix="tw") as name, pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_RUNTIME_DIR", name)
         patch.setenv("XDG_STATE_HOME", name)  # or the simulator would have a room that was drawn
+        patch.setenv("TMPDIR", name)
         patch.setenv("TWLIVE_SERVICE_DIR", f"{name}/service")
         patch.delenv("RUNTIME_DIRECTORY", raising=False)
         yield
