@@ -8,9 +8,11 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +22,8 @@ from tests.hardware.waiting import wait_until
 from tests.stream.rig import SITTER
 from twlive.cli.commands import history
 from twlive.cli.moments import moment_ns
+from twlive.config.file import load_config
+from twlive.config.state import claimed_folder
 from twlive.errors import UserError
 from twlive.result import ZoneCount
 from twlive.room.history import keeper
@@ -28,7 +32,8 @@ from twlive.room.history.minutes import Diary
 from twlive.room.history.store import reading, writing
 from twlive.room.history.summary import Summary
 
-HOUR_S = 3600
+HOUR_S, DAY_S = 3600, 86_400
+FIRST_FORMAT = Path(__file__).parents[1] / "fixtures/history-v1.sqlite"
 
 
 def unix_s(text):
@@ -80,6 +85,11 @@ def spans_of(path, zone=None):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "history.sqlite"
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(keeper, "WRITE_PERIOD_S", 0.01)
 
 
 @pytest.fixture
@@ -136,10 +146,19 @@ def test_when_the_clock_is_set_the_watch_moves_to_where_it_belongs(path, wrong_s
     assert spans_of(path) == [("clear", 0, 100), ("occupied", 100, 300)]
 
 
-def test_a_restart_with_a_clock_that_is_behind_overwrites_nothing(path):
-    keep(path, (moment(at_s, "") for at_s in range(201)))
-    keep(path, (moment(at_s, None, EVENING_S + 130) for at_s in range(101)))
-    assert spans_of(path) == [("occupied", 0, 200), ("clear", 200, 230)]
+@pytest.mark.parametrize(
+    ("earlier", "later", "expected"),
+    [
+        ("", None, [("occupied", 0, 200), ("clear", 200, 230)]),
+        (None, "", [("clear", 0, 130), ("occupied", 130, 230)]),
+    ],
+)
+def test_after_a_restart_with_the_clock_behind_neither_run_hides_the_others_person(
+    path, earlier, later, expected
+):
+    keep(path, (moment(at_s, earlier) for at_s in range(201)))
+    keep(path, (moment(at_s, later, EVENING_S + 130) for at_s in range(101)))
+    assert spans_of(path) == expected
 
 
 def test_a_zone_is_unknown_before_it_is_drawn_and_after_and_so_are_untimed_frames(path):
@@ -170,17 +189,105 @@ def test_a_real_sensors_history_comes_before_a_newer_simulation(path, ask):
     assert ask().startswith("The sensor") and ask(source="sim").startswith("The simulator")
 
 
-def test_old_days_are_dropped_and_leave_no_trace(path):
-    keep(path, (moment(at_s, "attic", EVENING_S - 49 * HOUR_S, ["attic"]) for at_s in range(99)))
-    keep(path, (moment(at_s, None, EVENING_S - 47 * HOUR_S) for at_s in range(99)))
+def test_each_sensor_is_given_its_own_history(tmp_path, capsys):
+    for name, where in ("hall", None), ("bedroom", "bed"), ("attic", None):
+        (tmp_path / f"{name}.toml").write_text(f'state_dir = "."\nname = "{name}"')
+        if name != "attic":
+            with claimed_folder(load_config(tmp_path / f"{name}.toml")) as folder:
+                keep(folder / "history.sqlite", (moment(at_s, where) for at_s in range(9)))
+    for name, state in ("hall", "clear"), ("bedroom", "occupied"):
+        history.command(config=tmp_path / f"{name}.toml", as_json=True)
+        assert json.loads(capsys.readouterr().out)["spans"][0]["occupancy"] == state
+    with pytest.raises(UserError, match="no history in"):
+        history.command(config=tmp_path / "attic.toml")
+
+
+def run(path, *stretches, days=2, step_s=600):
+    """One run of a daemon, whose clock is set between (seconds, seconds ahead) stretches."""
+    with closing(Keeper(path, days)) as kept:
+        mono_s = 0
+        for length_s, ahead_s in stretches:
+            for at_s in range(mono_s, mono_s + length_s, step_s):
+                kept.add(moment(at_s, None, EVENING_S + ahead_s))
+            mono_s += length_s
+
+
+def visit_the_attic(path, ahead_s=0):
+    keep(path, (moment(at_s, "attic", EVENING_S + ahead_s, ["attic"]) for at_s in range(99)))
+
+
+def remembers_the_attic(path):
+    return any(b"attic" in file.read_bytes() for file in path.parent.iterdir())
+
+
+@pytest.mark.parametrize("wrong_s", [12, 20 * HOUR_S])
+def test_a_clock_that_is_ahead_erases_nothing(path, wrong_s):
+    visit_the_attic(path)
+    run(path, (wrong_s, 365 * DAY_S))
+    assert remembers_the_attic(path)
+
+
+def test_a_clock_that_takes_a_long_watch_ahead_with_it_erases_nothing(path):
+    visit_the_attic(path)
     with closing(Keeper(path, days=2)) as kept:
+        for at_s in range(0, 25 * HOUR_S, 5):
+            kept.add(moment(at_s, None, EVENING_S + 100, zones=()))
+        kept.add(moment(25 * HOUR_S, None, EVENING_S + 30 * DAY_S))
+    assert remembers_the_attic(path)
+
+
+@pytest.mark.parametrize("ahead_s", [0, 365 * DAY_S, -365 * DAY_S])
+def test_a_minute_is_erased_without_trace_once_the_days_have_passed_whatever_its_date(
+    path, ahead_s
+):
+    run(path, (1, -100))
+    visit_the_attic(path, ahead_s)
+    run(path, (47 * HOUR_S, 100))
+    assert remembers_the_attic(path)
+    run(path, (2 * HOUR_S, 47 * HOUR_S))
+    assert not remembers_the_attic(path)
+    assert spans_of(path)[0][1] <= HOUR_S
+
+
+def test_days_with_the_daemon_stopped_count_once_the_clock_has_held_for_a_day(path):
+    visit_the_attic(path)
+    run(path, (13 * HOUR_S, 30 * DAY_S), days=14)
+    assert remembers_the_attic(path)
+    run(path, (13 * HOUR_S, 31 * DAY_S), days=14)
+    assert not remembers_the_attic(path)
+
+
+def test_days_with_the_sensor_away_count_and_the_running_daemon_leaves_no_trace(path, quick):
+    visit_the_attic(path)
+    with closing(Keeper(path, days=0.1 / DAY_S)):
+        wait_until(lambda: b"attic" not in path.read_bytes(), "the minutes to be erased")
+
+
+def test_the_one_file_holds_everything_and_is_made_again_if_deleted(path, quick):
+    def copy_reaches(end_s):
+        with suppress(UserError, FileNotFoundError, TypeError):  # nothing is written yet
+            return spans_of(Path(shutil.copy(path, path.with_name("copy"))))[-1][2] == end_s
+
+    with closing(Keeper(path, days=1)) as kept:
+        for first_s in (0, 100):
+            for at_s in range(first_s, first_s + 100):
+                kept.add(moment(at_s, ""))
+            wait_until(partial(copy_reaches, first_s + 99), "a copy with every minute")
+            path.unlink()
+
+
+def test_another_programs_database_is_left_alone(path, ask):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("CREATE TABLE commands (line TEXT)")
+    before = path.read_bytes()
+    with closing(Keeper(path, days=1)) as kept:
         kept.add(moment(0))
-    assert spans_of(path)[0] == ("clear", -47 * HOUR_S, -47 * HOUR_S + 98)
-    assert b"attic" not in path.read_bytes()
+    assert "another program's" in kept.fault and path.read_bytes() == before
+    with pytest.raises(UserError, match="another program's"):
+        ask()
 
 
-def test_a_full_disk_is_a_fault_that_loses_nothing_once_it_is_mended(path, monkeypatch):
-    monkeypatch.setattr(keeper, "WRITE_PERIOD_S", 0.01)
+def test_a_full_disk_is_a_fault_that_loses_nothing_once_it_is_fixed(path, quick, monkeypatch):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with closing(Keeper(path, days=36_500)) as kept:
         resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
@@ -213,18 +320,39 @@ def test_a_damaged_or_newer_file_is_named_and_left_alone(path, ask):
         wait_until(lambda: kept.fault, "a fault")
     assert "is damaged" in kept.fault and path.read_bytes() == b"not a database" * 99
     path.unlink()
+    keep(path, [])
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="Upgrade twlive"):
         ask()
 
 
-def test_the_first_format_opens_whole(path, ask):
+def test_the_first_format_opens_whole_and_is_carried_on(path, ask):
     """Half a minute of the simulator, as the daemon wrote it."""
-    shutil.copy(Path(__file__).parents[1] / "fixtures/history-v1.sqlite", path)
-    report = ask()
+    shutil.copy(FIRST_FORMAT, path)
+    report, before = ask(), json.loads(ask(as_json=True))
     assert "09:00:18 to 09:00:46  occupied 28 s, 14 breaths a minute" in report
     assert "Zone 'chair': occupied 25 s, unknown 5 s" in report
+    run(path, (9, 400 * DAY_S), step_s=1)
+    assert json.loads(ask(as_json=True, until=str(before["until_ns"]))) == before
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_a_history_opens_where_nothing_can_be_written(is_upgraded):
+    """Root may write anywhere, so the reader gives that up."""
+    script = """if True:
+        import os, pathlib, sys
+        from twlive.room.history.store import reading
+        os.getuid() or os.setuid(65534)
+        with reading(pathlib.Path(sys.argv[1])) as store:
+            assert store.read(*store.extent_ns())"""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(shutil.copy(FIRST_FORMAT, folder))
+        if is_upgraded:
+            keep(path, [])
+        path.chmod(0o444)
+        path.parent.chmod(0o555)
+        subprocess.run([sys.executable, "-c", script, path], check=True)
 
 
 NOW_NS = unix_s("2026-10-25T08:00+01:00") * 10**9

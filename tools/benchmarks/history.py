@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from twlive.result import Result, Track, ZoneCount
-from twlive.room.history.keeper import WRITE_PERIOD_S
+from twlive.room.history.keeper import QUIET_TURNS, WRITE_PERIOD_S
 from twlive.room.history.minutes import SAMPLE_S, Diary
 from twlive.room.history.store import reading, writing
 from twlive.room.history.summary import Summary
@@ -26,7 +26,7 @@ _NO_IMAGE = np.zeros(0, np.float32)
 
 def made_up(at_s: int, began_s: int) -> Result:
     """Two people are in all day. One lies in bed, and one changes zone every five minutes."""
-    zone, x_m = ZONES[1 + at_s // 300 % 3], math.sin(at_s / 40)
+    zone, x_m = ZONES[1 + (at_s + 15) // 300 % 3], math.sin(at_s / 40)
     tracks = (
         Track(1, 1.0, 0.0, 2.0, 0, 0, 30, 0, 0, 2, "still", 13 + x_m, ("bed",)),
         Track(2, x_m, 0.0, 3.0, 0, 0, 30, 0, 0, 3, "moving", None, (zone,)),
@@ -53,10 +53,10 @@ def main() -> None:
         path, config = Path(folder, "history.sqlite"), Path(folder, "config.toml")
         config.write_text('state_dir = "."')
         diary, began_s, before = Diary(), round(time.time()) - DAY_S, written_bytes()
-        with writing(path) as store:
-            for at_s in range(0, DAY_S, SAMPLE_S):
-                diary.add(made_up(at_s, began_s))
-                if at_s % WRITE_PERIOD_S == 0:
+        for at_s in range(0, DAY_S, SAMPLE_S):
+            diary.add(made_up(at_s, began_s))
+            if at_s % (WRITE_PERIOD_S * (1 if diary.has_changed else QUIET_TURNS)) == 0:
+                with writing(path) as store:
                     store.write(diary.news())
         written_mb, size_mb = (written_bytes() - before) / 1e6, path.stat().st_size / 1e6
         print(f"a day: the file grows by {size_mb:.2f} MB, and {written_mb:.1f} MB are written")

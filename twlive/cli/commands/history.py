@@ -1,11 +1,13 @@
 """`twlive history`"""
 
 import json
+import logging
 import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, tzinfo
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +19,8 @@ from twlive.errors import UntimedError, UserError
 
 if TYPE_CHECKING:
     from twlive.room.history.store import Store
+
+log = logging.getLogger(__name__)
 
 _SERVICE_STATE = Path("/var/lib/twlive")
 _ORIGINS = {"walabot": "The sensor", "sim": "The simulator", "replay": "Replayed files"}
@@ -59,7 +63,7 @@ def command(
     kind, path = ("take", file[0]) if file else _stored(config, source)
     with _processed(file, config) if file else reading(path) as store:
         if not (extent_ns := store.extent_ns()):
-            raise UserError(f"{path} holds nothing yet. The daemon writes to it every 10 s.")
+            raise UserError(f"{path} holds nothing yet. Try again in 10 s.")
         first_ns, last_ns = extent_ns
         zone = UTC if last_ns < _CALENDAR_FROM_NS else None
         now_ns = last_ns if file else time.time_ns()
@@ -93,6 +97,7 @@ def _stored(config: Path | None, source: str | None) -> tuple[str, Path]:
     """The named source's history, or else a real sensor's, or else the one written last."""
     from twlive.config.file import load_config
     from twlive.config.settings import HISTORY_FILES
+    from twlive.config.state import owners, sensor_folders
 
     if source not in (None, *HISTORY_FILES):
         raise UserError(f"--source is one of {', '.join(HISTORY_FILES)}.")
@@ -101,7 +106,13 @@ def _stored(config: Path | None, source: str | None) -> tuple[str, Path]:
     folders = [settings.state_dir]
     if "state_dir" not in settings.model_fields_set:
         folders.append(_SERVICE_STATE)
-    paths = [(kind, folder / HISTORY_FILES[kind]) for kind in kinds for folder in folders]
+    paths = []
+    for kind, folder in product(kinds, folders):
+        sensor = settings.model_copy(update={"source": kind, "state_dir": folder})
+        own = sensor_folders(sensor)[:1] if settings.file else []
+        if not own and "name" not in settings.model_fields_set:  # no one sensor is meant
+            own = [*owners(folder, kind)]
+        paths += [(kind, each / HISTORY_FILES[kind]) for each in own]
     found = [(kind, path) for kind, path in paths if os.access(path, os.F_OK)]
     if not found:
         raise UserError(
@@ -110,6 +121,8 @@ def _stored(config: Path | None, source: str | None) -> tuple[str, Path]:
             "The service's history needs sudo."
         )
     kind, path = max(found, key=lambda each: (each[0] == "walabot", each[1].stat().st_mtime_ns))
+    if sum(each == kind for each, _ in found) > 1:
+        log.warning("several sensors have a history. This is %s: choose with --config.", path)
     if not os.access(path, os.R_OK):
         raise UserError(f"{path} is private to the daemon's user. Use sudo, or `twlive view`.")
     return kind, path

@@ -15,7 +15,7 @@ from twlive.result import Occupancy, Result
 from twlive.sensor.frame import NO_TIME
 from twlive.stage import MAX_GAP_S
 
-MINUTE_NS, MILLISECOND_NS = 60 * 10**9, 10**6
+DAY_NS, MINUTE_NS, MILLISECOND_NS = 86_400 * 10**9, 60 * 10**9, 10**6
 SAMPLE_S = 5
 """How often places and breathing rates are noted."""
 CELL_M = 0.2
@@ -38,6 +38,8 @@ class Minute(NamedTuple):
     """JSON: [[milliseconds in, track id, zones, breaths a minute], ...]."""
     places: str
     """JSON: [[x, y, z, samples], ...], in cells along the sensor's axes."""
+    gap_ns: int = 0
+    """For how long the daemon had been running with no frames before it."""
 
 
 class Diary:
@@ -46,23 +48,23 @@ class Diary:
     def __init__(self) -> None:
         self._finished: list[Minute] = []
         self._watch: int | None = None
-        self._clock_ns = self._end_ns = 0
-        self._has_news = False
+        self._clock_ns = 0
+        self._end_ns: int | None = None
+        self._has_news = self.has_changed = False
+        """Whether the news has more than time that has passed."""
 
     def add(self, result: Result) -> None:
         now_ns, clock_ns = result.mono_ns, result.time_ns - result.mono_ns
         if NO_TIME in result.flags:
             self.interrupt()
             return
-        if not 0 <= now_ns - self._end_ns <= MAX_GAP_S * 1e9:
+        step_ns = 0 if self._end_ns is None else now_ns - self._end_ns
+        if not 0 <= step_ns <= MAX_GAP_S * 1e9:
             self.interrupt()
         if self._watch is None:
-            self._watch, self._clock_ns, self._sample_due_ns = (
-                secrets.randbits(47),
-                clock_ns,
-                now_ns,
-            )
-            self._begin_minute(now_ns)
+            self._watch, self._clock_ns = secrets.randbits(47), clock_ns
+            self._sample_due_ns = now_ns
+            self._begin_minute(now_ns, gap_ns=max(step_ns, 0))
         elif abs(clock_ns - self._clock_ns) > _CLOCK_SET_NS:
             self._clock_ns = clock_ns
         self._end_ns, self._has_news = now_ns, True
@@ -84,11 +86,11 @@ class Diary:
         minutes, self._finished = self._finished, []
         if self._watch is not None and self._has_news:
             minutes.append(self._minute(self._watch))
-        self._has_news = False
+        self._has_news = self.has_changed = False
         return minutes
 
-    def _begin_minute(self, now_ns: int) -> None:
-        self._start_ns = now_ns
+    def _begin_minute(self, now_ns: int, gap_ns: int = 0) -> None:
+        self._start_ns, self._gap_ns = now_ns, gap_ns
         self._changes: dict[str | None, list[tuple[int, Occupancy, int]]] = defaultdict(list)
         self._rates: dict[tuple[int, tuple[str, ...]], dict[int, float]] = defaultdict(dict)
         self._places: Counter[tuple[int, ...]] = Counter()
@@ -101,13 +103,15 @@ class Diary:
         for zone, state in states.items():
             changes = self._changes[zone]
             if not changes or changes[-1][1:] != state:
+                self.has_changed |= bool(changes)
                 changes.append((at_ms, *state))
 
     def _note_people(self, result: Result, at_ms: int) -> None:
         for track in result.tracks:
             if track.breaths_per_minute is not None:
                 self._rates[track.id, track.zones][at_ms] = float(track.breaths_per_minute)
-            if place_m := [axis for axis in (track.x_m, track.y_m, track.z_m) if axis is not None]:
+            place_m = [axis for axis in (track.x_m, track.y_m, track.z_m) if axis is not None]
+            if len(place_m) == 3:
                 self._places[tuple(round(axis / CELL_M) for axis in place_m)] += 1
 
     def _minute(self, watch: int) -> Minute:
@@ -117,7 +121,8 @@ class Diary:
         ]
         places = [(*cell, samples) for cell, samples in self._places.items()]
         columns = map(_compact, (list(self._changes.items()), breathing, places))
-        return Minute(watch, self._clock_ns, self._start_ns, self._end_ns, *columns)
+        times_ns = self._clock_ns, self._start_ns, self._end_ns or 0
+        return Minute._make((watch, *times_ns, *columns, self._gap_ns))
 
 
 def _compact(rows: object) -> str:

@@ -1,13 +1,16 @@
 """Minutes joined into spans of occupancy, breathing rates and places, in Unix time."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from twlive.result import Occupancy
 from twlive.room.history.minutes import CELL_M, MILLISECOND_NS, SAMPLE_S, Minute
+
+_RANKS: tuple[Occupancy, ...] = ("occupied", "unknown", "clear")
 
 
 @dataclass
@@ -35,17 +38,13 @@ class Summary:
 
     def __init__(self, minutes: Iterable[Minute], since_ns: int, until_ns: int) -> None:
         self.since_ns, self.until_ns = since_ns, until_ns
-        self.spans: dict[str | None, list[Span]] = {None: []}
         self.breathing: list[Rate] = []
         self._places: list[str] = []
-        told_ns = since_ns  # a clock that was set back has two watches claim one time
+        self._claims: dict[str | None, dict[int, list[Span]]] = {None: {}}
+        """What each watch says of each zone. After a wrong clock, two can claim the same time."""
         for minute in minutes:
-            end_ns = min(minute.clock_ns + minute.end_ns, until_ns)
-            if end_ns > told_ns:
-                self._add(minute, told_ns, end_ns)
-                told_ns = end_ns
-        for zone in self.spans:
-            self._extend(zone, "unknown", until_ns)
+            self._add(minute)
+        self.spans = {zone: self._overlay(zone) for zone in self._claims}
         self.breathing.sort()
 
     def describe(self) -> dict[str, object]:
@@ -65,28 +64,40 @@ class Summary:
             ],
         }
 
-    def _add(self, minute: Minute, from_ns: int, end_ns: int) -> None:
-        start_ns = minute.clock_ns + minute.start_ns
+    def _add(self, minute: Minute) -> None:
+        start_ns, end_ns = minute.clock_ns + minute.start_ns, minute.clock_ns + minute.end_ns
         for zone, changes in json.loads(minute.changes):
-            self._extend(zone, "unknown", from_ns)  # if it has only now been drawn
-            state: tuple[Occupancy, int] = "unknown", 0
-            for at_ms, occupancy, people in changes:
-                if (at_ns := min(start_ns + at_ms * MILLISECOND_NS, end_ns)) > from_ns:
-                    self._extend(zone, state[0], at_ns, state[1])
-                state = occupancy, people
-            self._extend(zone, state[0], end_ns, state[1])
+            spans = self._claims.setdefault(zone, {}).setdefault(minute.watch, [])
+            times_ns = [start_ns + at_ms * MILLISECOND_NS for at_ms, *_ in changes] + [end_ns]
+            for (_, occupancy, people), ends_ns in zip(changes, pairwise(times_ns), strict=True):
+                from_ns, to_ns = max(ends_ns[0], self.since_ns), min(ends_ns[1], self.until_ns)
+                _append(spans, Span(zone, occupancy, from_ns, to_ns, people))
         for at_ms, *rate in json.loads(minute.breathing):
-            if from_ns <= (at_ns := start_ns + at_ms * MILLISECOND_NS) < end_ns:
+            if self.since_ns <= (at_ns := start_ns + at_ms * MILLISECOND_NS) < self.until_ns:
                 self.breathing.append(Rate(at_ns, *rate))
-        self._places.append(minute.places)
+        if start_ns < self.until_ns and end_ns > self.since_ns:
+            self._places.append(minute.places)
 
-    def _extend(self, zone: str | None, occupancy: Occupancy, end_ns: int, people: int = 0) -> None:
-        """Carry a zone's spans on, from wherever they have got to."""
-        spans = self.spans.setdefault(zone, [])
-        start_ns = spans[-1].end_ns if spans else self.since_ns
-        if end_ns <= start_ns:
-            return
-        if spans and spans[-1].occupancy == occupancy:
-            spans[-1].end_ns, spans[-1].people = end_ns, max(spans[-1].people, people)
-        else:
-            spans.append(Span(zone, occupancy, start_ns, end_ns, people))
+    def _overlay(self, zone: str | None) -> list[Span]:
+        """A time is occupied if any watch says so, and clear only if all that claim it agree."""
+        beginning: dict[int, list[Span]] = defaultdict(list)
+        edges_ns = {self.since_ns, self.until_ns}
+        for span in (span for spans in self._claims[zone].values() for span in spans):
+            beginning[span.start_ns].append(span)
+            edges_ns |= {span.start_ns, span.end_ns}
+        claims: list[Span] = []
+        spans: list[Span] = []
+        for start_ns, end_ns in pairwise(sorted(edges_ns)):
+            claims = [claim for claim in claims + beginning[start_ns] if claim.end_ns > start_ns]
+            occupancy = min((c.occupancy for c in claims), key=_RANKS.index, default=_RANKS[1])
+            people = max((claim.people for claim in claims), default=0)
+            _append(spans, Span(zone, occupancy, start_ns, end_ns, people))
+        return spans
+
+
+def _append(spans: list[Span], span: Span) -> None:
+    """Or lengthen the last one, if `span` continues it."""
+    if spans and (spans[-1].occupancy, spans[-1].end_ns) == (span.occupancy, span.start_ns):
+        spans[-1].end_ns, spans[-1].people = span.end_ns, max(spans[-1].people, span.people)
+    elif span.end_ns > span.start_ns:
+        spans.append(span)
