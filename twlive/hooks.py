@@ -1,25 +1,25 @@
 """The three places in the chain where users' own stages run. docs/python.md describes them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, TypeAlias
+from functools import cache
+from typing import Any, Literal, Protocol, TypeAlias, get_type_hints
 
+import msgpack
 import numpy as np
 
 from twlive.errors import BadFrameError
 from twlive.ranging.profiles import Profiles
-from twlive.result import Event, Result, Target, Track, ZoneCount
-from twlive.sensor.frame import Frame
+from twlive.result import Result
 from twlive.stage import Record, Stage
 
 Place: TypeAlias = Literal["frame", "profiles", "result"]
 """Each is the name of the record's field that a user's stage is given, and replaces."""
 
-_ITEMS = {"targets": Target, "tracks": Track, "zones": ZoneCount, "events": Event, "flags": str}
-
 
 class UsersStage(Protocol):
     def process(self, given: Any, /) -> Any:
-        """A changed copy of a `Frame`, `Profiles` or `Result`."""
+        """A changed `Frame`, `Profiles` or `Result`. The arrays of `given` are its own."""
 
     def reset(self) -> None:
         """Called before the first frame, and after a gap of more than 5 s."""
@@ -39,6 +39,8 @@ class _Added:
 
 class Hook(Stage):
     place: Place
+    running: str | None = None
+    """The name of the stage that has the frame now."""
 
     def prepare(self) -> None:
         named = [each for each in self.setup.stages if each.on == self.place]
@@ -53,21 +55,26 @@ class Hook(Stage):
 
     def process(self, record: Record) -> None:
         for added in self._added:
+            self.running = added.name
             try:
                 setattr(record, self.place, self._run(added, getattr(record, self.place)))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if added.name is None:
                     raise
                 raise StageError(
                     f"the stage {added.name} raised {type(error).__name__}: {error!s:.200}. "
-                    "Mend it, or take it out of [[stages]]."
+                    "Fix it, or take it out of [[stages]]."
                 ) from error
+            finally:
+                self.running = None
 
     def _run(self, added: _Added, given: Any) -> Any:
         if added.needs_reset:
             added.stage.reset()
             added.needs_reset = False
-        made = added.stage.process(given)
+        # The chain keeps some of these arrays for later frames, and a recording stores the tones.
+        copies = {name: old.copy() for name, old in _fields(given) if isinstance(old, np.ndarray)}
+        made = added.stage.process(_replaced(given, copies))
         if not isinstance(made, type(given)):
             raise TypeError(
                 f"{type(added.stage).__name__}.process must return a {type(given).__name__}, "
@@ -80,11 +87,6 @@ class Hook(Stage):
 class FrameHook(Hook):
     place = "frame"
 
-    def process(self, record: Record) -> None:
-        if self._added:  # The next frame is compared with these tones, so they must stay.
-            record.frame = replace(record.frame, tones=record.frame.tones.copy())
-            super().process(record)
-
 
 class ProfilesHook(Hook):
     place = "profiles"
@@ -94,19 +96,48 @@ class ResultHook(Hook):
     place = "result"
 
 
-def _conformed(made: Frame | Profiles | Result, given: Any) -> Frame | Profiles | Result:
-    """`made` in the types of `given`. What would break a later stage is refused here, by name."""
+def running_stage(stages: Iterable[Stage]) -> str | None:
+    """From any thread: the name of the config's stage that has the frame now."""
+    return next(filter(None, (each.running for each in stages if isinstance(each, Hook))), None)
+
+
+def _conformed(made: Any, given: Any) -> Any:
+    """`made` in the types of `given`. What would break a later stage or a sink is refused."""
     fields: dict[str, Any] = {}
-    for name in made.__match_args__:
-        value, old = getattr(made, name), getattr(given, name)
+    for name, old in _fields(given):
+        value = getattr(made, name)
         if isinstance(old, np.ndarray):
             fields[name] = value = np.array(value, old.dtype, order="C")
-            if value.shape != old.shape or not np.isfinite(value).all():
-                raise BadFrameError(f"a stage's `{name}` must be finite and of shape {old.shape}")
-        elif name in _ITEMS:
-            fields[name] = tuple(value)
-            if not all(isinstance(item, _ITEMS[name]) for item in fields[name]):
-                raise TypeError(f"each of a stage's `{name}` must be a {_ITEMS[name].__name__}")
-        else:
-            fields[name] = type(old)(value)
-    return made._replace(**fields) if isinstance(made, Profiles) else replace(made, **fields)
+            shape = (len(value), *old.shape[1:]) if name == "points" else old.shape
+            if value.shape != shape or not np.isfinite(value).all():
+                raise BadFrameError(f"a stage's `{name}` must be finite and of shape {shape}")
+        elif value is not old:
+            fields[name] = _checker(given.__class__, name)(value)
+    return _replaced(given, fields)
+
+
+@cache
+def _checker(owner: type, name: str) -> Callable[[Any], Any]:
+    """It gives a field's value in Python's own types, as the annotation has them."""
+    from pydantic import ConfigDict, TypeAdapter, ValidationError  # a plain chain does without
+
+    adapter = TypeAdapter(get_type_hints(owner)[name], config=ConfigDict(allow_inf_nan=False))
+
+    def check(value: Any) -> Any:
+        try:
+            value = adapter.validate_python(value)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise BadFrameError(f"`{name}` holds {fault['input']!r:.40}: {fault['msg']}") from error
+        msgpack.packb(value)  # which refuses an integer of over 64 bits
+        return value
+
+    return check
+
+
+def _fields(item: Any) -> Iterable[tuple[str, Any]]:
+    return ((name, getattr(item, name)) for name in item.__match_args__)
+
+
+def _replaced(item: Any, fields: dict[str, Any]) -> Any:
+    return item._replace(**fields) if isinstance(item, Profiles) else replace(item, **fields)

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from tests.hardware.waiting import wait_until
 from tests.service.rig import Puppet, frames_of, serving
@@ -83,7 +83,7 @@ def test_blas_keeps_to_one_thread_while_frames_flow(puppet, folder):
     pools = []
     puppet.spoil.put(lambda tones: pools.extend(threadpool_info()) or tones)
     publisher = Publisher(f"ipc://{folder}/pub", sensor="hall", source="sim")
-    with publisher, threadpool_limits(2):
+    with publisher:
         serve(puppet, publisher, stop=threading.Event(), frames=1)
     assert {pool["num_threads"] for pool in pools} == {1}
 

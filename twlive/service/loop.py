@@ -4,13 +4,14 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from twlive.denoise.model import Model
+from twlive.hooks import running_stage
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
@@ -18,11 +19,14 @@ from twlive.service import systemd
 from twlive.service.processor import Processor
 from twlive.sources.protocol import End, Outage, Source
 from twlive.stream.publisher import Publisher
-from twlive.support.signals import PATIENCE_S, unless_stopped
+from twlive.support.signals import PATIENCE_S, abandonable, unless_stopped
 
 T = TypeVar("T")
 
 STATUS_PERIOD_S = 1.0
+STUCK_S = 3.0
+"""A frame that takes this long is an outage. Subscribers call a daemon lost after 4 s."""
+_WATCH_S = 0.25
 
 
 def serve(
@@ -38,7 +42,9 @@ def serve(
 
 
 class Loop:
-    """Its thread alone touches the source, the publisher and the processor. Others use `call`."""
+    """One thread streams. It alone touches the source, the publisher and the processor, and others
+    use `call`. The thread that calls `run` stands in for it while a frame is stuck in the chain.
+    """
 
     def __init__(
         self,
@@ -59,13 +65,20 @@ class Loop:
         self._source_figures: dict[str, float] = {}
         self._status_due_s = time.monotonic() + STATUS_PERIOD_S
         self._has_news = threading.Event()
+        self._turn = threading.Lock()
+        """The streaming thread holds it except while a frame is in the chain."""
+        self._frame_began_s: float | None = None
 
     def run(self, frames: int | None = None, on_end: Callable[[], None] = lambda: None) -> int:
         if self._source.kind == "walabot":
             # systemd must hear that we are ready even if no sensor ever describes itself.
             self._compile(lambda: Chain(Setup(WALABOT_PRO)))
-        with self._limits:
-            self._stream(frames)
+        streaming = abandonable(lambda: self._stream(frames))
+        while wait([streaming], _WATCH_S).not_done:
+            if self._stand_in():
+                break
+        else:
+            streaming.result()
         systemd.notify("STOPPING=1")
         on_end()
         self.processor.review(time.monotonic())
@@ -94,22 +107,42 @@ class Loop:
         self._calls.put(run)
         return outcome.result()
 
+    def _stand_in(self) -> bool:
+        """Report a frame that is stuck. Says if the loop must end without it."""
+        began_s = self._frame_began_s
+        if began_s is None or time.monotonic() - began_s < STUCK_S or not self._turn.acquire(False):
+            return False
+        if self._stop.is_set():
+            return True  # with the turn, so that the streaming thread never goes on
+        culprit = running_stage(self.processor.current().stages)
+        self.processor.interrupt(
+            Outage(
+                f"the stage {culprit} hangs. Fix it, or take it out of [[stages]]."
+                if culprit
+                else "the processing of a frame hangs. Restart twlive."
+            )
+        )
+        self._keep_time(is_alive=False)
+        self._turn.release()
+        return False
+
     def _stream(self, frames: int | None) -> None:
-        while not self._stop.is_set() and self._health.frames != frames:
-            match event := self._source.read(PATIENCE_S):
-                case Frame():
-                    self._publish(event)
-                case Setup(is_redrawn=True):
-                    self.processor.redraw(event)
-                case Setup():
-                    self._begin(event)
-                case Outage():
-                    self.processor.interrupt(event)
-                case End():
-                    return
-            while not self._calls.empty():
-                self._calls.get()()
-            self._keep_time()
+        with self._turn, self._limits:
+            while not self._stop.is_set() and self._health.frames != frames:
+                match event := self._source.read(PATIENCE_S):
+                    case Frame():
+                        self._publish(event)
+                    case Setup(is_redrawn=True):
+                        self.processor.redraw(event)
+                    case Setup():
+                        self._begin(event)
+                    case Outage():
+                        self.processor.interrupt(event)
+                    case End():
+                        return
+                while not self._calls.empty():
+                    self._calls.get()()
+                self._keep_time()
 
     def _begin(self, setup: Setup) -> None:
         if pipeline := self._compile(lambda: self.processor.build(setup)):
@@ -120,10 +153,16 @@ class Loop:
             self.processor.adopt(pipeline)
 
     def _publish(self, frame: Frame) -> None:
-        started_s = time.perf_counter()
-        if result := self.processor.process(frame):
+        self._frame_began_s = started_s = time.monotonic()
+        self._turn.release()
+        try:
+            result = self.processor.process(frame)
+        finally:
+            self._turn.acquire()
+            self._frame_began_s = None
+        if result:
             self._publisher.publish(result)
-            self._health.published(result, time.perf_counter() - started_s)
+            self._health.published(result, time.monotonic() - started_s)
             self.processor.follow_up(frame, result)
 
     def _compile(self, build: Callable[[], Chain]) -> Chain | None:
@@ -132,7 +171,8 @@ class Loop:
             systemd.notify("READY=1")
         return pipeline
 
-    def _keep_time(self) -> None:
+    def _keep_time(self, is_alive: bool = True) -> None:
+        """systemd restarts a daemon that does not say that it is alive."""
         now_s = time.monotonic()
         if self._has_news.is_set():
             self._has_news.clear()
@@ -146,4 +186,4 @@ class Loop:
         status = self.status()
         self._publisher.publish_status(status)
         detail = " ".join(str(status["cause"] or f"{status['rate_hz']} frames/s").split())
-        systemd.notify(f"WATCHDOG=1\nSTATUS={status['state']}: {detail}")
+        systemd.notify("WATCHDOG=1\n" * is_alive + f"STATUS={status['state']}: {detail}")

@@ -45,19 +45,25 @@ def stop_on_signals() -> threading.Event:
     return stop
 
 
-def unless_stopped(
-    work: Callable[[], T], stop: threading.Event, meanwhile: Callable[[], None] = lambda: None
-) -> T | None:
-    """Do what cannot be interrupted, such as compiling, in a thread that `stop` abandons."""
+def abandonable(work: Callable[[], T]) -> Future[T]:
+    """Start `work` in a thread that does not keep a stopped process from ending."""
     outcome: Future[T] = Future()
 
     def run() -> None:
         try:
             outcome.set_result(work())
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
     threading.Thread(target=run, name=_ABANDONABLE, daemon=True).start()
+    return outcome
+
+
+def unless_stopped(
+    work: Callable[[], T], stop: threading.Event, meanwhile: Callable[[], None] = lambda: None
+) -> T | None:
+    """Do what cannot be interrupted, such as compiling, in a thread that `stop` abandons."""
+    outcome = abandonable(work)
     while wait([outcome], PATIENCE_S).not_done:
         if stop.is_set():
             return None
