@@ -102,10 +102,11 @@ class Home:
 
 
 class Sensor:
-    """Publishes `scene` again and again, or else `status`."""
+    """Publishes `scene` and `faults` again and again, or else `status`."""
 
     def __init__(self, endpoint, name="hall", source="walabot", **scene):
         self.endpoint, self.scene, self.status = endpoint, scene, None
+        self.faults = []
         self._origin, self._stop = (name, source), threading.Event()
         self._thread = threading.Thread(target=self._run)
 
@@ -117,6 +118,7 @@ class Sensor:
                     source.publish_status(status)
                 else:
                     source.publish(result(seq := seq + 1, **self.scene))
+                    source.publish_status({"state": "running", "faults": self.faults})
 
     def __enter__(self):
         self._thread.start()

@@ -145,6 +145,17 @@ def test_a_restart_keeps_the_entities_and_removes_a_zone_that_has_gone(broker, h
     until(lambda: len(home.configs()) == 10)
 
 
+def test_an_unreadable_room_is_a_problem_and_deletes_no_zone(broker, home, sensor):
+    with bridge(broker, "--endpoint", sensor.endpoint):
+        home.until({"hall: bed occupancy": "OFF"})
+    home.until(UNAVAILABLE)
+    sensor.scene = {"flags": ("room_unreadable",), "tracks": (UNPLACED,)}
+    sensor.faults = ["room.toml has a typo."]
+    with bridge(broker, "--endpoint", sensor.endpoint):
+        problem = {"hall: Problem": "ON", "hall: Problem cause": sensor.faults[0]}
+        home.until(OCCUPIED | problem | {"hall: bed occupancy": "unknown"})
+
+
 def test_it_waits_for_a_broker_and_announces_again_to_one_that_forgot(tmp_path, sensor):
     broker = Mosquitto(tmp_path)
     with bridge(broker, "--endpoint", sensor.endpoint) as process:

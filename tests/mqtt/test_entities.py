@@ -55,9 +55,13 @@ def test_the_rate_is_the_nearest_still_persons_and_one_walker_is_movement(near_r
         ("running", {"faults": ["x" * 300, 7]}, ["ON", "x" * 255]),
     ],
 )
-def test_a_problem_is_whatever_the_owner_should_mend(state, fields, expected):
+def test_a_problem_is_whatever_the_owner_should_fix(state, fields, expected):
     status = StatusMessage(*ENVELOPE, state, fields)
     assert [entity.state for entity in entities.problem(None, status)] == expected
+
+
+def test_nothing_is_called_well_before_the_first_status():
+    assert [entity.state for entity in entities.problem(None, None)] == ["None", "None"]
 
 
 @given(st.sets(st.text() | st.text("aA_- /", max_size=3), max_size=30))

@@ -4,6 +4,8 @@ import math
 from dataclasses import asdict
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from twlive.merge.room import MergedRoom
 from twlive.result import Track, ZoneCount
@@ -29,18 +31,20 @@ class Rig:
     def tell(self, name, state="running", **fields):
         self.room.views[name].note(StatusMessage(name, "", "", "", 0, 0, state, fields), 0)
 
-    def step(self, seconds=0.2, lost=(), unknown=(), **said):
+    def step(self, seconds=0.2, lost=(), unknown=(), no_zones=(), too_far=(), **said):
         """A sensor that is not named sends nothing. Gives the ids."""
         for _ in range(round(seconds / 0.2)):
             self.now_s += 0.2
             for name, tracks in said.items():
                 state = "occupied" if tracks else "unknown" if name in unknown else "clear"
-                own = self.plans[name].zones if self.plans[name] else ()
-                zones = tuple(ZoneCount(zone.name, 0, False, state) for zone in own)
+                own = self.plans[name].zones if self.plans[name] and name not in no_zones else ()
+                vote = ("unknown", "too far") if name in too_far else (state, None)
+                zones = tuple(ZoneCount(zone.name, 0, False, *vote) for zone in own)
                 head = name, "twin", "sim", self.streams[name], 0, 0, 0, (), ""
                 self.room.views[name].note(TracksMessage(*head, tracks, zones, state), self.now_s)
             self.people, zones, self.occupancy = self.room.process(lost, self.now_s)
             self.zones = {zone.name: (zone.people, zone.occupancy) for zone in zones}
+            self.causes = [zone.cause for zone in zones]
             assert len(self.zones) == len(zones)
         return [person.id for person in self.people]
 
@@ -140,6 +144,51 @@ def test_a_place_is_clear_only_if_every_sensor_that_has_it_has_watched():
     ]:
         rig.step(**step)
         assert (rig.occupancy, rig.zones) == (occupancy, {"bed": (0, bed)})
+
+
+@pytest.mark.parametrize("own", [(), (BED,)])
+def test_a_zone_is_not_clear_while_someone_has_no_place(own):
+    rig = Rig(a=Room(zones=(BED,)), b=Room(POSES["b"], zones=own))
+    rig.step(10, a=[], b=[track(1, 0, 0, plan_m=None)], no_zones="b")
+    assert (rig.occupancy, rig.zones) == ("occupied", {"bed": (0, "unknown")})
+    rig.step(10, a=[], b=[], no_zones="b")
+    assert (rig.occupancy, rig.zones) == ("clear", {"bed": (0, "clear")})
+
+
+@pytest.mark.parametrize(("z_m", "meanwhile"), [(2.5, "unknown"), (4.0, "clear")])
+def test_the_zone_of_a_lost_sensors_person_is_unknown_until_it_has_looked_again(z_m, meanwhile):
+    rig = Rig(a=Room(zones=(BED,)))
+    rig.step(a=[], b=[track(1, 0, z_m)])
+    for step, bed in [
+        ({"lost": "b"}, meanwhile),
+        ({"b": [], "unknown": "b"}, meanwhile),
+        ({"b": []}, "clear"),
+    ]:
+        rig.step(10, a=[], **step)
+        assert rig.zones == {"bed": (0, bed)}
+
+
+def test_a_zone_beyond_one_sensors_reach_is_clear_if_another_sees_it():
+    rig = Rig(a=Room(zones=(BED,)), b=Room(POSES["b"], zones=(BED,)))
+    for step, bed, cause in [
+        ({"too_far": "a"}, "clear", None),
+        ({"too_far": "ab"}, "unknown", "too far"),
+        ({"too_far": "a", "no_zones": "b"}, "unknown", "too far"),
+        ({"too_far": "a", "unknown": "b"}, "unknown", None),
+    ]:
+        rig.step(a=[], b=[], **step)
+        assert (rig.zones, rig.causes) == ({"bed": (0, bed)}, [cause])
+
+
+MEASURES = st.floats(-9.9e8, 9.9e8) | st.sampled_from([9e8, -9e8, 1.0])
+
+
+@given(st.tuples(MEASURES, MEASURES), MEASURES, st.sampled_from([0, 9e8, 1e300, None]))
+@example((9e8, 9e8), 0, 0)
+def test_no_numbers_that_a_sensor_can_send_cost_the_others_person(place_m, unseen_s, pose_m):
+    rig = Rig(b=None if pose_m is None else Room(SensorPose((pose_m, pose_m))))
+    wild = track(1, *place_m, "moving", unseen_s, range_m=place_m[0])
+    assert rig.step(0.4, a=[track(1, 0, 2)], b=[wild])
 
 
 def test_a_hold_that_began_before_the_merge_is_not_clear():

@@ -110,7 +110,7 @@ def test_walls_drop_ghosts_from_tracks_and_zones():
         _, line = next(relay(sub, Walls(-2, 1, 5), threading.Event()))
     assert [(track["id"], track["x_m"]) for track in line["tracks"]] == [(4, None)]
     assert line["zones"] == [
-        {"name": "sofa", "count": 0, "occupied": False, "occupancy": "unknown"}
+        {"name": "sofa", "count": 0, "occupied": False, "occupancy": "unknown", "cause": None}
     ]
     assert line["occupancy"] == "occupied"
 

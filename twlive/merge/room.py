@@ -1,19 +1,28 @@
 """The room that several sensors share: its people, its zones, and whether it is clear."""
 
-from collections.abc import Collection, Iterable
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from twlive.merge.fusion import Fusion, Sighting
 from twlive.result import Occupancy, Track, ZoneCount
 from twlive.room.occupancy import Attendance
-from twlive.room.plan import Room
+from twlive.room.plan import Point, Room, contains
 from twlive.stream import StatusMessage, TracksMessage
 from twlive.stream.outages import IDLE_STATES
 
 _PLAN = TypeAdapter[Room | None](Room | None, config=ConfigDict(allow_inf_nan=False))
+FARTHEST_M = 100.0
+"""No radar sees this far, so a track that is farther from its sensor counts as having no place."""
+Vote: TypeAlias = tuple[Occupancy, str | None]
+"""What a sensor says of a place, with the cause if that is beyond its reach."""
+_CLEAR: Vote = "clear", None
+_DOUBT: Vote = "unknown", None
 
 
 @dataclass
@@ -24,20 +33,30 @@ class View:
     heard_s: float = 0.0
     plan: Room | None = None
     has_no_pose: bool = False
+    people: Sequence[Track] = ()
+    """As it last knew them. They outlast an outage, and the time that it then needs to look."""
 
     def note(self, message: TracksMessage | StatusMessage, now_s: float) -> None:
         if isinstance(message, TracksMessage):
             self.message, self.heard_s = message, now_s
+            if message.tracks or message.occupancy != "unknown":
+                self.people = message.tracks
         elif message.state not in IDLE_STATES:
             self.has_no_pose = message.fields.get("pose", "unsaid") is None
             with suppress(ValidationError):
                 self.plan = _PLAN.validate_python(message.fields.get("plan"))
 
+    def place_m(self, track: Track) -> Point | None:
+        sensor_m = self.plan.sensor.place_m if self.plan else (0, 0)
+        if self.has_no_pose or not track.plan_m or math.dist(track.plan_m, sensor_m) > FARTHEST_M:
+            return None
+        return track.plan_m
+
     def sightings(self, now_s: float) -> Iterable[Sighting]:
         if message := self.message:
             for track in message.tracks:
-                plan_m = None if self.has_no_pose else track.plan_m
-                aged = track._replace(plan_m=plan_m, unseen_s=track.unseen_s + now_s - self.heard_s)
+                unseen_s = track.unseen_s + now_s - self.heard_s
+                aged = track._replace(plan_m=self.place_m(track), unseen_s=unseen_s)
                 key = message.endpoint, message.stream, track.id
                 yield Sighting(key, aged, self.plan.sensor if self.plan else None)
 
@@ -69,24 +88,42 @@ class MergedRoom:
 
         held = {count.name for count in counts if count.occupied}
         self._attended |= held | ({None} if tracks else set())
-        vacant, zones = self._vacancy(lost), []
+        votes, zones = self._votes(lost, tracks), []
         for name in dict.fromkeys(count.name for count in counts):
-            state = "occupied" if name in held else vacant.get(name, "unknown")
-            zones.append(ZoneCount(name, sum(name in t.zones for t in tracks), name in held, state))
-        people = [track._replace(zones=tuple(dict.fromkeys(track.zones))) for track in tracks]
-        return people, zones, room if room == "occupied" else vacant[None]
+            state, cause = ("occupied", None) if name in held else _verdict(votes[name])
+            people = sum(name in track.zones for track in tracks)
+            zones.append(ZoneCount(name, people, name in held, state, cause))
+        present = [track._replace(zones=tuple(dict.fromkeys(track.zones))) for track in tracks]
+        return present, zones, room if room == "occupied" else _verdict(votes[None])[0]
 
-    def _vacancy(self, lost: Collection[str]) -> dict[str | None, Occupancy]:
-        """What each zone is with no one in it, and under None the room: clear only if every sensor
-        that has it has watched for long enough, since the others may not see that part."""
-        vacant: dict[str | None, Occupancy] = {}
+    def _votes(
+        self, lost: Collection[str], tracks: Sequence[Track]
+    ) -> defaultdict[str | None, list[Vote]]:
+        """On whether each zone, and under None the room, is clear when nobody is placed in it."""
+        votes: defaultdict[str | None, list[Vote]] = defaultdict(list)
+        # Someone with no place may be in any zone, and a lost sensor's people may have stayed put.
+        doubts_m: list[Point | None] = [None for track in tracks if not track.plan_m]
         for endpoint, view in self.views.items():
-            said: dict[str | None, Occupancy] = {None: "unknown"}
-            if message := view.message:
-                said = {None: message.occupancy} | {z.name: z.occupancy for z in message.zones}
-            for name, state in said.items():
-                if state == "occupied" and name not in self._attended:
-                    state = "unknown"  # Its hold began before we did.
-                is_watched = endpoint not in lost and "unknown" not in (state, vacant.get(name))
-                vacant[name] = "clear" if is_watched else "unknown"
-        return vacant
+            message = None if endpoint in lost else view.message
+            own = [zone.name for zone in view.plan.zones] if view.plan else []
+            said: dict[str | None, Vote] = {None: (message.occupancy, None) if message else _DOUBT}
+            if said[None] == _DOUBT:
+                said |= dict.fromkeys(own, _DOUBT)
+            if not (message and message.tracks):
+                doubts_m += map(view.place_m, view.people)
+            said |= {z.name: (z.occupancy, z.cause) for z in message.zones} if message else {}
+            for name, vote in said.items():
+                if vote[0] == "occupied":  # Its hold is ours to decide, unless it began before us.
+                    vote = _CLEAR if name in self._attended else _DOUBT
+                votes[name].append(vote)
+        for zone in self._attendance.room.zones:
+            if any(not place_m or contains(zone.outline_m, place_m) for place_m in doubts_m):
+                votes[zone.name].append(_DOUBT)
+        return votes
+
+
+def _verdict(votes: Sequence[Vote]) -> Vote:
+    """Clear only if a sensor says so and none doubts it. One that cannot reach it has no say."""
+    if _DOUBT in votes or not votes:
+        return _DOUBT
+    return _CLEAR if _CLEAR in votes else votes[0]

@@ -10,7 +10,7 @@ from twlive.merge.room import MergedRoom
 from twlive.result import Occupancy, ZoneCount
 from twlive.sensor.frame import SIMULATED
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
-from twlive.stream.messages import MERGED, SENSOR_LOST, Origin, people
+from twlive.stream.messages import MERGED, ROOM_UNREADABLE, SENSOR_LOST, Origin, people
 from twlive.stream.outages import Outages, printable, troubles
 from twlive.stream.relay import rounded
 
@@ -20,6 +20,7 @@ LINE_S, STATUS_S = 0.2, 1.0
 FIRST_LINE_S = 1.5
 """By then each daemon that runs has sent its pose, so that the first line is of the whole room."""
 NO_POSE = "its config has no [room], so its people have no place. Set sensor_m and heading_deg."
+_PASSED_ON = SIMULATED, ROOM_UNREADABLE
 Fields = dict[str, object]
 
 
@@ -64,7 +65,7 @@ class Merger:
         """It counts as real only if every input does, so that no replay sets off an automation."""
         source = min(set(self._sources.values()) - {"walabot"}, default="walabot")
         latest = [view.message for view in self._room.views.values() if view.message]
-        flags = [MERGED, *{SIMULATED} & {flag for each in latest for flag in each.flags}]
+        flags = [MERGED, *(flag for flag in _PASSED_ON if any(flag in m.flags for m in latest))]
         lost = [self._subscriber.label(endpoint) for endpoint in self._outages.causes]
         flags += [SENSOR_LOST] * bool(lost or len(latest) < len(self._room.views))
         head = replace(self._origin, source=source).envelope(time.time_ns(), time.monotonic_ns())

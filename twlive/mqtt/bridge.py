@@ -13,7 +13,7 @@ from twlive.mqtt import entities
 from twlive.mqtt.broker import Broker, Connection, Heard
 from twlive.mqtt.discovery import OFFLINE, ONLINE, UNKNOWN, Device, Entity
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
-from twlive.stream.messages import SENSOR_LOST
+from twlive.stream.messages import ROOM_UNREADABLE, SENSOR_LOST
 from twlive.stream.outages import Outages
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ CLAIM_S = 0.5
 """How long a bridge that has connected waits for an older one to object to its id."""
 _REVIEW_S = 0.1
 """However fast the frames come, the broker hears of a change at most this often."""
-_ZONES_MISSING = {"range_only", "uncalibrated", SENSOR_LOST}
+_ZONES_MISSING = {"range_only", "uncalibrated", ROOM_UNREADABLE, SENSOR_LOST}
 """Under these flags a message may leave out zones that the config still has."""
 
 
@@ -79,6 +79,8 @@ class Mirror:
             self._people, self._is_streaming = message, True
         else:
             self._status = message
+        if self._status and self._status.stream != message.stream:
+            self._status = None
 
     def show(self, outage: str | None) -> None:
         """`outage` is why no frames come."""

@@ -1,4 +1,4 @@
-"""Where the broker is, and one connection to it that mends itself."""
+"""Where the broker is, and one connection to it that reconnects by itself."""
 
 import logging
 import os

@@ -34,9 +34,11 @@ def people(message: TracksMessage | None) -> Iterator[Entity]:
 
 
 def problem(outage: str | None, status: StatusMessage | None) -> Iterator[Entity]:
-    """Whether the owner has something to mend, and what."""
+    """Whether the owner has something to fix, and what. That is unknown until a status comes."""
     cause = " ".join(troubles(outage, status))
-    state, words = ("ON", cause[:_MAX_STATE_LETTERS]) if cause else ("OFF", "all is well")
+    state, words = ("OFF", "all is well") if status else (UNKNOWN, UNKNOWN)
+    if cause:
+        state, words = "ON", cause[:_MAX_STATE_LETTERS]
     yield Entity("binary_sensor", "problem", "Problem", _PROBLEM, state, needs_frames=False)
     yield Entity("sensor", "problem_cause", "Problem cause", _CAUSE, words, needs_frames=False)
 

@@ -15,6 +15,7 @@ DTYPE = "<f4"
 RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "tracks")
 MERGED, SENSOR_LOST = "merged", "sensor_lost"
 """The flags of a room that several sensors see, and of one that lacks one of them."""
+ROOM_UNREADABLE = "room_unreadable"
 
 
 @dataclass(frozen=True)

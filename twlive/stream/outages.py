@@ -16,7 +16,7 @@ STALE_S = 6.0
 STALE_PERIODS = 2.5
 """No frame for the longer of these is an outage. So a slow stream may miss one frame."""
 IDLE_STATES = ("starting", "no_sensor", "stopped")
-_NEEDS_MENDING = ("room_changed", "uncalibrated")
+_NEEDS_FIXING = ("room_changed", "uncalibrated")
 """Of the states in which frames come. With no background, people are found all the same."""
 _WAKE_S = 0.1
 
@@ -76,11 +76,11 @@ class Outages:
 
 
 def troubles(outage: str | None, status: StatusMessage | None) -> list[str]:
-    """What a sensor's owner has to mend."""
+    """What a sensor's owner has to fix."""
     causes: list[object] = [outage]
     if status and not outage:
         faults = status.fields.get("faults")
-        causes = [status.fields.get("cause")] if status.state in _NEEDS_MENDING else []
+        causes = [status.fields.get("cause")] if status.state in _NEEDS_FIXING else []
         causes += faults if isinstance(faults, list) else []
     return list(dict.fromkeys(cause for cause in causes if isinstance(cause, str)))
 

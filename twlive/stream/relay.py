@@ -58,7 +58,7 @@ class _Enclosure:
         ghosts = sum(not self._walls.enclose(track) for track in tracks)
         occupancy = self.occupancy(zone.occupancy, tracks, zone.name)
         occupied = zone.occupied and not self._rests_on_ghosts.get(zone.name)
-        return ZoneCount(zone.name, max(zone.people - ghosts, 0), occupied, occupancy)
+        return ZoneCount(zone.name, max(zone.people - ghosts, 0), occupied, occupancy, zone.cause)
 
     def occupancy(
         self, decided: Occupancy, tracks: Sequence[Track], zone: str | None = None
