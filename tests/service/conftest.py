@@ -10,7 +10,7 @@ from tests.service.rig import Puppet, serving
 def folder(monkeypatch):
     """Short enough for socket paths, and the only place where a daemon can find or leave things."""
     with tempfile.TemporaryDirectory(prefix="tw") as name:
-        for variable in ("XDG_RUNTIME_DIR", "XDG_STATE_HOME"):
+        for variable in ("XDG_RUNTIME_DIR", "XDG_STATE_HOME", "TMPDIR"):
             monkeypatch.setenv(variable, name)
         for variable in ("RUNTIME_DIRECTORY", "STATE_DIRECTORY", "NOTIFY_SOCKET"):
             monkeypatch.delenv(variable, raising=False)

@@ -13,6 +13,7 @@ from tests.stream.rig import ANY_PORT, join, listener, meet, publisher, result, 
 from twlive.config import file
 from twlive.errors import UserError
 from twlive.service.control import address
+from twlive.service.control.server import ControlServer
 from twlive.stream import Subscriber
 from twlive.stream.endpoints import ipc_path, silence_advice
 from twlive.stream.keys import create_keys, load_server_keys
@@ -112,6 +113,20 @@ def test_a_subscriber_finds_each_stream_but_keeps_to_a_real_sensor_once_it_has_o
                 assert heard is None or heard.source == "walabot"
             with publisher(None, source="walabot") as sensor:
                 hears(subscriber, sensor)
+
+
+@pytest.mark.parametrize("has_login", [(False, True), (True, False)])
+def test_cron_and_a_login_find_each_others_daemons(folder, monkeypatch, has_login):
+    (login := folder / str(os.getuid())).mkdir()
+    monkeypatch.setattr(sockets, "LOGIN_FOLDERS", folder)
+    daemons, commands = (str(login) * each for each in has_login)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", daemons)
+    control = address.own_socket(None, is_real=True)
+    with publisher(None, source="walabot") as sensor, ControlServer(control):
+        monkeypatch.setenv("XDG_RUNTIME_DIR", commands)
+        assert address.running_socket() == control
+        with Subscriber() as subscriber:
+            hears(subscriber, sensor)
 
 
 def test_a_folder_that_others_can_write_to_is_not_searched():

@@ -3,13 +3,13 @@
 import os
 import socket
 import stat
-import tempfile
 import tomllib
 from pathlib import Path
 
 from twlive.errors import UserError
 
 SERVICE_CONFIG = Path("/etc/twlive/config.toml")
+LOGIN_FOLDERS = Path("/run/user")
 SENSOR_STREAM, SENSOR_CONTROL = "stream.sock", "control.sock"
 """The name of any other socket ends in its process's id."""
 
@@ -27,7 +27,7 @@ def own_folder() -> Path:
     """For this process's sockets. What killed processes have left there is removed."""
     if folder := systemd_folder():
         return folder
-    folder = _user_folder()
+    folder = _user_folders()[0]
     folder.mkdir(mode=0o700, exist_ok=True)
     if not _is_private(folder):
         raise UserError(
@@ -42,9 +42,8 @@ def own_folder() -> Path:
 
 def folders() -> list[Path]:
     """Where to look for a daemon. One that another user could have planted is left out."""
-    own = systemd_folder() or _user_folder()
-    is_trusted = own != service_folder() and (systemd_folder() or _is_private(own))
-    return [service_folder(), own] if is_trusted else [service_folder()]
+    own = [folder] if (folder := systemd_folder()) else filter(_is_private, _user_folders())
+    return list(dict.fromkeys((service_folder(), *own)))
 
 
 def connect_error(path: Path) -> OSError | None:
@@ -60,7 +59,7 @@ def connect_error(path: Path) -> OSError | None:
 
 def refuse_sensors_socket(endpoint: str) -> None:
     """For whatever is no real sensor. The socket is the sensor's also while its daemon is down."""
-    homes = service_folder(), systemd_folder() or _user_folder()
+    homes = service_folder(), *([own] if (own := systemd_folder()) else _user_folders())
     reserved = [
         f"ipc://{home / name}" for home in homes for name in (SENSOR_STREAM, SENSOR_CONTROL)
     ]
@@ -88,15 +87,18 @@ def _place(endpoint: str) -> str:
     return endpoint.rpartition(":")[2]
 
 
-def _user_folder() -> Path:
-    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+def _user_folders() -> list[Path]:
+    """This process's own, and that of the user's processes inside or outside a login, as cron's."""
+    runtime, temporary = os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("TMPDIR", "")
+    temporary = temporary if os.access(temporary, os.W_OK) else "/tmp"
     # After `su`, the variable still names the first user's folder.
-    parent = runtime if os.access(runtime, os.W_OK) else tempfile.gettempdir()
-    return Path(parent) / f"twlive-{os.getuid()}"
+    is_login = os.access(runtime, os.W_OK)
+    parents = (runtime, temporary) if is_login else (temporary, LOGIN_FOLDERS / str(os.getuid()))
+    return [Path(parent, f"twlive-{os.getuid()}") for parent in parents]
 
 
 def _is_private(folder: Path) -> bool:
-    if not folder.exists():
+    if not os.path.lexists(folder):
         return False
     found = folder.lstat()
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
