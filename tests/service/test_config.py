@@ -71,7 +71,7 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
         ("[room]\nheading_deg = 180\nwalls_m = [[-2, 1], [2, 5]]", "room is behind the sensor"),
         ("[room]\nheight_m = 110", "room.height_m is 110"),
         ("[room.zones]\nbed = [[20, 30], [60, 90]]", "zone 'bed' is over 12 m"),
-        ("[room]\nwalls_m = [[0, 0], [4, 4]]\nzones.hall = [[4, 0], [6, 4]]", "outside walls_m"),
+        ("[room]\nwalls_m = [[0, 0], [4, 4]]\nzones.hall = [[4, 0], [6, 4]]", "outside the walls"),
         ("imaging.max_range_m = 3\nroom.zones.bed = [[0, 4], [1, 5]]", "raise imaging.max_range_m"),
         ("[room.exclude]\nfan = [3, 4]", r"a point is \[x, z\]"),
         ("[room.zones.bed]\noutline_m = [[0, 1], [1, 2]]\nhold_s = -1", "bed.hold_s is -1"),

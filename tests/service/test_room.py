@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.hardware.waiting import PATIENCE_S, wait_until
 from tests.service.rig import Puppet, serving
 from twlive.cli.commands import history
-from twlive.config.drawing import as_toml, checked
+from twlive.config.drawing import as_toml, checked, read_drawing
 from twlive.config.room import RoomConfig
 from twlive.config.settings import Config
 from twlive.errors import UserError
@@ -31,8 +31,9 @@ FLOOR = rectangle((-3.0, 0.5), (5.0, 5.0))
 ROOM = Room(SensorPose((1.0, 0.0)), zones=(Zone("floor", FLOOR),))
 
 
-def draw(daemon, room):
-    return ask(daemon.control, {"command": "room", "plan": asdict(room)})["until_restart"]
+def draw(daemon, room, revision=None):
+    request = {"command": "room", "plan": asdict(room), "revision": revision}
+    return ask(daemon.control, request)["until_restart"]
 
 
 def plan_of(room):
@@ -86,8 +87,61 @@ def test_a_drawing_outlasts_a_new_setup_and_a_restart_but_a_configs_room_counts_
         assert daemon.status()["plan"] == plan_of(Room(hold_s=9))
         assert "the config has a `[room]`" in draw(daemon, replace(ROOM, hold_s=1))
         assert daemon.status()["plan"]["hold_s"] == 1
-    with serving(Puppet(), folder) as daemon:
+    with serving(Puppet(), folder) as daemon:  # as the page advises, the table has been removed
+        assert daemon.status()["plan"] == plan_of(replace(ROOM, hold_s=1))
+    assert [read_drawing(path) for path in (folder / "state").glob("room.*.toml")] == [ROOM]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("]]", "]"), ("tilt_deg", "tilt"), ("[room.zones]", "[rooms.zones]")]
+)
+def test_a_typo_in_the_drawn_room_is_a_fault_that_costs_nothing(folder, right, wrong):
+    (path := folder / "state/room.toml").parent.mkdir()
+    path.write_text(typed := as_toml(ROOM).replace(right, wrong))
+    with serving(Puppet(period_s=0.5), folder) as daemon:
+        daemon.wait_frames(60)  # long enough to call a room clear
+        status = daemon.status()
+        assert str(path) in status["faults"][-1]
+        assert (status["occupancy"], status["flags"][-1]) == ("unknown", "room_unreadable")
+        with pytest.raises(UserError, match="cannot be read"):
+            draw(daemon, Room(hold_s=1))
+        assert path.read_text() == typed
+        path.write_text(as_toml(ROOM))
+        daemon.wait_for(plan=plan_of(ROOM))
+        assert "room_unreadable" not in daemon.fresh_frame().flags
+
+
+def test_a_change_to_an_older_revision_is_refused_also_after_an_edit_by_hand(daemon, folder):
+    first = daemon.status()["plan_revision"]
+    draw(daemon, ROOM, first)
+    second, path = daemon.status()["plan_revision"], folder / "state/room.toml"
+    with pytest.raises(UserError, match="changed elsewhere"):
+        draw(daemon, Room(hold_s=1), first)
+    for typed, refusal in (("[room", "cannot be read"), ("room.hold_s = 2", "changed elsewhere")):
         assert daemon.status()["plan"] == plan_of(ROOM)
+        path.write_text(typed)
+        with pytest.raises(UserError, match=refusal):
+            draw(daemon, Room(hold_s=1), second)
+        assert path.read_text() == typed
+
+
+class Failing:
+    def process(self, given):
+        if given.seq % 10 < 5:
+            raise ZeroDivisionError
+        return given
+
+    def reset(self):
+        pass
+
+
+@pytest.mark.parametrize("place", ["frame", "result"])
+def test_a_stage_that_raises_costs_the_recording_nothing(folder, place):
+    stages = [{"class": f"{__name__}:Failing", "on": place}]
+    with serving(Puppet(), folder, record=str(folder / "take.mcap"), stages=stages) as daemon:
+        daemon.wait_frames(12)
+    seqs = [event.seq for event in FileSource(folder / "take.mcap").events if hasattr(event, "seq")]
+    assert len(seqs) > 20 and seqs == list(range(1, len(seqs) + 1))
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,11 @@ from tests.stream.rig import DEADLINE_S, SITTER, publisher, result
 from twlive.files.timeline import Timeline
 from twlive.sensor.frame import Frame
 from twlive.viewer.colours import PALETTE
+from twlive.viewer.listener import listen
 from twlive.viewer.live import LiveSensors
 from twlive.viewer.proxy import Proxy
 from twlive.viewer.review.take import Processed, reviewing
-from twlive.viewer.server import listen, serve_page
+from twlive.viewer.server import serve_page
 from twlive.viewer.watch import subscribe
 
 RUNNING = {"state": "running", "rate_hz": 19.5, "latency_ms": 0.4, "drops": 2}
@@ -68,13 +69,13 @@ def daemon(endpoint, frames=scene, status=RUNNING, period_s=0.05, **origin):
 
 
 @contextmanager
-def serving(open_subject, port=0, url=None):
+def serving(open_subject, port=0, url=None, **options):
     """Gives the page's `Address`. `open_subject(stop)` is entered in the server's thread."""
     stop, addresses = threading.Event(), queue.Queue()
 
     def serve():
         with listen(port) as listener, open_subject(stop) as subject:
-            serve_page(subject, listener, stop, addresses.put, url and Proxy.at(url))
+            serve_page(subject, listener, stop, addresses.put, url and Proxy.at(url), **options)
 
     with ThreadPoolExecutor() as pool:
         server = pool.submit(serve)
@@ -95,9 +96,9 @@ def sensors_at(*endpoints):
 
 
 @contextmanager
-def viewer(*endpoints, port=0, url=None):
-    with serving(sensors_at(*endpoints), port, url) as address:
-        yield address.lasting
+def viewer(*endpoints, port=0, url=None, **options):
+    with serving(sensors_at(*endpoints), port, url, **options) as address:
+        yield address.printed
 
 
 def free_port():
@@ -130,7 +131,7 @@ def review(results, planned=None, port=0, losses=(), **about):
         planned = results = list(results)
     frames, file = (Processed(each, **about) for each in results), file_of(planned, losses)
     with serving(lambda stop: reviewing(file, frames, stop), port) as address:
-        yield address.lasting
+        yield address.printed
 
 
 def painted(page, name):

@@ -1,7 +1,8 @@
 """Drawing the room and looking back on it, against the real daemon."""
 
+import time
 import tomllib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from urllib.parse import urljoin
 
 import numpy as np
@@ -12,11 +13,14 @@ from tests.hardware.waiting import wait_until
 from tests.room.test_history import keep, night, unix_s
 from tests.service.conftest import folder  # noqa: F401
 from tests.service.rig import Puppet, serving
+from tests.service.test_room import ROOM, draw
 from tests.viewer import rig
 from tests.viewer.rig import PHONE, RUNNING, fits_the_window, person, place_of, scene, viewer
+from twlive.config.drawing import as_toml, checked
 from twlive.result import Target
 from twlive.room.plan import Room, SensorPose, Zone, rectangle
 from twlive.sensor.frame import Frame
+from twlive.sources.protocol import Outage
 
 pytestmark = pytest.mark.slow
 
@@ -130,7 +134,9 @@ def test_the_mouse_and_the_keys_move_reshape_delete_undo_and_copy(page, home):
         assert saved(page, daemon)["zones"][0]["outline_m"] == near(pointed_m)
 
         drag(page, pointed_m[2:4].mean(0) - (0.5, 0), (2.5, 5))
-        expect(page.locator("#outcome")).to_contain_text("'zone 1' is outside walls_m")
+        expect(page.locator("#outcome")).to_contain_text(
+            "'zone 1' is outside the walls, so no one would be counted there. Change it"
+        )
         assert daemon.status()["plan"]["zones"][0]["outline_m"] == near(pointed_m)
         page.keyboard.press("Control+z")
         page.keyboard.press("Delete")
@@ -138,7 +144,90 @@ def test_the_mouse_and_the_keys_move_reshape_delete_undo_and_copy(page, home):
         page.get_by_text("Undo").click()
         assert saved(page, daemon)["zones"][0]["outline_m"] == near(pointed_m)
         page.get_by_text("Copy as TOML").click()
+        expect(page.locator("#copied")).to_contain_text("Cop")
         expect(page.locator("#toml")).to_have_value((home / "state/room.toml").read_text())
+
+
+def open_tools(page, url):
+    page.goto(url)
+    expect(page.locator("#state")).not_to_have_text("–")
+    page.get_by_role("button", name="Draw").click()
+
+
+def names(plan):
+    return sorted(area["name"] for area in plan["zones"] + plan["exclude"])
+
+
+def test_two_tabs_keep_each_others_work_and_ask_when_both_change_one_part(page, context, home):
+    with serving(Dozing(), home) as daemon, viewer(daemon.endpoint) as url:
+        with context.new_page() as other:
+            for tab in (page, other):
+                open_tools(tab, url)
+            page.get_by_text("Add a zone").press("Enter")
+            saved(page, daemon)
+            other.get_by_text("Exclude an area").press("Enter")
+            saved(other, daemon)
+            page.keyboard.press("ArrowLeft")  # before this tab has heard of the other's change
+            expect(page.locator("#parts button")).to_have_count(3)
+            assert names(saved(page, daemon)) == ["excluded 1", "zone 1"]
+            expect(page.get_by_text("Undo")).to_be_disabled()
+
+        room = checked(saved(page, daemon))
+        page.route("**/room?*", lambda route: route.abort())
+        name_it(page, "bed")
+        expect(page.locator("#outcome")).to_contain_text("Not saved")
+        page.unroute("**/room?*")
+        draw(daemon, replace(room, zones=(Zone("zone 1", rectangle((0, 1), (1, 2))),)))
+        expect(page.locator("#outcome")).to_contain_text("also been changed elsewhere")
+        assert names(daemon.status()["plan"]) == ["excluded 1", "zone 1"]
+        page.get_by_role("button", name="Save").click()
+        assert names(saved(page, daemon)) == ["bed", "excluded 1"]
+
+
+def test_work_stays_in_view_while_the_daemon_or_the_viewer_is_down_and_is_then_saved(page, home):
+    endpoint, port = f"ipc://{home}/pub", rig.free_port()
+    with viewer(endpoint, port=port) as url, serving(Dozing(), home):
+        open_tools(page, url)
+    page.get_by_text("Add a zone").press("Enter")
+    page.get_by_role("button", name="Done").click()
+    with viewer(endpoint, port=port):
+        expect(page.locator("#level")).not_to_have_text("Offline")
+        expect(page.get_by_text("Not saved")).to_be_visible()
+        expect(page.locator(".zone-name span")).to_have_text(["zone 1"])
+        with serving(Dozing(), home) as daemon:
+            assert names(saved(page, daemon)) == ["zone 1"]
+
+
+def test_a_refused_drawing_is_marked_after_done_until_it_is_discarded(page, home):
+    with serving(Dozing(), home) as daemon, viewer(daemon.endpoint) as url:
+        draw(daemon, ROOM)
+        open_tools(page, url)
+        expect(page.locator("#parts button")).to_have_count(2)
+        page.get_by_text("Add a zone").press("Enter")
+        page.get_by_label("Name").fill("floor")
+        page.get_by_role("button", name="Sensor").click()  # the first click after typing counts
+        expect(page.get_by_label("Tilt")).to_be_visible()
+        page.get_by_role("button", name="Done").click()
+        expect(page.get_by_text("Not saved. Two areas have the same name")).to_be_visible()
+        page.get_by_role("button", name="Discard").click()
+        expect(page.locator("#outcome")).to_be_hidden()
+        expect(page.locator(".zone-name span")).to_have_text(names(daemon.status()["plan"]))
+
+
+def test_sideways_and_with_no_sensor_the_room_shows_beside_its_tools_and_is_saved(page, home):
+    (home / "state").mkdir()
+    (home / "state/room.toml").write_text(as_toml(ROOM))
+    absent = Dozing()
+    absent.script.get()
+    absent.read = lambda timeout_s: time.sleep(0.05) or Outage("no sensor is plugged in.")
+    page.set_viewport_size({"width": 667, "height": 375})
+    with serving(absent, home) as daemon, viewer(daemon.endpoint) as url:
+        open_tools(page, url)
+        expect(page.locator(".zone-name span")).to_have_text(["floor"])
+        for part in ("#plan .area", "#tools"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        page.get_by_text("Exclude an area").press("Enter")
+        assert names(saved(page, daemon)) == ["excluded 1", "floor"]
 
 
 def test_nothing_is_saved_without_the_token_or_to_another_streams_daemon(page, home, endpoint):
@@ -157,16 +246,16 @@ def test_nothing_is_saved_without_the_token_or_to_another_streams_daemon(page, h
         assert daemon.status()["plan"] is None
 
 
-def test_what_is_drawn_before_the_daemon_tells_of_its_room_does_not_replace_it(page, endpoint):
+def test_what_is_drawn_before_the_daemon_reports_its_room_is_added_to_it(page, endpoint):
     room = Room(zones=(Zone("sofa", rectangle((2, 1), (3, 2))),))
     with viewer(endpoint) as url:
         page.goto(url)
         expect(page.locator("#sensors button")).to_have_count(1)
         page.get_by_role("button", name="Draw").click()
         page.get_by_text("Add a zone").press("Enter")
-        expect(page.locator("#outcome")).to_contain_text("has not told of its room yet")
+        expect(page.locator("#outcome")).to_contain_text("once the daemon answers")
         with rig.daemon(endpoint, status=RUNNING | {"plan": asdict(room)}):
-            expect(page.locator("#parts button")).to_have_text(["Sensor", "sofa"])
+            expect(page.locator("#parts button")).to_have_text(["Sensor", "zone 1", "sofa"])
             expect(page.get_by_text("Undo")).to_be_disabled()
 
 

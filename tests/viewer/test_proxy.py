@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.stream.rig import TWLIVE, running, until
@@ -17,13 +18,17 @@ from twlive.errors import UserError
 from twlive.viewer.proxy import Proxy
 
 MANUAL = Path(__file__).parents[2] / "docs" / "viewer.md"
+SOCKET = "/var/lib/twlive-view/page.sock"
 HOST = "pi.localhost"
 """A name of its own to the viewer, which a browser takes to be loopback."""
 
 
 @pytest.fixture
 def nginx(tmp_path):
-    """Runs the manual's block after `edit`, and gives the page's address and the viewer's port."""
+    """Runs the manual's block after `edit`, and gives the page's address and the viewer's port.
+
+    The manual's socket is replaced by that port, unless `edit` has named another.
+    """
     if not (program := shutil.which("nginx") or shutil.which("/usr/sbin/nginx")):
         pytest.skip("nginx is not installed")
     certify = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key"
@@ -47,7 +52,7 @@ def nginx(tmp_path):
                 {"".join(f"{name}_temp_path scratch;" for name in scratch)}
                 server {{
                     listen 127.0.0.1:{front} ssl; ssl_certificate cert; ssl_certificate_key key;
-                    {edit(block).replace("8556", str(back))}
+                    {edit(block).replace(f"unix:{SOCKET}:", f"127.0.0.1:{back}")}
                 }}
             }}""")
         with running(program, "-p", tmp_path, "-c", "nginx.conf", "-e", "errors.log"):
@@ -61,10 +66,13 @@ def nginx(tmp_path):
 def test_the_manuals_proxy_shows_the_room_outlasts_a_restart_and_logs_no_token(
     page, endpoint, nginx, tmp_path
 ):
-    with nginx() as (url, port), daemon(endpoint, lambda seq: scene(seq, tracks=(person(),))):
-        with running(TWLIVE, "view", "--endpoint", endpoint, "--port", str(port), "--url", url) as (
-            view
-        ):
+    path = endpoint.removeprefix("ipc://") + "-page"
+    with (
+        nginx(lambda block: block.replace(SOCKET, path)) as (url, _),
+        daemon(endpoint, lambda seq: scene(seq, tracks=(person(),))),
+    ):
+        command = TWLIVE, "view", "--endpoint", endpoint, "--socket", path, "--url", url
+        with running(*command) as view:
             printed = view.stdout.readline().strip()
             assert printed.startswith(f"{url}?token=")
             assert page.goto(url).status == 403
@@ -72,17 +80,30 @@ def test_the_manuals_proxy_shows_the_room_outlasts_a_restart_and_logs_no_token(
             expect(page.locator("#count")).to_have_text("1 person")
         expect(page.locator("#notices")).to_contain_text("The viewer does not answer.")
         assert page.evaluate("url => fetch(url).then(answer => answer.status)", printed) == 502
-        with viewer(endpoint, port=port, url=url):
+        with running(*command) as view:
+            assert view.stdout.readline().strip() == printed
             expect(page.locator("#level")).to_have_text("Live")
     assert not any("token" in log.read_text() for log in tmp_path.glob("*.log"))
 
 
 @pytest.mark.slow
 def test_a_proxy_may_keep_the_path_and_the_host(page, endpoint, nginx):
-    keep = lambda block: block.replace("8556/;", "8556; proxy_set_header Host $host;")  # noqa: E731
+    keep = lambda block: block.replace(":/;", ":; proxy_set_header Host $host;")  # noqa: E731
     with nginx(keep) as (url, port), daemon(endpoint), viewer(endpoint, port=port, url=url) as own:
         page.goto(own)
         expect(page.locator("#level")).to_have_text("Live")
+
+
+@pytest.mark.slow
+def test_a_proxy_keeps_the_websocket_of_a_hidden_tab(page, endpoint, nginx, monkeypatch):
+    monkeypatch.setattr("twlive.viewer.server.HEARTBEAT_S", 0.8)
+    hasty = lambda block: block.replace("access_log", "proxy_read_timeout 2s; access_log")  # noqa: E731
+    page.add_init_script("requestAnimationFrame = () => {}")  # as in a hidden tab
+    with nginx(hasty) as (url, port), viewer(endpoint, port=port, url=url) as own:
+        with page.expect_websocket() as opening:
+            page.goto(own)
+        with pytest.raises(PlaywrightTimeout):
+            opening.value.wait_for_event("close", timeout=3000)
 
 
 @pytest.mark.slow

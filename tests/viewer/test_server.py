@@ -1,6 +1,8 @@
 """Who is let in, and the `view` command."""
 
+import hmac
 import os
+import re
 import socket
 import subprocess
 from urllib.parse import parse_qs, urljoin, urlsplit
@@ -10,8 +12,10 @@ from playwright.sync_api import expect
 
 from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
 from tests.viewer.rig import daemon, sensors_at, serving, status_of, viewer
+from twlive.errors import UserError
 from twlive.viewer.access import Access, secret_path
-from twlive.viewer.server import listen
+from twlive.viewer.listener import listen, listen_at
+from twlive.viewer.proxy import Proxy
 
 OPEN_SOCKET = """url => new Promise(settle => {
     const socket = new WebSocket(url);
@@ -81,8 +85,9 @@ def test_an_open_page_outlives_a_restart_and_never_sends_its_token_again(page, e
             page.on("websocket", lambda socket: sent.append(socket.url))
         expect(level).to_have_text("Offline")
         with viewer(endpoint, port=urlsplit(url).port) as again:
-            assert again == url
+            assert status_of(url) == 403
             expect(level).to_have_text("Live")
+            expect(page).to_have_url(re.compile(token_of(again)))
             expect(page.locator("#notices")).to_be_hidden()
             assert page.evaluate(OPEN_SOCKET, first_socket) == "refused"
         assert sent
@@ -92,12 +97,40 @@ def test_an_open_page_outlives_a_restart_and_never_sends_its_token_again(page, e
             expect(page.locator("#notices")).to_contain_text("no longer accepts this page's token")
 
 
+def test_only_a_lasting_token_keeps_the_last_releases_bookmark_and_no_other_run_takes_its_proof():
+    first, second = Access(8556), Access(8556)
+    bookmark = hmac.new(secret_path().read_bytes(), b"8556", "sha256").hexdigest()[:40]
+    assert Access(8556, is_lasting=True).is_token(bookmark)
+    for caught in (bookmark, first.token):
+        proof = hmac.new(caught.encode(), second.challenge.encode(), "sha256").hexdigest()
+        assert not (second.is_token(caught) or second.is_proof(proof))
+
+
+def test_a_socket_is_refused_in_a_folder_where_another_user_could_take_its_place(tmp_path):
+    tmp_path.chmod(0o1777)
+    with pytest.raises(UserError, match="another user could"):
+        listen_at(tmp_path / "page")
+
+
+@pytest.mark.slow
+def test_only_a_site_that_the_owner_names_may_frame_the_page(page, endpoint):
+    with daemon(endpoint), viewer(endpoint) as named, viewer(endpoint) as other:
+        framers = [Proxy.at(urljoin(named, "/"))]
+        with viewer(endpoint, framers=framers) as url:
+            page.goto(urljoin(named, "/absent"))  # a page with no content policy of its own
+            page.set_content(f'<iframe src="{url}"></iframe>')
+            expect(page.frame_locator("iframe").locator("#level")).to_have_text("Live")
+            page.goto(urljoin(other, "/absent"))
+            with page.expect_console_message(lambda said: "frame-ancestors" in said.text):
+                page.set_content(f'<iframe src="{url}"></iframe>')
+
+
 def test_the_secret_is_private_and_one_that_is_not_is_replaced():
-    token = Access(8556).token
+    key = Access(8556).page_key
     assert secret_path().stat().st_mode & 0o777 == 0o600
-    assert Access(8556).token == token
+    assert Access(8556).page_key == key != Access(8557).page_key
     secret_path().chmod(0o644)
-    assert Access(8556).token != token
+    assert Access(8556).page_key != key
     secret_path().write_bytes(b"")  # as after a power cut
     Access(8556)
     assert len(secret_path().read_bytes()) == 32
@@ -106,8 +139,8 @@ def test_the_secret_is_private_and_one_that_is_not_is_replaced():
 def test_a_state_folder_that_cannot_be_written_still_gives_a_token(tmp_path, monkeypatch, caplog):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
-    assert Access(8556).token != Access(8556).token
-    assert "will change at each start" in caplog.text
+    assert Access(8556, True).token != Access(8556, True).token
+    assert "will outlast this run" in caplog.text
 
 
 def answer_to(url, host, user=None):
@@ -124,7 +157,7 @@ def answer_to(url, host, user=None):
 @pytest.mark.parametrize("host", ["127.0.0.1", "::ffff:127.0.0.1"])
 def test_another_user_can_neither_redeem_the_ticket_nor_spoil_it(endpoint, host):
     with serving(sensors_at(endpoint)) as address:
-        token = token_of(address.lasting)
+        token = token_of(address.printed)
         refusal = answer_to(address.once, host, user="nobody")
         assert refusal.startswith("HTTP/1.0 403") and token not in refusal
         assert token in answer_to(address.once, host)
@@ -171,6 +204,8 @@ def test_the_command_prints_its_address_opens_one_that_works_once_and_ends_on_si
         (["absent.mcap", "--port", "0"], "does not exist"),
         (["take.mcap", "--endpoint", "ipc://s"], "not both"),
         (["take.mcap", "--terminal"], "twlive-replay"),
+        (["--socket", "page"], "only a reverse proxy"),
+        (["--frame-in", "http://ha.example:8123"], "give --frame-in that address"),
         (["--background", "empty.csv"], "for a FILE"),
         (["--url", "https://pi.example", "--open"], "neither --terminal nor --open"),
     ],

@@ -61,7 +61,7 @@ class DemoScreen:
             serve_page(sensors, self._listener, self._stop, self._announce)
 
     def _announce(self, address: Address) -> None:
-        log.info("showing a simulated person behind a wall, until Ctrl-C, at %s", address.lasting)
+        log.info("showing a simulated person behind a wall, until Ctrl-C, at %s", address.printed)
         self._announced.set()
         if self._in_browser and not webbrowser.open(address.once):
             log.warning("no browser would open the page; try `twlive demo --terminal`")

@@ -1,14 +1,17 @@
 """A room that is drawn on the page. It is checked and kept as a `[room]` table like any other."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from twlive.config.file import explain, read_toml
 from twlive.config.room import RoomConfig
 from twlive.config.sensor import FARTHEST_M
+from twlive.config.table import Table
 from twlive.errors import UserError
 from twlive.room.plan import Room, Zone
 
@@ -22,11 +25,41 @@ def checked(plan: object, range_m: float = FARTHEST_M) -> Room:
     for areas in (room.zones, room.exclude):
         if len({area.name for area in areas}) < len(areas):
             raise UserError("two areas have the same name. Give one another.")
-    return _room_of(_table(room), range_m)
+    try:
+        config = RoomConfig.model_validate(_table(room))
+        config.check_within(range_m, "Move it nearer")
+    except ValidationError as error:
+        raise UserError(_in_the_pages_words(error.errors()[0])) from error
+    except ValueError as error:
+        raise UserError(f"{error}.") from error
+    return config.room()
+
+
+def _in_the_pages_words(error: ErrorDetails) -> str:
+    """The cause, without the config's keys and without its advice on how to type a room."""
+    cause = error["msg"].removeprefix("Value error, ").rsplit(". ", 1)[0]
+    match error["loc"]:
+        case ("zones" | "exclude", name, *_):
+            cause = f"{name!r} cannot be used: {cause}"
+        case ("walls_m", *_):
+            cause = f"the walls cannot be used: {cause}"
+    return f"{cause}. Change it, or press Undo."
+
+
+def revision(room: Room | None) -> str:
+    """It depends on the room alone, so it still holds after a restart."""
+    return hashlib.sha256(as_toml(room or Room()).encode()).hexdigest()[:12]
+
+
+class _RoomFile(Table):
+    room: RoomConfig
 
 
 def read_drawing(path: Path) -> Room:
-    return _room_of(read_toml(path).get("room"), FARTHEST_M, origin=f"{path}: ")
+    try:
+        return _RoomFile.model_validate(read_toml(path)).room.room()
+    except ValidationError as error:
+        raise UserError(f"{path}: {explain(error.errors()[0])}") from error
 
 
 def as_toml(room: Room) -> str:
@@ -61,19 +94,6 @@ def _areas(areas: Sequence[Zone]) -> dict[str, object]:
         else {"outline_m": area.outline_m, "hold_s": area.hold_s}
         for area in areas
     }
-
-
-def _room_of(table: object, range_m: float, origin: str = "") -> Room:
-    try:
-        config = RoomConfig.model_validate(table)
-        config.check_within(range_m, "Move it nearer")
-    except ValidationError as error:
-        first = error.errors()[0]
-        first["loc"] = "room", *first["loc"]
-        raise UserError(origin + explain(first)) from error
-    except ValueError as error:
-        raise UserError(f"{origin}{error}.") from error
-    return config.room()
 
 
 def _toml(value: object) -> str:

@@ -66,7 +66,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         settings = tomllib.loads(content.decode("utf-8-sig"))
     except OSError as error:
         raise UserError(
-            f"cannot read {path}: {error.strerror}. Give --config a file that you can read."
+            f"cannot read {path}: {error.strerror}. Check its name, and who may read it."
         ) from error
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not TOML in UTF-8: {error}. Fix it there.") from error

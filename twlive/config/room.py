@@ -102,8 +102,8 @@ class RoomConfig(Table):
                 )
             if self.walls_m and not overlap(outline_m, self.walls_m):
                 raise ValueError(
-                    f"{what} is outside walls_m, so no one would be counted there. "
-                    "Give both on the same plan"
+                    f"{what} is outside the walls, so no one would be counted there. "
+                    "Give it and walls_m on the same plan"
                 )
         return self
 

@@ -1,12 +1,14 @@
 """The pipeline in force: what it is built from, who gets a copy of its input, how it is doing."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Protocol
 
+from twlive.config.drawing import revision
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import RecordedFrame
+from twlive.hooks import StageError
 from twlive.pipeline import Chain, Setup
 from twlive.ranging.faults import BACKGROUND_MISMATCH, ROOM_CHANGED, UNCALIBRATED
 from twlive.result import Result
@@ -17,6 +19,7 @@ from twlive.service.health import Health
 from twlive.service.progress import Progress, Report
 from twlive.service.vocabulary import Purpose, State
 from twlive.sources.protocol import Outage
+from twlive.sources.room_file import ROOM_UNREADABLE
 from twlive.sources.site import Site
 
 _BAD_RUN = 3
@@ -82,9 +85,20 @@ class Processor:
     def restart(self, setup: Setup) -> None:
         self.adopt(Chain(setup, self._model))
 
+    @property
+    def room(self) -> Room | None:
+        """It is known even before the sensor has been found."""
+        if pipeline := self.pipeline:
+            return pipeline.setup.room
+        return self._site.room if self._site else None
+
+    def reread_room(self) -> None:
+        if self._site:
+            self._site.reread_room()
+            self.use_room(self._site.room or self.room)
+
     def use_room(self, room: Room | None) -> None:
-        pipeline = self.current()
-        if room != pipeline.setup.room:
+        if (pipeline := self.pipeline) and room != pipeline.setup.room:
             pipeline.use_room(room)
             for tap in self._taps:
                 if tap.purpose == "record":  # a calibration would take it for a restart
@@ -137,10 +151,12 @@ class Processor:
             self.health.announce(*self._state())
 
     def process(self, frame: Frame) -> Result | None:
-        """None for a bad frame, which nothing else gets to see."""
+        """None for a bad frame. One that only a user's stage has failed on is still recorded."""
         try:
             result = self.current().process(frame)
         except BadFrameError as error:
+            if isinstance(error, StageError):
+                self._tell(RecordedFrame.of(frame, self.current().model_id))
             self.health.dropped(frame.seq)
             self.health.complain(f"dropped frame {frame.seq}: {error}")
             self._bad_run += 1
@@ -148,6 +164,9 @@ class Processor:
                 self.interrupt(Outage(f"every frame is unusable: {error}"))
             return None
         self._outage, self._bad_run = None, 0
+        if self._site and self._site.is_room_lost:
+            occupancy = "unknown" if result.occupancy == "clear" else result.occupancy
+            return replace(result, flags=(*result.flags, ROOM_UNREADABLE), occupancy=occupancy)
         return result
 
     def follow_up(self, frame: Frame, result: Result) -> None:
@@ -160,6 +179,7 @@ class Processor:
     def review(self, now_s: float) -> None:
         """Once before each status message."""
         self.health.close_window(now_s)
+        self.reread_room()
         for tap in self._taps:
             if tap.error:
                 self.health.remember(f"the recording has stopped: {tap.error}")
@@ -168,9 +188,12 @@ class Processor:
         self.health.announce(*self._state())
 
     def status(self) -> dict[str, object]:
-        (state, cause), pipeline = self._state(), self.pipeline
-        room = pipeline.setup.room if pipeline else None
-        faults = *(pipeline.faults if pipeline else ()), self.history and self.history.fault
+        (state, cause), pipeline, room = self._state(), self.pipeline, self.room
+        faults = (
+            *(pipeline.faults if pipeline else ()),
+            self.history and self.history.fault,
+            self._site and self._site.room_file.fault,
+        )
         return {
             "state": state,
             "cause": cause,
@@ -181,6 +204,7 @@ class Processor:
             "history": self.history is not None,
             "room": room and room.describe(),
             "plan": room and asdict(room),
+            "plan_revision": revision(room),
             "pose": room and asdict(room.sensor),
             "calibration": self._calibration and self._calibration.describe(time.monotonic()),
             **self.health.figures(),

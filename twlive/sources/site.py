@@ -1,6 +1,5 @@
 """What a daemon knows of its installation: the config, and what it has kept in the state folder."""
 
-import os
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,9 +8,8 @@ from pathlib import Path
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration, read_calibration
 from twlive.calibration.state import Calibration
-from twlive.config.drawing import as_toml, read_drawing
 from twlive.config.settings import SOURCES, Config
-from twlive.config.state import sensor_folders
+from twlive.config.state import sensor_folders, store
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError
@@ -21,12 +19,15 @@ from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
 from twlive.sources.overrides import Overrides
+from twlive.sources.room_file import RoomFile
 from twlive.stage import NamedStage
-from twlive.support.atomic import replacing
-from twlive.support.kinds import OWN
 
 _MODEL_CHOICE = "model.txt"
 _MODEL_FILE = "model.safetensors"
+_CONFIG_COUNTS = (
+    "the config has a `[room]`, which counts at each start. This drawing is stored, "
+    "and counts once you remove that table."
+)
 
 
 def config_overrides(config: Config) -> Overrides:
@@ -54,7 +55,10 @@ class Site:
         if config.source == "sim":  # how the real board hangs says nothing of the simulated one
             self._overrides = replace(self._overrides, mounting=None)
         self._measured_mounting: Mounting | None = None
-        self._drawing = None if config.room else folder / _drawing_name(config)
+        self._has_own_room = config.room is not None
+        self.range_m = (self._overrides.imaging or ImagingSettings()).max_range_m
+        self.room_file = RoomFile(folder / _drawing_name(config))
+        self.reread_room()
 
     def complete(self, setup: Setup, complain: Callable[[str], None]) -> Setup:
         """A source's setup, with the config's settings and any calibration that was kept."""
@@ -71,22 +75,29 @@ class Site:
                 complain(f"cannot read {path}: {error.strerror}. Let the daemon's user read it.")
             except UserError as error:
                 complain(str(error))
-        if self._overrides.room is None and self._drawing and os.access(self._drawing, os.F_OK):
-            try:
-                self._overrides = replace(self._overrides, room=read_drawing(self._drawing))
-            except UserError as error:
-                complain(f"the room that was drawn is set aside: {error}")
-        return self._overrides.settle(setup)
+        return self._overrides.settle(replace(setup, room=None) if self.is_room_lost else setup)
 
-    def keep_room(self, room: Room) -> None:
-        """It holds for as long as the daemon runs. A UserError says why it will not hold longer."""
+    @property
+    def room(self) -> Room | None:
+        """The config's, or the drawn one."""
+        return self._overrides.room
+
+    @property
+    def is_room_lost(self) -> bool:
+        return self.room is None and self.room_file.fault is not None
+
+    def reread_room(self) -> None:
+        if not self._has_own_room and (room := self.room_file.read_if_changed()):
+            self._overrides = replace(self._overrides, room=room)
+
+    def keep_room(self, room: Room) -> str | None:
+        """It holds for as long as the daemon runs. Returns why it will not hold longer."""
         self._overrides = replace(self._overrides, room=room)
-        if not self._drawing:
-            raise UserError(
-                "the config has a `[room]`, which counts at each start. Remove that table, "
-                "or copy this drawing over it as TOML."
-            )
-        _store(self._drawing, as_toml(room).encode())
+        try:
+            self.room_file.write(room)
+        except UserError as error:
+            return str(error)
+        return _CONFIG_COUNTS if self._has_own_room else None
 
     def calibrated(self, setup: Setup, saved: SavedCalibration) -> Setup:
         calibration = saved.for_sensor(setup.sensor).calibration
@@ -104,7 +115,7 @@ class Site:
         mounting = measured.mounting or self._measured_mounting
         saved = SavedCalibration(setup.sensor, calibration, mounting)
         if self.folder:
-            _store(self.folder / _calibration_name(setup.sensor), file.dumps(saved))
+            store(self.folder / _calibration_name(setup.sensor), file.dumps(saved))
         self._measured_mounting = mounting
         return saved
 
@@ -129,9 +140,9 @@ class Site:
         """Store a built-in model's name, or a model file's content."""
         if self.folder:
             if isinstance(model, bytes):
-                _store(self.folder / _MODEL_FILE, model)
+                store(self.folder / _MODEL_FILE, model)
                 model = _MODEL_FILE
-            _store(self.folder / _MODEL_CHOICE, model.encode())
+            store(self.folder / _MODEL_CHOICE, model.encode())
 
 
 def _calibration_name(sensor: SensorDescription) -> str:
@@ -142,15 +153,3 @@ def _drawing_name(config: Config) -> str:
     if config.kind == "replay":
         return f"room-replay-{zlib.crc32(bytes(Path(config.source).resolve())):08x}.toml"
     return "room.toml" if config.kind == "walabot" else "room-sim.toml"
-
-
-def _store(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path, OWN) as draft:
-            draft.write(content)
-    except OSError as error:
-        raise UserError(
-            f"cannot write {path}: {error.strerror}. "
-            "Set state_dir to a folder that the daemon can write to, on a disk with free space."
-        ) from error

@@ -1,7 +1,8 @@
 """Who may see the frames. Any user of the machine can connect to a port on loopback.
 
-The page's address holds a token. It comes from a random secret in a private file, so it is the
-same after a restart. No cookie is used, because a browser sends cookies to every port of a host.
+The page's address holds a token. While the viewer is down, anyone can take its port and be sent
+that address, so the token is new at each start unless the owner wants it to last. No cookie is
+used, because a browser sends cookies to every port of a host.
 """
 
 import hmac
@@ -31,11 +32,15 @@ _TOKEN_DIGITS = 40
 class Access:
     """The credentials of one run of the viewer."""
 
-    def __init__(self, port: int) -> None:
-        self.token = _sign(_lasting_secret(), str(port))[:_TOKEN_DIGITS]
-        """Good for this port alone."""
+    def __init__(self, place: int | str, is_lasting: bool = False) -> None:
+        """`place` is the port, or the Unix socket's path. Nothing here is good for another."""
+        secret = _lasting_secret()
+        signer = secret if is_lasting else secrets.token_bytes(_SECRET_BYTES)
+        self.token = _sign(signer, str(place))[:_TOKEN_DIGITS]
+        self.page_key = _sign(secret, f"a page at {place}")
+        """An open page holds it in memory, to get in again after a restart. It is in no address."""
         self.challenge = secrets.token_hex(_SECRET_BYTES)
-        """Public. A page signs it with the token, and sends that proof in place of the token.
+        """Public. A page signs it with the token or its key, and sends only that proof.
 
         While the viewer is down, anyone can take its port and hear an open page reconnect. What
         they hear is of no use with the next run.
@@ -48,7 +53,8 @@ class Access:
         return _same(offered, self.token)
 
     def is_proof(self, offered: str) -> bool:
-        return _same(offered, _sign(self.token.encode(), self.challenge))
+        keys = self.token, self.page_key
+        return any(_same(offered, _sign(key.encode(), self.challenge)) for key in keys)
 
     def redeem(self, offered: str, client: End, server: End) -> bool:
         """Another user who reads the ticket and is quicker than the browser gains nothing."""
@@ -77,7 +83,7 @@ def _lasting_secret() -> bytes:
         with replacing(path, OWN) as file:
             file.write(secret)
     except (OSError, UserError):
-        log.warning("cannot write %s, so the page's address will change at each start.", path)
+        log.warning("cannot write %s, so no page or address will outlast this run.", path)
     return secret
 
 

@@ -21,16 +21,23 @@ class Daemon(NamedTuple):
     stream: str
 
 
+class _Change(BaseModel):
+    plan: object
+    revision: str | None = None
+    """Of the room that was changed."""
+
+
 class _Window(BaseModel):
     since_ms: int
     until_ms: int
 
 
-def save_room(daemon: Daemon | None, plan: object) -> str:
+def save_room(daemon: Daemon | None, wish: object) -> str:
     """A room that cannot be saved still comes back as TOML. One that is not valid is refused."""
-    answer: dict[str, object] = {"toml": as_toml(checked(plan))}
+    change = _Change.model_validate(wish)
+    answer: dict[str, object] = {"toml": as_toml(checked(change.plan))}
     try:
-        answer |= ask(_socket(daemon), {"command": "room", "plan": plan}, timeout_s=_PATIENCE_S)
+        answer |= ask(_socket(daemon), {"command": "room", **dict(change)}, timeout_s=_PATIENCE_S)
     except UserError as error:
         answer["refusal"] = str(error)
     return json.dumps(answer)

@@ -90,7 +90,9 @@ class LiveSensors:
             "faults": watch.faults(now_s),
             "figures": watch.figures(now_s),
             "calibration": calibration and calibration.model_dump(),
-            **watch.status.model_dump(include={"room", "plan", "poses", "history"}),
+            **watch.status.model_dump(
+                include={"room", "plan", "plan_revision", "poses", "history"}
+            ),
             "frame": watch.frame and snapshot.frame_fields(watch.frame, watch.scale.top),
         }
         return fields, sensor.moments.history() if sensor.moments else NO_HISTORY

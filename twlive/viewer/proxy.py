@@ -1,4 +1,4 @@
-"""The address under which the owner's reverse proxy serves the page."""
+"""The address under which the owner's reverse proxy serves the page, or of one that frames it."""
 
 import re
 from typing import NamedTuple, Self
@@ -22,16 +22,16 @@ class Proxy(NamedTuple):
     """The page's path, without the last slash."""
 
     @classmethod
-    def at(cls, url: str) -> Self:
+    def at(cls, url: str, option: str = "--url") -> Self:
         if not (found := _URL.fullmatch(url)):
             raise UserError(
-                f"--url {url!r} is not an address for the page. Give a host and any path, in "
+                f"{option} {url!r} is not an address for a page. Give a host and any path, in "
                 "ASCII and with no query, as in https://pi.example/radar/."
             )
         scheme, host, port, prefix = found[1].lower(), found[2].lower(), *found.groups("")[2:]
         if scheme == "http" and host not in LOOPBACK:
             raise UserError(
-                f"{url} would carry the token and the frames in clear. Have the proxy serve https, "
-                "and give --url that address."
+                f"{url} would carry the token and the frames in clear. Serve it over https, "
+                f"and give {option} that address."
             )
         return cls(f"{scheme}://{host}{port.removesuffix(_USUAL_PORTS[scheme])}", host, prefix)

@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-import os
 import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -23,20 +22,21 @@ from twlive.viewer.colours import PALETTE
 from twlive.viewer.control import look_back, save_room
 from twlive.viewer.notices import sentence
 from twlive.viewer.proxy import LOOPBACK, Proxy
-from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Narrator, Subject
+from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Json, Narrator, Subject
 
 STATIC = Path(__file__).with_name("static")
 TICK_S = 1 / 60
 """How often the subject is polled: as often as a screen can show it."""
 REFRESH_S = 0.25
 """A page hears this often even with no news, so that its clocks run and a dead server shows."""
+HEARTBEAT_S = 20.0
+"""A hidden tab asks for nothing, and a proxy such as nginx closes what is idle for 60 s."""
 
 _FOREIGN = (
     "twlive shows frames only on its own page. Behind a reverse proxy, give `twlive view` the "
     "page's address with --url.\n"
 )
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -49,21 +49,9 @@ _SHARED = {"PALETTE": PALETTE.tolist(), "HISTORY_S": HISTORY_S, "PROFILE_TOP_DB"
 class Address(NamedTuple):
     """Of the page."""
 
-    lasting: str
-    """To print. It is the same after a restart on the same port."""
+    printed: str
     once: str
-    """To put on a browser's command line. It leads to `lasting`."""
-
-
-def listen(port: int) -> socket.socket:
-    """A port of 0 takes a free one."""
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise UserError(
-            f"cannot serve the page on port {port}: {os.strerror(error.errno or 0)}. "
-            "Choose another with --port, or 0 for a free one."
-        ) from error
+    """To put on a browser's command line. It leads to `printed`."""
 
 
 def serve_page(
@@ -72,15 +60,18 @@ def serve_page(
     stop: threading.Event,
     on_ready: Callable[[Address], None],
     proxy: Proxy | None = None,
+    is_token_lasting: bool = False,
+    framers: Sequence[Proxy] = (),
 ) -> None:
     """Serve until `stop`. `on_ready` is called in a thread of its own, so it may block."""
-    port = listener.getsockname()[1]
-    access = Access(port)
-    local = f"http://127.0.0.1:{port}"
+    is_unix = listener.family == socket.AF_UNIX
+    place = listener.getsockname() if is_unix else listener.getsockname()[1]
+    access = Access(place, is_token_lasting or is_unix)
+    local = f"http://127.0.0.1:{place}"
     page = proxy.origin + proxy.prefix if proxy else local
     address = Address(f"{page}/?{_query(subject, access.token)}", f"{local}/?token={access.ticket}")
     threading.Thread(target=on_ready, args=(address,), daemon=True).start()
-    asyncio.run(_serve(subject, _application(subject, access, proxy), listener, stop))
+    asyncio.run(_serve(subject, _application(subject, access, proxy, framers), listener, stop))
 
 
 def _query(subject: Subject, token: str) -> str:
@@ -101,7 +92,9 @@ async def _serve(
         await runner.cleanup()
 
 
-def _application(subject: Subject, access: Access, proxy: Proxy | None) -> web.Application:
+def _application(
+    subject: Subject, access: Access, proxy: Proxy | None, framers: Sequence[Proxy]
+) -> web.Application:
     async def page(request: web.Request) -> web.StreamResponse:
         offered = request.query.get("token", "")
         if access.is_token(offered):
@@ -138,12 +131,13 @@ def _application(subject: Subject, access: Access, proxy: Proxy | None) -> web.A
 
     async def live(request: web.Request) -> web.StreamResponse:
         admit(request)
-        connection = web.WebSocketResponse(max_msg_size=4096, compress=False)
+        connection = web.WebSocketResponse(max_msg_size=4096, compress=False, heartbeat=HEARTBEAT_S)
         await connection.prepare(request)
-        await _Conversation(subject, connection).run()
+        credentials = {"token": access.token, "page_key": access.page_key}
+        await _Conversation(subject, connection, credentials).run()
         return connection
 
-    application = web.Application(middlewares=[_own_page_only(proxy)])
+    application = web.Application(middlewares=[_own_page_only(proxy, framers)])
     for prefix in {"", proxy.prefix if proxy else ""}:  # a proxy may strip it, or pass it on
         application.router.add_get(f"{prefix}/", page)
         application.router.add_get(f"{prefix}/static/shared.js", shared)
@@ -157,10 +151,12 @@ def _application(subject: Subject, access: Access, proxy: Proxy | None) -> web.A
 class _Conversation:
     """With one page. An ask that would get the same answer again waits for news, or a newer ask."""
 
-    def __init__(self, subject: Subject, connection: web.WebSocketResponse) -> None:
+    def __init__(
+        self, subject: Subject, connection: web.WebSocketResponse, credentials: Json
+    ) -> None:
         self._subject = subject
         self._connection = connection
-        self._narrator = Narrator(subject)
+        self._narrator = Narrator(subject, credentials)
         self._answered: Hashable = None
 
     async def run(self) -> None:
@@ -187,11 +183,13 @@ class _Conversation:
             await self._connection.send_str(self._narrator.answer(ask))
 
 
-def _own_page_only(proxy: Proxy | None) -> Middleware:
+def _own_page_only(proxy: Proxy | None, framers: Sequence[Proxy]) -> Middleware:
     """Any site may open a WebSocket to loopback, but the browser then says which site asks.
 
     A rebound DNS name shows in the host. Any port will do, since an SSH tunnel may end at another.
     """
+    ancestors = " ".join(framer.origin for framer in framers) or "'none'"
+    policy = {"Content-Security-Policy": f"default-src 'self'; frame-ancestors {ancestors}"}
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -204,7 +202,7 @@ def _own_page_only(proxy: Proxy | None) -> Middleware:
         if not (is_local or is_proxied or is_script):
             raise web.HTTPForbidden(text=_FOREIGN)
         response = await handler(request)
-        response.headers.update(_HEADERS)
+        response.headers.update(_HEADERS | policy)
         return response
 
     return check

@@ -77,7 +77,8 @@ class Subject(Protocol):
 class Narrator:
     """Writes the snapshots for one page, leaving out the moments that it already has."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, credentials: Json | None = None) -> None:
+        self._credentials = credentials or {}
         self._subject = subject
         self._held = NO_HISTORY
 
@@ -90,7 +91,7 @@ class Narrator:
         new = range(held.stop, wanted.stop) if continues else wanted
         self._held = history
         moments = {"kept": len(wanted) - len(new), "moments": history.read(new)}
-        return json.dumps({"id": ask.id, **fields, **moments}, allow_nan=False)
+        return json.dumps({"id": ask.id, **fields, **moments, **self._credentials}, allow_nan=False)
 
 
 def frame_fields(frame: FrameMessage | Result, top: float) -> Json:

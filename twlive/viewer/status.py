@@ -78,6 +78,7 @@ class Status(_Part):
     faults: list[str] | None = None
     room: Room | None = None
     plan: Plan | None = None
+    plan_revision: str | None = None
     poses: list[Pose] | None = None
     """Of a merged room's sensors."""
     control: str | None = None

@@ -32,7 +32,7 @@ def command(
     from twlive.cli.demo_screen import DemoScreen
     from twlive.config.settings import Config
     from twlive.service.daemon import run_daemon
-    from twlive.viewer.server import listen
+    from twlive.viewer.listener import listen
 
     # The picture shows the state, and a log line would tear it.
     logging.getLogger("twlive.service.health").setLevel(logging.WARNING)

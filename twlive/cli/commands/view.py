@@ -30,6 +30,24 @@ def command(
             help="The page's address behind your reverse proxy, as in https://pi/radar/.",
         ),
     ] = None,
+    socket: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="Serve the proxy at this Unix socket and on no port. The address then lasts.",
+        ),
+    ] = None,
+    lasting_token: Annotated[
+        bool,
+        typer.Option(
+            "--lasting-token",
+            help="Keep the address after a restart. Only if you trust this machine's users.",
+        ),
+    ] = False,
+    frame_in: Annotated[
+        list[str] | None,
+        typer.Option(metavar="U", help="A site that may frame the page, such as Home Assistant."),
+    ] = None,
     open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
     terminal: Annotated[
         bool, typer.Option("--terminal", help="Draw in this terminal, and serve no page.")
@@ -57,6 +75,8 @@ def command(
     if url and (terminal or open_page):
         # A proxy's connections are all its own, so a ticket could not be kept to one user.
         raise UserError("--url goes with neither --terminal nor --open. Open the printed address.")
+    if socket and not url:
+        raise UserError("only a reverse proxy can use --socket. Give its address with --url.")
 
     stop = stop_on_signals()
     endpoints, keys = connections(endpoints, key, server_key)
@@ -66,18 +86,20 @@ def command(
         watch_in_terminal(endpoints, stop=stop, keys=keys)
         return
 
+    from twlive.viewer.listener import listen, listen_at
     from twlive.viewer.proxy import Proxy
-    from twlive.viewer.server import Address, listen, serve_page
+    from twlive.viewer.server import Address, serve_page
     from twlive.viewer.snapshot import Subject
 
     def announce(address: Address) -> None:
-        print(address.lasting, flush=True)
+        print(address.printed, flush=True)
         if open_page:
             webbrowser.open(address.once)
 
     proxy = Proxy.at(url) if url else None
+    framers = [Proxy.at(site, "--frame-in") for site in frame_in or ()]
     with ExitStack() as parts:
-        listener = parts.enter_context(listen(port))
+        listener = parts.enter_context(listen_at(socket) if socket else listen(port))
         subject: Subject
         if file:
             from twlive.pipeline import Chain, follow
@@ -93,4 +115,4 @@ def command(
             from twlive.viewer.watch import subscribe
 
             subject = LiveSensors(parts.enter_context(subscribe(endpoints, keys)))
-        serve_page(subject, listener, stop, announce, proxy)
+        serve_page(subject, listener, stop, announce, proxy, lasting_token, framers)

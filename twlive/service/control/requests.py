@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pydantic import ValidationError
 
 from twlive.calibration import file
-from twlive.config.drawing import checked
+from twlive.config.drawing import checked, revision
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.denoise.store import MAX_BYTES as MAX_MODEL_BYTES
@@ -74,7 +74,7 @@ class Requests:
                 yield reply, b""
             case {"command": "room", "plan": plan}:
                 with _seat(self._changing, "another change is"):
-                    reply = self._redraw(plan)
+                    reply = self._redraw(plan, request.get("revision"))
                 yield reply, b""
             case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
                 yield {}, self._look_back(since_ns, until_ns)
@@ -128,16 +128,19 @@ class Requests:
             until_restart = f"the daemon's config or --model names {self._model_at_start}."
         return {"model": model_id, "until_restart": until_restart}
 
-    def _redraw(self, plan: object) -> wire.Header:
-        room = checked(plan, self._processor.current().setup.imaging.max_range_m)
-        until_restart = None
-        try:
-            self._site.keep_room(room)
-        except UserError as error:
-            until_restart = str(error)
+    def _redraw(self, plan: object, drawn_on: object) -> wire.Header:
+        """`drawn_on` is the revision of the room that was changed, if the client gives one."""
+        self._loop.call(self._processor.reread_room)
+        room = checked(plan, self._site.range_m)
+        if fault := self._site.room_file.fault:
+            raise UserError(fault)
+        in_force = revision(self._processor.room)
+        if drawn_on and in_force not in (drawn_on, revision(room)):
+            raise UserError("the room has been changed elsewhere meanwhile.")
+        until_restart = self._site.keep_room(room)
         self._loop.call(lambda: self._processor.use_room(room))
         self._loop.hasten_status()
-        return {"until_restart": until_restart}
+        return {"until_restart": until_restart, "revision": revision(room)}
 
     def _look_back(self, since_ns: int, until_ns: int) -> bytes:
         if not self._processor.history:

@@ -26,11 +26,13 @@ export class Drawing {
   /** The kind of part that the next drag draws, if any. */
   #tool = null;
   #drag = null; #lastTap = null;
+  /** The plan that was last copied, as JSON. */
+  #copied;
   /** The key of the handle that is to have the focus once it is drawn. */
   #focus = null;
 
-  constructor(plot, draft, onChange) {
-    [this.#plot, this.#draft, this.#onChange, this.#layer] = [plot, draft, onChange, plot.layer()];
+  constructor(plot, onChange) {
+    [this.#plot, this.#onChange, this.#layer] = [plot, onChange, plot.layer()];
     this.#layer.markers.id = "handles";
     this.#connectPanel();
     this.#connectPlan(plot.area);
@@ -51,7 +53,8 @@ export class Drawing {
     return [{ ...SENSOR, name: "Sensor" }, ...walls, ...areas("zones"), ...areas("exclude")];
   }
 
-  show() {
+  show(draft) {
+    this.#draft = draft;
     if (!this.#parts.some((part) => isSame(part, this.#part))) this.#part = SENSOR;
     const { plan, outcome, canUndo } = this.#draft, view = [this.#plot.at(0, 0), this.#plot.at(1, 1)];
     const shown = JSON.stringify([this.isOpen, plan, outcome, canUndo, this.#part, this.#tool, this.#focus, view]);
@@ -74,20 +77,16 @@ export class Drawing {
     $("sensor-fields").hidden = kind !== "sensor";
     $("area-fields").hidden = kind === "sensor";
     $("name-field").hidden = !(kind in NAMES);
-    const name = kind in NAMES ? plan[kind][index].name : "", named = JSON.stringify([kind, index, name]);
-    if ($("name").dataset.named !== named) Object.assign($("name"), { value: name }).dataset.named = named;
+    if (kind in NAMES && document.activeElement !== $("name")) $("name").value = plan[kind][index].name;
     const { height_m, tilt_deg } = plan.sensor;
     [$("height").value, $("tilt").value] = [height_m ?? 1.1, tilt_deg];
     write($("height-value"), height_m === null ? "not set" : `${height_m.toFixed(2)} m`);
     write($("tilt-value"), tilt_deg ? `${Math.abs(tilt_deg)}° ${tilt_deg < 0 ? "down" : "up"}` : "level");
-    this.#tell(outcome ?? { tone: "", text: "Each change is saved as you make it." });
-    $("undo").disabled = !canUndo;
-    $("toml").hidden = true;
-  }
-
-  #tell({ tone, text }) {
-    $("outcome").className = tone;
+    const { tone, text } = outcome ?? { tone: "", text: "Each change is saved as you make it." };
+    $("room").dataset.tone = tone;
     fill($("outcome"), text, prose);
+    $("undo").disabled = !canUndo;
+    if (this.#copied !== JSON.stringify(plan)) [$("toml").hidden, $("copied").textContent] = [true, ""];
   }
 
   #partButton(part) {
@@ -121,6 +120,7 @@ export class Drawing {
     $("draw").onclick = () => {
       [this.isOpen, this.#tool] = [!this.isOpen, null];
       this.#onChange();
+      $("room").scrollIntoView({ block: "nearest" });
     };
     for (const button of $("tools").children) {
       button.onclick = ({ detail }) => {
@@ -131,11 +131,12 @@ export class Drawing {
       };
     }
     $("name").onfocus = () => $("name").select();
-    $("name").onchange = () => {
-      const [kind, index, name] = JSON.parse($("name").dataset.named);
-      this.#plan[kind][index].name = $("name").value = $("name").value.trim() || name;
-      this.#draft.commit();
+    // The page follows each letter. If it changed only as the field is left, that click would miss.
+    $("name").oninput = () => {
+      this.#plan[this.#part.kind][this.#part.index].name = $("name").value.trim();
+      this.#onChange();
     };
+    $("name").onchange = () => ($("name").value.trim() ? this.#draft.commit() : this.#draft.revert());
     for (const [id, key] of [["height", "height_m"], ["tilt", "tilt_deg"]]) {
       $(id).oninput = () => {
         this.#plan.sensor[key] = $(id).valueAsNumber;
@@ -145,6 +146,8 @@ export class Drawing {
     }
     $("delete").onclick = () => this.#delete();
     $("undo").onclick = () => this.#draft.undo();
+    $("save").onclick = () => this.#draft.save();
+    $("discard").onclick = () => this.#draft.discard();
     $("copy").onclick = () => this.#copy();
   }
 
@@ -259,11 +262,12 @@ export class Drawing {
 
   /** The text is shown as well, since a browser may refuse the clipboard. */
   async #copy() {
+    this.#copied = JSON.stringify(this.#plan);
     try {
       Object.assign($("toml"), { value: await this.#draft.toml(), hidden: false }).select();
     } catch (error) {
-      return this.#tell({ tone: "refused", text: `Not copied. ${error.message}` });
+      return write($("copied"), `Not copied. ${error.message}`);
     }
-    await navigator.clipboard?.writeText($("toml").value).catch(() => {});
+    write($("copied"), await navigator.clipboard.writeText($("toml").value).then(() => "Copied.", () => "Copy it from below."));
   }
 }

@@ -1,5 +1,5 @@
-// The connection to the viewer: ask, show the answer, and ask again. It mends itself.
-import { recall } from "./address.js";
+// The connection to the viewer: ask, show the answer, and ask again. It reconnects by itself.
+import { recall, remember } from "./address.js";
 
 const SILENCE_MS = 5000, RETRY_MS = 500, ERRAND_MS = 25000;
 const LOST = "The viewer does not answer. This page will carry on once `twlive view` runs again.";
@@ -8,11 +8,14 @@ const BLOCKED = "This page's WebSocket is refused. A reverse proxy must pass Web
 
 const get = (path) => fetch(path, { signal: AbortSignal.timeout(SILENCE_MS) });
 
+/** It lets this page in again after a restart, which changes the token. It never leaves memory. */
+let pageKey = null;
+
 /** Proof that we have the token, which is of no use to anyone after this run of the viewer. */
 async function prove(challenge) {
   const bytes = (text) => new TextEncoder().encode(text);
   const hmac = { name: "HMAC", hash: "SHA-256" };
-  const key = await crypto.subtle.importKey("raw", bytes(recall("token")), hmac, false, ["sign"]);
+  const key = await crypto.subtle.importKey("raw", bytes(pageKey ?? recall("token")), hmac, false, ["sign"]);
   const proof = new Uint8Array(await crypto.subtle.sign(hmac, key, bytes(challenge)));
   return Array.from(proof, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
@@ -85,6 +88,8 @@ export class Link {
   }
 
   #receive(snapshot) {
+    pageKey ??= snapshot.page_key;
+    remember("token", snapshot.token, true);
     if (snapshot.id !== this.#id) return this.#onSnapshot(snapshot, null);
     clearTimeout(this.#watchdog);
     [this.#answered, this.#asked] = [this.#asked, null];

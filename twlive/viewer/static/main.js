@@ -23,9 +23,16 @@ const player = new Player(() => {
   showPlayback();
   link.nudge();
 });
-const draft = new Draft(() => showPictures()), drawing = new Drawing(plot, draft, () => showPictures());
+const drawing = new Drawing(plot, () => showPictures());
+/** One for each sensor, so that a look at another loses no work. */
+const drafts = new Map();
 const wish = () => ({ endpoint: chosenEndpoint(), ...player.wish });
-let snapshot = {}, history = received;
+let snapshot = {}, history = received, draft = draftOf(snapshot);
+
+function draftOf({ endpoint = "" }) {
+  if (!drafts.has(endpoint)) drafts.set(endpoint, new Draft(endpoint, () => showPictures()));
+  return drafts.get(endpoint);
+}
 
 function showPlayback() {
   if (!player.take) return;
@@ -43,7 +50,7 @@ function showPictures() {
   $("ranges-note").hidden = !rangeOnly;
   showImages(frame);
   showPlan(history, paths, occupancy.zones, { plan: draft.plan, poses: snapshot.poses, placeOf, drawing });
-  drawing.show();
+  drawing.show(draft);
   showWaterfall(history);
   showPeople(history, paths, occupancy, current, placeOf);
 }
@@ -69,7 +76,8 @@ function onSnapshot(latest, answeredWish) {
   showTimeline(snapshot);
   showPlayback();
   // Every new frame brings a moment. With no news the pictures are left alone, text and all.
-  const isRedrawn = draft.follow(snapshot);
+  draft = draftOf(snapshot);
+  const isRedrawn = draft.follow(snapshot) || snapshot.endpoint !== last.endpoint;
   visits.follow(snapshot, history);
   if (hasMoments || isRedrawn || snapshot.level !== last.level) showPictures();
 }
@@ -79,10 +87,12 @@ function onLoss(reason) {
   const sensors = snapshot.sensors?.map((sensor) => ({ ...sensor, level: "offline" }));
   snapshot = { ...snapshot, level: "offline", reason, sensors, faults: [], figures: {}, calibration: null, offer: null };
   player.block();
+  draft.follow(snapshot);
   showSurroundings();
   showPictures();
 }
 
 const link = new Link({ wish, onSnapshot, onLoss });
+addEventListener("beforeunload", (event) => [...drafts.values()].some((each) => each.isUnsaved) && event.preventDefault());
 connectControls(player);
 showPictures();
