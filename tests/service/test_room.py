@@ -18,8 +18,9 @@ from twlive.config.room import RoomConfig
 from twlive.config.settings import Config
 from twlive.errors import UserError
 from twlive.pipeline import Chain, Setup, follow
-from twlive.room.plan import Room, SensorPose, Zone, rectangle
+from twlive.room.plan import Room, SensorPose, Zone, contains, rectangle
 from twlive.service.control.client import ask
+from twlive.simulation import Reflector
 from twlive.simulation.bodies import Person
 from twlive.sources.file import FileSource
 from twlive.sources.overrides import Overrides
@@ -98,7 +99,9 @@ def test_a_drawing_outlasts_a_new_setup_and_a_restart_but_a_configs_room_counts_
 def test_a_typo_in_the_drawn_room_is_a_fault_that_costs_nothing(folder, right, wrong):
     (path := folder / "state/room.toml").parent.mkdir()
     path.write_text(typed := as_toml(ROOM).replace(right, wrong))
-    with serving(Puppet(period_s=0.5), folder) as daemon:
+    puppet = Puppet(period_s=0.5)
+    puppet.bodies = (Reflector((0.0, 0.0, 3.0)),)
+    with serving(puppet, folder) as daemon:
         daemon.wait_frames(60)  # long enough to call a room clear
         status = daemon.status()
         assert str(path) in status["faults"][-1]
@@ -107,7 +110,8 @@ def test_a_typo_in_the_drawn_room_is_a_fault_that_costs_nothing(folder, right, w
             draw(daemon, Room(hold_s=1))
         assert path.read_text() == typed
         path.write_text(as_toml(ROOM))
-        daemon.wait_for(plan=plan_of(ROOM))
+        daemon.wait_for(plan=plan_of(ROOM), occupancy="clear")
+        assert contains(daemon.status()["reach_m"], (1, 2))
         assert "room_unreadable" not in daemon.fresh_frame().flags
 
 
@@ -163,7 +167,7 @@ def test_a_room_that_no_config_could_hold_is_refused(zones, cause):
 @given(st.text(min_size=1, max_size=64) | st.just('a"\\\x7f\n]🛏'), st.none() | st.floats(0, 999))
 def test_any_name_comes_back_from_the_toml(name, hold_s):
     pose = SensorPose((0.1, -0.2), 2.0, 15.0, -20.0)
-    room = Room(pose, FLOOR, (Zone(name, FLOOR, hold_s),), 7.0, (Zone(name, FLOOR),))
+    room = Room(pose, FLOOR, (Zone(name, FLOOR, hold_s, len(name) > 3),), 7.0, (Zone(name, FLOOR),))
     assert RoomConfig.model_validate(tomllib.loads(as_toml(room))["room"]).room() == room
 
 

@@ -47,6 +47,6 @@ def test_the_demo_has_one_person_who_sits_and_breathes_and_the_fan_is_an_object(
     with review(results, plan=asdict(pipeline.setup.room)) as url:
         page.goto(url + "&at=40")
         expect(page.locator("#frame-number")).to_have_text("800")
-        expect(page.locator("#people .about b")).to_have_text(["Still · chair"])
+        expect(page.locator("#people .about b")).to_have_text([re.compile(r"Still.* · chair")])
         expect(page.locator("#people .reading")).to_have_text(re.compile("1[345] breaths"))
         assert place_of(page, "plan", ".object") == pytest.approx((0.55, 1.0), abs=0.25)

@@ -17,7 +17,7 @@ from tests.service.test_room import ROOM, draw
 from tests.viewer import rig
 from tests.viewer.rig import PHONE, RUNNING, fits_the_window, person, place_of, scene, viewer
 from twlive.config.drawing import as_toml, checked
-from twlive.result import Target
+from twlive.result import Target, ZoneCount
 from twlive.room.plan import Room, SensorPose, Zone, rectangle
 from twlive.sensor.frame import Frame
 from twlive.sources.protocol import Outage
@@ -98,12 +98,14 @@ def test_on_a_phone_two_zones_and_a_fan_are_drawn_and_hold_after_a_restart(page,
                 page.get_by_text("Add a zone").tap()
                 swipe(page, *corners_m)
                 name_it(page, name)
+                page.get_by_label("Above the floor").set_checked(name != "desk")
             page.get_by_text("Exclude an area").tap()
             page.touchscreen.tap(*pixel(page, (1, 1)))
             name_it(page, "fan")
             plan = saved(page, daemon)
             assert fits_the_window(page)
         assert plan["zones"][0]["outline_m"] == near(rectangle((-2, 3), (-1, 4)))
+        assert [zone["above_floor"] for zone in plan["zones"]] == [True, False]
         assert plan["exclude"][0]["outline_m"] == near(rectangle((0.6, 0.6), (1.4, 1.4)))
         with serving(Dozing(), home) as daemon:
             assert daemon.status()["plan"] == plan
@@ -276,6 +278,22 @@ def test_people_and_objects_stand_where_the_daemon_puts_them_on_the_plan(page, e
             (".sensor", (0, 0, 0)),
         ):
             assert place_of(page, "plan", mark) == near(pose.place_of(*seen_m).plan_m)
+
+
+def test_what_is_beyond_reach_is_shaded_and_postures_and_causes_are_in_words(page, endpoint):
+    lying = person(posture="on_floor", still_s=300.0, activity="still", zones=())
+    zones = (ZoneCount("<b>bed", 0, False, "unknown", "it is too far"),)
+    status = RUNNING | {"plan": asdict(Room()), "reach_m": [(0, 0), (1, 2.5), (-1, 2.5)]}
+    frames = lambda seq: scene(seq, tracks=(lying,), zones=zones)  # noqa: E731
+    with rig.daemon(endpoint, frames, status), viewer(endpoint) as url:
+        page.goto(url)
+        expect(page.locator("#key-beyond")).to_be_visible()
+        is_shaded = """(shade, [x, y]) => shade.isPointInFill(
+            new DOMPoint(x, y).matrixTransform(shade.getScreenCTM().inverse()))"""
+        shade, places_m = page.locator("polyline.beyond"), [(0, 2), (0, 3), (1, 1), (-1, 1)]
+        assert [shade.evaluate(is_shaded, pixel(page, at)) for at in places_m] == [0, 1, 1, 1]
+        expect(page.locator("#people .about b")).to_have_text("Still for 5 min · on the floor")
+        expect(page.locator("#causes")).to_have_text("<b>bed is unknown: it is too far.")
 
 
 def test_a_merged_room_is_live_with_no_images(page, endpoint, monkeypatch):

@@ -88,12 +88,13 @@ def _table(room: Room) -> dict[str, object]:
 
 
 def _areas(areas: Sequence[Zone]) -> dict[str, object]:
-    return {
-        area.name: area.outline_m
-        if area.hold_s is None
-        else {"outline_m": area.outline_m, "hold_s": area.hold_s}
-        for area in areas
-    }
+    """One that has nothing but its outline is written as that alone."""
+    tables: dict[str, object] = {}
+    for area in areas:
+        options = {"hold_s": area.hold_s, "above_floor": area.above_floor or None}
+        given = {key: value for key, value in options.items() if value is not None}
+        tables[area.name] = {"outline_m": area.outline_m, **given} if given else area.outline_m
+    return tables
 
 
 def _toml(value: object) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import (
     AfterValidator,
     Field,
+    StrictBool,
     StrictFloat,
     model_validator,
 )
@@ -58,6 +59,7 @@ HoldSeconds = Annotated[StrictFloat, Field(ge=0, le=86_400)]
 class ZoneConfig(Table):
     outline_m: Corners
     hold_s: HoldSeconds | None = None
+    above_floor: StrictBool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -77,7 +79,7 @@ class RoomConfig(Table):
 
     def room(self) -> Room:
         pose = SensorPose(self.sensor_m, self.height_m, self.heading_deg, self.tilt_deg)
-        zones = tuple(Zone(name, zone.outline_m, zone.hold_s) for name, zone in self.zones.items())
+        zones = tuple(Zone(name, **dict(zone)) for name, zone in self.zones.items())
         exclude = tuple(Zone(name, outline_m) for name, outline_m in self.exclude.items())
         return Room(pose, self.walls_m, zones, self.hold_s, exclude)
 

@@ -15,7 +15,7 @@ from twlive.service.control.requests import Requests
 from twlive.service.control.server import ControlServer
 from twlive.service.loop import Loop
 from twlive.service.processor import Processor
-from twlive.service.takes import RecorderTap, open_recorder
+from twlive.service.takes import open_tap
 from twlive.sources.choice import open_source
 from twlive.sources.site import Site
 from twlive.stream.keys import load_server_keys
@@ -52,9 +52,8 @@ def run_daemon(
             keeper = Keeper(folder / HISTORY_FILES[kind], config.history.days)
             processor.history = parts.enter_context(closing(keeper))
         if config.record:
-            recorder = open_recorder(config.record, config.name, config.recording)
-            processor.attach(RecorderTap(parts.enter_context(recorder)))
-            log.info("recording to %s", recorder.paths[0])
+            recorder = parts.enter_context(closing(open_tap(config.record, config)))
+            processor.attach(recorder)
         source = unless_stopped(lambda: open_source(config, model), stop)
         if source is None:
             return

@@ -206,6 +206,7 @@ class Processor:
             "plan": room and asdict(room),
             "plan_revision": revision(room),
             "pose": room and asdict(room.sensor),
+            "reach_m": pipeline and pipeline.reach_m,
             "calibration": self._calibration and self._calibration.describe(time.monotonic()),
             **self.health.figures(),
         }

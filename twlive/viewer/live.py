@@ -12,6 +12,8 @@ from twlive.viewer.control import Daemon
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 from twlive.viewer.watch import Message, Watch, news
 
+_PASSED_ON = {"room", "plan", "plan_revision", "reach_m", "poses", "history"}
+
 
 class _Moments:
     """The last `HISTORY_S` of one stream. Each topic's message makes a moment of its own."""
@@ -90,9 +92,7 @@ class LiveSensors:
             "faults": watch.faults(now_s),
             "figures": watch.figures(now_s),
             "calibration": calibration and calibration.model_dump(),
-            **watch.status.model_dump(
-                include={"room", "plan", "plan_revision", "poses", "history"}
-            ),
+            **watch.status.model_dump(include=_PASSED_ON),
             "frame": watch.frame and snapshot.frame_fields(watch.frame, watch.scale.top),
         }
         return fields, sensor.moments.history() if sensor.moments else NO_HISTORY

@@ -41,6 +41,7 @@ class Area(_Part):
     name: str
     outline_m: list[Point]
     hold_s: float | None = None
+    above_floor: bool = False
 
 
 class Plan(_Part):
@@ -79,6 +80,7 @@ class Status(_Part):
     room: Room | None = None
     plan: Plan | None = None
     plan_revision: str | None = None
+    reach_m: list[Point] | None = None
     poses: list[Pose] | None = None
     """Of a merged room's sensors."""
     control: str | None = None

@@ -118,6 +118,8 @@ def _occupancy(people: TracksMessage) -> str:
 
 def _describe(track: Track) -> str:
     parts = [f"Person {track.id} is {track.activity}", f"{track.range_m:.1f} m away"]
+    if track.posture:
+        parts.append(track.posture.replace("on_", "on the "))
     if track.zones:
         parts.append(f"in {' and '.join(track.zones)}")
     if track.breaths_per_minute is not None:

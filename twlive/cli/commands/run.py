@@ -53,6 +53,8 @@ def command(
         record=record and str(Path(record).absolute()) + "/" * record.endswith("/"),
         rate_hz=rate,
     )
+    if record:
+        settings = settings.model_copy(update={"recording": settings.recording.for_flag(record)})
     from twlive.service.daemon import run_daemon
 
     run_daemon(settings, stop, frames)

@@ -78,6 +78,8 @@ export class Drawing {
     $("area-fields").hidden = kind === "sensor";
     $("name-field").hidden = !(kind in NAMES);
     if (kind in NAMES && document.activeElement !== $("name")) $("name").value = plan[kind][index].name;
+    $("above-field").hidden = kind !== "zones";
+    $("above").checked = kind === "zones" && plan.zones[index].above_floor;
     const { height_m, tilt_deg } = plan.sensor;
     [$("height").value, $("tilt").value] = [height_m ?? 1.1, tilt_deg];
     write($("height-value"), height_m === null ? "not set" : `${height_m.toFixed(2)} m`);
@@ -144,6 +146,10 @@ export class Drawing {
       };
       $(id).onchange = () => this.#draft.commit();
     }
+    $("above").onchange = () => {
+      this.#plan.zones[this.#part.index].above_floor = $("above").checked;
+      this.#draft.commit();
+    };
     $("delete").onclick = () => this.#delete();
     $("undo").onclick = () => this.#draft.undo();
     $("save").onclick = () => this.#draft.save();
@@ -241,7 +247,7 @@ export class Drawing {
     if (kind === "walls") return;
     let number = 1;
     while (areas.some(({ name }) => name === `${NAMES[kind]} ${number}`)) number++;
-    areas.push({ name: `${NAMES[kind]} ${number}`, outline_m: [], hold_s: null });
+    areas.push({ name: `${NAMES[kind]} ${number}`, outline_m: [], hold_s: null, above_floor: false });
   }
 
   #putDown(kind, middle, focus = null) {

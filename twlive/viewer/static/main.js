@@ -49,7 +49,7 @@ function showPictures() {
   document.body.classList.toggle("no-images", !frame && Boolean(history.latest("people")));
   $("ranges-note").hidden = !rangeOnly;
   showImages(frame);
-  showPlan(history, paths, occupancy.zones, { plan: draft.plan, poses: snapshot.poses, placeOf, drawing });
+  showPlan(history, paths, occupancy.zones, { plan: draft.plan, poses: snapshot.poses, reach_m: snapshot.reach_m, placeOf, drawing });
   drawing.show(draft);
   showWaterfall(history);
   showPeople(history, paths, occupancy, current, placeOf);

@@ -4,7 +4,7 @@ import { $, element, fill, write } from "./dom.js";
 import { unbroken } from "./history.js";
 import { polyline, sheet } from "./plot.js";
 import { HISTORY_S } from "./shared.js";
-import { OCCUPANCY, headcount, signed, zoneCount } from "./words.js";
+import { OCCUPANCY, POSTURES, headcount, length, signed, zoneCount } from "./words.js";
 
 /** The trace is never magnified further, so that noise does not look like breathing. */
 const MIN_SPAN_MM = 1;
@@ -12,7 +12,7 @@ const MIN_SPAN_MM = 1;
 const NOBODY = {
   occupied: "Someone was here a moment ago.",
   clear: "Nobody is detected.",
-  unknown: "The sensor has not looked long or often enough to tell.",
+  unknown: "The sensor has not looked long enough to tell, or cannot see enough of the room.",
 };
 
 export function showPeople(history, paths, { room, zones }, current, placeOf) {
@@ -24,6 +24,8 @@ export function showPeople(history, paths, { room, zones }, current, placeOf) {
   $("nobody").hidden = Boolean(people?.length);
   $("caution").hidden = !people?.some((track) => track.activity === "still");
   fill($("zones"), zones, () => zones.map(zoneChip));
+  const causes = zones.filter(({ cause }) => cause).map(({ name, cause }) => `${name} is unknown: ${cause}.`);
+  fill($("causes"), causes, () => causes.map((cause) => element("li", "", cause)));
   const inOrder = [...(people ?? [])].sort((a, b) => a.id - b.id);
   $("people").replaceChildren(...inOrder.map((track) => card(track, placeOf(track), paths.get(track.id), history.now_s)));
 }
@@ -35,9 +37,10 @@ function zoneChip(zone) {
 }
 
 function card(track, place_m, path, now_s) {
-  const { id, activity, zones, range_m, vx_m_s, vz_m_s, breaths_per_minute } = track;
+  const { id, activity, posture, still_s, zones, range_m, vx_m_s, vz_m_s, breaths_per_minute } = track;
   const still = activity === "still";
-  const doing = [still ? "Still" : "Moving", ...zones].join(" · ");
+  const doing = [POSTURES[posture], ...zones].filter(Boolean);
+  doing.unshift(still ? `Still${still_s >= 1 ? ` for ${length(still_s)}` : ""}` : "Moving");
   const place = place_m ? `x ${signed(place_m[0], 2)} m, z ${place_m[1].toFixed(2)} m` : `${range_m.toFixed(2)} m away`;
   const speed = vx_m_s === null ? [] : reading(Math.hypot(vx_m_s, vz_m_s).toFixed(1), "m/s");
   const rate = breaths_per_minute === null
@@ -45,9 +48,9 @@ function card(track, place_m, path, now_s) {
     : reading(breaths_per_minute.toFixed(0), "breaths a minute");
   const item = element(
     "li",
-    "",
+    posture === "on_floor" ? "on-floor" : "",
     element("span", "mark person", id),
-    element("div", "about", element("b", "", doing), element("small", "", place)),
+    element("div", "about", element("b", "", doing.join(" · ")), element("small", "", place)),
     element("div", "reading", ...(still ? rate : speed)),
     ...(still ? [breathingTrace(path, now_s)] : []),
   );

@@ -31,7 +31,7 @@ let view = null;
 export const placer = ({ poses }, draft) => ({ x_m, y_m, z_m, plan_m }) =>
   poses || x_m === null ? plan_m : onPlan(draft.plan.sensor, [x_m, y_m, z_m]);
 
-export function showPlan(history, paths, counts, { plan, poses, placeOf, drawing }) {
+export function showPlan(history, paths, counts, { plan, poses, reach_m, placeOf, drawing }) {
   const people = history.latest("people") ?? [], sensors = poses ?? [plan.sensor];
   const placed = people.filter(placeOf), unplaced = people.filter((track) => !placeOf(track));
   const echoAt = (echo) => onPlan(plan.sensor, echo);
@@ -51,7 +51,7 @@ export function showPlan(history, paths, counts, { plan, poses, placeOf, drawing
   plot.setAxes(axis(view.left, signed), axis(view.near, String));
 
   visits.paint(plot, drawing.isOpen && plan.sensor);
-  roomLayer.show(plan, sensors, counts);
+  roomLayer.show(plan, sensors, counts, reach_m);
   movingLayer.draw([
     ...objectPlaces(history, placeOf, echoAt).map((place) => plot.marker(place, "mark object")),
     ...placed.flatMap(({ id }) => trailLines(paths.get(id), history.now_s, placeOf)),
@@ -61,6 +61,7 @@ export function showPlan(history, paths, counts, { plan, poses, placeOf, drawing
   $("key-wall").hidden = !plan.walls_m.length;
   $("key-zone").hidden = !plan.zones.length;
   $("key-excluded").hidden = !plan.exclude.length;
+  $("key-beyond").hidden = !reach_m;
   $("key-visits").hidden = !drawing.isOpen;
   $("key-arc").hidden = !unplaced.length;
 }

@@ -1,6 +1,7 @@
-// The layer of the plan that stays put: the walls, the areas with their labels, and the sensors.
+// The layer of the plan that stays put: the reach, the walls, the areas with their labels, and the sensors.
 import { element } from "./dom.js";
-import { bounds, sides } from "./geometry.js";
+import { bounds, rectangle, sides } from "./geometry.js";
+import { polyline } from "./plot.js";
 import { zoneCount } from "./words.js";
 
 export class RoomLayer {
@@ -13,17 +14,24 @@ export class RoomLayer {
   }
 
   /** `counts` are the pipeline's zones. It draws only what is new, since labels must be measured. */
-  show(plan, poses, counts) {
-    const plot = this.#plot, shown = JSON.stringify([plan, poses, counts, plot.at(0, 0), plot.at(1, 1)]);
+  show(plan, poses, counts, reach_m) {
+    const plot = this.#plot, shown = JSON.stringify([plan, poses, counts, reach_m, plot.at(0, 0), plot.at(1, 1)]);
     if (shown === this.#shown) return;
     this.#shown = shown;
     this.#layer.draw([
+      ...(reach_m ? [this.#shadeBeyond(reach_m)] : []),
       ...plan.exclude.flatMap((area) => this.#areaNodes(area, "excluded")),
       ...plan.zones.flatMap((zone) => this.#zoneNodes(zone, counts.find(({ name }) => name === zone.name))),
       ...sides(plan.walls_m).map((wall) => plot.line(wall, "wall")),
       ...poses.map((pose) => this.#sensorMarker(pose)),
     ]);
     this.#spreadLabels();
+  }
+
+  /** The whole plot, with the reach as a hole in it. */
+  #shadeBeyond(reach_m) {
+    const closed = (points) => [...points, ...points.slice(0, 1)], hole = reach_m.map((point) => this.#plot.at(...point));
+    return polyline([...closed(rectangle([0, 0], [100, 100])), ...closed(hole)], "beyond");
   }
 
   #sensorMarker({ place_m, heading_deg }) {

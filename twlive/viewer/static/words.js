@@ -15,6 +15,7 @@ export const LEVELS = {
 export const isCurrent = (level) => level === "live" || level === "replay";
 
 export const OCCUPANCY = { occupied: "Occupied", clear: "Clear", unknown: "Unknown" };
+export const POSTURES = { standing: "standing", sitting: "sitting", lying: "lying", on_floor: "on the floor" };
 
 /** A file with no clock of its own counts from 1970, which is not worth showing. */
 const EARLIEST_MS = Date.UTC(2000, 0);
