@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, StrictFloat, ValidationInfo
 
 from twlive.config.table import Table, beside_the_file, expanded
+from twlive.result import EventKind
 
 
 def _placed(name: str | Path, info: ValidationInfo) -> str | None:
@@ -33,7 +34,12 @@ class RecordingConfig(Table):
     rotate_s: StrictFloat | None = Field(default=None, gt=0, le=1e9)
     keep_gb: StrictFloat | None = Field(default=None, gt=0, le=1e6)
     min_free_mb: StrictFloat = Field(default=200.0, ge=0, le=1e9)
+    on: tuple[EventKind, ...] = ()
+    """With any, only clips round these events are kept."""
+    before_s: StrictFloat = Field(default=10.0, ge=0, le=120)
+    after_s: StrictFloat = Field(default=20.0, ge=0, le=3600)
 
     def for_flag(self, record: str) -> Self:
         """The limits under `--record`. A file that is named there is kept whole."""
-        return self if names_a_folder(record) else self.model_copy(update={"keep_gb": None})
+        whole = self.model_copy(update={"keep_gb": None, "on": ()})
+        return self if names_a_folder(record) else whole

@@ -16,7 +16,9 @@ from twlive.errors import UserError
 from twlive.files.recording.recorder import Recorder
 from twlive.files.recording.retention import Series
 from twlive.pipeline import Setup
+from twlive.result import Result
 from twlive.sensor.frame import Frame
+from twlive.service.clips import Clips
 from twlive.service.control.feed import Subscription
 from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage
@@ -28,9 +30,9 @@ _HELD_UP_S = 1.0
 """A daemon takes less than this from its last frame to its exit."""
 
 
-def open_recorder(name: Path | str, series: Series | str, limits: RecordingConfig) -> Recorder:
+def open_recorder(name: Path | str, series: Series, limits: RecordingConfig) -> Recorder:
     """In a folder, the take is named after the time, so that each restart gets a new one."""
-    path, series = Path(name), Series(series) if isinstance(series, str) else series
+    path = Path(name)
     if not names_a_folder(name):
         parts = path.parent.glob(f"{glob.escape(path.stem)}-[0-9][0-9][0-9][0-9]*.mcap")
         if limits.keep_gb and (part := next(parts, None)):  # the first part may have been deleted
@@ -51,8 +53,8 @@ def open_recorder(name: Path | str, series: Series | str, limits: RecordingConfi
 class RecorderTap:
     purpose: Purpose = "record"
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, recorder: Recorder, clips: Clips | None = None) -> None:
+        self._recorder, self._clips = recorder, clips
 
     @property
     def error(self) -> str | None:
@@ -64,15 +66,24 @@ class RecorderTap:
 
     def write(self, event: Setup | Frame | Outage) -> None:
         if not isinstance(event, Outage):
-            self._recorder.write(event)
+            (self._clips or self._recorder).write(event)
+
+    def note(self, result: Result) -> Path | None:
+        """The clip that holds this result's frame, if there is one."""
+        return self._clips.note(result) if self._clips else None
 
     def close(self) -> None:
         self._recorder.close()
 
 
 def open_tap(name: Path | str, config: Config) -> RecorderTap:
-    """The daemon's own recording."""
-    recorder = open_recorder(name, Series(config.name, config.kind, "run"), config.recording)
+    """The daemon's own recording. Clips always go in a folder."""
+    limits, series = config.recording, Series(config.name, config.kind, "run")
+    if limits.on:
+        recorder = open_recorder(f"{name}/", series._replace(command="clips"), limits)
+        log.info("recording clips in %s, on %s", name, " and ".join(limits.on))
+        return RecorderTap(recorder, Clips(recorder, limits))
+    recorder = open_recorder(name, series, limits)
     log.info("recording to %s", recorder.paths[0])
     return RecorderTap(recorder)
 

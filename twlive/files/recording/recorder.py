@@ -7,10 +7,12 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from itertools import count, filterfalse
 from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO, Self
@@ -31,6 +33,8 @@ MAX_BACKLOG = 1000
 _SYNC_PERIOD_S = 1.0
 _KEPT_PARTS = 10
 """Under `keep_gb` a take has at least this many parts, so that little is deleted at a time."""
+_KEPT_CLIPS = 2
+"""A clip is of use only whole, so it rotates only at this fraction of `keep_gb`."""
 
 
 class Recorder:
@@ -52,19 +56,21 @@ class Recorder:
         """Frames left out because the disk was too slow. They show as gaps in `seq`."""
         self.missing = 0
         """Triggers between the first frame and the last that were not written, for any reason."""
+        self.max_backlog = MAX_BACKLOG
         self._last_seq: int | None = None
         self.paths: list[Path] = []
-        self._path = path
+        self._path, self._part_numbers = path, count(2)
         self._series = series
         self._limits = limits
         self._earlier = earlier
         self._keep_bytes = 1e9 * (limits.keep_gb or math.inf)
-        self._part_bytes = min(1e6 * (limits.rotate_mb or math.inf), self._keep_bytes / _KEPT_PARTS)
+        parts = _KEPT_CLIPS if limits.on else _KEPT_PARTS
+        self._part_bytes = min(1e6 * (limits.rotate_mb or math.inf), self._keep_bytes / parts)
         self._part_ends_ns = math.inf
         self._closed_bytes = 0
         """The size of the series' closed parts, under `keep_gb`."""
         self._setup: Setup | None = None
-        self._backlog: SimpleQueue[tuple[Setup, Frame] | None] = SimpleQueue()
+        self._backlog: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         try:
             self._open(path)
         except FileExistsError as error:
@@ -91,14 +97,25 @@ class Recorder:
             self._setup = replace(event)
         elif self._setup is None:
             raise ValueError("a frame came before any setup")
-        elif not self._thread.is_alive():
+        else:
+            self.add(self._setup, replace(event, tones=event.tones.copy()))
+
+    def add(self, setup: Setup, frame: Frame) -> None:
+        """Like `write`, for a frame whose tones the caller will not change."""
+        if not self._thread.is_alive():
             return
-        elif self._backlog.qsize() < MAX_BACKLOG:
-            self._backlog.put((self._setup, replace(event, tones=event.tones.copy())))
+        if self._backlog.qsize() < self.max_backlog:
+            self._backlog.put(partial(self._record, setup, frame))
         else:
             if self.dropped % MAX_BACKLOG == 0:
                 log.error("the disk is too slow: frames are being left out of %s", self._path)
             self.dropped += 1
+
+    def cut(self, path: Path | None) -> None:
+        """End the take, and begin another at `path` if there is one. Never blocks."""
+        self._backlog.put(self._finish)
+        if path:
+            self._backlog.put(partial(self._begin, path))
 
     def close(self) -> None:
         """Write what is waiting and finish the file. This does wait for the disk."""
@@ -111,8 +128,8 @@ class Recorder:
     def _run(self) -> None:
         try:
             try:
-                for setup, frame in iter(self._backlog.get, None):
-                    self._record(setup, frame)
+                for step in iter(self._backlog.get, None):
+                    step()
             finally:
                 self._finish()
                 self._syncer.shutdown()
@@ -121,6 +138,10 @@ class Recorder:
         except Exception as error:  # whatever ends this thread, the owner must hear of it
             self.error = self._explain(error) if isinstance(error, OSError) else str(error)
             log.error("the recording has stopped after %d frames: %s", self.frames, self.error)
+
+    def _begin(self, path: Path) -> None:
+        self._path, self._part_numbers = path, count(2)
+        self._open(path)
 
     def _record(self, setup: Setup, frame: Frame) -> None:
         self._check_space()
@@ -164,10 +185,8 @@ class Recorder:
         self._closed_bytes = self._series.trim([*self._earlier, *self.paths], keep_bytes)
 
     def _next_path(self) -> Path:
-        number = len(self.paths) + 1
-        while os.path.lexists(path := self._path.with_stem(f"{self._path.stem}-{number:04d}")):
-            number += 1
-        return path
+        stems = (f"{self._path.stem}-{number:04d}" for number in self._part_numbers)
+        return next(filterfalse(os.path.lexists, map(self._path.with_stem, stems)))
 
     def _finish(self) -> None:
         if self._file.closed:
