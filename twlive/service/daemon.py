@@ -53,6 +53,7 @@ def run_daemon(
             processor.history = parts.enter_context(closing(keeper))
         if config.record:
             recorder = parts.enter_context(closing(open_tap(config.record, config)))
+            processor.recorder = recorder
             processor.attach(recorder)
         source = unless_stopped(lambda: open_source(config, model), stop)
         if source is None:

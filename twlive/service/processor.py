@@ -17,6 +17,7 @@ from twlive.room.plan import Room
 from twlive.sensor.frame import Frame
 from twlive.service.health import Health
 from twlive.service.progress import Progress, Report
+from twlive.service.takes import RecorderTap
 from twlive.service.vocabulary import Purpose, State
 from twlive.sources.protocol import Outage
 from twlive.sources.room_file import ROOM_UNREADABLE
@@ -48,6 +49,7 @@ class Processor:
 
     def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
         self.history: Keeper | None = None
+        self.recorder: RecorderTap | None = None
         self.health = Health()
         self.pipeline: Chain | None = None
         self._model = model
@@ -171,10 +173,11 @@ class Processor:
 
     def follow_up(self, frame: Frame, result: Result) -> None:
         """What can wait until a good frame's result has gone out."""
-        if self.history:
-            self.history.add(result)
         if self._taps:
             self._tell(RecordedFrame.of(frame, self.current().model_id))
+        clip = self.recorder.note(result) if self.recorder else None
+        if self.history:
+            self.history.add(result, clip)
 
     def review(self, now_s: float) -> None:
         """Once before each status message."""
