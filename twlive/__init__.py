@@ -11,12 +11,23 @@ if TYPE_CHECKING:
     from twlive.api.signals import Pipeline
     from twlive.errors import BadFrameError, UserError
     from twlive.result import Result, Target, Track
+    from twlive.training.autoencoder import Autoencoder
 
-__all__ = ["BadFrameError", "Pipeline", "Result", "Target", "Track", "UserError", "process"]
+__all__ = [
+    "Autoencoder",
+    "BadFrameError",
+    "Pipeline",
+    "Result",
+    "Target",
+    "Track",
+    "UserError",
+    "process",
+]
 
 _HOMES = {
     "process": "api.run",
     "Pipeline": "api.signals",
+    "Autoencoder": "training.autoencoder",
     "BadFrameError": "errors",
     "UserError": "errors",
     "Result": "result",

@@ -1,8 +1,9 @@
 """twlive as pip installs it, each way in an empty environment and run from another folder.
 
-    python -m tools.checks.installs [wheel] [git] [floors]
+    python -m tools.checks.installs [wheel] [git] [subscriber] [floors]
 
 `wheel` and `git` run the demo with no extra installed. `git` sees only what is committed.
+`subscriber` has twlive without its dependencies, and three libraries, read a simulation.
 `floors` runs the stream's and the files' tests on the oldest version of each dependency allowed.
 """
 
@@ -18,6 +19,13 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 FLOOR_TESTS = ("tests/stream", "tests/files", "tests/mqtt", "tests/hardware/test_kernel_cache.py")
+READ_A_FRAME = """
+import sys
+from twlive.stream import Subscriber
+
+with Subscriber(sys.argv[1]) as frames:
+    assert next(iter(frames)).clean.shape == (91, 37)
+"""
 
 
 def install(folder: Path, *requirements: str | Path) -> Path:
@@ -58,6 +66,21 @@ def git(folder: Path) -> None:
     try_as_a_user(install(folder, f"git+{CHECKOUT.as_uri()}"), folder)
 
 
+def subscriber(folder: Path) -> None:
+    commands = install(folder, "numpy", "pyzmq", "msgpack")
+    subprocess.run([commands / "pip", "install", "--quiet", "--no-deps", CHECKOUT], check=True)
+    size = sum(path.lstat().st_size for path in (folder / "venv").rglob("*"))
+    endpoint = f"ipc://{folder}/s"
+    daemon = [str(Path(sys.executable).with_name("twlive")), "run", "--source=sim"]
+    with subprocess.Popen([*daemon, f"--endpoint={endpoint}"], cwd=folder) as running:
+        try:
+            reader: list[str | Path] = [commands / "python", "-c", READ_A_FRAME, endpoint]
+            subprocess.run(reader, cwd=folder, check=True, timeout=600)
+        finally:
+            running.terminate()
+    print(f"the environment takes {size / 1e6:.0f} MB")
+
+
 def floors(folder: Path) -> None:
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     declared = chain(project["dependencies"], *project["optional-dependencies"].values())
@@ -70,7 +93,7 @@ def floors(folder: Path) -> None:
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (wheel, git, floors)}
+    checks = {check.__name__: check for check in (wheel, git, subscriber, floors)}
     if set(sys.argv[1:]) - checks.keys():
         sys.exit(__doc__)
     for name in sys.argv[1:] or checks:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import zlib
 from dataclasses import asdict, replace
 from functools import cache
@@ -93,9 +94,20 @@ def save_model(model: Model, path: Path) -> None:
         file.write(safetensors.numpy.save(tensors, {"twlive": json.dumps(label)}))
 
 
-def load_model(name: str) -> Model:
-    """`name` is a path, or one of `BUILT_IN`."""
-    return _built_in(name) if name in BUILT_IN else _read(Path(name))
+def load_model(name: str, of_any_shape: bool = False) -> Model:
+    """`name` is a path, or one of `BUILT_IN`. Only a plain model can be for other images."""
+    model = _built_in(name) if name in BUILT_IN else _read(Path(name))
+    if not of_any_shape and (shape := _image_shape(model.recipe)) != IMAGE_SHAPE:
+        raise UserError(
+            f"{name} is for images of {shape}, and twlive's own are {IMAGE_SHAPE}. "
+            "`twlive-train export` gives its weights."
+        )
+    return model
+
+
+def _image_shape(recipe: dict[str, Any]) -> tuple[int, int]:
+    rows, columns = recipe.get("image_shape", IMAGE_SHAPE)
+    return int(rows), int(columns)
 
 
 @cache
@@ -170,6 +182,8 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
         return found
 
     kind, parts = next(each for each in _CORRECTIONS.items() if each[1].keys() <= label.keys())
+    pixels = math.prod(_image_shape(dict(label["recipe"])))
+    parts = {"plain": (pixels, pixels)} if kind is Autoencoder else parts
     equaliser = wall_echo = distribution = None
     if stored := label.get("lens"):
         real, imag = tensor("lens.matrix", 2, 40, 40)

@@ -4,6 +4,9 @@ import numpy as np
 
 from twlive.support.arrays import Reals
 
+_WINDOW = 11
+"""The pixels that SSIM's Gaussian spans, unless the image is smaller."""
+
 
 def to_peak(images: Reals) -> Reals:
     """A black image stays black."""
@@ -23,5 +26,7 @@ def ssim(images: Reals, truth: Reals) -> Reals:
     from skimage.metrics import structural_similarity  # Slow to import, and `fit` does without.
 
     options = {"data_range": 1.0, "gaussian_weights": True, "use_sample_covariance": False}
+    side = min(_WINDOW, *truth.shape[1:])
+    options["win_size"] = side if side % 2 else side - 1
     scaled = zip(to_peak(images), to_peak(truth), strict=True)
     return np.array([structural_similarity(image, true, **options) for image, true in scaled])

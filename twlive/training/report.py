@@ -37,11 +37,15 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def tables(summary: dict[str, Any]) -> str:
-    ids = ", ".join(f"{name} is {model}" for name, model in summary["models"].items())
+    """A model that is listed under several names has one column, under the first."""
+    first_names: dict[str, str] = {}
+    repeats = {n for n, id_ in summary["models"].items() if first_names.setdefault(id_, n) != n}
+    ids = ", ".join(f"{name} is {id_}" for id_, name in first_names.items())
     parts = [f"Scores on the {summary['source']}, where {ids}. ± is a 95 % interval over takes."]
     for measure, title in _TITLES.items():
         if cases := {name: case for name, case in summary["cases"].items() if measure in case}:
-            names = list(dict.fromkeys(name for case in cases.values() for name in case[measure]))
+            answers = dict.fromkeys(name for case in cases.values() for name in case[measure])
+            names = [name for name in answers if name not in repeats]
             uncertain = {INPUT, *summary["models"]}
             rows = [
                 [label, str(case["takes"]), str(case["frames"])]

@@ -1,18 +1,22 @@
 """`twlive-train fit`."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
 from twlive.support.atomic import check_output
+from twlive.support.extras import require
 from twlive.support.kinds import MODEL
 
 log = logging.getLogger(__name__)
+
+_Paired = Sequence[tuple[Path, Path]]
 
 
 def command(
@@ -22,16 +26,49 @@ def command(
     start: Annotated[
         str, typer.Option(help="Whose correction to build on: shipped, none or a file.")
     ] = "shipped",
+    images: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="WALL CLEAR", help="Fit the paper's network to two arrays of images."),
+    ] = None,
+    hidden: Annotated[int | None, typer.Option(help="Its hidden nodes. [default: 500]")] = None,
+    mapping: Annotated[
+        str | None, typer.Option(metavar="linear|tanh|sigmoid", help="Its φ. [default: tanh]")
+    ] = None,
+    coupling: Annotated[
+        float | None, typer.Option("--lambda", help="The paper's λ. [default: 0.03]")
+    ] = None,
 ) -> None:
-    """Fit a model to your own wall, from files recorded with and without it."""
+    """Fit a model to your own wall, from files recorded with and without it, or from images."""
+    options = {"hidden": hidden, "mapping": mapping, "coupling": coupling}
+    options = {name: value for name, value in options.items() if value is not None}
+    if (images and (pair or pose or start != "shipped")) or (options and not images):
+        raise UserError(
+            "--hidden, --mapping and --lambda go with --images, and --pair, --pose and --start "
+            "do not. Leave out one kind."
+        )
+    check_output(output, MODEL)
+    if images:
+        _fit_images(*images, options, output)
+    else:
+        _fit_site(pair or [], pose or [], start, output)
+
+
+def _fit_images(wall: Path, clear: Path, options: dict[str, Any], output: Path) -> None:
+    require("train", "Scoring a model")
+    from twlive.files.named_arrays import read_images
+    from twlive.training.autoencoder import Autoencoder
+    from twlive.training.own_images import run_experiment
+
+    print(run_experiment(Autoencoder(**options), read_images(wall), read_images(clear), output))
+
+
+def _fit_site(pairs: _Paired, poses: _Paired, start: str, output: Path) -> None:
     from twlive.denoise.chips import ChipCorrection
     from twlive.denoise.store import load_model, save_model
     from twlive.training.recorded import read_examples
     from twlive.training.site import fit_site
     from twlive.training.verdict import Verdict
 
-    pairs, poses = pair or [], pose or []
-    check_output(output, MODEL)
     shipped, base = load_model("shipped"), None if start == "none" else load_model(start)
     blank, examples = read_examples(pairs, poses)
     if base and start != "shipped" and (misfit := base.misfit(blank.sensor, blank.imaging)):
