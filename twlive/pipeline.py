@@ -24,6 +24,7 @@ from twlive.imaging.settings import ImagingSettings
 from twlive.people.stage import People
 from twlive.ranging.admission import Admission
 from twlive.ranging.compression import RangeCompressor
+from twlive.ranging.faults import OUT_OF_REACH
 from twlive.ranging.transform import RangeTransform
 from twlive.result import Result
 from twlive.room.plan import Outline, Room
@@ -155,6 +156,7 @@ class Chain:
         except StageError as error:
             self._noted["stage"] = f"A frame was lost, since {error}", frame.mono_ns
             raise
+        self._noted.pop(OUT_OF_REACH, None)  # This one does not come and go.
         for flag, sentence in record.faults:
             self._noted[flag] = sentence, frame.mono_ns
         self.outputs = record

@@ -7,6 +7,7 @@ echo. Until one has been seen, the room's strongest static echo stands in.
 """
 
 import math
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -81,7 +82,7 @@ class Reach:
             self._walkers_log += (math.log(reach_m) - self._walkers_log) * seconds / self._walked_s
             self._settle()
 
-    @property
+    @cached_property
     def outline_m(self) -> Outline | None:
         """On the plan, round all that is within reach. It is empty if nothing is."""
         if self.range_m is None:
@@ -105,6 +106,7 @@ class Reach:
             self._judge()
 
     def _judge(self) -> None:
+        vars(self).pop("outline_m", None)  # It is worked out again when it is next asked for.
         range_m = self.range_m or 0.0
         self.blind: dict[str | None, str] = {
             name: OUT_OF_VIEW if needed_m == math.inf else TOO_FAR

@@ -22,12 +22,9 @@ R = TypeVar("R")
 def solver_log(label: str) -> Callable[[Iteration], None]:
     def show(step: Iteration) -> None:
         if step.number % 10 == 0:
-            log.info(
-                "%s: iteration %d, objective %.4f, residuals %.1e primal and %.1e dual, "
-                "held out %.4f",
-                label,
-                *step,
-            )
+            held_out = f", held out {step.held_out:.4f}" if step.held_out else ""
+            text = "%s: iteration %d, objective %.4f, residuals %.1e primal and %.1e dual%s"
+            log.info(text, label, *step[:4], held_out)
 
     return show
 
