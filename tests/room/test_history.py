@@ -26,9 +26,11 @@ from twlive.config.file import load_config
 from twlive.config.state import claimed_folder
 from twlive.errors import UserError
 from twlive.result import ZoneCount
+from twlive.room.events import EventFinder
 from twlive.room.history import keeper
 from twlive.room.history.keeper import Keeper
 from twlive.room.history.minutes import Diary
+from twlive.room.history.report import look_back
 from twlive.room.history.store import reading, writing
 from twlive.room.history.summary import Summary
 
@@ -52,6 +54,7 @@ def moment(mono_s, where=None, clock_s=EVENING_S, zones=("bed",), flags=()):
         mono_ns=round(mono_s * 1e9),
         time_ns=round(mono_s * 1e9) + clock_s * 10**9,
         flags=flags,
+        events=(),
         occupancy=state[where is not None],
         tracks=() if where is None else (sleeper,),
         zones=[ZoneCount(z, int(z == where), z == where, state[z == where]) for z in zones],
@@ -137,6 +140,98 @@ def test_a_night_is_told_to_the_second_in_local_time_across_a_change_of_clocks(p
     assert told["places"] == [{"x_m": 0.4, "y_m": -0.2, "z_m": 2.0, "seconds": 3000}]
     assert [rate["breaths_per_minute"] for rate in told["breathing"]] == [13] * 50
     assert path.stat().st_size < 10e6 / 3 and stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_night_at_a_glance_is_the_same_in_the_command_and_on_the_page(path, ask):
+    keep(path, night(step_s=5))
+    lines = [
+        "The room: first occupied at Sat 22:10, and last at Sun 04:46. "
+        "Away once, at Sun 01:20 for 5 min.",
+        "Zone 'bed': first occupied at Sat 22:10, and last at Sun 04:46. "
+        "Away once, at Sun 01:20 for 5 min.",
+        "Usually 13 breaths a minute.",
+        "Not watched for 10 min.",
+    ]
+    assert ask().splitlines()[2:6] == lines
+    window_ns = EVENING_S * 10**9, (EVENING_S + 8 * HOUR_S) * 10**9
+    assert look_back(path, *window_ns, "Europe/Berlin")["glance"] == lines
+    assert "first occupied at 05:10" in look_back(path, *window_ns, "Asia/Tokyo")["glance"][0]
+    assert look_back(path, *window_ns, "../nowhere")["glance"] == lines
+
+
+def test_a_span_that_crosses_the_windows_edge_keeps_its_true_ends(path, in_berlin):
+    keep(path, night(step_s=5))
+    page = look_back(path, *((EVENING_S + hours * HOUR_S) * 10**9 for hours in (2, 3)), None)
+    span = page["spans"][0]
+    ends_s = [span[f"{end}_ns"] / 1e9 - EVENING_S for end in ("began", "start", "end", "ended")]
+    assert ends_s == [600, 2 * HOUR_S, 3 * HOUR_S, 12_020]
+    assert "first occupied at Sat 22:10" in page["glance"][0]
+
+
+@pytest.mark.parametrize(("ago_s", "last"), [(150, "occupied"), (900, "unknown")])
+def test_the_future_has_no_spans_and_a_running_daemons_last_span_goes_on(path, ago_s, last):
+    now_s = round(time.time())
+    keep(path, (moment(at_s, "", now_s - ago_s) for at_s in range(100)))
+    page = look_back(path, (now_s - HOUR_S) * 10**9, (now_s + HOUR_S) * 10**9, None)
+    span = [span for span in page["spans"] if span["zone"] is None][-1]
+    assert (span["occupancy"], span["ended_ns"]) == (last, None)
+    assert span["end_ns"] == page["until_ns"] <= time.time_ns()
+
+
+def test_two_runs_people_are_told_apart_though_their_ids_begin_again(path, ask):
+    for began_s in (0, 130):
+        keep(path, (moment(at_s, "bed", EVENING_S + began_s) for at_s in range(100)))
+    rates = json.loads(ask(as_json=True))["breathing"]
+    assert [(rate["id"], rate["person"]) for rate in rates] == [(3, 1), (3, 1), (3, 2), (3, 2)]
+
+
+def test_postures_and_events_are_stored_with_the_clips_that_still_exist(path, ask):
+    (clip := path.with_name("fall.mcap")).touch()
+    plan = {0: "lying", 100: "on_floor", 150: None, 160: "on_floor", 400: "standing"}
+    with closing(Keeper(path, days=1)) as kept:
+        finder = EventFinder()
+        for at_s in range(411):
+            result = moment(at_s, "bed" if at_s < 100 else "rug")
+            posture = plan[max(s for s in plan if s <= at_s)]
+            result.tracks = (result.tracks[0]._replace(posture=posture),)
+            result.events = finder.process(result.tracks)
+            kept.add(result, clip if at_s else path.with_name("deleted.mcap"))
+    stored = json.loads(ask(as_json=True))
+    in_s = lambda time_ns: time_ns / 1e9 - EVENING_S  # noqa: E731
+    assert [
+        (each["posture"], each["zones"], in_s(each["start_ns"]), in_s(each["end_ns"]))
+        for each in stored["postures"]
+    ] == [
+        ("lying", ["bed"], 0, 100),
+        ("on_floor", ["rug"], 100, 150),
+        ("on_floor", ["rug"], 160, 400),
+        ("standing", ["rug"], 400, 410),
+    ]
+    assert [(in_s(e["time_ns"]), e["kind"], e["zone"], e["clip"]) for e in stored["events"]] == [
+        (0, "arrival", None, None),
+        (0, "arrival", "bed", None),
+        (100, "exit", "bed", str(clip)),
+        (100, "arrival", "rug", str(clip)),
+        (100, "on_floor", None, str(clip)),
+        (100, "on_floor", "rug", str(clip)),
+    ]
+    assert "Someone was on the floor once, at 22:01 for 5 min." in ask()
+    assert f"22:01:40  The room: on floor  {clip}" in ask()
+
+
+def test_a_clock_that_was_ahead_does_not_hide_the_last_day(path, ask):
+    keep(path, map(moment, range(9)))
+    keep(path, (moment(at_s, None, EVENING_S + 9999 * DAY_S) for at_s in range(9)))
+    assert "from Sat 2026-10-24 22:00" in ask()
+
+
+@pytest.mark.parametrize("damage", ["[" * 99_999, "7", "[[1]]"], ids=len)
+def test_a_damaged_row_is_named(path, ask, damage):
+    keep(path, map(moment, range(9)))
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE minutes SET changes = ?", [damage])
+    with pytest.raises(UserError, match="is damaged"):
+        ask()
 
 
 @pytest.mark.parametrize("wrong_s", [-5 * HOUR_S, 90])

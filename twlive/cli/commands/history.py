@@ -24,9 +24,8 @@ log = logging.getLogger(__name__)
 
 _SERVICE_STATE = Path("/var/lib/twlive")
 _ORIGINS = {"walabot": "The sensor", "sim": "The simulator", "replay": "Replayed files"}
-_DAY_NS = 86_400 * 10**9
 _CALENDAR_FROM_NS = 946_684_800 * 10**9
-"""Times before 2000 count from a file's start. Told in UTC, they read as time since then."""
+"""Times before 2000 count from a file's start. Shown in UTC, they read as time since then."""
 
 
 def command(
@@ -49,21 +48,25 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     as_csv: Annotated[bool, Option("--csv", help="Print a row for each span.")] = False,
 ) -> None:
-    """Tell when the room and its zones were occupied, and how people breathed.
+    """Show when the room and its zones were occupied, what happened, and how people breathed.
 
     Without --since, the report is of the last 24 hours that are stored. JSON and CSV have it all.
     """
     from twlive.cli.history_report import print_csv, print_report
+    from twlive.room.history.minutes import DAY_NS
+    from twlive.room.history.report import describe, summarize
     from twlive.room.history.store import reading
-    from twlive.room.history.summary import Summary
 
     if as_json and as_csv:
         raise UserError("give either --json or --csv.")
-    _window_ns(since, until, time.time_ns(), None)  # a mistake is told before any long work
+    _window_ns(since, until, time.time_ns(), None)  # a mistake is reported before any long work
     kind, path = ("take", file[0]) if file else _stored(config, source)
     with _processed(file, config) if file else reading(path) as store:
         if not (extent_ns := store.extent_ns()):
             raise UserError(f"{path} holds nothing yet. Try again in 10 s.")
+        is_whole = file or as_json or as_csv
+        if not is_whole:  # what a clock that was ahead has left must not hide the last day
+            extent_ns = store.extent_ns(time.time_ns()) or extent_ns
         first_ns, last_ns = extent_ns
         zone = UTC if last_ns < _CALENDAR_FROM_NS else None
         now_ns = last_ns if file else time.time_ns()
@@ -71,15 +74,15 @@ def command(
         if until_ns is None:
             until_ns = last_ns if since_ns is None else now_ns
         if since_ns is None:
-            since_ns = first_ns if file or as_json or as_csv else max(first_ns, until_ns - _DAY_NS)
+            since_ns = first_ns if is_whole else max(first_ns, until_ns - DAY_NS)
         if since_ns >= until_ns and (since or until):
             raise UserError(
                 "that time ends before it begins, or lies outside what was watched. "
                 "Check --since and --until."
             )
-        summary = Summary(store.read(since_ns, until_ns), since_ns, until_ns)
+        summary = summarize(store, since_ns, until_ns)
     if as_json:
-        print(json.dumps({"source": kind, **summary.describe()}))
+        print(json.dumps({"source": kind, **describe(summary, zone)}))
     elif as_csv:
         print_csv(summary, zone)
     else:

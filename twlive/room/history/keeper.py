@@ -41,7 +41,7 @@ class Keeper:
 
     def add(self, result: Result, clip: Path | None = None) -> None:
         with self._lock:
-            self._diary.add(result)
+            self._diary.add(result, clip)
 
     def interrupt(self) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""What is kept of the results: who was where and how they breathed, and never an image.
+"""What is kept of the results: who was where, what they did, how they breathed. Never an image.
 
 A *watch* is a run of frames with no break in it, and all time outside one is unknown. Within a
 watch, time is `mono_ns`. One offset gives its Unix time, so when the clock is set, as on a Pi that
@@ -8,10 +8,11 @@ has just found the network, the whole watch moves to where it belongs.
 import json
 import secrets
 from collections import Counter, defaultdict
+from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from twlive.result import Occupancy, Result
+from twlive.result import Result
 from twlive.sensor.frame import NO_TIME
 from twlive.stage import MAX_GAP_S
 
@@ -40,6 +41,14 @@ class Minute(NamedTuple):
     """JSON: [[x, y, z, samples], ...], in cells along the sensor's axes."""
     gap_ns: int = 0
     """For how long the daemon had been running with no frames before it."""
+    postures: str = "[]"
+    """JSON: [[track id, [[milliseconds in, posture, zones], ...]], ...]."""
+    events: str = "[]"
+    """JSON: [[milliseconds in, kind, zone, track id, clip], ...]."""
+
+
+Changes: TypeAlias = dict[Any, list[tuple[Any, ...]]]
+"""For each zone or person, the milliseconds in at which they changed, each with the new state."""
 
 
 class Diary:
@@ -53,7 +62,8 @@ class Diary:
         self._has_news = self.has_changed = False
         """Whether the news has more than time that has passed."""
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result, clip: Path | None = None) -> None:
+        """`clip` is the recording that holds this result's events."""
         now_ns, clock_ns = result.mono_ns, result.time_ns - result.mono_ns
         if NO_TIME in result.flags:
             self.interrupt()
@@ -73,6 +83,9 @@ class Diary:
             self._begin_minute(now_ns)
         at_ms = (now_ns - self._start_ns) // MILLISECOND_NS
         self._note_changes(result, at_ms)
+        for event in result.events:
+            self._events.append((at_ms, *event, clip and str(clip)))
+            self.has_changed = True
         if now_ns >= self._sample_due_ns:
             self._sample_due_ns += SAMPLE_S * 10**9
             self._note_people(result, at_ms)
@@ -91,20 +104,18 @@ class Diary:
 
     def _begin_minute(self, now_ns: int, gap_ns: int = 0) -> None:
         self._start_ns, self._gap_ns = now_ns, gap_ns
-        self._changes: dict[str | None, list[tuple[int, Occupancy, int]]] = defaultdict(list)
+        self._changes: Changes = {}
+        self._postures: Changes = {}
+        self._events: list[tuple[object, ...]] = []
         self._rates: dict[tuple[int, tuple[str, ...]], dict[int, float]] = defaultdict(dict)
         self._places: Counter[tuple[int, ...]] = Counter()
 
     def _note_changes(self, result: Result, at_ms: int) -> None:
-        states: dict[str | None, tuple[Occupancy, int]]
-        states = dict.fromkeys(self._changes, ("unknown", 0))  # for a zone that has been deleted
-        states[None] = result.occupancy, len(result.tracks)
-        states.update((zone.name, (zone.occupancy, zone.people)) for zone in result.zones)
-        for zone, state in states.items():
-            changes = self._changes[zone]
-            if not changes or changes[-1][1:] != state:
-                self.has_changed |= bool(changes)
-                changes.append((at_ms, *state))
+        states = {zone.name: (zone.occupancy, zone.people) for zone in result.zones}
+        room = {None: (result.occupancy, len(result.tracks))}
+        self.has_changed |= _note(self._changes, at_ms, room | states, gone=("unknown", 0))
+        postures = {each.id: (each.posture, each.zones) for each in result.tracks if each.posture}
+        _note(self._postures, at_ms, postures, gone=(None, ()))
 
     def _note_people(self, result: Result, at_ms: int) -> None:
         for track in result.tracks:
@@ -120,10 +131,30 @@ class Diary:
             for who, rates in self._rates.items()
         ]
         places = [(*cell, samples) for cell, samples in self._places.items()]
-        columns = map(_compact, (list(self._changes.items()), breathing, places))
-        times_ns = self._clock_ns, self._start_ns, self._end_ns or 0
-        return Minute._make((watch, *times_ns, *columns, self._gap_ns))
+        return Minute(
+            watch,
+            self._clock_ns,
+            self._start_ns,
+            self._end_ns or 0,
+            _compact(list(self._changes.items())),
+            _compact(breathing),
+            _compact(places),
+            self._gap_ns,
+            _compact(list(self._postures.items())),
+            _compact(self._events),
+        )
+
+
+def _note(changes: Changes, at_ms: int, states: dict[Any, Any], gone: tuple[Any, ...]) -> bool:
+    """Add the states that are new, and say if any replaced another. What has none is `gone`."""
+    has_changed = False
+    for key, state in (dict.fromkeys(changes, gone) | states).items():
+        own = changes.setdefault(key, [])
+        if not own or own[-1][1:] != state:
+            has_changed |= bool(own)
+            own.append((at_ms, *state))
+    return has_changed
 
 
 def _compact(rows: object) -> str:
-    return json.dumps(rows, separators=(",", ":"), ensure_ascii=False)
+    return json.dumps(rows, separators=(",", ":"))

@@ -23,6 +23,8 @@ _UPGRADES = (
         UNIQUE (watch, start_ns)
     );""",
     """ALTER TABLE minutes ADD gap_ns INTEGER DEFAULT 0;
+    ALTER TABLE minutes ADD postures TEXT DEFAULT '[]';
+    ALTER TABLE minutes ADD events TEXT DEFAULT '[]';
     ALTER TABLE minutes ADD first_clock_ns INTEGER;""",
 )
 """Each makes the next format of the last. A watch's `clock_ns` changes when the clock is set, and
@@ -45,9 +47,10 @@ class Store:
                 [(minute.watch, minute.clock_ns) for minute in minutes],
             )
             database.executemany(
-                """INSERT INTO minutes VALUES (?1, ?3, ?4, ?5, ?6, ?7, ?8, ?2)
-                ON CONFLICT (watch, start_ns)
-                DO UPDATE SET end_ns = ?4, changes = ?5, breathing = ?6, places = ?7""",
+                """INSERT INTO minutes VALUES (?1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?2)
+                ON CONFLICT (watch, start_ns) DO UPDATE
+                SET end_ns = ?4, changes = ?5, breathing = ?6, places = ?7,
+                    postures = ?9, events = ?10""",
                 minutes,
             )
 
@@ -73,10 +76,11 @@ class Store:
             database.execute("DELETE FROM minutes WHERE ?1 IS NULL OR rowid < ?1", [number])
             database.execute("DELETE FROM watches WHERE watch NOT IN (SELECT watch FROM minutes)")
 
-    def extent_ns(self) -> tuple[int, int] | None:
-        """The first and the last Unix time that was watched, if any was."""
-        query = f"SELECT min(start_ns + clock_ns), max(end_ns + clock_ns) FROM {_TIMED}"
-        first_ns, last_ns = self._database.execute(query).fetchone()
+    def extent_ns(self, before_ns: int = 2**63 - 1) -> tuple[int, int] | None:
+        """The first and the last Unix time of the minutes that began before a time, if any did."""
+        query = f"""SELECT min(start_ns + clock_ns), max(end_ns + clock_ns) FROM {_TIMED}
+            WHERE start_ns + clock_ns < ?"""
+        first_ns, last_ns = self._database.execute(query, [before_ns]).fetchone()
         return None if first_ns is None else (first_ns, last_ns)
 
     def read(self, since_ns: int, until_ns: int) -> list[Minute]:
@@ -152,7 +156,7 @@ def _explaining(path: Path | None) -> Iterator[None]:
             f"cannot use the history {path}: {cause}. "
             "Check that state_dir is this user's, and that its disk has free space."
         ) from error
-    except (sqlite3.DatabaseError, ValueError) as error:
+    except (sqlite3.DatabaseError, ValueError, TypeError, RecursionError) as error:
         raise UserError(
             f"the history {path} is damaged: {error}. Move it away, and a new one is begun."
         ) from error
