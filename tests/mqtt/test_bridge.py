@@ -54,6 +54,15 @@ def test_people_and_zones_are_announced_and_followed(broker, home, sensor):
             "hall: Activity": "still",
             "hall: sofa activity": "still",
             "hall: bed activity": "nobody",
+            "hall: On the floor": "unknown",
+            "hall: Posture": "unknown",
+            "hall: Minutes since anyone moved": "0",
+            "hall: sofa on the floor": "unknown",
+            "hall: sofa posture": "unknown",
+            "hall: sofa minutes since anyone moved": "0",
+            "hall: bed on the floor": "OFF",
+            "hall: bed posture": "nobody",
+            "hall: bed minutes since anyone moved": "unknown",
             "hall: Problem": "OFF",
             "hall: Problem cause": "all is well",
         }
@@ -79,6 +88,16 @@ def test_people_and_zones_are_announced_and_followed(broker, home, sensor):
         home.until({"hall: Occupancy": "OFF", "hall: sofa occupancy": None})
 
 
+def test_on_the_floor_lasts_through_a_doubt_so_that_an_automation_can_time_it(broker, home, sensor):
+    with bridge(broker, "--endpoint", sensor.endpoint):
+        for minutes, (posture, state) in enumerate(
+            [("on_floor", "ON"), (None, "ON"), ("standing", "OFF"), (None, "unknown")]
+        ):
+            sensor.scene = {"tracks": (SITTER._replace(posture=posture, still_s=60.0 * minutes),)}
+            moved = {"hall: Minutes since anyone moved": str(minutes)}
+            home.until({"hall: On the floor": state} | moved)
+
+
 def test_every_loss_is_unavailable_and_never_clear(tmp_path, broker, home):
     endpoint = f"ipc://{tmp_path}/s"
     with bridge(broker, "--endpoint", endpoint) as process:
@@ -98,7 +117,10 @@ def test_every_loss_is_unavailable_and_never_clear(tmp_path, broker, home):
             home.until(UNAVAILABLE)
         assert "it was unplugged" in process.stderr.read()
     states = {
-        state for shown in home.history for name, state in shown.items() if "Problem" not in name
+        state
+        for shown in home.history
+        for name, state in shown.items()
+        if "Problem" not in name and "Minutes" not in name
     }
     assert not states & {"OFF", "0", "nobody"}
 
@@ -142,7 +164,7 @@ def test_a_restart_keeps_the_entities_and_removes_a_zone_that_has_gone(broker, h
             process.send_signal(signal.SIGTERM)
             assert process.wait(DEADLINE_S) == 0
         home.until(UNAVAILABLE)
-    until(lambda: len(home.configs()) == 10)
+    until(lambda: len(home.configs()) == 16)
 
 
 def test_an_unreadable_room_is_a_problem_and_deletes_no_zone(broker, home, sensor):
@@ -176,7 +198,7 @@ def test_odd_and_shared_names_stay_text_and_apart(tmp_path, broker, home):
         first, second = (f"{name} at {sensor.endpoint}" for sensor in (one, two))
         home.until({f"{first}: Occupancy": "ON", f"{second}: Occupancy": "OFF"})
         home.until({f"{first}: {zone} people count": str(i) for i, zone in enumerate(zones, 1)})
-    assert len({config["unique_id"] for config in home.configs()}) == 4 * (2 + len(zones)) + 2 * 2
+    assert len({config["unique_id"] for config in home.configs()}) == 7 * (2 + len(zones)) + 2 * 2
     assert all(topic.count("/") in (2, 4) for topic in home.heard)
 
 

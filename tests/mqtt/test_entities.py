@@ -40,7 +40,24 @@ def test_with_no_tracks_the_daemons_decision_alone_is_shown(occupancy, expected)
 def test_the_rate_is_the_nearest_still_persons_and_one_walker_is_movement(near_rate, shown):
     near = SITTER._replace(range_m=1.5, breaths_per_minute=near_rate)
     room = states("occupied", (SITTER, near, UNPLACED._replace(range_m=1.0)))
-    assert room == {"occupancy": "ON", "count": "3", "activity": "moving", "breathing_rate": shown}
+    assert [room[key] for key in ("count", "activity", "breathing_rate")] == ["3", "moving", shown]
+
+
+@pytest.mark.parametrize(
+    ("occupancy", "postures", "expected"),
+    [
+        ("occupied", ["standing", "on_floor", None], ["ON", "on_floor", "2"]),
+        ("occupied", ["sitting", "lying"], ["OFF", "lying", "2"]),
+        ("occupied", [None, "sitting"], ["None", "sitting", "2"]),
+        ("clear", [], ["OFF", "nobody", "None"]),
+        ("unknown", [], ["None", "None", "None"]),
+    ],
+)
+def test_the_lowest_posture_and_the_latest_movement_are_shown(occupancy, postures, expected):
+    tracks = [SITTER._replace(posture=p, still_s=179.0 * n) for n, p in enumerate(postures, 1)]
+    shown = states(occupancy, tracks, (ZoneCount("sofa", len(tracks), bool(tracks), occupancy),))
+    for prefix in ("", "zone_sofa_"):
+        assert [shown[prefix + key] for key in ("on_floor", "posture", "still_minutes")] == expected
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ class Mirror:
     def note(self, message: TracksMessage | StatusMessage, name: str) -> None:
         self._name = name
         if isinstance(message, TracksMessage):
-            self._people, self._is_streaming = message, True
+            self._people, self._is_streaming = entities.with_floor_held(message, self._people), True
         else:
             self._status = message
         if self._status and self._status.stream != message.stream:

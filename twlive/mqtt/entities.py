@@ -1,6 +1,7 @@
 """What Home Assistant shows of a sensor. The daemon has made every decision: this only words it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from twlive.mqtt.discovery import UNKNOWN, Entity, topic_level
 from twlive.result import Occupancy, Track
@@ -16,6 +17,10 @@ _BREATHING = {
     "unit_of_measurement": "breaths/min",
     "icon": "mdi:lungs",
 }
+_ON_FLOOR = {"icon": "mdi:human-handsdown", **_ON_OFF}
+_LOWEST_FIRST = "on_floor", "lying", "sitting", "standing"
+_POSTURE = {"device_class": "enum", "options": [*_LOWEST_FIRST, "nobody"], "icon": "mdi:human"}
+_STILLNESS = {"device_class": "duration", "unit_of_measurement": "min"}
 _PROBLEM = {"device_class": "problem", "entity_category": "diagnostic", **_ON_OFF}
 _CAUSE = {"entity_category": "diagnostic", "icon": "mdi:stethoscope"}
 
@@ -31,6 +36,14 @@ def people(message: TracksMessage | None) -> Iterator[Entity]:
     for zone in message.zones:
         tracks = [track for track in message.tracks if zone.name in track.zones]
         yield from _place(zone.name, zone.occupancy, zone.people, tracks)
+
+
+def with_floor_held(message: TracksMessage, last: TracksMessage | None) -> TracksMessage:
+    """As with events, someone stays on the floor while their posture is in doubt."""
+    earlier = last.tracks if last and last.stream == message.stream else ()
+    down = {track.id: track.posture for track in earlier if track.posture == "on_floor"}
+    tracks = (each._replace(posture=each.posture or down.get(each.id)) for each in message.tracks)
+    return replace(message, tracks=tuple(tracks))
 
 
 def problem(outage: str | None, status: StatusMessage | None) -> Iterator[Entity]:
@@ -56,12 +69,20 @@ def _place(
     # Always the nearest still person's rate, so that it does not hop to whoever is sure just now.
     still = [track for track in tracks if track.activity == "still"]
     rate = min(still, key=lambda track: track.range_m).breaths_per_minute if still else None
-    activity = "nobody" if occupancy == "clear" else None
+    activity = nobody = "nobody" if occupancy == "clear" else None
     if tracks:
         activity = "still" if len(still) == len(tracks) else "moving"
+    postures = {track.posture for track in tracks}
+    posture = next((each for each in _LOWEST_FIRST if each in postures), nobody)
+    none_down = None if occupancy == "unknown" or None in postures else "OFF"
+    still_min = int(min(track.still_s for track in tracks) // 60) if tracks else None
     on_off = {"occupied": "ON", "clear": "OFF"}.get(occupancy)
     known_count = count if count or occupancy != "unknown" else None
     yield entity("binary_sensor", "occupancy", "occupancy", _OCCUPANCY, on_off)
     yield entity("sensor", "count", "people count", _COUNT, known_count)
     yield entity("sensor", "activity", "activity", _ACTIVITY, activity)
     yield entity("sensor", "breathing_rate", "breathing rate", _BREATHING, rate and round(rate))
+    on_floor = "ON" if posture == "on_floor" else none_down
+    yield entity("binary_sensor", "on_floor", "on the floor", _ON_FLOOR, on_floor)
+    yield entity("sensor", "posture", "posture", _POSTURE, posture)
+    yield entity("sensor", "still_minutes", "minutes since anyone moved", _STILLNESS, still_min)

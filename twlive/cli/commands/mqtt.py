@@ -54,8 +54,9 @@ def command(
 ) -> None:
     """Tell Home Assistant who is there, through an MQTT broker.
 
-    It announces occupancy, a count, activity and a breathing rate, for the room and for each
-    zone. They go unavailable when the sensor, its daemon or this bridge is lost. No image is sent.
+    It announces occupancy, a count, activity, posture and a breathing rate, for the room and for
+    each zone. They go unavailable when the sensor, its daemon or this bridge is lost. No image is
+    sent.
     """
     require("mqtt", "`twlive mqtt`")
 
