@@ -1,7 +1,7 @@
 """Two sensors face each other across 5 m. Their tracks are scripted, and so is the clock."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from hypothesis import example, given
@@ -24,6 +24,7 @@ def track(id_, x_m, z_m, activity="still", unseen_s=0.0, **fields):
 class Rig:
     def __init__(self, **plans):
         self.room, self.now_s, self.streams = MergedRoom(POSES), 0.0, {"a": "1", "b": "1"}
+        self.events = []
         self.plans = {name: Room(pose) for name, pose in POSES.items()} | plans
         for name, plan in self.plans.items():
             self.tell(name, plan=plan and asdict(plan), pose=plan and asdict(plan.sensor))
@@ -44,6 +45,7 @@ class Rig:
                 self.room.views[name].note(TracksMessage(*head, tracks, zones, state), self.now_s)
             self.people, zones, self.occupancy = self.room.process(lost, self.now_s)
             self.zones = {zone.name: (zone.people, zone.occupancy) for zone in zones}
+            self.events += [tuple(event) for event in self.room.events]
             self.causes = [zone.cause for zone in zones]
             assert len(self.zones) == len(zones)
         return [person.id for person in self.people]
@@ -88,6 +90,33 @@ def test_one_bad_fix_does_not_split_a_person():
     rig = Rig()
     rig.step(2, a=[track(1, 0, 2)], b=[track(1, 0, 2)])
     assert rig.step(0.6, a=[track(1, 0, 2)], b=[track(1, 0, 4)]) == [1]
+
+
+def test_tracks_that_drift_apart_after_an_exit_are_no_second_person_unless_they_last():
+    rig, apart = Rig(), {"a": [track(1, -2, 2)], "b": [track(1, 1, 4)]}
+    rig.step(5, a=[track(1, 0, 2)], b=[track(1, 0, 2)])
+    assert {len(rig.step(**apart)) for _ in range(15)} == {1}
+    assert len(rig.step(2, **apart)) == 2
+
+
+def test_events_posture_and_stillness_are_the_whole_rooms_and_an_outage_is_no_exit():
+    rig = Rig(a=Room(zones=(replace(BED, above_floor=True),)))
+    rig.step(a=[track(1, 0, 2.5, still_s=90.0)], b=[track(1, 0, 2.5, posture="lying", still_s=7.0)])
+    assert [(person.posture, person.still_s) for person in rig.people] == [("lying", 7)]
+    fallen = [track(1, 0, 2.5, posture="on_floor")]
+    rig.step(a=[], b=fallen)
+    rig.step(5, a=[], lost="b")
+    rig.step(5, a=[], b=[], unknown="b")
+    rig.step(a=[], b=fallen)
+    so_far = [
+        ("arrival", None, 1),
+        ("arrival", "bed", 1),
+        ("exit", "bed", 1),
+        ("on_floor", None, 1),
+    ]
+    assert rig.events == so_far
+    rig.step(a=[], b=[])
+    assert rig.events == [*so_far, ("exit", None, 1)]
 
 
 def test_someone_who_walks_past_a_faint_sleeper_does_not_take_them_along():

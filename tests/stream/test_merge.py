@@ -33,10 +33,10 @@ def test_it_publishes_one_room_whatever_the_clocks_say_and_outlives_its_sensors(
     ):
         names = [f"hall at {source.endpoint}" for source in (real, replay)]
 
-        def hear(condition, *working):
+        def hear(condition, *working, idle="no_sensor"):
             def step():
                 for source, sign in (real, 1), (replay, -1):
-                    state = "running" if source in working else "no_sensor"
+                    state = "running" if source in working else idle
                     source.publish_status({"state": state, "plan": asdict(PLAN)})
                     if source in working:
                         frame = result(seq := next(seqs), tracks=(SITTER,))
@@ -49,7 +49,8 @@ def test_it_publishes_one_room_whatever_the_clocks_say_and_outlives_its_sensors(
         both = hear(lambda m: getattr(m, "flags", 0) == ("merged",), real, replay)
         one = hear(lambda m: "sensor_lost" in getattr(m, "flags", ()), real)
         status = hear(lambda m: hasattr(m, "state"), real)
-        hear(lambda m: getattr(m, "state", "") == "no_sensor")
+        blind = hear(lambda m: getattr(m, "state", "") == "no_sensor")
+        hear(lambda m: getattr(m, "state", "") == "stopped", idle="stopped")
         process.terminate()
         stdout, stderr = process.communicate(timeout=DEADLINE_S)
 
@@ -59,12 +60,18 @@ def test_it_publishes_one_room_whatever_the_clocks_say_and_outlives_its_sensors(
         assert (message.source, message.occupancy) == ("replay", "occupied")
     assert status.fields["faults"] == [f"{names[1]}: its daemon says no_sensor."]
     assert (status.state, status.fields["poses"][0]["place_m"]) == ("running", [2, 4])
+    assert [(pose["name"], pose["lost"]) for pose in status.fields["poses"]] == [
+        (names[0], False),
+        (names[1], True),
+    ]
+    assert names[1] in blind.fields["cause"] and not blind.fields["faults"]
     lines = [json.loads(line) for line in stdout.splitlines()]
     assert (lines[both.seq]["tracks"][0]["sensors"], lines[both.seq]["lost"]) == (names, [])
     assert (lines[one.seq]["tracks"][0]["sensors"], lines[one.seq]["lost"]) == (
         names[:1],
         names[1:],
     )
+    assert [event["kind"] for line in lines for event in line["events"]] == ["arrival"] * 2
     assert (lines[-1]["tracks"], lines[-1]["occupancy"]) == ([], "unknown")
     assert f"no frames from {names[1]}" in stderr
     assert process.returncode == 0

@@ -50,11 +50,18 @@ def test_each_topic_has_exactly_its_fields():
     track |= {"snr_db": 30.0, "age_s": 50.0, "unseen_s": 0.0, "range_m": 2.125, "zones": ["sofa"]}
     track |= {"activity": "still", "breaths_per_minute": 14.5, "chest_mm": 1.5}
     track |= {"plan_m": [2.5, 1.75], "confidence": 0.875}
-    zone = {"name": "sofa", "count": 1, "occupied": True, "occupancy": "occupied"}
+    track |= {"posture": None, "still_s": 0.0, "covariance": None}
+    zone = {"name": "sofa", "count": 1, "occupied": True, "occupancy": "occupied", "cause": None}
     profile = {"shape": [3], "dtype": "<f4", "data": struct.pack("<3f", 1, 9, 2)}
     assert heard == {
         "profile": {**head, **profile, "first_m": 0.25, "step_m": 0.125},
-        "tracks": {**head, "tracks": [track], "zones": [zone], "occupancy": "occupied"},
+        "tracks": {
+            **head,
+            "tracks": [track],
+            "zones": [zone],
+            "occupancy": "occupied",
+            "events": [],
+        },
         "raw": {**head, **layout, "data": raw},
         "clean": {**head, **layout, "data": clean},
         "targets": {**head, "targets": targets},

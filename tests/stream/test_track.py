@@ -2,6 +2,7 @@ import json
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ from tests.stream.rig import (
     running,
     until,
 )
+from twlive.result import Event
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
 from twlive.stream.keys import create_keys, load_client_keys, load_server_keys
 from twlive.stream.outages import Outages
@@ -101,6 +103,16 @@ def test_it_can_publish_to_listed_clients_alone(tmp_path):
         until(lambda: source.publish(result()) or (process.stdout.readline() and laptop.poll(10)))
         assert hear(laptop)[0] == "tracks"
         assert not keyless.poll(200)
+
+
+def test_events_are_passed_on_but_not_those_of_a_ghost():
+    ghost = SITTER._replace(id=8, z_m=5.5)
+    with publisher(lossless=True) as source, Subscriber(source.endpoint, topics="tracks") as sub:
+        lines = relay(sub, Walls(-2, 1, 5), threading.Event())
+        for kind, tracks in ("arrival", (SITTER, ghost)), ("exit", ()):
+            events = Event(kind, None, 3), Event(kind, None, 8)
+            source.publish(replace(result(tracks=tracks), events=events))
+            assert next(lines)[1]["events"] == [{"kind": kind, "zone": None, "id": 3}]
 
 
 def test_walls_drop_ghosts_from_tracks_and_zones():

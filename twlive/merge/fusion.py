@@ -29,6 +29,9 @@ ANYONE = 0.9
 """The distance to a track that has no place: it is someone else only if no one is left."""
 WALK_M_S, LATE_S = 1.0, 1.0
 """How fast someone leaves their last known place, and how old a sighting is before that shows."""
+PARTING_S = 3.0
+"""One person's tracks must stay apart this long to be two people. After an exit they drift apart
+for a moment, until each sensor has found that nobody is there."""
 RETURN_S, RETURN_M, BLIND_M = 30.0, 1.0, 3.0
 """An id waits so long for its person to show so near, or up to BLIND_M farther if they walked."""
 
@@ -75,6 +78,8 @@ Group: TypeAlias = list[Sighting]
 class Person:
     id: int
     born_s: float
+    due_s: float = -math.inf
+    """From when they count."""
     group: Group = field(default_factory=list)
     joined_s: dict[Key, float] = field(default_factory=dict)
     """Since when each of the group's tracks has been theirs."""
@@ -86,6 +91,7 @@ class Person:
         group = [each for each in self.group if bool(each.track.plan_m) == bool(self.plan_m)]
         best = max(group, key=lambda each: (each.track.unseen_s <= LATE_S, each.track.snr_db))
         breathing = next((each for each in group if each.track.breaths_per_minute), best).track
+        postures = (each.track.posture for each in (best, *self.group))
         x_m, z_m = self.plan_m or (None, None)
         return best.track._replace(
             id=self.id, x_m=x_m, z_m=z_m, plan_m=self.plan_m, vx_m_s=None, vz_m_s=None,
@@ -94,11 +100,15 @@ class Person:
             range_m=min(each.track.range_m for each in group),
             breaths_per_minute=breathing.breaths_per_minute, chest_mm=breathing.chest_mm,
             confidence=max(each.track.confidence for each in group),
+            posture=next(filter(None, postures), None), covariance=None,
+            still_s=min(each.track.still_s for each in self.group),
         )  # fmt: skip
 
 
 class Fusion:
     def __init__(self) -> None:
+        self.parting: list[Person] = []
+        """Those who do not count yet."""
         self._ids = count(1)
         self._people: list[Person] = []
         self._gates: dict[tuple[Key, Key], float] = {}
@@ -111,7 +121,10 @@ class Fusion:
         views = [[each for each in view if each.key not in self._outdated] for view in views]
         self._identify(self._group(views, now_s), now_s)
         self._last_s = now_s
-        return [person for person in self._people if person.present_s == now_s]
+        present = [person for person in self._people if person.present_s == now_s]
+        spare = len(present) - max(map(len, views), default=0)  # beyond any one sensor's count
+        self.parting = [person for person in present if person.due_s > now_s][:spare]
+        return [person for person in present if person not in self.parting]
 
     def _outdate(self, sightings: Sequence[Sighting]) -> None:
         """A sensor keeps a faint person for minutes. Once another has seen them move, that track
@@ -150,10 +163,12 @@ class Fusion:
             for group, place_m in zip(groups, places_m, strict=True)
         ]
         pairs = associate(costs)
+        known = {key for each in self._people for key in each.joined_s}
         for row, group in enumerate(groups):
             if row not in pairs:
                 age_s = max(each.track.age_s for each in group)
-                self._people.append(Person(next(self._ids), now_s - age_s))
+                due_s = now_s + PARTING_S * all(each.key in known for each in group)
+                self._people.append(Person(next(self._ids), now_s - age_s, due_s))
             person = self._people[pairs.get(row, -1)]
             person.group, person.plan_m, person.present_s = group, places_m[row], now_s
             person.joined_s = {each.key: person.joined_s.get(each.key, now_s) for each in group}

@@ -10,7 +10,8 @@ from typing import TypeAlias
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from twlive.merge.fusion import Fusion, Sighting
-from twlive.result import Occupancy, Track, ZoneCount
+from twlive.result import Event, Occupancy, Track, ZoneCount
+from twlive.room.events import EventFinder
 from twlive.room.occupancy import Attendance
 from twlive.room.plan import Point, Room, contains
 from twlive.stream import StatusMessage, TracksMessage
@@ -66,6 +67,11 @@ class MergedRoom:
         self.views = {endpoint: View() for endpoint in endpoints}
         self.seen_by: dict[int, list[str]] = {}
         """For each person's id, the endpoints that have a track of them."""
+        self.events: tuple[Event, ...] = ()
+        """Those of the last `process`."""
+        self._known: list[tuple[Track, list[str]]] = []
+        """Whoever has arrived and not left, with the endpoints that had them last."""
+        self._finder = EventFinder()
         self._attended: set[str | None] = set()
         self._fusion, self._attendance = Fusion(), Attendance(Room())
 
@@ -88,28 +94,38 @@ class MergedRoom:
 
         held = {count.name for count in counts if count.occupied}
         self._attended |= held | ({None} if tracks else set())
-        votes, zones = self._votes(lost, tracks), []
+        # These sensors do not know what has become of their people.
+        unsure = {
+            endpoint
+            for endpoint, view in self.views.items()
+            if view.people and (endpoint in lost or not (view.message and view.message.tracks))
+        }
+        votes, zones = self._votes(lost, unsure, tracks), []
         for name in dict.fromkeys(count.name for count in counts):
             state, cause = ("occupied", None) if name in held else _verdict(votes[name])
             people = sum(name in track.zones for track in tracks)
             zones.append(ZoneCount(name, people, name in held, state, cause))
         present = [track._replace(zones=tuple(dict.fromkeys(track.zones))) for track in tracks]
+        missing = [(t, by) for t, by in self._known if t.id not in self.seen_by and unsure & {*by}]
+        self._known = [(track, self.seen_by[track.id]) for track in present] + missing
+        self.events = self._finder.process([track for track, _ in self._known])
         return present, zones, room if room == "occupied" else _verdict(votes[None])[0]
 
     def _votes(
-        self, lost: Collection[str], tracks: Sequence[Track]
+        self, lost: Collection[str], unsure: Collection[str], tracks: Sequence[Track]
     ) -> defaultdict[str | None, list[Vote]]:
         """On whether each zone, and under None the room, is clear when nobody is placed in it."""
         votes: defaultdict[str | None, list[Vote]] = defaultdict(list)
         # Someone with no place may be in any zone, and a lost sensor's people may have stayed put.
         doubts_m: list[Point | None] = [None for track in tracks if not track.plan_m]
+        doubts_m += [person.plan_m for person in self._fusion.parting]
         for endpoint, view in self.views.items():
             message = None if endpoint in lost else view.message
             own = [zone.name for zone in view.plan.zones] if view.plan else []
             said: dict[str | None, Vote] = {None: (message.occupancy, None) if message else _DOUBT}
             if said[None] == _DOUBT:
                 said |= dict.fromkeys(own, _DOUBT)
-            if not (message and message.tracks):
+            if endpoint in unsure:
                 doubts_m += map(view.place_m, view.people)
             said |= {z.name: (z.occupancy, z.cause) for z in message.zones} if message else {}
             for name, vote in said.items():

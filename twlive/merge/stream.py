@@ -53,9 +53,9 @@ class Merger:
 
     def _note(self, message: TracksMessage | StatusMessage, now_s: float) -> None:
         view = self._room.views[message.endpoint]
-        self._sources[message.endpoint], was_told = message.source, view.has_no_pose
+        self._sources[message.endpoint], was_reported = message.source, view.has_no_pose
         view.note(message, now_s)
-        if view.has_no_pose and not was_told:
+        if view.has_no_pose and not was_reported:
             log.warning("%s: %s", printable(self._subscriber.label(message.endpoint)), NO_POSE)
 
     def _is_blind(self) -> bool:
@@ -78,24 +78,31 @@ class Merger:
             zones = [ZoneCount(zone.name, 0, False) for zone in zones]
         label, seen_by = self._subscriber.label, self._room.seen_by
         maps = [rounded(t)._asdict() | {"sensors": [*map(label, seen_by[t.id])]} for t in tracks]
-        return self._head() | {"seq": seq} | people((), zones, self._occupancy) | {"tracks": maps}
+        body = people((), zones, self._occupancy, self._room.events)
+        return self._head() | {"seq": seq} | body | {"tracks": maps}
 
     def _status(self, rate_hz: float) -> Fields:
+        label, sensors = self._subscriber.label, self._subscriber.sensors
         causes, views, plan = self._outages.causes, self._room.views, self._room.plan()
         faults = [
-            f"{self._subscriber.label(endpoint)}: {trouble.rstrip('.')}."
-            for endpoint, sensor in self._subscriber.sensors.items()
+            f"{label(endpoint)}: {trouble.rstrip('.')}."
+            for endpoint, sensor in sensors.items()
             for trouble in troubles(causes.get(endpoint), sensor.status)
             + [NO_POSE] * views[endpoint].has_no_pose
         ]
         is_blind = self._is_blind()
+        has_ended = all(each.status and each.status.state == "stopped" for each in sensors.values())
         return self._head() | {
-            "state": "no_sensor" if is_blind else "running",
-            "cause": " ".join(faults) if is_blind else None,
-            "faults": faults,
+            "state": "stopped" if has_ended else "no_sensor" if is_blind else "running",
+            "cause": " ".join(faults) if is_blind and not has_ended else None,
+            "faults": [] if is_blind else faults,
             "occupancy": "unknown" if is_blind else self._occupancy,
             "rate_hz": rate_hz,
             "room": plan.describe(),
             "plan": asdict(plan),
-            "poses": [asdict(view.plan.sensor) for view in views.values() if view.plan],
+            "poses": [
+                asdict(view.plan.sensor) | {"name": label(endpoint), "lost": endpoint in causes}
+                for endpoint, view in views.items()
+                if view.plan
+            ],
         }

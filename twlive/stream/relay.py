@@ -1,12 +1,13 @@
 """`twlive track`: the tracks of one daemon or many, as plain maps to print or to publish again."""
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from threading import Event
+from functools import partial
 from typing import NamedTuple
 
-from twlive.result import Occupancy, Track, ZoneCount
+from twlive.result import Event, Occupancy, Track, ZoneCount
 from twlive.stream.messages import Origin, people
 from twlive.stream.outages import Outages
 from twlive.stream.reader import StatusMessage, TracksMessage
@@ -50,8 +51,15 @@ class _Enclosure:
 
     def __init__(self, walls: Walls) -> None:
         self._walls = walls
+        self._inside: set[int] = set()
         self._rests_on_ghosts: dict[str | None, bool] = {}
         """By zone, and None for the room. It lasts through the daemon's hold."""
+
+    def events(self, message: TracksMessage) -> list[Event]:
+        """Of those who are within the walls, or were a frame ago."""
+        before = self._inside
+        self._inside = {track.id for track in message.tracks if self._walls.enclose(track)}
+        return [event for event in message.events if event.id in before | self._inside]
 
     def zone(self, zone: ZoneCount, tracks: Sequence[Track]) -> ZoneCount:
         tracks = [track for track in tracks if zone.name in track.zones]
@@ -69,7 +77,7 @@ class _Enclosure:
 
 
 def relay(
-    subscriber: Subscriber[TracksMessage], walls: Walls, stop: Event
+    subscriber: Subscriber[TracksMessage], walls: Walls, stop: threading.Event
 ) -> Iterator[tuple[str, dict[str, object]]]:
     """Until `stop`, the topic and fields of each `tracks` or `status`, with its `endpoint`."""
     ids: defaultdict[str, _Ids] = defaultdict(_Ids)
@@ -80,11 +88,9 @@ def relay(
             occupancy = enclosure.occupancy(message.fields.get("occupancy", "unknown"), ())
             yield "status", {**message.fields, "endpoint": message.endpoint, "occupancy": occupancy}
             continue
-        tracks = [
-            rounded(track)._replace(id=ids[message.endpoint].unique(track.id, message.stream))
-            for track in message.tracks
-            if walls.enclose(track)
-        ]
+        unique = partial(ids[message.endpoint].unique, stream=message.stream)
+        tracks = [rounded(t)._replace(id=unique(t.id)) for t in message.tracks if walls.enclose(t)]
+        events = [event._replace(id=unique(event.id)) for event in enclosure.events(message)]
         zones = [enclosure.zone(zone, message.tracks) for zone in message.zones]
         origin = Origin(message.sensor, message.source, message.stream)
         fields = {
@@ -93,7 +99,7 @@ def relay(
             "seq": message.seq,
             "flags": message.flags,
             "model": message.model,
-            **people(tracks, zones, enclosure.occupancy(message.occupancy, message.tracks)),
+            **people(tracks, zones, enclosure.occupancy(message.occupancy, message.tracks), events),
         }
         yield "tracks", fields
 
