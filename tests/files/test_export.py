@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from foxglove_schemas_protobuf.PointCloud_pb2 import PointCloud
 from foxglove_schemas_protobuf.RawImage_pb2 import RawImage
 from foxglove_schemas_protobuf.SceneUpdate_pb2 import SceneUpdate
 from mcap.reader import make_reader
@@ -42,6 +43,7 @@ RESULTS = [
         (Target(1, 2, 3, 30), Target(-1, 0, 2, 20)),
         tracks=(PLACED,),
         occupancy="occupied",
+        points=np.float32([[1, 2, 3, 40]]),
     ),
     spot(5, 1100, 45, 18, 0, occupancy="clear"),
     spot(
@@ -81,6 +83,7 @@ def test_npz_holds_exactly_the_documented_arrays(tmp_path):
         "seq": [4, 5, 8],
         "time_ns": [10**18 + 4, 10**18 + 5, 10**18 + 8],
         "targets": [[0, 1, 2, 3, 30], [0, -1, 0, 2, 20], [2, 0.5, 0.25, 4, 10]],
+        "points": [[0, 1, 2, 3, 40]],
         "range_m": [0, 1, 2],
         "occupancy": [1, 0, -1],
         "flags": ["no_model"] * 3,
@@ -122,8 +125,8 @@ def test_the_tracks_csv_has_a_row_a_person_and_keeps_names_as_text(tmp_path):
 
 def test_foxgloves_own_protobuf_classes_read_the_mcap(tmp_path):
     write_outputs(RESULTS, [tmp_path / "a.mcap"])
-    kinds = {"foxglove.RawImage": RawImage, "foxglove.SceneUpdate": SceneUpdate}
-    topics = {"/raw": [], "/clean": [], "/people": []}
+    kinds = {f"foxglove.{kind.__name__}": kind for kind in (RawImage, SceneUpdate, PointCloud)}
+    topics = {"/raw": [], "/clean": [], "/people": [], "/points": []}
     with (tmp_path / "a.mcap").open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
         assert reader.get_summary().chunk_indexes
@@ -135,6 +138,9 @@ def test_foxgloves_own_protobuf_classes_read_the_mcap(tmp_path):
             np.testing.assert_array_equal(pixels / 200, getattr(result, name))
             assert (image.encoding, image.step) == ("mono16", 74)
             assert image.timestamp.ToNanoseconds() == result.time_ns
+    cloud = topics["/points"][0]
+    point = {f.name: np.frombuffer(cloud.data, "<f4", 1, f.offset)[0] for f in cloud.fields}
+    assert (point, cloud.point_stride) == ({"x": 1, "y": 3, "z": 2, "amplitude": 40}, 16)
     (placed,), (), (ranged,) = (update.entities for update in topics["/people"])
     position = placed.cylinders[0].pose.position
     assert (placed.id, position.x, position.y) == ("7", 4, 5)

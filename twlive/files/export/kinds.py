@@ -15,7 +15,7 @@ SCENE_LIBRARY = "twlive export"
 """What the MCAP header names as the writer."""
 
 _ALWAYS = {"raw", "clean", "elevation_deg", "azimuth_deg", "seq", "time_ns", "targets"}
-_SINCE_ADDED = {"profile", "range_m", "tracks", "occupancy", "flags"}
+_SINCE_ADDED = {"profile", "range_m", "tracks", "occupancy", "flags", "points"}
 
 
 def _has_only_our_arrays(path: Path) -> bool:

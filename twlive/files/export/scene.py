@@ -1,4 +1,4 @@
-"""Results as MCAP for Foxglove and Lichtblick: both images, and the people on the room's plan.
+"""Results as MCAP for Foxglove and Lichtblick: the images, the scatterers and the people.
 
 Their axes are right-handed with z up, so the plan's x and z become x and y.
 """
@@ -16,7 +16,16 @@ from twlive.result import Result, Track
 from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 
-_SCHEMAS = {"/raw": fox.RawImage, "/clean": fox.RawImage, "/people": fox.SceneUpdate}
+_SCHEMAS = {
+    "/raw": fox.RawImage,
+    "/clean": fox.RawImage,
+    "/people": fox.SceneUpdate,
+    "/points": fox.PointCloud,
+}
+_POINT_FIELDS = [
+    fox.PackedElementField(name=name, offset=4 * at, type=fox.PackedElementFieldNumericType.Float32)
+    for at, name in enumerate(("x", "z", "y", "amplitude"))
+]
 _COUNTS_PER_FLOOR = 200
 """Lichtblick shows any float above 1 as white, so images are 16-bit, and full at 328 floors."""
 _PERSON_M = fox.Vector3(x=0.4, y=0.4, z=1.7)
@@ -31,7 +40,15 @@ def writing_scene(path: Path, first: Result) -> Iterator[Callable[[int, Result],
         everyone = fox.SceneEntityDeletion(timestamp=at, type=fox.SceneEntityDeletionType.All)
         people = [_person(track, at, result.flags) for track in result.tracks]
         scene = fox.SceneUpdate(deletions=[everyone], entities=people)
-        encoded = _image(result.raw, at), _image(result.clean, at), scene.encode()
+        cloud = fox.PointCloud(
+            timestamp=at,
+            frame_id="sensor",
+            pose=_pose(0, 0, 0),
+            point_stride=4 * len(_POINT_FIELDS),
+            fields=_POINT_FIELDS,
+            data=result.points.astype("<f4").tobytes(),
+        )
+        encoded = _image(result.raw, at), _image(result.clean, at), scene.encode(), cloud.encode()
         for channel, data in zip(channels, encoded, strict=True):
             writer.add_message(channel, time_ns, data, time_ns, result.seq % 2**32)
 
