@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from tests.files.test_recorder import FRAMES, HALL, SETUP
 from tests.hardware.waiting import PATIENCE_S, wait_until
-from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving
+from tests.service.rig import Handle, Puppet, frames_of, process, refusal, serving, twlive
 from twlive.cli import calibration_guide
 from twlive.config.file import load_config
 from twlive.config.recording import RecordingConfig
@@ -254,3 +254,36 @@ def test_a_missing_folder_is_made_and_takes_of_one_second_do_not_collide(folder,
     (folder / "plain").touch()
     with pytest.raises(UserError, match=r"cannot make the folder .*plain"):
         takes.open_recorder(f"{folder}/plain/", HALL, limits)
+
+
+@pytest.mark.slow
+def test_no_other_run_deletes_the_daemons_takes_or_inherits_its_deleting(puppet, folder):
+    (config := folder / "c.toml").write_text(
+        'name = "hall"\nrecord = "takes/"\n[recording]\nkeep_gb = 0.0005'
+    )
+    run = "run", "--config", config, "--endpoint", f"ipc://{folder}/other", "--frames", 20
+    with serving(puppet, folder, record=f"{folder}/takes/", recording={"keep_gb": 1.0}) as daemon:
+        daemon.wait_frames(30)
+        (real,) = (folder / "takes").iterdir()
+        recorded = daemon.command("record", folder / "takes", "--keep-gb", 0.0005, "--duration", 2)
+        assert real.exists()
+    size = real.stat().st_size
+    for outcome in (recorded, *(twlive(*run, "--source", source) for source in ("sim", real))):
+        assert (outcome.returncode, "deleted" in outcome.stderr) == (0, True)
+    assert real.stat().st_size == size
+    twlive(*run, "--source", "sim", "--record", folder / "wedding.mcap")
+    assert open_take(folder / "wedding.mcap").frames == 20
+
+
+@pytest.mark.slow
+def test_the_daemon_records_a_clip_of_an_arrival(puppet, folder):
+    clips = {"on": ["arrival"], "before_s": 4, "after_s": 2}
+    with serving(puppet, folder, record=folder / "clips", recording=clips) as daemon:
+        daemon.wait_frames(40)
+        assert (daemon.status()["recording"], list((folder / "clips").iterdir())) == (True, [])
+        puppet.bodies = WALKER
+        wait_until(lambda: any((folder / "clips").iterdir()), "a clip")
+        daemon.wait_frames(15)
+    first = min((folder / "clips").iterdir())
+    assert open_take(first).duration_s >= 5.8
+    assert any(result.tracks for result in process_all(open_take(first).events()))
