@@ -106,7 +106,9 @@ boot() {
     "$python" -m tests.hardware.standin.package "$root.sdk" "$2"
     dpkg-deb --root-owner-group -Znone --build "$root.sdk" "$root/srv/sdk.deb"
     mke2fs -q -t ext4 -d "$root" "$root.img" 4G
-    timeout --foreground 3h "${@:4}" -smp 1 -m 2G -display none -serial stdio -no-reboot -nic none \
+    # The guest's clock counts its instructions, so a busy host does not trip the watchdog.
+    timeout --foreground 6h "${@:4}" -icount shift=2,sleep=off \
+        -smp 1 -m 2G -display none -serial stdio -no-reboot -nic none \
         -device qemu-xhci -device usb-tablet \
         -drive file="$root.img",format=raw,if=virtio,cache=unsafe \
         -kernel "$root"/boot/vmlinuz-* -initrd "$root"/boot/initrd.img-* \

@@ -38,6 +38,8 @@ echo absent >/var/lib/walabot/fault
 tools/install.sh --sdk /srv/sdk.deb
 [[ $(unit ActiveState) == active && $(sha256sum /usr/bin/python3) == "$system_python" ]]
 eventually status_has "no Walabot found"
+sed -i 's/^#rate_hz.*/rate_hz = 3/' /etc/twlive/config.toml  # leaves time for the commands
+systemctl restart twlive
 rm /var/lib/walabot/fault
 
 step "Frames come from the worker, 32-bit on ARM, through USB permissions and the sandbox"
