@@ -1,6 +1,7 @@
 """The three places in the chain where users' own stages run. docs/python.md describes them."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal, Protocol, TypeAlias, get_type_hints
@@ -16,8 +17,13 @@ from twlive.stage import Record, Stage
 Place: TypeAlias = Literal["frame", "profiles", "result"]
 """Each is the name of the record's field that a user's stage is given, and replaces."""
 
+MAX_PUBLISHED_BYTES, MAX_PUBLISHED_ITEMS = 4096, 256
+"""In a stage's map, and in any list or map within it, which is as many as a subscriber reads."""
+
 
 class UsersStage(Protocol):
+    """One from the config may also set `published` to a small dict, for the `stages` topic."""
+
     def process(self, given: Any, /) -> Any:
         """A changed `Frame`, `Profiles` or `Result`. The arrays of `given` are its own."""
 
@@ -44,6 +50,8 @@ class Hook(Stage):
 
     def prepare(self) -> None:
         named = [each for each in self.setup.stages if each.on == self.place]
+        self.published: dict[str, Any] = {}
+        """Each stage's map as it was after the latest frame, by the stage's name."""
         self._added = [_Added(each.build(), each.name) for each in named]
 
     def add(self, stage: UsersStage) -> None:
@@ -54,10 +62,13 @@ class Hook(Stage):
             added.needs_reset = True
 
     def process(self, record: Record) -> None:
+        self.published = {}
         for added in self._added:
             self.running = added.name
             try:
                 setattr(record, self.place, self._run(added, getattr(record, self.place)))
+                if added.name and (own := getattr(added.stage, "published", None)):
+                    self.published[added.name] = _plain_map(own)
             except (Exception, SystemExit) as error:
                 if added.name is None:
                     raise
@@ -99,6 +110,24 @@ class ResultHook(Hook):
 def running_stage(stages: Iterable[Stage]) -> str | None:
     """From any thread: the name of the config's stage that has the frame now."""
     return next(filter(None, (each.running for each in stages if isinstance(each, Hook))), None)
+
+
+def published_maps(stages: Iterable[Stage]) -> dict[str, Any]:
+    hooks = (each for each in stages if isinstance(each, Hook))
+    return {name: own for hook in hooks for name, own in hook.published.items()}
+
+
+def _plain_map(own: Any) -> Any:
+    """As a subscriber will read it."""
+    with suppress(TypeError, ValueError, OverflowError, AttributeError):
+        packed = msgpack.packb(own, default=lambda value: value.tolist())
+        if isinstance(own, dict) and len(packed) <= MAX_PUBLISHED_BYTES:
+            most = MAX_PUBLISHED_ITEMS
+            return msgpack.unpackb(packed, max_array_len=most, max_map_len=most)
+    raise BadFrameError(
+        f"`published` must be a dict of plain or NumPy values, with strings as keys, of up to "
+        f"{MAX_PUBLISHED_BYTES} bytes and {MAX_PUBLISHED_ITEMS} items a list"
+    )
 
 
 def _conformed(made: Any, given: Any) -> Any:

@@ -61,6 +61,20 @@ class Scribbling(Stage):
         return type(given)(**kept)
 
 
+MAPS = {
+    "large": {"a": "x" * 5000},
+    "long": {"a": np.zeros(257, int)},
+    "odd": {"a": Stage},
+    "key": {1: 2},
+}
+
+
+class Publishing(Stage):
+    def process(self, frame):
+        self.published = MAPS.get(self.change, {"seq": np.int64(frame.seq), "two": np.ones(2)})
+        return frame
+
+
 class Waiting(Stage):
     def process(self, result):
         MAY_GO_ON.wait(PATIENCE_S)
@@ -95,6 +109,22 @@ def test_what_a_stage_changes_in_place_never_reaches_a_later_frame(tmp_path, on)
     for plain in twlive.process(TAKE):
         for name in ("raw", "clean", "profile", "range_m"):
             np.testing.assert_array_equal(getattr(made[plain.seq], name), getattr(plain, name))
+
+
+def test_a_stage_publishes_a_map_under_its_name(folder):
+    name = f"{__name__}:Publishing"
+    with (
+        serving(Puppet(), folder, stages=[{"class": name, "on": "frame"}]) as daemon,
+        Subscriber(daemon.endpoint, topics="stages", timeout_s=PATIENCE_S) as subscriber,
+    ):
+        message = next(iter(subscriber))
+    assert message.stages == {name: {"seq": message.seq, "two": [1, 1]}}
+
+
+@pytest.mark.parametrize("change", MAPS)
+def test_a_map_that_a_subscriber_could_not_read_is_refused(tmp_path, change):
+    made, faults = results(tmp_path, "Publishing", "frame", change)
+    assert not made and "`published` must be a dict" in faults[0]
 
 
 def test_a_stage_that_hangs_is_an_outage_until_it_returns(folder, monkeypatch):

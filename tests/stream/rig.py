@@ -22,6 +22,7 @@ SITTER = Track(
     3, 0.5, -0.25, 2.0, 0.0, 0.125, 30.0, 50.0, 0.0, 2.125, "still", 14.5, ("sofa",), 1.5
 )._replace(plan_m=(2.5, 1.75), confidence=0.875)
 UNPLACED = Track(4, None, None, None, None, None, 20.0, 2.0, 0.25, 3.0, "moving")
+POINTS = np.float32([[0.5, -0.25, 2, 30], [0.75, 0, 2.25, 9]])
 SOFA = ZoneCount("sofa", 1, True, "occupied")
 
 
@@ -32,7 +33,7 @@ def result(seq=0, targets=(TARGET,), flags=(), tracks=(), zones=(), occupancy=No
     stamps = seq, 17 * 10**17 + seq, 50_000_000 * seq
     profile, range_m = np.float32([1, 9, 2]), np.array([0.25, 0.375, 0.5])
     people = tracks, zones, occupancy or ("occupied" if tracks else "clear")
-    return Result(*stamps, raw, clean, targets, flags, "m1", profile, range_m, *people)
+    return Result(*stamps, raw, clean, targets, flags, "m1", profile, range_m, *people, (), POINTS)
 
 
 def publisher(endpoint=ANY_PORT, sensor="hall", source="sim", **options):

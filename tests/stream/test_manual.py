@@ -1,19 +1,25 @@
 """The subscribers in the docs run as printed, and the protocol's page leaves nothing out."""
 
 import ast
+import math
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import get_args
 
 import msgpack
+import numpy as np
 import pytest
 
+import twlive
 from tests.stream.rig import SITTER, SOFA, TWLIVE, hear, listener, publisher, result, running
 from twlive.ranging import faults
 from twlive.sensor.frame import SIMULATED
 from twlive.service import vocabulary
+from twlive.simulation import Person, Scene, random_wall, simulate
 from twlive.stream.messages import Origin, pack_result
 
 ROOT = Path(__file__).parents[2]
@@ -79,11 +85,33 @@ def test_the_c_subscriber_reads_what_was_sent(tmp_path):
         ]
 
 
+def test_the_example_tracker_follows_a_walker_from_points_alone():
+    script = ROOT / "docs/tracker.py"
+    assert len(script.read_text().splitlines()) < 60
+    walker = Person(((-1.2, 1.6), (1.0, 3.2)))
+    take = simulate(Scene((walker,), random_wall("wood")), seconds=6)
+    results, errors_m = list(twlive.process(take)), []
+    with (
+        publisher(lossless=True) as source,
+        running(sys.executable, script, source.endpoint) as process,
+    ):
+        for each in results:
+            source.publish(each)
+        source.publish(replace(result(999), mono_ns=10**12))  # something strong, to end on
+        for line in takewhile(lambda line: "frame 999" not in line, process.stdout):
+            seq, x_m, z_m = map(float, re.findall(r"-?[\d.]+", line))
+            (truth,) = take.people[int(seq)]
+            errors_m.append(math.hypot(x_m - truth.x_m, z_m - truth.z_m))
+    assert len(errors_m) > 0.9 * len(results) and np.percentile(errors_m, 95) < 0.3
+
+
 @pytest.mark.slow
 def test_every_topic_and_field_is_documented(daemon):
     with listener(daemon, b"status") as sub:
         names = set(hear(sub)[1])
-    for message in pack_result(result(tracks=(SITTER,), zones=(SOFA,)), Origin("hall", "sim")):
+    for message in pack_result(
+        result(tracks=(SITTER,), zones=(SOFA,)), Origin("hall", "sim"), stages={"a": {}}
+    ):
         topic, _, body = message.partition(b" ")
         fields = msgpack.unpackb(body)
         names |= {topic.decode(), *fields}

@@ -1,7 +1,6 @@
 import signal
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import pytest
@@ -138,28 +137,29 @@ def test_the_authenticator_is_asked_under_a_domain(keys):
     assert set(domains) == {"twlive"}
 
 
-@pytest.mark.parametrize("is_remote", [True, False])
-def test_only_a_remote_subscriber_that_falls_silent_is_dropped(keys, monkeypatch, is_remote):
+def test_only_a_remote_subscriber_that_falls_silent_is_dropped(keys, monkeypatch):
     """A stopped process is as silent as one that has lost power. It stays on loopback here."""
-    monkeypatch.setattr("twlive.stream.outlet.is_local", lambda _: not is_remote)
+
+    def outlet(is_local, silence_ms):
+        monkeypatch.setattr("twlive.stream.outlet.is_local", lambda _: is_local)
+        monkeypatch.setattr("twlive.stream.outlet.SILENCE_MS", silence_ms)
+        return closing(Outlet(ANY_PORT, keys=server))
+
     monkeypatch.setattr("twlive.stream.outlet.HEARTBEAT_MS", 50)
-    monkeypatch.setattr("twlive.stream.outlet.SILENCE_MS", 200)
     script = (
         "import sys, twlive.stream as s\n"
         "keys = s.load_client_keys('clients/friend.key_secret', 'pi.key')\n"
-        "for frame in s.Subscriber(sys.argv[1], keys=keys): pass"
+        "for frame in s.Subscriber(*sys.argv[1:], keys=keys): pass"
     )
     server = load_server_keys(keys / "pi.key_secret", keys / "clients")
     with (
-        closing(Outlet(ANY_PORT, keys=server)) as outlet,
-        running(sys.executable, "-c", script, outlet.endpoint, cwd=keys) as process,
+        outlet(is_local=True, silence_ms=100) as local,  # so it would be the first to go
+        outlet(is_local=False, silence_ms=400) as remote,
+        running(sys.executable, "-c", script, local.endpoint, remote.endpoint, cwd=keys) as process,
     ):
-        until(lambda: outlet.wanted(("frame",)))
+        until(lambda: local.wanted(("frame",)) and remote.wanted(("frame",)))
         process.send_signal(signal.SIGSTOP)
-        if is_remote:
-            until(lambda: outlet.send(b"frame ") or not outlet.wanted(("frame",)))
-        else:
-            time.sleep(0.5)  # nothing is to happen, so there is no condition to wait for
-            assert outlet.wanted(("frame",))
+        until(lambda: remote.send(b"frame ") or not remote.wanted(("frame",)))
+        assert local.wanted(("frame",))
         process.send_signal(signal.SIGCONT)
-        until(lambda: outlet.wanted(("frame",)))
+        until(lambda: remote.wanted(("frame",)))

@@ -5,6 +5,7 @@ import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 from tests.stream.rig import (
     ANY_PORT,
     DEADLINE_S,
+    POINTS,
     SITTER,
     SOFA,
     hear,
@@ -39,7 +41,7 @@ def test_each_topic_has_exactly_its_fields():
     with publisher(lossless=True) as source, listener(source.endpoint, b"") as sub:
         source.publish(replace(sent, raw=np.asfortranarray(sent.raw, float)))
         source.publish_status({"state": "running"})
-        heard = dict(hear(sub) for _ in range(7))
+        heard = dict(hear(sub) for _ in range(8))
     envelope = {"v": 1, "sensor": "hall", "source": "sim", "stream": source.origin.stream}
     envelope["mono_ns"] = sent.mono_ns
     head = {**envelope, "time_ns": sent.time_ns, "seq": 7, "flags": ["no_model"], "model": "m1"}
@@ -62,6 +64,7 @@ def test_each_topic_has_exactly_its_fields():
             "occupancy": "occupied",
             "events": [],
         },
+        "points": {**head, "shape": [2, 4], "dtype": "<f4", "data": POINTS.tobytes()},
         "raw": {**head, **layout, "data": raw},
         "clean": {**head, **layout, "data": clean},
         "targets": {**head, "targets": targets},
@@ -81,6 +84,12 @@ def test_a_topic_is_wanted_only_while_somebody_subscribes_to_it(prefix, wanted):
         assert until(lambda: outlet.wanted(topics)) == wanted
     until(lambda: not outlet.wanted(topics))
     outlet.close()
+
+
+def test_a_topic_that_nobody_reads_is_never_packed():
+    with publisher(lossless=True) as source, listener(source.endpoint, b"tracks ") as sub:
+        source.publish(replace(result(), points=None, raw=None), {"mine:Stage": object()})
+        assert hear(sub)[0] == "tracks"
 
 
 def test_one_subscriber_leaving_does_not_silence_another():
@@ -143,19 +152,42 @@ def play(source, frames):
             source.publish(result(seq))
 
 
-@pytest.mark.slow
-def test_lossless_loses_nothing_to_a_late_slow_subscriber_who_pauses_at_the_end(endpoint):
-    source, frames = publisher(endpoint, lossless=True), 150
-    with ThreadPoolExecutor() as pool:
+class Watched(threading.Event):
+    """A publisher looks at its stop event once in each round of any wait."""
+
+    looks = 0
+
+    def is_set(self):
+        self.looks += 1
+        return super().is_set()
+
+    def wait(self, timeout=None):
+        self.looks += 1
+        return super().wait(timeout)
+
+
+def test_lossless_loses_nothing_to_a_late_slow_subscriber_who_pauses_at_the_end(
+    endpoint, monkeypatch
+):
+    def keep_it_waiting(rounds):
+        enough = stop.looks + rounds
+        until(lambda: stop.looks >= enough or playing.done())
+
+    monkeypatch.setattr("twlive.stream.outlet.LINGER_MS", 10)
+    stop, frames = Watched(), 150
+    source = publisher(endpoint, lossless=True, stop=stop)
+    with ThreadPoolExecutor() as pool, ExitStack() as stack:
         playing = pool.submit(play, source, frames)
+        stack.callback(stop.set)
         with listener(source.endpoint, b"status", rcvhwm=1) as sub:
-            time.sleep(0.7)  # a subscriber to the status alone must not start the stream
+            keep_it_waiting(15)  # a subscriber to the status alone must not start the stream
             for topic in (b"raw", b"clean"):
                 sub.subscribe(topic)
-                time.sleep(0.03)
+                keep_it_waiting(1)
             heard = []
             for count in range(2 * frames):
-                time.sleep(1.5 if count == 2 * frames - 20 else 0.001)
+                if count in (1, 2 * frames - 20):
+                    keep_it_waiting(6)
                 topic, fields = hear(sub)
                 heard.append((fields["seq"], topic))
         playing.result(DEADLINE_S)

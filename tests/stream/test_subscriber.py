@@ -1,8 +1,9 @@
+import asyncio
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,10 +13,14 @@ from tests.hardware.waiting import state_of
 from tests.stream.rig import (
     ANY_PORT,
     DEADLINE_S,
+    POINTS,
     SITTER,
     SOFA,
     TARGET,
     UNPLACED,
+    hear,
+    join,
+    listener,
     meet,
     publisher,
     result,
@@ -27,8 +32,11 @@ from twlive.stream import ProfileMessage, Subscriber, TracksMessage
 from twlive.stream.messages import Origin, pack_result
 from twlive.stream.outlet import Outlet
 
-STALL_S = 1.5
-"""How long a subscriber is kept from reading. Over a second counts as a stall."""
+
+def wait_until_sent(witness, seq):
+    """Another subscriber shows when a frame has left, so that ours need not be read."""
+    while hear(witness)[1]["seq"] != seq:
+        pass
 
 
 def test_every_frame_comes_typed_and_gaps_are_counted():
@@ -48,20 +56,24 @@ def test_every_frame_comes_typed_and_gaps_are_counted():
 
 
 @pytest.mark.slow
-def test_after_a_stall_each_sensors_newest_frame_comes_next():
+def test_after_a_stall_each_sensors_newest_frame_comes_next(monkeypatch):
+    monkeypatch.setattr("twlive.stream.subscriber._STALL_S", 0)  # any pause is a stall
     with ExitStack() as stack:
         sources = [stack.enter_context(publisher(sensor=name)) for name in "abc"]
         subscriber = stack.enter_context(Subscriber(*(s.endpoint for s in sources), newest=True))
-        for source in sources:
+        witnesses = [stack.enter_context(listener(s.endpoint, b"frame")) for s in sources]
+        for source, witness in zip(sources, witnesses, strict=True):
+            join(source, witness)
             until(lambda s=source: meet(s, subscriber).sensor == s.origin.sensor)
         for source in sources:
             source.publish(result())
-        time.sleep(0.1)  # nothing shows that all three are queued, short of reading them
+        until(lambda: len(subscriber._unread()) == 3)
         subscriber.receive()  # its poll has set the other two frames aside
         for seq in range(1, 201):  # ten seconds' worth
             for source in sources:
                 source.publish(result(seq))
-        time.sleep(STALL_S)
+        for witness in witnesses:
+            wait_until_sent(witness, 200)
         newest = {frame.sensor: frame.seq for frame in islice(subscriber, 3)}
     assert newest == {"a": 200, "b": 200, "c": 200}
 
@@ -70,6 +82,7 @@ def test_after_a_stall_each_sensors_newest_frame_comes_next():
 def test_a_process_that_was_suspended_skips_what_queued_for_it():
     script = (
         "import sys, twlive.stream as s\n"
+        "s.subscriber._STALL_S = 0\n"
         "for f in s.Subscriber(sys.argv[1], newest=True): print(f.seq, flush=True)"
     )
     with (
@@ -81,9 +94,11 @@ def test_a_process_that_was_suspended_skips_what_queued_for_it():
         until(lambda: state_of(process.pid) == "S")
         process.send_signal(signal.SIGSTOP)
         until(lambda: state_of(process.pid) == "T")
-        for seq in range(1, 16):
-            source.publish(result(seq))
-        time.sleep(STALL_S)
+        with listener(source.endpoint, b"targets") as witness:
+            until(lambda: source._outlets[0].wanted(("targets",)))
+            for seq in range(1, 16):
+                source.publish(result(seq))
+            wait_until_sent(witness, 15)
         process.send_signal(signal.SIGCONT)
         assert process.stdout.readline() == "15\n"
 
@@ -154,9 +169,42 @@ def test_tracks_and_profiles_come_typed_and_a_gap_counts_once(newest):
     assert subscriber.sensors[source.endpoint].missed == 3
 
 
-def test_a_topic_that_it_cannot_read_is_explained():
-    with pytest.raises(UserError, match="cannot read the topic 'raw'"):
-        Subscriber(ANY_PORT, topics="raw")
+@pytest.mark.parametrize("topic", ["raw", "clean", "targets", "points"])
+def test_a_topic_can_be_read_alone(topic):
+    nothing = replace(result(1, targets=()), points=POINTS[:0])
+    with publisher(lossless=True) as source, Subscriber(source.endpoint, topics=topic) as messages:
+        for sent in result(), nothing:
+            source.publish(sent)
+            heard = next(iter(messages))
+            np.testing.assert_array_equal(getattr(heard, topic), getattr(sent, topic), strict=True)
+
+
+def test_a_topic_that_does_not_exist_is_explained():
+    with pytest.raises(UserError, match=r"no topic 'point'.* points"):
+        Subscriber(ANY_PORT, topics="point")
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_async_for_leaves_the_loop_free_and_can_be_cancelled_without_loss(newest, caplog):
+    async def first(subscriber):
+        async for message in subscriber:
+            return message
+
+    async def follow(source):
+        async with Subscriber(source.endpoint, topics="points", newest=newest) as subscriber:
+            for seq in range(3):
+                with pytest.raises(TimeoutError):
+                    await asyncio.wait_for(first(subscriber), 0.01)
+                waiting = asyncio.create_task(first(subscriber))
+                await asyncio.to_thread(source.publish, result(seq))
+                assert (await asyncio.wait_for(waiting, DEADLINE_S)).seq == seq
+        async with Subscriber(source.endpoint, timeout_s=0.01) as subscriber:
+            with pytest.raises(TimeoutError, match="no frame from"):
+                await first(subscriber)
+
+    with publisher(lossless=True) as source:
+        asyncio.run(follow(source))
+    assert not [record for record in caplog.records if record.name == "asyncio"]
 
 
 def test_two_sensors_with_one_name_stay_apart(caplog):

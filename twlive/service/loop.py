@@ -11,7 +11,7 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from twlive.denoise.model import Model
-from twlive.hooks import running_stage
+from twlive.hooks import published_maps, running_stage
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
@@ -161,7 +161,9 @@ class Loop:
             self._turn.acquire()
             self._frame_began_s = None
         if result:
-            self._publisher.publish(result)
+            chain = self.processor.current()
+            maps = published_maps(chain.stages) if chain.setup.stages else None
+            self._publisher.publish(result, maps)
             self._health.published(result, time.monotonic() - started_s)
             self.processor.follow_up(frame, result)
 

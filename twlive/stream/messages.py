@@ -12,7 +12,7 @@ from twlive.support.arrays import Reals
 
 VERSION = 1
 DTYPE = "<f4"
-RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "tracks")
+RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "points", "tracks", "stages")
 MERGED, SENSOR_LOST = "merged", "sensor_lost"
 """The flags of a room that several sensors see, and of one that lacks one of them."""
 ROOM_UNREADABLE = "room_unreadable"
@@ -49,13 +49,17 @@ def pack(topic: str, fields: Mapping[str, object]) -> bytes:
 
 
 def pack_result(
-    result: Result, origin: Origin, topics: Iterable[str] = RESULT_TOPICS
+    result: Result,
+    origin: Origin,
+    topics: Iterable[str] = RESULT_TOPICS,
+    stages: Mapping[str, object] | None = None,
 ) -> list[bytes]:
-    """One frame's message for each of `topics`."""
+    """One frame's message for each of `topics`. Without users' `stages`, that topic has none."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
+    bodies = _BODIES | {"stages": lambda _: {"stages": stages}} if stages else _BODIES
     packer = _packer()
-    return [tag(topic) + packer.pack(head | _BODIES[topic](result)) for topic in topics]
+    return [tag(t) + packer.pack(head | bodies[t](result)) for t in topics if t in bodies]
 
 
 def _packer() -> msgpack.Packer:
@@ -125,5 +129,6 @@ _BODIES: dict[str, Callable[[Result], dict[str, object]]] = {
     "targets": lambda result: {"targets": _targets(result.targets)},
     "frame": _frame,
     "profile": _profile,
+    "points": lambda result: _array(result.points),
     "tracks": lambda result: people(result.tracks, result.zones, result.occupancy, result.events),
 }

@@ -17,7 +17,7 @@ from twlive.stream.messages import RESULT_TOPICS, tag
 log = logging.getLogger(__name__)
 
 QUEUE_MESSAGES = 100 * len(RESULT_TOPICS)
-"""Held for a subscriber that has stalled: 100 frames of every topic, and 16 MB at most."""
+"""Held for a subscriber that has stalled: 100 frames of every topic, and 22 MB at most."""
 LOSSLESS_QUEUE_MESSAGES = 4 * len(RESULT_TOPICS)
 LINGER_MS = 1000
 """How long closing waits for the last messages to leave, unless lossless."""

@@ -75,13 +75,14 @@ class Publisher:
         """The named one, or else the private one."""
         return self._outlets[0].endpoint
 
-    def publish(self, result: Result) -> None:
+    def publish(self, result: Result, stages: Mapping[str, object] | None = None) -> None:
+        """`stages` has the maps of users' stages, by name."""
         self._mono_ns, self._frames_flow = result.mono_ns, True
         for outlet in self._outlets:
             if outlet.lossless:
                 outlet.wait_until_wanted(RESULT_TOPICS)
             if topics := outlet.wanted(RESULT_TOPICS):
-                for message in pack_result(result, self.origin, topics):
+                for message in pack_result(result, self.origin, topics, stages):
                     outlet.send(message)
 
     def publish_status(self, fields: Mapping[str, object]) -> None:

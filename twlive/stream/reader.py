@@ -24,6 +24,8 @@ from twlive.support.arrays import Reals
 
 T = TypeVar("T")
 Fields = dict[str, Any]
+Body = tuple[object, ...]
+"""The fields that a kind of message adds to `ResultMessage`, in their order."""
 
 MAX_MESSAGE_BYTES = 262_144
 """About ten times a `frame` message."""
@@ -62,12 +64,41 @@ class ResultMessage(Message):
 
 
 @dataclass(frozen=True, eq=False)
-class FrameMessage(ResultMessage):
+class RawMessage(ResultMessage):
     raw: Reals
     """(91, 37) float32, read-only: amplitude in multiples of the noise floor."""
+
+
+@dataclass(frozen=True, eq=False)
+class CleanMessage(ResultMessage):
     clean: Reals
+
+
+@dataclass(frozen=True, eq=False)
+class TargetsMessage(ResultMessage):
     targets: tuple[Target, ...]
     """Strongest first."""
+
+
+@dataclass(frozen=True, eq=False)
+class FrameMessage(ResultMessage):
+    """Those three together."""
+
+    raw: Reals
+    clean: Reals
+    targets: tuple[Target, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class PointsMessage(ResultMessage):
+    points: Reals
+    """(n, 4) float32, read-only: each scatterer's x, y and z, and its amplitude in noise floors."""
+
+
+@dataclass(frozen=True, eq=False)
+class StagesMessage(ResultMessage):
+    stages: Mapping[str, Any]
+    """The map that each of the user's stages publishes, by the stage's `class`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,66 +125,65 @@ class StatusMessage(Message):
 
 
 def unpack(message: bytes, endpoint: str = "") -> ResultMessage | StatusMessage:
-    """Read a `frame`, `profile`, `tracks` or `status` message, or raise `MessageError`.
+    """Read a message of any topic, or raise `MessageError`.
 
     Fields that it does not know are let through.
     """
     if len(message) > MAX_MESSAGE_BYTES:
         raise MessageError(f"a message has {len(message)} bytes, over {MAX_MESSAGE_BYTES}")
     topic, _, body = message.partition(b" ")
-    if not (read := READERS.get(topic.decode("latin-1"))):
-        raise MessageError(f"a message's topic is none of {', '.join(READERS)}")
+    if (name := topic.decode("latin-1")) not in TOPICS:
+        raise MessageError(f"a message's topic is none of {', '.join(TOPICS)}")
     try:
         fields = msgpack.unpackb(body, max_array_len=MAX_ITEMS, max_map_len=MAX_ITEMS)
     except (ValueError, OverflowError) as error:
         raise MessageError("a message is not valid msgpack within the limits") from error
     if (version := _field(fields, "v", int)) != VERSION:
         raise MessageError(f"a message has version {version}, not {VERSION}. Upgrade twlive")
-    return read(fields, endpoint)
+    envelope = _envelope(fields, endpoint)
+    if name == "status":
+        return StatusMessage(*envelope, _field(fields, "state", str), fields)
+    kind, read_body = _BODIES[name]
+    return kind(*envelope, *_trigger(fields), *read_body(fields))
 
 
-def _status(fields: Fields, endpoint: str) -> StatusMessage:
-    return StatusMessage(*_envelope(fields, endpoint), _field(fields, "state", str), fields)
+def _frame(fields: Fields) -> Body:
+    raw, clean = (_array(fields, name, IMAGE_SHAPE) for name in ("raw", "clean"))
+    return raw, clean, *_targets(fields)
 
 
-def _frame(fields: Fields, endpoint: str) -> FrameMessage:
-    return FrameMessage(
-        *_envelope(fields, endpoint),
-        *_trigger(fields),
-        raw=_array(fields, "raw", IMAGE_SHAPE),
-        clean=_array(fields, "clean", IMAGE_SHAPE),
-        targets=tuple(map(_target, _field(fields, "targets", list))),
-    )
+def _image(fields: Fields) -> Body:
+    return (_array(fields, "data", IMAGE_SHAPE),)
 
 
-def _profile(fields: Fields, endpoint: str) -> ProfileMessage:
-    bins = len(_field(fields, "data", bytes)) // np.dtype(DTYPE).itemsize
-    return ProfileMessage(
-        *_envelope(fields, endpoint),
-        *_trigger(fields),
-        profile=_array(fields, "data", (bins,)),
-        range_m=_measure(fields, "first_m") + _measure(fields, "step_m") * np.arange(bins),
-    )
+def _targets(fields: Fields) -> Body:
+    return (tuple(map(_target, _field(fields, "targets", list))),)
 
 
-def _tracks(fields: Fields, endpoint: str) -> TracksMessage:
+def _profile(fields: Fields) -> Body:
+    profile = _rows(fields)
+    first_m, step_m = _measure(fields, "first_m"), _measure(fields, "step_m")
+    return profile, first_m + step_m * np.arange(len(profile))
+
+
+def _tracks(fields: Fields) -> Body:
     tracks = tuple(map(_track, _field(fields, "tracks", list)))
-    return TracksMessage(
-        *_envelope(fields, endpoint),
-        *_trigger(fields),
-        tracks=tracks,
-        zones=tuple(map(_zone, _field(fields, "zones", list))),
-        occupancy=_occupancy(fields, has_someone=bool(tracks)),
-        events=tuple(filter(None, map(_event, _field_or_nil(fields, "events", list) or ()))),
-    )
+    zones = tuple(map(_zone, _field(fields, "zones", list)))
+    events = tuple(filter(None, map(_event, _field_or_nil(fields, "events", list) or ())))
+    return tracks, zones, _occupancy(fields, has_someone=bool(tracks)), events
 
 
-READERS: dict[str, Callable[[Fields, str], ResultMessage | StatusMessage]] = {
-    "frame": _frame,
-    "profile": _profile,
-    "tracks": _tracks,
-    "status": _status,
+_BODIES: dict[str, tuple[Callable[..., ResultMessage], Callable[[Fields], Body]]] = {
+    "frame": (FrameMessage, _frame),
+    "raw": (RawMessage, _image),
+    "clean": (CleanMessage, _image),
+    "targets": (TargetsMessage, _targets),
+    "profile": (ProfileMessage, _profile),
+    "points": (PointsMessage, lambda fields: (_rows(fields, 4),)),
+    "tracks": (TracksMessage, _tracks),
+    "stages": (StagesMessage, lambda fields: (_field(fields, "stages", dict),)),
 }
+TOPICS = (*_BODIES, "status")
 
 
 def _envelope(fields: Fields, endpoint: str) -> tuple[str, str, str, str, int, int]:
@@ -276,6 +306,12 @@ def _strings(fields: object, name: str) -> tuple[str, ...]:
     if not all(isinstance(string, str) for string in strings):
         raise MessageError(f"a message's {name} are not all strings")
     return strings
+
+
+def _rows(fields: Fields, *row: int) -> Reals:
+    """As many of this shape as `data` holds."""
+    row_bytes = np.dtype(DTYPE).itemsize * math.prod(row)
+    return _array(fields, "data", (len(_field(fields, "data", bytes)) // row_bytes, *row))
 
 
 def _array(fields: Fields, name: str, shape: tuple[int, ...]) -> Reals:

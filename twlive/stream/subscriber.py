@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
@@ -19,10 +19,11 @@ from twlive.stream.endpoints import (
 from twlive.stream.keys import ClientKeys
 from twlive.stream.link import Link
 from twlive.stream.reader import (
-    READERS,
+    TOPICS,
     FrameMessage,
     MessageError,
     ResultMessage,
+    StagesMessage,
     StatusMessage,
     unpack,
 )
@@ -59,12 +60,12 @@ class Sensor:
 
 
 class Subscriber(Generic[M]):
-    """Iterate over it for frames. It connects, and reconnects after a restart, by itself.
+    """Iterate over it for frames, with `for` or `async for`. It connects and reconnects by itself.
 
     With no endpoint it follows this machine's sensor, or without one a simulation or a replay.
-    `topics` are any of "frame", "tracks" and "profile". The status always comes too. With
-    `newest`, each message is the latest of its sensor and topic, however long the caller took over
-    the last. With `timeout_s`, iterating raises `TimeoutError` after that long without a frame.
+    `topics` are any of the protocol's, such as "frame" and "tracks". The status always comes too.
+    With `newest`, each message is the latest of its sensor and topic, however long the caller took
+    over the last. With `timeout_s`, iterating raises `TimeoutError` after that long with no frame.
     `keys` are for all the endpoints, or a mapping from endpoint to keys. It belongs to one thread.
     """
 
@@ -110,6 +111,25 @@ class Subscriber(Generic[M]):
                     raise TimeoutError(self._silence())
             yield message
 
+    async def __aiter__(self) -> AsyncIterator[M]:
+        """It waits in the event loop and reads only afterwards, so cancelling it loses nothing."""
+        import asyncio  # which slows a start
+
+        from zmq.asyncio import Poller
+
+        deadline_s = _deadline_s(self._timeout_s)
+        while True:
+            poller = Poller()
+            for sock in self._link_of:
+                poller.register(sock, zmq.POLLIN)
+            await poller.poll(1000 * _POLL_S)
+            await asyncio.sleep(self._catch_up_s())
+            if isinstance(message := self.receive(0), ResultMessage):
+                yield message
+                deadline_s = _deadline_s(self._timeout_s)
+            elif time.monotonic() >= deadline_s:
+                raise TimeoutError(self._silence())
+
     def receive(self, timeout_s: float | None = None) -> M | StatusMessage | None:
         """The next message or status, or None after `timeout_s`. Sensors take turns."""
         return self._receive_by(_deadline_s(timeout_s))
@@ -139,6 +159,12 @@ class Subscriber(Generic[M]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
     def _watch_sockets(self) -> None:
         self._link_of = {sock: link for link in self._links for sock in link.sockets}
         self._poller = zmq.Poller()
@@ -166,18 +192,17 @@ class Subscriber(Generic[M]):
                 self._renew_links()
                 wait_s = min(max(deadline_s - time.monotonic(), 0), _POLL_S)
                 self._ready.extend(sock for sock, _ in self._poller.poll(math.ceil(1000 * wait_s)))
-            if self._newest:
-                self._catch_up()
+            if pause_s := self._catch_up_s():
+                time.sleep(pause_s)
             if self._ready and (message := self._read(self._ready.popleft())):
                 return message
             if time.monotonic() >= deadline_s:
                 return None
 
-    def _catch_up(self) -> None:
+    def _catch_up_s(self) -> float:
         """If the whole process was stopped, old frames are still arriving. Let them pass."""
-        if time.monotonic() - self._awake_s > _STALL_S:
-            time.sleep(_CATCH_UP_S)
-        self._awake_s = time.monotonic()
+        before_s, self._awake_s = self._awake_s, time.monotonic()
+        return _CATCH_UP_S if self._newest and self._awake_s - before_s > _STALL_S else 0
 
     def _read(self, sock: zmq.Socket[bytes]) -> M | StatusMessage | None:
         link, data = self._link_of[sock], sock.recv()
@@ -201,7 +226,8 @@ class Subscriber(Generic[M]):
             return message
         if sensor.status and sensor.status.stream != message.stream:
             sensor.status = None
-        self._note_gap(sensor, message)
+        if not isinstance(message, StagesMessage):  # which need not come for each trigger
+            self._note_gap(sensor, message)
         return cast(M, message)
 
     def _note_name(self, sensor: Sensor, name: str) -> None:
@@ -239,11 +265,8 @@ class Subscriber(Generic[M]):
 
 def _with_status(topics: str | Iterable[str]) -> tuple[str, ...]:
     wanted = ("status", topics) if isinstance(topics, str) else ("status", *topics)
-    if unknown := set(wanted) - READERS.keys():
-        raise UserError(
-            f"a Subscriber cannot read the topic {min(unknown)!r}. Choose from frame, tracks and "
-            "profile: a frame holds `raw`, `clean` and `targets`."
-        )
+    if unknown := set(wanted) - set(TOPICS):
+        raise UserError(f"there is no topic {min(unknown)!r}. Choose from {', '.join(TOPICS)}.")
     return tuple(dict.fromkeys(wanted))
 
 
