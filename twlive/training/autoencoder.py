@@ -94,7 +94,7 @@ def as_images(values: ArrayLike, name: str) -> Reals:
             f"as (n, rows, columns), of at most {MAX_PIXELS:,} pixels each."
         )
     images = images.astype(np.float32, copy=False)
-    is_bad = ~np.isfinite(images).all(axis=(1, 2)) | (images.mean(axis=(1, 2)) < -_peaks(images))
+    is_bad = ~np.isfinite(images).all((1, 2)) | (images.mean((1, 2)) < -images.max((1, 2)))
     if is_bad.any():
         raise UserError(
             f"{name} image {is_bad.argmax()} holds NaN, or is negative as decibels are. "
@@ -106,16 +106,12 @@ def as_images(values: ArrayLike, name: str) -> Reals:
 def as_pairs(wall: ArrayLike, clear: ArrayLike) -> tuple[Reals, Reals]:
     """Without those whose clear image is black, since the NMSE is relative to it."""
     wall, clear = as_images(wall, "wall"), as_images(clear, "clear")
-    if wall.shape != clear.shape or not (is_lit := _peaks(clear) > 0).any():
+    if wall.shape != clear.shape or not (is_lit := clear.max((1, 2)) > 0).any():
         raise UserError(
             f"the wall images are {wall.shape} and the clear ones {clear.shape}. Give each wall "
             "image one clear image of the same shape that is not black."
         )
     return (wall, clear) if is_lit.all() else (wall[is_lit], clear[is_lit])
-
-
-def _peaks(images: Reals) -> Reals:
-    return np.asarray(images.max(axis=(1, 2)))
 
 
 def _rows(images: Reals) -> Reals:

@@ -2,12 +2,14 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from twlive.errors import UserError
+from twlive.files.named_arrays import read_images
 from twlive.support.arrays import Reals
 from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import Kind
@@ -23,12 +25,12 @@ _STRETCHES, _HELD_EVERY = 20, 5
 _LOSS = Kind.starting("a loss curve", b"iteration,objective\n")
 
 
-def run_experiment(network: Autoencoder, wall: Reals, clear: Reals, output: Path) -> str:
+def run_experiment(wall_file: Path, clear_file: Path, options: dict[str, Any], output: Path) -> str:
     """Fit, write the model with its loss curve and picture beside it, and return the table."""
     curve, picture = output.with_suffix(".loss.csv"), output.with_suffix(".loss.png")
     check_output(curve, _LOSS)
     check_output(picture, PLOT)
-    wall, clear = as_pairs(wall, clear)
+    wall, clear = as_pairs(read_images(wall_file), read_images(clear_file))
     if len(wall) < _HELD_EVERY:
         raise UserError(f"{len(wall)} pairs are too few to hold some out. Give 5 or more.")
     log.info("%d pairs of %d×%d", *wall.shape)
@@ -37,7 +39,8 @@ def run_experiment(network: Autoencoder, wall: Reals, clear: Reals, output: Path
     fitted, wall, clear = (wall[~held], clear[~held]), wall[held], clear[held]
     with threadpool_limits(1):
         controls = Controls(*fitted, stretches[~held])(wall)
-    after = network.fit(*fitted).predict(wall)
+    network = Autoencoder(**options).fit(*fitted)
+    after = network.predict(wall)
     answers = {"before": controls.pop("input"), "after": after, **controls}
     rows = [
         [name, *(f"{metric(images, clear).mean():.4f}" for metric in (nmse, ssim))]

@@ -1,10 +1,9 @@
 """`twlive-train fit`."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,8 +14,6 @@ from twlive.support.extras import require
 from twlive.support.kinds import MODEL
 
 log = logging.getLogger(__name__)
-
-_Paired = Sequence[tuple[Path, Path]]
 
 
 def command(
@@ -48,21 +45,11 @@ def command(
         )
     check_output(output, MODEL)
     if images:
-        _fit_images(*images, options, output)
-    else:
-        _fit_site(pair or [], pose or [], start, output)
+        require("train", "Scoring a model")
+        from twlive.training.own_images import run_experiment
 
-
-def _fit_images(wall: Path, clear: Path, options: dict[str, Any], output: Path) -> None:
-    require("train", "Scoring a model")
-    from twlive.files.named_arrays import read_images
-    from twlive.training.autoencoder import Autoencoder
-    from twlive.training.own_images import run_experiment
-
-    print(run_experiment(Autoencoder(**options), read_images(wall), read_images(clear), output))
-
-
-def _fit_site(pairs: _Paired, poses: _Paired, start: str, output: Path) -> None:
+        print(run_experiment(*images, options, output))
+        return
     from twlive.denoise.chips import ChipCorrection
     from twlive.denoise.store import load_model, save_model
     from twlive.training.recorded import read_examples
@@ -70,7 +57,7 @@ def _fit_site(pairs: _Paired, poses: _Paired, start: str, output: Path) -> None:
     from twlive.training.verdict import Verdict
 
     shipped, base = load_model("shipped"), None if start == "none" else load_model(start)
-    blank, examples = read_examples(pairs, poses)
+    blank, examples = read_examples(pair or [], pose or [])
     if base and start != "shipped" and (misfit := base.misfit(blank.sensor, blank.imaging)):
         raise UserError(f"the model {start} does not fit these files: {misfit}. Leave --start out.")
     if base and not isinstance(base.correction, ChipCorrection):
