@@ -8,15 +8,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from twlive.result import Result, Track, ZoneCount
+from twlive.room.events import EventFinder
 from twlive.room.history.keeper import QUIET_TURNS, WRITE_PERIOD_S
 from twlive.room.history.minutes import SAMPLE_S, Diary
-from twlive.room.history.store import reading, writing
-from twlive.room.history.summary import Summary
+from twlive.room.history.report import look_back
+from twlive.room.history.store import writing
 
 TWLIVE = Path(sys.executable).with_name("twlive")
 ZONES = "bed", "desk", "sofa", "doorway"
@@ -28,8 +30,8 @@ def made_up(at_s: int, began_s: int) -> Result:
     """Two people are in all day. One lies in bed, and one changes zone every five minutes."""
     zone, x_m = ZONES[1 + (at_s + 15) // 300 % 3], math.sin(at_s / 40)
     tracks = (
-        Track(1, 1.0, 0.0, 2.0, 0, 0, 30, 0, 0, 2, "still", 13 + x_m, ("bed",)),
-        Track(2, x_m, 0.0, 3.0, 0, 0, 30, 0, 0, 3, "moving", None, (zone,)),
+        Track(1, 1.0, 0.0, 2.0, 0, 0, 30, 0, 0, 2, "still", 13 + x_m, ("bed",), posture="lying"),
+        Track(2, x_m, 0.0, 3.0, 0, 0, 30, 0, 0, 3, "moving", None, (zone,), posture="standing"),
     )
     zones = tuple(
         ZoneCount(name, 1, True, "occupied")
@@ -53,8 +55,10 @@ def main() -> None:
         path, config = Path(folder, "history.sqlite"), Path(folder, "config.toml")
         config.write_text('state_dir = "."')
         diary, began_s, before = Diary(), round(time.time()) - DAY_S, written_bytes()
+        finder = EventFinder()
         for at_s in range(0, DAY_S, SAMPLE_S):
-            diary.add(made_up(at_s, began_s))
+            result = made_up(at_s, began_s)
+            diary.add(replace(result, events=finder.process(result.tracks)))
             if at_s % (WRITE_PERIOD_S * (1 if diary.has_changed else QUIET_TURNS)) == 0:
                 with writing(path) as store:
                     store.write(diary.news())
@@ -73,8 +77,7 @@ def main() -> None:
             diary.add(result)
         print(f"a frame: {(time.process_time() - start_s) / len(results) * 1e6:.1f} µs")
         start_s = time.process_time()
-        with reading(path) as store:
-            json.dumps(Summary(store.read(*day_ns), *day_ns).describe())
+        json.dumps(look_back(path, *day_ns, None))
         print(f"with {DAYS} days, a day for the page: {time.process_time() - start_s:.2f} s of CPU")
         for options in ([], ["--since", f"{DAYS}d"], ["--json"]):
             command = [str(TWLIVE), "history", "--config", str(config), *options]
