@@ -17,6 +17,7 @@ import numpy as np
 
 from tests.stream.rig import DEADLINE_S, SITTER, publisher, result
 from twlive.files.timeline import Timeline
+from twlive.room.events import EventFinder
 from twlive.sensor.frame import Frame
 from twlive.viewer.colours import PALETTE
 from twlive.viewer.listener import listen
@@ -129,7 +130,8 @@ def review(results, planned=None, port=0, losses=(), **about):
     """`planned` is what the file's index promises, where `results` cannot be run ahead."""
     if planned is None:
         planned = results = list(results)
-    frames, file = (Processed(each, **about) for each in results), file_of(planned, losses)
+    finder, file = EventFinder(), file_of(planned, losses)
+    frames = (Processed(replace(r, events=finder.process(r.tracks)), **about) for r in results)
     with serving(lambda stop: reviewing(file, frames, stop), port) as address:
         yield address.printed
 

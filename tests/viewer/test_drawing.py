@@ -1,4 +1,4 @@
-"""Drawing the room and looking back on it, against the real daemon."""
+"""Drawing the room, against the real daemon."""
 
 import time
 import tomllib
@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.hardware.waiting import wait_until
-from tests.room.test_history import keep, night, unix_s
 from tests.service.conftest import folder  # noqa: F401
 from tests.service.rig import Puppet, serving
 from tests.service.test_room import ROOM, draw
@@ -299,31 +298,15 @@ def test_what_is_beyond_reach_is_shaded_and_postures_and_causes_are_in_words(pag
 def test_a_merged_room_is_live_with_no_images(page, endpoint, monkeypatch):
     monkeypatch.setattr("twlive.viewer.watch.TOPICS", ("tracks",))
     room = Room(zones=(Zone("sofa", rectangle((2, 1), (3, 2))),))
-    poses = [asdict(SensorPose((x_m, 0.0))) for x_m in (0.0, 4.0)]
+    north, south = (asdict(SensorPose((x_m, 0.0))) for x_m in (0.0, 4.0))
+    poses = [north | {"name": "north", "lost": False}, south | {"name": "<b>south", "lost": True}]
     frames = lambda seq: scene(seq, tracks=(person(plan_m=(2.5, 1.5)),), flags=("merged",))  # noqa: E731
-    status = RUNNING | {"plan": asdict(room), "poses": poses}
+    status = RUNNING | {"plan": asdict(room), "poses": poses, "flags": ["merged", "simulated"]}
     with rig.daemon(endpoint, frames, status), viewer(endpoint) as url:
         page.goto(url)
         expect(page.locator("#level")).to_have_text("Live")
-        expect(page.locator("#plan .sensor")).to_have_count(2)
+        expect(page.locator("#plan .sensor-name span")).to_have_text(["north", "<b>south"])
+        assert place_of(page, "plan", ".sensor.lost") == near((4, 0))
+        expect(page.locator("#badges")).to_contain_text("Simulated")
         expect(page.locator("#images, #ranges, #draw").locator("visible=true")).to_have_count(0)
         assert place_of(page, "plan", ".person") == near((2.5, 1.5))
-
-
-def test_a_night_is_drawn_as_a_timeline_for_each_zone_with_its_breathing(page, home):
-    evening_s = unix_s("2026-03-01T22:00+09:00")
-    keep(home / "state/history.sqlite", night(evening_s, step_s=5))
-    with (
-        serving(Dozing(evening_s + 10 * 3600), home, history={"days": 3660}) as daemon,
-        viewer(daemon.endpoint) as url,
-    ):
-        page.goto(url)
-        expect(page.locator(".lane p")).to_have_text(
-            ["The room occupied 7 h 22 min", "bed occupied 7 h 21 min"]
-        )
-        expect(page.locator("#rates .x-labels")).to_have_text("16:0020:0000:0004:0008:00")
-        expect(page.locator("#rates .rate")).to_have_count(3)
-        page.locator(".lane:last-child .occupied").last.tap()
-        expect(page.locator("#day-note")).to_contain_text("bed: occupied from 03:43:20 to 05:46:40")
-        page.get_by_label("Earlier").click()
-        expect(page.locator(".lane p").first).to_have_text("The room occupied 1 h 50 min")

@@ -17,6 +17,7 @@ from twlive.errors import UserError
 from twlive.files.recording.writer import write_recording
 from twlive.files.take import open_take
 from twlive.pipeline import Setup
+from twlive.room.events import EventFinder
 from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
@@ -79,9 +80,11 @@ def test_a_take_with_no_frame_ends_the_viewer_with_the_reason():
 
 def marks_of(*frames):
     """Each is a time in seconds, an occupancy and the ids of its people."""
-    marks = Marks()
+    marks, finder = Marks(), EventFinder()
     for seq, (t_s, occupancy, *ids) in enumerate(frames):
-        marks.note(t_s, scene(seq, occupancy=occupancy, tracks=tuple(map(person, ids))))
+        tracks = tuple(map(person, ids))
+        events = finder.process(tracks)
+        marks.note(t_s, scene(seq, occupancy=occupancy, tracks=tracks, events=events))
     return marks
 
 

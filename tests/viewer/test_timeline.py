@@ -166,13 +166,15 @@ def test_an_address_keeps_its_take_and_its_moment(page):
     with review(take(), port=port) as url:
         page.goto(url + "&at=soon")
         expect(notices).to_contain_text("at=soon is not a time")
+        page.goto(url + "&at=1:30")
+        expect(notices).to_contain_text("asks for 1:30.00, but the take ends at")
         page.goto(url + "&at=0:35.5")
         expect_frame(page, 810)
     with review([scene(7)], port=port) as other:  # of the same name
-        for _ in range(2):
+        for step in (lambda: None, page.reload):
+            step()
             expect(notices).to_contain_text("This address is for the take take.mcap, but")
             expect(page.locator("#timeline")).to_be_hidden()
-            page.reload()
         assert other != url
     with review(take(), port=port):
         expect_frame(page, 810)

@@ -205,6 +205,7 @@ class Processor:
             "unrecorded": self._unrecorded,
             "faults": list(dict.fromkeys(filter(None, faults))),
             "history": self.history is not None,
+            "history_file": self.history and str(self.history.path.absolute()),
             "room": room and room.describe(),
             "plan": room and asdict(room),
             "plan_revision": revision(room),

@@ -73,7 +73,7 @@ def refuse_sensors_socket(endpoint: str) -> None:
 def _configured_sockets() -> list[str]:
     try:
         settings = tomllib.loads(SERVICE_CONFIG.read_text("utf-8-sig"))
-    except (OSError, ValueError):  # whoever loads it as a config is told what is wrong
+    except (OSError, ValueError, RecursionError):  # it is reported when the config is loaded
         return []
     if str(settings.get("source", "walabot")).lower() != "walabot":
         return []

@@ -8,11 +8,11 @@ from itertools import islice
 from twlive.stream import FrameMessage, ProfileMessage, ResultMessage, Subscriber, TracksMessage
 from twlive.stream.endpoints import DEFAULT_ENDPOINT, is_local
 from twlive.viewer import snapshot
-from twlive.viewer.control import Daemon
+from twlive.viewer.control import Daemon, stored_history
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 from twlive.viewer.watch import Message, Watch, news
 
-_PASSED_ON = {"room", "plan", "plan_revision", "reach_m", "poses", "history"}
+_PASSED_ON = {"room", "plan", "plan_revision", "reach_m", "poses", "flags"}
 
 
 class _Moments:
@@ -49,11 +49,14 @@ class _Sensor:
     def __init__(self, watch: Watch) -> None:
         self.watch = watch
         self.messages = 0
+        self.has_history = stored_history(watch.endpoint, None) is not None
         self.moments: _Moments | None = None
 
     def add(self, message: Message) -> None:
         self.messages += 1
         self.watch.add(message, time.monotonic())
+        if self.watch.status.state:
+            self.has_history = bool(self.watch.status.history)
         if self.moments and self.moments.stream != message.stream:
             self.moments = None
         if isinstance(message, ResultMessage):
@@ -93,16 +96,17 @@ class LiveSensors:
             "figures": watch.figures(now_s),
             "calibration": calibration and calibration.model_dump(),
             **watch.status.model_dump(include=_PASSED_ON),
+            "history": sensor.has_history,
             "frame": watch.frame and snapshot.frame_fields(watch.frame, watch.scale.top),
         }
         return fields, sensor.moments.history() if sensor.moments else NO_HISTORY
 
     def daemon(self, endpoint: str) -> Daemon | None:
         watch = self._sensors[endpoint].watch if endpoint in self._sensors else None
-        if not (watch and watch.latest and watch.status.control):
+        if not (watch and (endpoint == DEFAULT_ENDPOINT or is_local(endpoint))):
             return None
-        is_here = endpoint == DEFAULT_ENDPOINT or is_local(endpoint)
-        return Daemon(watch.status.control, watch.latest.stream) if is_here else None
+        history = stored_history(endpoint, watch.status.history_file)
+        return Daemon(watch.status.control, watch.running_stream(time.monotonic()), history)
 
     def _chosen(self, ask: Ask) -> _Sensor:
         return self._sensors.get(ask.endpoint) or next(iter(self._sensors.values()))

@@ -1,10 +1,11 @@
 """The parts of a status that the viewer shows. Its sender may be anything."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
     field_validator,
@@ -35,6 +36,13 @@ class Pose(_Part):
     height_m: float | None = None
     heading_deg: float = 0.0
     tilt_deg: float = 0.0
+
+
+class Sensor(Pose):
+    """One of a merged room's."""
+
+    name: str | None = None
+    lost: bool = False
 
 
 class Area(_Part):
@@ -81,10 +89,11 @@ class Status(_Part):
     plan: Plan | None = None
     plan_revision: str | None = None
     reach_m: list[Point] | None = None
-    poses: list[Pose] | None = None
-    """Of a merged room's sensors."""
+    poses: list[Sensor] | None = None
+    flags: list[str] | None = None
     control: str | None = None
     history: bool | None = None
+    history_file: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
     calibration: Calibration | None = None
 
     @field_validator("*", mode="wrap")

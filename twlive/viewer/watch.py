@@ -98,6 +98,10 @@ class Watch:
     def source(self) -> str | None:
         return self.latest.source if self.latest else None
 
+    def running_stream(self, now_s: float) -> str | None:
+        is_over = self.status.state == "stopped" or self._is_silent(now_s)
+        return self.latest.stream if self.latest and not is_over else None
+
     def condition(self, now_s: float) -> Condition:
         if not self.latest:
             return self._unheard(now_s)

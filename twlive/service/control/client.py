@@ -11,6 +11,10 @@ from twlive.service.control import wire
 _MAX_REPLY_BYTES = 32 << 20
 
 
+class NoDaemonError(UserError):
+    pass
+
+
 def ask(path: Path, request: wire.Header, body: bytes = b"", timeout_s: float = 60) -> wire.Header:
     """The daemon's one reply. Its refusal is raised as a UserError."""
     with converse(path, request, body, timeout_s) as replies:
@@ -49,7 +53,7 @@ def _explaining(path: Path) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, ConnectionRefusedError) as error:
-        raise UserError(
+        raise NoDaemonError(
             f"no daemon is running at {path}. Start one with `twlive run` or "
             "`sudo systemctl start twlive`, or name its socket with --control."
         ) from error

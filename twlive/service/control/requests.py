@@ -17,8 +17,7 @@ from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.denoise.store import MAX_BYTES as MAX_MODEL_BYTES
 from twlive.errors import UserError
-from twlive.room.history.store import reading
-from twlive.room.history.summary import Summary
+from twlive.room.history.report import look_back
 from twlive.service.control import wire
 from twlive.service.control.feed import Feed
 from twlive.service.control.server import Replies
@@ -77,7 +76,7 @@ class Requests:
                     reply = self._redraw(plan, request.get("revision"))
                 yield reply, b""
             case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
-                yield {}, self._look_back(since_ns, until_ns)
+                yield {}, self._look_back(since_ns, until_ns, str(request.get("time_zone")))
             case _:
                 raise UserError(
                     "the daemon does not know this request. If twlive was upgraded, restart it."
@@ -142,16 +141,15 @@ class Requests:
         self._loop.hasten_status()
         return {"until_restart": until_restart, "revision": revision(room)}
 
-    def _look_back(self, since_ns: int, until_ns: int) -> bytes:
+    def _look_back(self, since_ns: int, until_ns: int, time_zone: str) -> bytes:
         if not self._processor.history:
             raise UserError(
                 "this daemon keeps no history. Give its config `[history]` with `days`."
             )
         if not -(2**63) < since_ns < until_ns < min(since_ns + _LONGEST_LOOK_NS, 2**63):
             raise UserError("the daemon looks back on two days at a time. Use `twlive history`.")
-        with reading(self._processor.history.path) as store:
-            summary = Summary(store.read(since_ns, until_ns), since_ns, until_ns)
-        return json.dumps(summary.describe()).encode()
+        path = self._processor.history.path
+        return json.dumps(look_back(path, since_ns, until_ns, time_zone)).encode()
 
     def _no_folder(self) -> str | None:
         return None if self._site.folder else "only a real sensor's daemon keeps state."

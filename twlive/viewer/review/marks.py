@@ -58,8 +58,8 @@ class Marks:
             if occupancy != "clear":
                 self._occupancy[occupancy].add(since_s, t_s)
         # Whoever is found while the occupancy is unknown may have been there all along.
-        newcomers = {track.id for track in result.tracks} - {track.id for track in last.tracks}
-        if newcomers and until_now != "unknown":
+        has_arrival = any(event[:2] == ("arrival", None) for event in result.events)
+        if has_arrival and until_now != "unknown":
             self._arrivals_s.append(t_s)
 
     def fields(self, at_s: float) -> Json:

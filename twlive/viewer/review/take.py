@@ -18,6 +18,7 @@ from twlive.errors import UserError
 from twlive.files.base import TakeFile
 from twlive.pipeline import Chain
 from twlive.result import Result
+from twlive.room.plan import Outline
 from twlive.sensor.frame import Frame
 from twlive.support.signals import unless_stopped
 from twlive.viewer import snapshot
@@ -36,11 +37,12 @@ class Processed(NamedTuple):
     result: Result
     plan: Mapping[str, object] | None = None
     faults: Sequence[str] = ()
+    reach_m: Outline | None = None
 
     @classmethod
     def of(cls, pipeline: Chain, result: Result) -> Self:
         room = pipeline.setup.room
-        return cls(result, asdict(room) if room else None, pipeline.faults)
+        return cls(result, asdict(room) if room else None, pipeline.faults, pipeline.reach_m)
 
 
 class Review:
@@ -62,14 +64,15 @@ class Review:
     def process(self, frames: Iterable[Processed], stop: threading.Event) -> None:
         scale, first_ns, t_s = Scale(), 0, 0.0
         try:
-            for result, plan, faults in frames:
+            for result, plan, faults, reach_m in frames:
                 if stop.is_set():
                     return
                 first_ns = first_ns if self._count else result.mono_ns
                 t_s = max(t_s, (result.mono_ns - first_ns) / 1e9)
                 scale.follow(result.raw, result.clean, result.mono_ns)
                 frame = snapshot.frame_fields(result, scale.top)
-                self._keep(t_s, result, {"frame": frame, "plan": plan, "faults": faults})
+                fields = {"frame": frame, "plan": plan, "faults": faults, "reach_m": reach_m}
+                self._keep(t_s, result, fields)
                 if self._count == 1:  # only now, as it may take a walk through the whole file
                     self._marks.lay_out(self._take.timeline, result)
                     self._began_s = time.monotonic()

@@ -8,9 +8,10 @@ let timer = null, saved = query.toString();
 
 export const recall = (name) => query.get(name);
 
-/** What changes `often` is saved no faster than Safari allows. */
+/** A value of null is forgotten. What changes `often` is saved no faster than Safari allows. */
 export function remember(name, value, often = false) {
-  query.set(name, value);
+  if (value === null) query.delete(name);
+  else query.set(name, value);
   if (timer === null || !often) save();
 }
 

@@ -89,7 +89,7 @@ export class Link {
 
   #receive(snapshot) {
     pageKey ??= snapshot.page_key;
-    remember("token", snapshot.token, true);
+    if (snapshot.token !== recall("token")) remember("token", snapshot.token);
     if (snapshot.id !== this.#id) return this.#onSnapshot(snapshot, null);
     clearTimeout(this.#watchdog);
     [this.#answered, this.#asked] = [this.#asked, null];

@@ -1,7 +1,7 @@
 // Where we are in a take, and how that moves. It knows nothing of the document.
 import { recall, remember } from "./address.js";
 import { LONG_PAUSE_S } from "./history.js";
-import { seconds } from "./words.js";
+import { elapsed, seconds } from "./words.js";
 
 /** Playing waits this long in a long pause, by the viewer's clock, and then jumps to its end. */
 const GAP_WAIT_S = 1.5;
@@ -26,6 +26,8 @@ export class Player {
   #waited_s = 0;
   #blocked = false;
   #animation;
+  /** The address's time, until it has been found. */
+  #opened_s;
 
   constructor(onChange) {
     this.#onChange = onChange;
@@ -34,7 +36,7 @@ export class Player {
       this.trouble = `The address's \`at=${recall("at")}\` is not a time. Give one as in \`at=90\` or \`at=1:30\`.`;
       this.at_s = 0;
     }
-    this.wish = { at_s: this.at_s, step: 0 };
+    [this.wish, this.#opened_s] = [{ at_s: this.at_s, step: 0 }, this.at_s];
   }
 
   /** `current` says that the snapshot answers the present wish, and not an earlier one. */
@@ -42,10 +44,13 @@ export class Player {
     this.take = take;
     this.#blocked = !take || level === "working";
     if (this.#blocked || !current) return;
+    if (take.finished && this.#opened_s > take.duration_s + INSTANT_S) {
+      this.trouble = `The address asks for ${elapsed(this.#opened_s)}, but the take ends at ${elapsed(take.duration_s)}.`;
+    }
+    this.#opened_s = 0;
     this.wish = { index: take.index };
     if (this.playing && this.#isAtEnd()) this.pause();
     this.at_s = this.playing ? Math.max(this.at_s, take.at_s) : take.at_s;
-    if (take.index > 0) this.trouble = "";
     if (!this.playing) remember("at", take.at_s, true);
   }
 
@@ -77,7 +82,7 @@ export class Player {
   seek(at_s, step = 0) {
     this.at_s = Math.min(Math.max(at_s, 0), this.take.duration_s);
     this.wish = { at_s: this.at_s, step };
-    this.#waited_s = 0;
+    [this.#waited_s, this.#opened_s, this.trouble] = [0, 0, ""];
     this.#onChange();
   }
 
@@ -89,6 +94,7 @@ export class Player {
 
   step(frames) {
     this.wish = { ...this.wish, step: (this.wish.step ?? 0) + frames };
+    this.trouble = "";
     this.pause();
   }
 

@@ -23,7 +23,7 @@ export class RoomLayer {
       ...plan.exclude.flatMap((area) => this.#areaNodes(area, "excluded")),
       ...plan.zones.flatMap((zone) => this.#zoneNodes(zone, counts.find(({ name }) => name === zone.name))),
       ...sides(plan.walls_m).map((wall) => plot.line(wall, "wall")),
-      ...poses.map((pose) => this.#sensorMarker(pose)),
+      ...poses.flatMap((pose) => this.#sensorMarkers(pose)),
     ]);
     this.#spreadLabels();
   }
@@ -34,10 +34,12 @@ export class RoomLayer {
     return polyline([...closed(rectangle([0, 0], [100, 100])), ...closed(hole)], "beyond");
   }
 
-  #sensorMarker({ place_m, heading_deg }) {
-    const marker = this.#plot.marker(place_m, "mark sensor");
+  /** Those of a merged room have names. */
+  #sensorMarkers({ place_m, heading_deg, name, lost }) {
+    const state = lost ? "lost" : "", marker = this.#plot.marker(place_m, `mark sensor ${state}`);
     marker.style.rotate = `${heading_deg}deg`;
-    return marker;
+    const label = [element("span", "", name), ...(lost ? [element("b", "", "lost")] : [])];
+    return name ? [marker, this.#plot.marker(place_m, `zone-name sensor-name ${state}`, ...label)] : [marker];
   }
 
   #zoneNodes(zone, count = { occupancy: "unknown" }) {

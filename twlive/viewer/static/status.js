@@ -11,7 +11,7 @@ const figure = (value, digits, unit = "") => (value == null ? "–" : `${value.t
 export function showCondition({ level, reason, faults = [], frame }, label = LEVELS[level]) {
   document.body.dataset.level = level;
   write($("level"), label);
-  const notices = [[reason, "reason"], ...faults.filter((fault) => fault !== reason).map((fault) => [fault, "fault"])];
+  const notices = [[reason, "reason"], ...faults.filter((fault) => !reason?.includes(fault)).map((fault) => [fault, "fault"])];
   if (frame?.flags.includes("no_time")) notices.push([NO_TIME, "fault"]);
   fill($("notices"), notices.filter(([text]) => text), (shown) =>
     shown.map(([text, kind]) => element("p", kind, ...prose(text))),
@@ -31,14 +31,14 @@ export function showOffer({ offer }) {
   write($("offer"), `Show ${offer} instead`);
 }
 
-export function showOrigin({ title, source, frame, figures }) {
+export function showOrigin({ title, source, frame, flags, figures }) {
   document.title = title ? `${title} · twlive` : "twlive";
   document.body.classList.toggle("of-take", source === "take");
   $("file").hidden = source !== "take";
   write($("file"), title ?? "");
   const badges = [
     source === "replay" && ["replay", "Replay of a file"],
-    (source === "sim" || frame?.flags.includes("simulated")) && ["simulated", "Simulated: no real sensor"],
+    (source === "sim" || (frame?.flags ?? flags)?.includes("simulated")) && ["simulated", "Simulated: no real sensor"],
     figures?.recording && ["recording", "Recording"],
   ];
   fill($("badges"), badges.filter(Boolean), (shown) => shown.map(([kind, text]) => element("span", kind, text)));

@@ -51,6 +51,16 @@ export function recordedTime(time_ms) {
   return local.toISOString().slice(0, -1).replace("T", " ");
 }
 
+const CLOCK_PARTS = { day: { weekday: "short", day: "numeric", month: "short" }, second: { second: "2-digit" } };
+const clocks = {};
+
+/** The hour and minute in the browser's time zone, with any of the `parts` "day" and "second". */
+export function clock(time_ms, ...parts) {
+  const always = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  clocks[parts] ??= new Intl.DateTimeFormat([], Object.assign(always, ...parts.map((part) => CLOCK_PARTS[part])));
+  return clocks[parts].format(time_ms);
+}
+
 export const sentence = (words) => words[0].toUpperCase() + words.slice(1);
 
 /** As in 7 h 5 min. */
