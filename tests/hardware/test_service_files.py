@@ -90,3 +90,40 @@ def test_only_missing_system_packages_are_installed(tmp_path, monkeypatch):
     assert not (tmp_path / "asked").exists()
     run(REPOSITORY / "tools/system_packages.sh", "absent", "present", "removed")
     assert (tmp_path / "asked").read_text().endswith("--no-install-recommends absent removed\n")
+
+
+def installer_runs(folder, commands, **stand_ins):
+    """`commands` with the install script's functions, on `folder` and stand-ins for the system."""
+    functions = (REPOSITORY / "tools/install.sh").read_text().partition('\ncase "$#')[0]
+    places = f"prefix={folder} bridge_config={folder}/mqtt.env"
+    system = "".join(f"{name}() {{ {body}; }}\n" for name, body in stand_ins.items())
+    (folder / "install.sh").write_text(f"{functions}\n{places}\n{system}{commands}")
+    return run("bash", folder / "install.sh")
+
+
+@pytest.mark.parametrize(
+    "known, is_enabled, options, added",
+    [
+        ("--tls", "true", "--broker ha:1883", "--no-tls "),
+        ("--tls", "true", "--broker ha --ca-file ca.crt", ""),
+        ("--tls", "false", "--broker ha:1883", ""),
+        ("--tls / --no-tls", "true", "--broker ha:1883", ""),
+    ],
+)
+def test_only_a_bridge_that_ran_in_clear_is_kept_so(tmp_path, known, is_enabled, options, added):
+    (twlive := tmp_path / "venv/bin/twlive").parent.mkdir(parents=True)
+    twlive.write_text(f"#!/bin/sh\necho '{known}'")
+    twlive.chmod(0o755)
+    (env := tmp_path / "mqtt.env").write_text(f'# See --tls.\nOPTIONS="{options}"\n')
+    upgrade = "if bridge_runs_in_clear_by_default; then keep_bridge_in_clear; fi"
+    assert installer_runs(tmp_path, upgrade, systemctl=is_enabled).returncode == 0
+    assert env.read_text() == f'# See --tls.\nOPTIONS="{added}{options}"\n'
+
+
+@pytest.mark.parametrize(
+    "said, status", [("connected to the broker", 0), ("error: it does not answer in TLS.", 1)]
+)
+def test_an_install_fails_with_the_message_of_a_bridge_that_does(tmp_path, said, status):
+    system = {"systemctl": "true", "sleep": "true", "journalctl": f"echo '{said}'"}
+    done = installer_runs(tmp_path, "restart_bridge", **system)
+    assert (done.returncode, said in done.stderr) == (status, bool(status))
