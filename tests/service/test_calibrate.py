@@ -53,7 +53,7 @@ def test_someone_breathing_is_not_learnt_as_the_room(daemon, puppet, folder):
     puppet.bodies = STILL
     assert "something moved 2." in refusal(daemon.command("calibrate", "--countdown", 0))
     daemon.wait_for(state="no_background")
-    assert not (folder / "state").exists()
+    assert not list((folder / "state").glob("calibration*"))
     calibration_guide.empty_room(daemon.control, 0, 1, force=True)
     daemon.wait_for(state="running")
 
@@ -173,7 +173,7 @@ def test_new_furniture_is_reported_until_the_next_calibration(daemon, puppet, ca
 def test_a_damaged_calibration_is_reported_and_the_daemon_still_starts(folder):
     with serving(Puppet(), folder) as daemon:
         calibration_guide.empty_room(daemon.control, 0, 1)
-    (stored,) = (folder / "state").iterdir()
+    (stored,) = (folder / "state").glob("calibration*")
     stored.write_bytes(stored.read_bytes()[:-100])
     with serving(Puppet(), folder) as daemon:
         assert daemon.status()["state"] == "no_background"
@@ -185,7 +185,7 @@ def test_the_simulator_keeps_no_calibration(folder, capsys):
         calibration_guide.empty_room(daemon.control, 0, 1)
         daemon.wait_for(state="running")
     assert "until the daemon restarts" in capsys.readouterr().out
-    assert not (folder / "state").exists()
+    assert not list((folder / "state").glob("calibration*"))
 
 
 def test_what_cannot_work_is_refused_before_the_countdown(daemon, puppet):

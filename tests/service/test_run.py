@@ -54,7 +54,7 @@ def test_two_simulators_run_side_by_side_and_ignore_a_real_sensors_state(folder)
         assert second in twlive("status").stdout
         ends_well(two, signal.SIGINT)
     assert list(folder.rglob("*.sock")) == []
-    assert list(stored.parent.iterdir()) == [stored]
+    assert list(stored.parent.rglob("calibration*")) == [stored]
 
 
 def test_a_file_is_a_source_and_frames_ends_the_run(folder):
@@ -73,7 +73,7 @@ def test_a_taken_port_and_a_mistyped_source_each_get_one_message(folder):
         assert "in use" in refusal(twlive("run", "--source", "sim", "--endpoint", taken))
     outcome = twlive("run", "--source", "simm", "--record", folder / "t", *sockets(Handle(folder)))
     assert "walabot, sim or a file" in refusal(outcome)
-    assert [path for path in folder.rglob("*") if not path.is_dir()] == []
+    assert [path.name for path in folder.rglob("*") if not path.is_dir()] == ["owner-replay.json"]
 
 
 def has_begun_its_imports(child):
