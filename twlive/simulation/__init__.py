@@ -11,6 +11,7 @@ from twlive.simulation.motion import (
     Away,
     Breathing,
     Busy,
+    Fall,
     Lie,
     Sit,
     Stand,
@@ -24,7 +25,7 @@ from twlive.simulation.walls import Layer, Slab
 
 __all__ = [
     "EATING", "FIDGETING", "LYING", "SITTING", "TYPING", "Away", "Breathing", "Build", "Busy",
-    "Chair", "Curtain", "Door", "Fan", "Flaws", "Hardware", "Layer", "Lie", "Person", "Pet", "Pose",
-    "Reflector", "Robot", "Room", "Scene", "SensorPose", "Sit", "Slab", "Stand", "Take", "Truth",
-    "Walk", "random_wall", "simulate",
+    "Chair", "Curtain", "Door", "Fall", "Fan", "Flaws", "Hardware", "Layer", "Lie", "Person", "Pet",
+    "Pose", "Reflector", "Robot", "Room", "Scene", "SensorPose", "Sit", "Slab", "Stand", "Take",
+    "Truth", "Walk", "random_wall", "simulate",
 ]  # fmt: skip

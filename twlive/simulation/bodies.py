@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from twlive.result import Posture
 from twlive.room.plan import USUAL_HEIGHT_M
 from twlive.simulation.motion import (
     Breathing,
@@ -94,6 +95,7 @@ class Truth(NamedTuple):
     z_m: float
     moving: bool
     breaths_per_minute: float
+    posture: Posture = "standing"
 
     @property
     def range_m(self) -> float:
@@ -113,8 +115,8 @@ _SPINE_HEIGHTS = np.array([0.93, 0.84, 0.73, 0.62, 0.53])
 _SIDES = np.array([-1.0, 1.0])
 _HAND_REFLECTOR = 0.6
 _STRIDE_M = 1.3
-_BED_M = 0.6
-"""The height of a lying person's spine."""
+_LOWEST_BED_M = 0.3
+"""Someone whose spine lies lower is on the floor."""
 
 # How far each joint moves, against the front of the chest: it and the belly swell forward, and
 # the neck and shoulders rise a little. The flanks swell sideways.
@@ -206,7 +208,10 @@ class Person:
         chest_m = self._into_room(joints_m[:, [_CHEST]], joints_m, stance)[:, 0]
         moving = (np.array(stance[:_BEARING]) != np.array(later[:_BEARING])).any(axis=0)
         rates = self.breathing.rate(times_s, self.build.seed)
-        rows = zip(*chest_m.T.tolist(), moving.tolist(), rates.tolist(), strict=True)
+        lying = np.where(stance.spine_m < _LOWEST_BED_M, "on_floor", "lying")
+        upright = np.where(stance.crouch > 0.5, "sitting", "standing")
+        columns = *chest_m.T, moving, rates, np.where(stance.recline > 0.5, lying, upright)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
         here = stance.present > 0.5
         return [Truth(person, *row) if seen else None for row, seen in zip(rows, here, strict=True)]
 
@@ -255,8 +260,10 @@ class Person:
         if stance.recline.any():
             recline, pelvis_m = stance.recline[..., None], joints_m[..., [_PELVIS], 1]
             cos, sin = np.cos(np.pi / 2 * recline), np.sin(np.pi / 2 * recline)
+            points_m = turn_about_y(points_m, stance.roll_rad)
             up_m, back_m = points_m[..., 1] - pelvis_m, points_m[..., 2]
-            height_m = pelvis_m + recline * (_BED_M - pelvis_m) + cos * up_m - sin * back_m
+            sunk_m = recline * (pelvis_m - stance.spine_m[..., None])
+            height_m = pelvis_m - sunk_m + cos * up_m - sin * back_m
             points_m = np.stack([points_m[..., 0], height_m, sin * up_m + cos * back_m], axis=-1)
         points_m = turn_about_y(points_m, stance.heading_rad)
         points_m[..., 0] += stance.x_m[..., None]

@@ -113,8 +113,34 @@ class Sit(Stand):
     """Sitting down takes another 1.5 s."""
 
 
-class Lie(Stand):
-    """On the back, on a bed, with the feet toward the heading. Lying down takes another 3 s."""
+BED_M, FLOOR_M = 0.6, 0.13
+"""The height of the spine of someone who lies on a usual bed, and on the floor."""
+
+
+class Lie(NamedTuple):
+    """With the feet toward the heading. Lying down takes another 3 s.
+
+    height_m: of the spine. `FLOOR_M` is the floor.
+    roll_deg: 0 is on the back, ±90 on a side, and 180 face down.
+    """
+
+    seconds: float
+    heading_deg: float | None = None
+    busy: Busy = RESTING
+    height_m: float = BED_M
+    roll_deg: float = 0.0
+
+
+class Fall(NamedTuple):
+    """Go down on the floor in 1.2 s, from standing, a seat or a bed, and stay there.
+
+    by_m: how far along x and z from where they were.
+    """
+
+    seconds: float
+    by_m: Spot = (0.0, 0.0)
+    busy: Busy = RESTING
+    roll_deg: float = 0.0
 
 
 class Away(NamedTuple):
@@ -123,7 +149,7 @@ class Away(NamedTuple):
     seconds: float
 
 
-Step: TypeAlias = Walk | Stand | Away
+Step: TypeAlias = Walk | Stand | Lie | Fall | Away
 
 
 class Stance(NamedTuple):
@@ -134,6 +160,9 @@ class Stance(NamedTuple):
     heading_rad: Reals
     crouch: Reals
     recline: Reals
+    spine_m: Reals
+    roll_rad: Reals
+    """These two are those of `Lie`, and count as far as they recline."""
     gait: Reals
     """From 0, at rest, to 1, in full stride."""
     present: Reals
@@ -143,7 +172,7 @@ class Stance(NamedTuple):
     """These three are those of `Busy`."""
 
 
-_TURN_S, _SIT_S, _LIE_S = 0.6, 1.5, 3.0
+_TURN_S, _SIT_S, _LIE_S, _FALL_S = 0.6, 1.5, 3.0, 1.2
 _SPEED_UP_S = 0.5
 _KEY_S = 0.01
 """Keys this close make a curve of straight pieces that strays by under 0.05 mm."""
@@ -168,7 +197,8 @@ class Course:
         self._speed_m_s, self._turns = speed_m_s, turns
         self._repeats = repeats or len(route_m) > 1
         self._times_s = np.zeros(1)
-        self._keys = np.array([[*route_m[0], *posture, len(route_m) > 1, 1, *RESTING]], float)
+        first = *route_m[0], *posture, BED_M, 0, len(route_m) > 1, 1, *RESTING
+        self._keys = np.array([first], float)
         if len(route_m) > 1:
             self._circle(route_m)
         for step in plan:
@@ -200,10 +230,17 @@ class Course:
             self._get_busy(RESTING)
             self._settle(0, 0, None)
             self._walk(step.to_m)
+            return
+        if isinstance(step, Fall):
+            x_m, z_m = self._last.x_m + step.by_m[0], self._last.z_m + step.by_m[1]
+            lying = {"spine_m": FLOOR_M, "roll_rad": np.radians(step.roll_deg)}
+            self._ease_to(_FALL_S, x_m=x_m, z_m=z_m, crouch=0, recline=1, **lying)
+        elif isinstance(step, Lie):
+            self._settle(0, 1, step.heading_deg, step.height_m, np.radians(step.roll_deg))
         else:
-            self._settle(isinstance(step, Sit), isinstance(step, Lie), step.heading_deg)
-            self._get_busy(step.busy)
-            self._add(np.array([step.seconds]))
+            self._settle(isinstance(step, Sit), 0, step.heading_deg)
+        self._get_busy(step.busy)
+        self._add(np.array([step.seconds]))
 
     def _get_busy(self, busy: Busy) -> None:
         if (self._keys[-1, -len(busy) :] != busy).any():
@@ -218,23 +255,34 @@ class Course:
         across_m, ahead_m = to_m[0] - self._last.x_m, to_m[1] - self._last.z_m
         return float(np.hypot(across_m, ahead_m)), float(np.arctan2(across_m, -ahead_m))
 
-    def _settle(self, crouch: float, recline: float, heading_deg: float | None) -> None:
+    def _settle(
+        self,
+        crouch: float,
+        recline: float,
+        heading_deg: float | None,
+        spine_m: float | None = None,
+        roll_rad: float = 0.0,
+    ) -> None:
         last = self._last
+        spine_m = float(last.spine_m) if spine_m is None else spine_m
         turn = 0.0 if heading_deg is None else self._turn_to(np.radians(heading_deg))
         seconds = max(
             _SIT_S * abs(crouch - float(last.crouch)),
             _LIE_S * abs(recline - float(last.recline)),
-            _TURN_S * abs(turn),
+            _LIE_S * abs(spine_m - float(last.spine_m)),
+            _TURN_S * max(abs(turn), 2 * abs(roll_rad - float(last.roll_rad))),
         )
         if seconds:
-            after_s = _key_times_s(seconds)
-            share = _ease(after_s / seconds)
-            self._add(
-                after_s,
-                crouch=last.crouch + share * (crouch - last.crouch),
-                recline=last.recline + share * (recline - last.recline),
-                heading_rad=last.heading_rad + share * turn,
-            )
+            turned: dict[str, Times] = {
+                "heading_rad": last.heading_rad + turn,
+                "roll_rad": roll_rad,
+            }
+            self._ease_to(seconds, crouch=crouch, recline=recline, spine_m=spine_m, **turned)
+
+    def _ease_to(self, seconds: float, **ends: Times) -> None:
+        last, after_s = self._last._asdict(), _key_times_s(seconds)
+        share = _ease(after_s / seconds)
+        self._add(after_s, **{key: last[key] + share * (ends[key] - last[key]) for key in ends})
 
     def _walk(self, to_m: Spot) -> None:
         last, (length_m, heading) = self._last, self._way(to_m)

@@ -61,6 +61,7 @@ class Sketch:
         self._blur = rng.normal(size=self._shape[2])
         self._range_law, self._delay_m = rng.uniform(1.5, 2.1), rng.uniform(0, 0.12)
         self._multipath = DenseMultipath(scene.room, radar.wavelength_m, rng)
+        self._is_corridor = rng.random() < 0.2
 
     def paint(self) -> tuple[Complexes, Complexes]:
         """All that the radar receives, and (range bins, elements) of the empty room."""
@@ -128,6 +129,9 @@ class Sketch:
             self._add_paths(profiles, frames, paths, blur)
         paths = self._multipath.paths(self._seen(body))
         amplitude = paths.amplitude * (field[:, 0] ** 2).mean(axis=1, keepdims=True)
+        if self._is_corridor:  # Every detour goes out and comes back by way of the body.
+            toward = np.broadcast_to(paths.out[:, :1], paths.out.shape)
+            paths = paths._replace(out=toward, back=toward)
         self._add_paths(profiles, frames, paths._replace(amplitude=amplitude), blur)
 
     def _add_paths(self, profiles: Complexes, frames: slice, paths: Paths, blur: Reals) -> None:
@@ -169,7 +173,7 @@ class Sketch:
         # The board's ringing and the wall lie near, and the room's small things everywhere.
         near_m, range_m = rng.uniform(0.1, 1.1, (3, 1)), self._radar.range_m
         near = 10 ** rng.uniform(1, 2.8, (3, 1)) * np.exp(-(((range_m - near_m) / 0.12) ** 2))
-        dense = 10 ** ((self._radar.gain_db + rng.uniform(-10, 25) - 2 * range_m) / 20)
+        dense = 10 ** ((self._radar.gain_db + rng.triangular(-10, 5, 45) - 2 * range_m) / 20)
         rest = self._complex_normal((bins, elements)) * (near.sum(axis=0) + dense)[:, None]
         static = (rest + echoes.sum(axis=0)).astype("c8")
 
@@ -177,6 +181,9 @@ class Sketch:
         gain = 1 + flutter * self._wobble(memory_s, bins) * rng.uniform(0.1, 0.7)
         gain += 1j * flutter * self._wobble(memory_s, 1).real
         gain += 10 ** (rng.uniform(-50, -28) / 20) * self._wobble(200.0, 1)
+        if rng.random() < 0.1:  # The receiver's gain and timing jump now and then.
+            jumps = np.cumsum(rng.random(frames) < np.diff(times_s, prepend=times_s[0]) / 8)
+            gain += log_uniform(rng, 0.003, 0.1) * self._complex_normal((frames, 1))[jumps]
         if rng.random() < 0.1:  # The wall shakes, at a rate that the frames alias.
             shaking = np.sin(2 * np.pi * rng.uniform(15, 50) * times_s) * rng.uniform(0, 0.04)
             gain += 1j * np.outer(shaking, np.abs(range_m - near_m[0]) < 0.25)
