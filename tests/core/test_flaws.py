@@ -13,6 +13,7 @@ from tests.core.reference import INNER, PAIRS, TONE_HZ, Board, at, echoes, strea
 from twlive.ranging import faults
 from twlive.ranging.background import fit_background
 from twlive.ranging.noise import noise_power
+from twlive.ranging.screening import BurstRemover
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
 needs_measured = pytest.mark.skipif(not MEASURED.exists(), reason="the real takes are not here")
@@ -142,3 +143,15 @@ def test_a_real_takes_profile_peaks_at_its_target(name, range_m):
     usual = np.median([result.profile for result in results], axis=0)
     assert results[0].range_m[usual.argmax()] == pytest.approx(range_m, abs=0.05)
     assert not {flag for result in results for flag in result.flags} & set(faults.FLAWS)
+
+
+def test_a_peak_of_the_echoes_own_spectrum_is_no_burst_and_a_burst_spreads_no_echo():
+    rng, remove = np.random.default_rng(0), BurstRemover()
+    shape = 1 + 5 * (np.arange(137) == 60)
+    echo = 30 * shape * np.exp(2j * np.pi * rng.random((40, 1)))
+    frames = (echo + rng.normal(size=(3, 40, 274)).view(complex)).astype(np.complex64)
+    frames[2, :, 90] += 500
+    _, (_, in_steady), (tones, in_burst) = map(remove, frames)
+    assert in_steady is None
+    assert np.flatnonzero(in_burst).tolist() == [90]
+    assert np.abs(tones - echo).max() < 6

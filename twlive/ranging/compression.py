@@ -12,7 +12,7 @@ from twlive.ranging.clutter import Clutter, RunningClutter, has_coupling
 from twlive.ranging.noise import NoiseEstimator
 from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy
 from twlive.ranging.ripple import RippleCanceller
-from twlive.ranging.screening import JitterMeter, find_bursts, find_noisy
+from twlive.ranging.screening import BurstRemover, JitterMeter, find_noisy
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import gives_directions
 from twlive.stage import Fault, Record, Stage
@@ -34,7 +34,7 @@ class RangeCompressor(Stage):
             self._ripple = RippleCanceller(np.array(background, np.complex64), self.transform)
 
     def reset(self) -> None:
-        self._jitter = JitterMeter()
+        self._jitter, self._bursts = JitterMeter(), BurstRemover()
         self._noise.reset()
         if self._ripple:
             self._ripple.reset()
@@ -48,6 +48,7 @@ class RangeCompressor(Stage):
             record.flags.append(faults.NO_BACKGROUND)
         elif self._ripple.follow(record.tones, record.profiles, record.elapsed_s):
             self._noise.reset()
+            self._bursts = BurstRemover()
             fit, found = self._compress(record, self._choose_clutter(record.frame.tones))
         if isinstance(clutter, RunningClutter):
             record.flags.append(faults.MOTION_ONLY)
@@ -82,8 +83,7 @@ class RangeCompressor(Stage):
         fit = clutter.remove(record.frame.tones)
         if fit.mismatch > _MOST_MISMATCH:
             raise BadFrameError("the frame's values are far too large beside its background's")
-        blanked = find_bursts(fit.residual)
-        record.tones = fit.residual if blanked is None else fit.residual * ~blanked
+        record.tones, blanked = self._bursts(fit.residual)
         echoes = transform(record.tones)
         live = self._set_bad_pairs_aside(echoes, fit.dead, found)
         count = int(np.count_nonzero(live)) or 1
@@ -99,8 +99,8 @@ class RangeCompressor(Stage):
         residue = math.hypot(FLUTTER, DRIFT_MARGIN * drift) * clutter.strongest_beam
         if blanked is not None:
             found.append(faults.interference(sensor.tone_hz[blanked]))
-            # A gap in the band spreads each echo over all range bins, by its share of the window,
-            # which is at most twice its share of the tones.
+            # Stale tones spread each moving echo over all range bins, by their share of the window,
+            # which is at most twice their share of the tones.
             power = np.maximum(bin_energy(echoes) / count - 2 * floor**2, 0).sum()
             residue = np.hypot(residue, float(2 * blanked.mean() * np.sqrt(power)))
         mono_ns = record.frame.mono_ns

@@ -1,5 +1,7 @@
 """Finding what holds far more than its share of noise: tones, pairs, and the trigger's time."""
 
+from collections import deque
+
 import numpy as np
 
 from twlive.support.arrays import (
@@ -27,10 +29,32 @@ _JITTER_RAD = 0.06
 _FEWEST_STEPS, _MEMORY_STEPS = 4, 20
 
 
-def find_bursts(residual: PairsByTones) -> Bools | None:
-    """(tones,): those that another transmitter has hit."""
-    hit = np.empty(residual.shape[1], bool)
-    return hit if _stand_out(residual, np.zeros(len(hit), np.float32), hit) else None
+class BurstRemover:
+    """Echoes give the spectrum peaks too, but those last. So a burst must also stand out in the
+    change since one of the last two frames."""
+
+    def __init__(self) -> None:
+        self._earlier: deque[PairsByTones] = deque(maxlen=2)
+        self._clean: PairsByTones | None = None
+
+    def __call__(self, residual: PairsByTones) -> tuple[PairsByTones, Bools | None]:
+        """The tones without their bursts, and (tones,): those that another transmitter has hit."""
+        hit = _peaks(residual)
+        if hit is not None and self._earlier:
+            changes = (_peaks(residual - earlier) for earlier in self._earlier)
+            hit &= np.any([each for each in changes if each is not None], axis=0)
+        self._earlier.append(residual)
+        if hit is None or not hit.any():
+            self._clean = residual
+            return residual, None
+        # The last frame's tones stand in, since a gap would spread each echo over all ranges.
+        clean, self._clean = self._clean, residual * ~hit
+        return np.where(hit, 0 if clean is None else clean, residual), hit
+
+
+def _peaks(tones: PairsByTones) -> Bools | None:
+    hit = np.empty(tones.shape[1], bool)
+    return hit if _stand_out(tones, np.zeros(len(hit), np.float32), hit) else None
 
 
 @kernel
