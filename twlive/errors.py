@@ -1,10 +1,10 @@
-"""Failures that a user can mend."""
+"""Failures that a user can fix."""
 
 from pathlib import Path
 
 
 class UserError(Exception):
-    """Its message names the cause and the mend. The commands print it without a traceback."""
+    """Its message names the cause and the fix. The commands print it without a traceback."""
 
 
 class BadFrameError(UserError):

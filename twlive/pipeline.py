@@ -6,12 +6,11 @@ gives the equations in the same order.
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from twlive.calibration.coherence import CoherenceWatch
-from twlive.calibration.state import Calibration
 from twlive.calibration.watch import RoomWatch
 from twlive.denoise.denoiser import Denoising
 from twlive.denoise.model import Model
@@ -19,24 +18,22 @@ from twlive.denoise.store import load_model
 from twlive.errors import BadFrameError, UserError
 from twlive.hooks import FrameHook, Hook, Place, ProfilesHook, ResultHook, StageError, UsersStage
 from twlive.imaging.coupling import CouplingCorrector
-from twlive.imaging.picture import ImageFormer
-from twlive.imaging.settings import ImagingSettings
+from twlive.imaging.former import ImageFormer
 from twlive.people.stage import People
 from twlive.ranging.admission import Admission
 from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.faults import OUT_OF_REACH
 from twlive.ranging.transform import RangeTransform
-from twlive.result import Result
+from twlive.result import NOT_FORMED, Result
 from twlive.room.plan import Outline, Room
-from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
-from twlive.sensor.mounting import Mounting
+from twlive.setup import Setup as Setup
 from twlive.slowtime.integration import Integrator
 from twlive.slowtime.motion import MotionDetector
 from twlive.slowtime.mti import MtiFilter
 from twlive.slowtime.schedule import ScheduleMeter
 from twlive.slowtime.sweep import SweepCorrector
-from twlive.stage import NamedStage, Record, Stage
+from twlive.stage import Record, Stage
 from twlive.support.jit import compile_kernels
 
 log = logging.getLogger(__name__)
@@ -45,42 +42,19 @@ _FAULTS_HELD_NS = 10_000_000_000
 """Some faults come and go from frame to frame, so each is remembered for this long."""
 
 
-@dataclass(frozen=True)
-class Setup:
-    """Everything besides the frames and the model that decides the results."""
-
-    sensor: SensorDescription
-    calibration: Calibration = field(default_factory=Calibration)
-    mounting: Mounting = field(default_factory=Mounting)
-    imaging: ImagingSettings = field(default_factory=ImagingSettings)
-    room: Room | None = None
-    stages: tuple[NamedStage, ...] = ()
-    """The user's own. No file stores them, so a recording never names code to run."""
-    is_redrawn: bool = False
-    """Whether only the room is new since the last setup, so that the chain carries on."""
-
-    def differs_only_in_room(self, other: "Setup") -> bool:
-        arrays = zip(vars(self.calibration).values(), vars(other.calibration).values(), strict=True)
-        return (
-            self.room != other.room
-            and replace(self, room=other.room, calibration=other.calibration) == other
-            and all(np.array_equal(*pair) for pair in arrays)
-        )
-
-
 class ResultMaker(Stage):
     def prepare(self) -> None:
         self._published = self.transform.between(0, self.setup.imaging.max_range_m)
         self._range_m = self.transform.range_m[self._published]
 
     def process(self, record: Record) -> None:
-        frame = record.frame
+        frame, has_images = record.frame, record.wants_images
         record.result = Result(
             frame.seq,
             frame.time_ns,
             frame.mono_ns,
-            record.raw.image,
-            record.clean,
+            record.raw.image if has_images else NOT_FORMED,
+            record.clean if has_images else NOT_FORMED,
             record.targets,
             tuple(dict.fromkeys((*frame.flags, *record.flags))),
             record.model.id if record.model else "none",
@@ -90,7 +64,7 @@ class ResultMaker(Stage):
             record.zones,
             record.occupancy,
             record.events,
-            record.point_cloud.astype(np.float32),
+            record.point_cloud if has_images else NOT_FORMED,
         )
 
 
@@ -105,15 +79,15 @@ STAGES: tuple[type[Stage], ...] = (
     Integrator,
     ImageFormer,  # CFAR, the angle FFT and CLEAN, of the frame and of its integration
     CouplingCorrector,  # undoes range-Doppler coupling
+    CoherenceWatch,  # whether the array's calibration still holds
+    People,  # tracks, breathing, zones, occupancy and events
     RoomWatch,  # whether the background still holds
-    CoherenceWatch,  # whether the array's calibration does
     Denoising,  # the clean image and the targets
-    People,  # tracks, breathing, zones and occupancy
     ResultMaker,
     ResultHook,
 )
 RANGING = STAGES[: STAGES.index(MtiFilter)]
-IMAGING = STAGES[: STAGES.index(RoomWatch)]
+IMAGING = STAGES[: STAGES.index(CoherenceWatch)]
 """The trainers stop early, so that a model is fitted to exactly what it will be given."""
 
 
@@ -132,6 +106,8 @@ class Chain:
         self.stages = [stage(setup, self.transform) for stage in stages]
         self.outputs: Record | None = None
         """What each stage made of the latest frame."""
+        self.wants_images = True
+        """If not, frames cost far less, and results have `NOT_FORMED` in place of their images."""
         self._admission = Admission(sensor)
         self._noted: dict[str, tuple[str, int]] = {}
         self._now_ns = 0
@@ -144,8 +120,7 @@ class Chain:
     def run(self, frame: Frame) -> Record:
         record = self._admission.admit(frame)
         record.model, self._now_ns = self._model, frame.mono_ns
-        if self.outputs and not record.is_restart:
-            record.earlier_tracks = self.outputs.tracks
+        record.wants_images = self.wants_images or any(s.on == "result" for s in self.setup.stages)
         if record.is_first:
             for stage in self.stages:
                 if record.is_restart or not stage.outlasts_gaps:
@@ -168,7 +143,7 @@ class Chain:
 
     @property
     def faults(self) -> tuple[str, ...]:
-        """The flaws of the last few seconds' frames, each as a sentence with its mend."""
+        """The flaws of the last few seconds' frames, each as a sentence with its fix."""
         noted = list(self._noted.values())
         return tuple(text for text, at_ns in noted if 0 <= self._now_ns - at_ns <= _FAULTS_HELD_NS)
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from twlive.denoise.model import Model
     from twlive.imaging.picture import Picture
-    from twlive.pipeline import Setup
     from twlive.ranging.profiles import Profiles
     from twlive.ranging.transform import RangeTransform
     from twlive.result import Event, Occupancy, Result, Target, Track, ZoneCount
     from twlive.sensor.frame import Frame
+    from twlive.setup import Setup
     from twlive.support.arrays import Bools, PairsByTones, Reals
 
 MAX_GAP_S = 5.0
@@ -24,7 +25,7 @@ class Fault(NamedTuple):
 
     flag: str
     sentence: str
-    """What it is and how to mend it, for the status and the doctor."""
+    """What it is and how to fix it, for the status and the doctor."""
 
 
 class Record:
@@ -40,8 +41,8 @@ class Record:
     """Since the last frame of this scene."""
     model: Model | None = None
     """None where no model fits the stream."""
-    earlier_tracks: tuple[Track, ...] = ()
-    """The last frame's."""
+    wants_images: bool = True
+    """Whether the result is to have images, targets and points. No track depends on this."""
 
     tones: PairsByTones
     """Without the background, and with interference blanked."""
@@ -61,17 +62,16 @@ class Record:
     """The range-Doppler coupling: a walker shows where they will be after this long."""
     integrated: Profiles
     """`shown`, averaged over as long as each range bin has stayed the same."""
-    raw: Picture
-    steady: Picture
-    """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
-    clean: Reals
-    targets: tuple[Target, ...] = ()
-    ghosts: tuple[Target, ...] = ()
-    """Echoes that are not published, since another target seems to cause them."""
+    form: Callable[[Profiles], Picture]
+    """It gives `raw` and `steady` when they are first read."""
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
     events: tuple[Event, ...] = ()
+    clean: Reals
+    targets: tuple[Target, ...] = ()
+    ghosts: tuple[Target, ...] = ()
+    """Echoes that are not published, since another target seems to cause them."""
     result: Result
 
     def __init__(self, frame: Frame) -> None:
@@ -83,6 +83,19 @@ class Record:
     def report(self, fault: Fault) -> None:
         self.flags.append(fault.flag)
         self.faults.append(fault)
+
+    @cached_property
+    def raw(self) -> Picture:
+        return self.form(self.shown)
+
+    @cached_property
+    def steady(self) -> Picture:
+        """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
+        if self.integrated is self.shown:
+            return self.raw
+        steady = self.form(self.integrated)
+        # The mean can dilute a walker who is too faint to be seen moving.
+        return steady if len(steady.groups) or not self.raw.has_target else self.raw
 
     @property
     def point_cloud(self) -> Reals:
@@ -112,11 +125,3 @@ class Stage:
     def process(self, record: Record) -> None:
         """Read what earlier stages have put in `record`, and add to it."""
         raise NotImplementedError
-
-
-class NamedStage(NamedTuple):
-    """A user's stage as the config names it. Each chain builds one of its own."""
-
-    name: str
-    on: str
-    build: Callable[[], Any]

@@ -110,7 +110,7 @@ def test_pairs_that_give_no_directions_are_refused():
 
 
 @pytest.mark.slow
-def test_a_person_mends_a_flawed_board_with_a_pair_missing_beside_a_fan():
+def test_a_person_fixes_a_flawed_board_with_a_pair_missing_beside_a_fan():
     site = Site(1, "wood").uneven().furnished(Fan((-1.0, 0.0, 2.6)))
     site.flawed(replace(ALL_FLAWS, dead_pairs=((4, 7),)))
     site.board = site.board.with_pairs(SENSOR.pairs[:0:-1])

@@ -25,8 +25,7 @@ from twlive.imaging.cube import Cube
 from twlive.imaging.picture import form_picture
 from twlive.imaging.render import render
 from twlive.imaging.settings import ImagingSettings
-from twlive.people.stage import People
-from twlive.pipeline import STAGES, Pipeline, Setup
+from twlive.pipeline import Pipeline, Setup
 from twlive.result import Track
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
@@ -222,14 +221,13 @@ def test_a_target_that_looks_like_a_ghost_stays_where_someone_is_tracked():
     ghost = replace(shipped.correction.ghost, b2=shipped.correction.ghost.b2 + 100)
     model = replace(shipped, correction=replace(shipped.correction, ghost=ghost))
     setup = Setup(SENSOR, Calibration(board.tones(frames=20)))
-    pipeline, rng = Pipeline(setup, model, STAGES[: STAGES.index(People)]), np.random.default_rng(0)
+    pipeline, rng = Pipeline(setup, model), np.random.default_rng(0)
     places = (-1.0, 2.0), (1.0, 2.5)
     tones = board.tones(sum(echoes(*stick_figure(rng, *place)) for place in places))
-    first = pipeline.run(Frame(0, 0, 0, tones))
-    assert (len(first.targets), len(first.ghosts)) == (1, 1)
-    first.tracks = tuple(Track(1, x, 0, z, 0, 0, 30, 9, 0, 2, "still") for x, z in places)
-    second = pipeline.run(Frame(1, 0, 50_000_000, tones))
-    assert (len(second.targets), len(second.ghosts)) == (2, 0)
+    record = pipeline.run(Frame(0, 0, 0, tones))
+    assert (len(record.targets), len(record.ghosts)) == (1, 1)
+    tracks = [Track(1, x, 0, z, 0, 0, 30, 9, 0, 2, "still") for x, z in places]
+    assert len(Denoiser(model).process(record.raw, record.steady, 0, tracks=tracks).groups) == 2
 
 
 def test_what_is_unlike_its_training_passes_through_flagged():

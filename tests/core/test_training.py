@@ -61,7 +61,7 @@ def site(tmp_path_factory):
     return folder
 
 
-def test_a_site_model_mends_its_wall_for_new_people_and_knows_it_from_none(site):
+def test_a_site_model_fixes_its_wall_for_new_people_and_knows_it_from_none(site):
     model = load_model(str(site / "site.safetensors"))
     before, after = errors(lambda rng: WALL, model, 60)
     assert after < 0.5 * before

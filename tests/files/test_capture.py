@@ -15,7 +15,7 @@ from twlive.files.base import Stretch
 from twlive.files.importers import json_arrays
 from twlive.files.importers.capture import write_capture
 from twlive.files.take import open_take
-from twlive.files.timeline import mend_timestamps
+from twlive.files.timeline import fix_timestamps
 
 TONES = random_tones(TINY, 6)
 SIGNALS = signals_of(TINY, TONES)
@@ -129,15 +129,15 @@ def test_a_bad_timestamp_is_taken_from_its_neighbours(path, caplog, origin_s, wh
 
 
 def test_stamps_in_whole_seconds_are_spread_evenly():
-    time_ns, *_ = mend_timestamps(1.8e9 + np.arange(12) // 4)
+    time_ns, *_ = fix_timestamps(1.8e9 + np.arange(12) // 4)
     assert set(np.diff(time_ns)) == {250_000_000}
 
 
 @given(st.lists(st.floats(1e-3, 3600), min_size=1, max_size=30))
 def test_unix_times_in_order_are_never_changed(steps_s):
     stamps_s = 1.8e9 + np.cumsum([0, *steps_s])
-    time_ns, mended, untold = mend_timestamps(stamps_s)
-    assert not (len(mended) or untold.any())
+    time_ns, fixed, untold = fix_timestamps(stamps_s)
+    assert not (len(fixed) or untold.any())
     np.testing.assert_allclose(time_ns / 1e9, stamps_s, rtol=0, atol=1e-6)
 
 

@@ -137,7 +137,7 @@ def replayed(file, **options):
     return [(chain, record.result) for chain, record in followed]
 
 
-def test_a_calibration_mends_the_array_and_leaves_the_background(tmp_path):
+def test_a_calibration_fixes_the_array_and_leaves_the_background(tmp_path):
     setup, (frame,) = moving_reflector(1)
     errors = np.exp(2j * np.pi * np.random.default_rng(0).random((40, 1))).astype(np.complex64)
     spoilt = Setup(PRO, Calibration(setup.calibration.background * errors))

@@ -8,7 +8,7 @@ from tests.files.samples import TINY, csv_text, random_tones, read, save_capture
 from twlive.cli.commands.import_ import command as twlive_import
 from twlive.cli.commands.info import command as twlive_info
 from twlive.files.export.outputs import write_outputs
-from twlive.files.timeline import mend_timestamps
+from twlive.files.timeline import fix_timestamps
 from twlive.sensor.frame import NO_TIME
 
 SIGNALS = signals_of(TINY, random_tones(TINY, 12))
@@ -71,7 +71,7 @@ def test_the_flag_lasts_until_a_rate_is_supplied(tmp_path, caplog, capsys, make)
 @pytest.mark.parametrize("tick_s", [0.016, 1, 10, 128])
 def test_a_coarse_clock_gives_the_right_pace_or_none(start_s, length_s, tick_s):
     true_s = 1.8e9 + start_s + 0.37 + np.arange(0, length_s, 0.08)
-    time_ns, _, untold = mend_timestamps(true_s // tick_s * tick_s)
+    time_ns, _, untold = fix_timestamps(true_s // tick_s * tick_s)
     assert untold.mean() > 0.9 if tick_s > 1 else not untold.any()
     steps_s = np.diff(time_ns)[~(untold[1:] | untold[:-1])] / 1e9
     assert steps_s == pytest.approx(0.08, abs=0.017)
@@ -80,8 +80,8 @@ def test_a_coarse_clock_gives_the_right_pace_or_none(start_s, length_s, tick_s):
 def test_only_the_stretch_without_stamps_has_no_time():
     stamps_s = 1.8e9 + np.arange(300) / 20
     stamps_s[20:25] = stamps_s[100:200] = np.nan
-    _, mended, untold = mend_timestamps(stamps_s)
-    assert (mended.tolist(), np.flatnonzero(untold).tolist()) == (
+    _, fixed, untold = fix_timestamps(stamps_s)
+    assert (fixed.tolist(), np.flatnonzero(untold).tolist()) == (
         [*range(20, 25)],
         [*range(99, 201)],
     )
@@ -92,6 +92,6 @@ def test_only_the_stretch_without_stamps_has_no_time():
     [(0, 0.01), (0, 0.5), (7, 1.25), (0, 10), (0, 60), (5e3, 120.1), (1.8e9, 1), (1.8e9, 100)],
 )
 def test_a_slow_sensor_and_separate_scenes_keep_their_times(start_s, period_s):
-    time_ns, _, untold = mend_timestamps(start_s + period_s * np.arange(100))
+    time_ns, _, untold = fix_timestamps(start_s + period_s * np.arange(100))
     assert np.diff(time_ns) / 1e9 == pytest.approx(period_s)
     assert not untold.any()

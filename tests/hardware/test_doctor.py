@@ -87,7 +87,7 @@ def test_a_sound_sensor_passes_and_its_capture_holds_the_real_frames(install, se
 
 
 @pytest.mark.slow
-def test_no_sensor_is_a_failure_with_a_mend_and_no_capture(install, tmp_path):
+def test_no_sensor_is_a_failure_with_a_fix_and_no_capture(install, tmp_path):
     sdk = install()
     sdk.set_fault("absent")
     done = doctor(sdk, "--save", tmp_path / "bug.npz")

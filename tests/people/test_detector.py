@@ -3,22 +3,23 @@
 import numpy as np
 import pytest
 from scipy.ndimage import correlate
+from scipy.signal import iirpeak, lfilter
 
-from twlive.people import features
-from twlive.people.beams import ACROSS, UP, Beams
+from twlive.errors import UserError
+from twlive.people.beams import ACROSS, RANGE_M, UP, Beams
 from twlive.people.breathing import BreathMeter
+from twlive.people.features import Features
+from twlive.people.filters import BREATHS_HZ, MEANS_S, FilterBank
 from twlive.people.history import STEP_S, SlowTime
-from twlive.people.network import DILATIONS, ConvNet, shipped
+from twlive.people.network import DILATIONS, WEIGHTS_FILE, Network, read_weights
+from twlive.people.vital_signs import Chest
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS, pair_positions_m
 
 WAVELENGTH_M = 0.042
 ELEMENTS_M = pair_positions_m(PRO_PAIRS)
-RANGE_M = np.arange(0.3, 6, 0.094)
-
-
-def array_beams():
-    return Beams(ELEMENTS_M, WAVELENGTH_M, RANGE_M, SensorPose())
+BEAMS = Beams(ELEMENTS_M, WAVELENGTH_M, RANGE_M, SensorPose())
+CHEST = Chest(RANGE_M[18], ACROSS[7])
 
 
 def plane_wave(across, up):
@@ -26,17 +27,23 @@ def plane_wave(across, up):
     return np.exp(2j * np.pi * nearer_m / WAVELENGTH_M)
 
 
-def breather(per_minute, rate_hz=5, gain=1.0, seconds=40, ghost=0.0):
-    """A chest at 2 m that travels 5 mm, and perhaps its ghost at 4 m, in noise."""
-    rng, history = np.random.default_rng(0), SlowTime(array_beams(), 40)
+def chest_echo(per_minute, time_s):
+    """Of a chest that travels 5 mm."""
+    chest_m = 0.0025 * np.sin(2 * np.pi * per_minute / 60 * time_s)
+    return np.exp(4j * np.pi * chest_m / WAVELENGTH_M), chest_m
+
+
+def breather(per_minute, rate_hz=5, gain=1.0, seconds=45, neighbour=0.0):
+    """Someone at 2 m in noise, and perhaps a neighbour beside them, whose ghost falls on them."""
+    rng, history = np.random.default_rng(0), SlowTime(len(RANGE_M), 40)
     for time_s in np.arange(0, seconds, 1 / rate_hz):
-        chest_m = 0.0025 * np.sin(2 * np.pi * per_minute / 60 * time_s)
-        echo = 10 * np.exp(4j * np.pi * chest_m / WAVELENGTH_M)
+        (echo, chest_m), (other, _) = chest_echo(per_minute, time_s), chest_echo(19, time_s)
         wave = rng.normal(size=(len(RANGE_M), 80)).view(complex)
-        wave[18] += (echo + 5) * plane_wave(ACROSS[7], UP[3])
-        wave[39] += ghost * echo * plane_wave(ACROSS[2], UP[3])
-        history.add((gain * wave).astype(np.complex64), time_s)
-        yield history, (gain * wave).astype(np.complex64), chest_m, time_s
+        wave[18] += (10 * echo + 5) * plane_wave(ACROSS[7], UP[3])
+        wave[18] += neighbour * other * plane_wave(ACROSS[5], UP[3])
+        wave[19] += neighbour * other * plane_wave(ACROSS[7], UP[4]) / 3
+        history.add(wave := (gain * wave).astype(np.complex64), time_s)
+        yield history, wave, chest_m, time_s
 
 
 def history_of(*arguments, **options):
@@ -44,60 +51,92 @@ def history_of(*arguments, **options):
     return history
 
 
+def rate_of(history, chest=CHEST, others=()):
+    breathing = BreathMeter(WAVELENGTH_M)
+    breathing.measure(history, BEAMS, chest, others, 45)
+    return breathing.per_minute
+
+
 def test_a_plane_wave_gains_the_arrays_size_in_its_own_beam():
-    waves = np.tile(plane_wave(ACROSS[8], UP[2]), (len(RANGE_M), 1)).astype(np.complex64)
-    power = array_beams().power(waves)[..., 0]
+    waves = np.tile(plane_wave(ACROSS[8], UP[2]), (1, len(RANGE_M), 1)).astype(np.complex64)
+    power = BEAMS.power(waves)[..., 0, 0]
     assert np.unravel_index(power.argmax(), power.shape) == (2, 8)
     assert power.max() == pytest.approx(40, rel=1e-4)
 
 
 def test_the_transmitters_beams_are_the_sum_of_each_ones_own():
-    rng, beams = np.random.default_rng(0), array_beams()
+    rng = np.random.default_rng(0)
     waves = rng.normal(size=(3, len(RANGE_M), 80)).astype(np.float32).view(np.complex64)
     transmitters = np.array([tx for tx, _ in PRO_PAIRS])
-    expected = sum(beams.power(waves * (transmitters == tx)).sum(0) for tx in set(transmitters))
-    np.testing.assert_allclose(beams.power_by_transmitter(waves), expected, rtol=1e-3)
+    expected = sum(BEAMS.power(waves * (transmitters == tx)) for tx in set(transmitters))
+    np.testing.assert_allclose(BEAMS.power_by_transmitter(waves), expected, rtol=1e-3)
 
 
 def test_a_step_is_the_mean_of_its_frames_and_a_jump_across_a_gap_is_not_seen():
-    history = SlowTime(Beams(None, WAVELENGTH_M, RANGE_M[:2], SensorPose()), 1)
+    history = SlowTime(2, 1)
     for time_s, value in (0.0, 1), (0.1, 3), (0.3, 5), (10.0, 9), (10.3, 9), (10.6, 0):
         history.add(np.full((2, 1), value, np.complex64), time_s)
     assert history.last(history.waves, 999)[:, 0, 0].tolist() == [2] + [5] * 39 + [9, 9]
     assert np.flatnonzero(history.last(history.is_seen, 999)).tolist() == [1, 41]
 
 
+def test_the_bank_is_scipys_filters_with_white_noise_left_at_its_power():
+    steps = np.random.default_rng(0).normal(size=400)
+    changes, bank = np.diff(steps, prepend=0).reshape(-1, 2, 1, 1), FilterBank(1, 1)
+    found = np.array([bank(two)[:5, 0, 0].real for two in changes])
+
+    def filtered(series):
+        shares = 1 - np.exp(-STEP_S / np.array(MEANS_S))
+        short, long = (lfilter([share], [1, share - 1], series) for share in shares)
+        bands = (lfilter(*iirpeak(hz, 1.5, 1 / STEP_S), series) for hz in BREATHS_HZ)
+        return np.array([lfilter([1, 1, -1, -1], 1, series), *bands, short - long])
+
+    gains = np.linalg.norm(filtered(np.eye(1, 9000)[0]), axis=1)
+    np.testing.assert_allclose(found, filtered(steps).T[1::2] / gains, atol=1e-3)
+
+
+def last_maps(*arguments, **options):
+    features = maps = None
+    for history, *_ in breather(*arguments, **options):
+        features = features or Features(BEAMS, history)
+        maps = found if (found := features.scan(None)) is not None else maps
+    return maps, features.level
+
+
 @pytest.mark.parametrize("rate_hz", [2, 5, 20])
-def test_the_features_do_not_depend_on_the_gain(rate_hz):
-    histories = [history_of(15, rate_hz, gain, seconds=12) for gain in (1e-4, 30)]
-    for make in features.slow_features, lambda history: features.quick_features(history, None):
-        np.testing.assert_allclose(*map(make, histories), atol=0.02)
+def test_the_features_show_a_breath_in_its_cell_whatever_the_gain(rate_hz):
+    (faint, level), (strong, _) = (last_maps(15, rate_hz, gain, 8) for gain in (1e-4, 30))
+    np.testing.assert_allclose(faint, strong, atol=0.02)
+    assert np.unravel_index(level.argmax(), level.shape) == (7, 18)
 
 
-def test_a_breath_is_a_line_in_its_cell_and_its_ghost_is_explained_away():
-    maps = features.slow_features(history_of(15, ghost=0.5))
-    person, ghost = (round((RANGE_M[b] - features.NEAREST_M) / features.CELL_M) for b in (18, 39))
-    line, unexplained = maps[features.STRONGEST_LINE], maps[features.STRONGEST_LINE + 7]
-    assert np.unravel_index(line.argmax(), line.shape) == (7, person)
-    assert line[2, ghost] == pytest.approx(line[7, person] - np.log10(4), abs=0.1)
-    assert unexplained[2, ghost] < unexplained[7, person] - 2
-
-
-def test_a_block_is_a_dilated_correlation():
-    rng, identity, zeros = np.random.default_rng(0), np.eye(1, dtype="f4"), np.zeros(1, "f4")
-    kernel, image = rng.random((3, 3), np.float32), rng.random((1, 7, 20), np.float32)
-    weights = dict.fromkeys(("widen", "narrow", "mix0", "answer"), identity)
-    weights["convolve0"] = kernel.reshape(9, 1)
-    weights |= {f"{name}.bias": zeros for name in weights}
+def test_a_block_is_a_dilated_correlation_and_a_running_mean(monkeypatch):
+    monkeypatch.setitem(DILATIONS, "one", ((2, 4),))
+    rng, one = np.random.default_rng(0), np.eye(1, dtype="f4")
+    kernel, image = rng.random((3, 3), np.float32), rng.random((7, 20), np.float32)
+    weights = dict.fromkeys(("widen", "narrow", "value0", "head", "answer"), one)
+    weights |= {"convolve0": kernel.reshape(9, 1), "gate0": 0 * one, "skip": 0 * one}
+    network = Network("one", weights | {f"{name}.bias": 0 * one[0] for name in weights})
     dilated = np.zeros((5, 9))
     dilated[::2, ::4] = kernel
-    expected = image[0] + correlate(image[0], dilated, mode="constant")
-    np.testing.assert_allclose(ConvNet(((2, 4),), weights)(image)[0], expected, rtol=1e-5)
+    for remembered in 1 / 2, 3 / 4, 7 / 8:
+        expected = image + remembered * correlate(image, dilated, mode="constant")
+        np.testing.assert_allclose(network(image[..., None])[..., 0], expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", DILATIONS)
-def test_the_shipped_weights_have_each_block(name):
-    assert sum(key.startswith("mix") for key in shipped(name).weights) == 2 * len(DILATIONS[name])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:200_000] + bytes(4096) + data[204_096:],
+        lambda data: data[:-9],
+        bytes.upper,
+    ],
+    ids=["overwritten", "cut", "another header"],
+)
+def test_damaged_weights_are_refused(damage, tmp_path):
+    (path := tmp_path / "people.safetensors").write_bytes(damage(WEIGHTS_FILE.read_bytes()))
+    with pytest.raises(UserError, match=r"damaged.*Install twlive again"):
+        read_weights(path)
 
 
 @pytest.mark.parametrize("per_minute", [7, 15, 27])
@@ -105,14 +144,26 @@ def test_the_rate_and_the_trace_are_the_chests(per_minute):
     breathing, traced = BreathMeter(WAVELENGTH_M), []
     for history, wave, chest_m, time_s in breather(per_minute, seconds=55):
         if history.steps * STEP_S >= 45 and not traced:
-            breathing.measure(history, RANGE_M[18], ACROSS[7], 45)
+            breathing.measure(history, BEAMS, CHEST, (), 45)
         if (chest_mm := breathing.trace(wave, time_s)) is not None:
             traced.append((chest_mm, 1000 * chest_m))
     assert breathing.per_minute == pytest.approx(per_minute, abs=0.5)
     assert np.polyfit(*np.diff(traced, axis=0).T[::-1], 1)[0] == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.parametrize("per_minute", [48, 57])
+def test_quick_breaths_are_counted_unless_the_frames_are_too_slow_to_tell(per_minute):
+    assert rate_of(history_of(per_minute, 8)) == pytest.approx(per_minute, abs=1)
+    assert rate_of(history_of(per_minute, 1.25)) is None
+
+
+def test_a_stronger_neighbour_is_cancelled_with_their_ghost():
+    history, theirs = history_of(12, neighbour=90), BreathMeter(WAVELENGTH_M)
+    other = Chest(RANGE_M[18], ACROSS[5])
+    theirs.measure(history, BEAMS, other, [CHEST], 45)
+    assert theirs.per_minute == pytest.approx(19, abs=0.5)
+    assert rate_of(history, others=[other._replace(arc=theirs.arc)]) == pytest.approx(12, abs=0.5)
+
+
 def test_noise_has_no_rate():
-    breathing = BreathMeter(WAVELENGTH_M)
-    breathing.measure(history_of(15, seconds=45), 5.0, 0.0, 45)
-    assert breathing.per_minute is None
+    assert rate_of(history_of(15), Chest(5.0, 0.0)) is None

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
-from twlive.people.network import DILATIONS, ConvNet
+from twlive.people.network import WEIGHTS_FILE, Network, read_weights, shipped
 from twlive.pipeline import RANGING, Chain
 from twlive.sensor.antennas import pair_positions_m
 from twlive.simulation import Hardware, Reflector, Room, Scene, simulate
 from twlive.simulation.sketch import Instrument, Sketch
-from twlive.training.people.examples import examples
+from twlive.training.people.examples import scans
 
 pytestmark = pytest.mark.slow
 
@@ -35,35 +34,54 @@ def test_a_sketch_has_the_wavefront_and_the_strength_of_the_full_simulator():
     assert np.median(levels_db) == pytest.approx(0, abs=3)
 
 
-@pytest.mark.parametrize("name", ["array", "range"])
-def test_a_seed_fixes_a_takes_examples(name):
-    first, second = examples((name, 3)), examples((name, 3))
-    assert first
-    for one, other in zip(first, second, strict=True):
-        assert np.isfinite(one.features).all()
-        assert np.array_equal(one.features, other.features)
+@pytest.mark.parametrize("has_array", [True, False])
+def test_a_seed_fixes_a_takes_examples(has_array):
+    first, second = (scans(np.random.default_rng(3), has_array) for _ in range(2))
+    assert len(first.features) == len(first.labels) > 100
+    assert np.isfinite(first.features).all()
+    assert np.array_equal(first.features, second.features)
 
 
-def test_the_exported_weights_answer_as_pytorch_does():
+def test_numpy_scan_by_scan_answers_as_pytorch_does_over_a_take():
     torch = pytest.importorskip("torch", reason="the extra `detector` is not installed")
-    from twlive.training.people import fit
+    from twlive.training.people.layers import first_weights, forward
 
-    rng, layers = np.random.default_rng(0), fit.new_layers("array", 5, 8)
-    maps, (mean, deviation) = (
-        rng.random((5, 12, 56), np.float32),
-        1 + rng.random((2, 5), np.float32),
-    )
-    standard = torch.tensor((maps - mean[:, None, None]) / deviation[:, None, None])
-    expected = fit.forward(layers, standard[None])[0].detach().numpy()
-    found = ConvNet(DILATIONS["array"], fit.exported(layers, mean, deviation))(maps)
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    weights = first_weights("array", 5, 8, 8)
+    maps = np.random.default_rng(0).random((6, 12, 32, 5), np.float32)
+    layers, memories = {key: torch.tensor(value) for key, value in weights.items()}, {}
+    halves = torch.tensor(maps[:, None]).split(3)
+    expected = torch.cat([forward("array", layers, half, memories) for half in halves])[:, 0]
+    np.testing.assert_allclose([*map(Network("array", weights), maps)], expected, atol=1e-5)
 
 
-def test_one_command_builds_all_three_networks(tmp_path):
+def test_the_running_means_gradient_is_that_of_a_plain_loop():
+    torch = pytest.importorskip("torch", reason="the extra `detector` is not installed")
+    from twlive.training.people.layers import _RunningMean
+
+    torch.manual_seed(0)
+    inputs, slopes = torch.rand(2, 9, 4, requires_grad=True), torch.rand(9, 4)
+    means = [torch.ones(4)]
+    for gate, value in zip(*inputs, strict=True):
+        means.append(means[-1] + gate * (value - means[-1]))
+    (expected,) = torch.autograd.grad(torch.stack(means[1:]), inputs, slopes)
+    (found,) = torch.autograd.grad(_RunningMean.apply(*inputs, torch.ones(4)), inputs, slopes)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_one_command_builds_all_three_networks_and_can_train_on(tmp_path, monkeypatch):
     pytest.importorskip("torch", reason="the extra `detector` is not installed")
     from twlive.cli.train.detector import command
+    from twlive.training.people import build
 
-    command(tmp_path / "people.safetensors", scale=0.001)
-    tensors = safetensors.numpy.load_file(tmp_path / "people.safetensors")
-    assert {key.split(".")[0] for key in tensors} == set(DILATIONS)
-    assert all(np.isfinite(tensor).all() for tensor in tensors.values())
+    small = {name: each._replace(takes=2) for name, each in build.RECIPES.items()}
+    monkeypatch.setattr(build, "RECIPES", small)
+    command(path := tmp_path / "people.safetensors", scale=0)
+    built = read_weights(path)
+    for name, weights in shipped().items():
+        assert {k: v.shape for k, v in built[name].items()} == {
+            k: v.shape for k, v in weights.items()
+        }
+    path.write_bytes(WEIGHTS_FILE.read_bytes())
+    command(path, scale=0, start=path)
+    for name, weights in read_weights(path).items():
+        assert 0 < np.abs(weights["head"] - shipped()[name]["head"]).max() < 1e-3

@@ -70,3 +70,15 @@ def test_no_one_is_counted_beyond_the_walls_but_someone_inside_may_lean_on_them(
     room, depths_m = Room(walls_m=rectangle((-2, 0), (2, 3))), [3.3, 3.1, 2.9, 3.1, 3.3]
     found = watch(room, lambda t: at(0.0, depths_m[t]), range(5))
     assert [len(people) for people, *_ in found] == [0, 0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(("rested_s", "clear_from_s"), [(5, 46), (30, 340)])
+def test_someone_who_fades_out_at_rest_leaves_their_place_unknown(rested_s, clear_from_s):
+    def people(time_s):
+        return [at(1.0)[0]._replace(still_s=time_s - 40 + rested_s)] * int(time_s < 40)
+
+    times_s = np.arange(0, 400, 0.5)
+    found = watch(Room(zones=(LEFT, RIGHT), hold_s=6), people, times_s)
+    assert changes(times_s, [state for *_, state in found])[-1] == ("clear", clear_from_s)
+    assert changes(times_s, [zones[1].occupancy for _, zones, _ in found])[-1][1] == clear_from_s
+    assert found[100][1][0].occupancy == "clear"

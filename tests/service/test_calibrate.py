@@ -75,7 +75,7 @@ def test_someone_who_paces_at_one_range_is_not_learnt_as_the_room(daemon, puppet
 
 
 @pytest.mark.slow
-def test_a_walk_mends_a_board_that_the_status_has_named(folder, monkeypatch, capsys):
+def test_a_walk_fixes_a_board_that_the_status_has_named(folder, monkeypatch, capsys):
     site = Site(1, "wood").uneven()
     (x_m, z_m), take = walk_take(site, 5, seconds=25)
     puppet = Puppet(Radar(site.scene, site.seed, site.board))
@@ -116,7 +116,7 @@ def capture(path, take, background=True):
 
 
 @pytest.mark.slow
-def test_a_recorded_walk_gives_a_file_that_mends_another_take(tmp_path):
+def test_a_recorded_walk_gives_a_file_that_fixes_another_take(tmp_path):
     site = Site(1, "wood").uneven()
     site.board = replace(site.board, sensor=replace(WALABOT_PRO, samples=2048, rate_hz=25.6e9))
     (x_m, z_m), take = walk_take(site, 5, seconds=25)
@@ -156,7 +156,6 @@ def test_a_file_reports_a_changed_room_once_though_an_old_recording_says_so_too(
 
 @pytest.mark.slow
 def test_new_furniture_is_reported_until_the_next_calibration(daemon, puppet, capsys):
-    puppet.period_s = 1.0
     calibration_guide.empty_room(daemon.control, 0, 30)
     puppet.bodies = (Reflector((0.0, 0.0, 2.5)),)
     daemon.wait_for(state="room_changed")
@@ -203,7 +202,7 @@ def test_what_cannot_work_is_refused_before_the_countdown(daemon, puppet):
 
 
 @pytest.mark.slow
-def test_a_reflector_mends_an_uneven_upturned_board_for_good(folder, monkeypatch, capsys):
+def test_a_reflector_fixes_an_uneven_upturned_board_for_good(folder, monkeypatch, capsys):
     board = Hardware(pair_delay_s=0.2e-9, pair_phase_rad=3.0, mounting=Mounting("up"))
     spot = Reflector((0.9, -0.5, 2.5))
 

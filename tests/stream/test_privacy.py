@@ -53,7 +53,7 @@ def test_only_a_listed_client_hears_anything(keys):
         assert not keyless.poll(0)
 
 
-def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_mended(keys, monkeypatch):
+def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_fixed(keys, monkeypatch):
     monkeypatch.setattr("twlive.stream.link.RECONNECT_S", 0.3)
     listed = load_server_keys(keys / "pi.key_secret", keys / "clients")
     friend_keys = load_client_keys(keys / "clients/friend.key_secret", keys / "pi.key")

@@ -17,7 +17,7 @@ from twlive.support.arrays import Complexes
 
 SINGLE_FRAME_RELEASE = "c17bd91"
 """The last commit that looked at each frame alone."""
-LAST_RELEASE = "5cda7e9"
+LAST_RELEASE = "714583a"
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -25,19 +25,21 @@ class Build:
     def __init__(self, worker: subprocess.Popen[str], folder: Path) -> None:
         self._worker, self._take = worker, folder / "take.npz"
 
-    def load(self, frames: Sequence[Frame], background: Complexes | None) -> None:
-        """Start a new pipeline, with these frames waiting for it."""
+    def load(self, frames: Sequence[Frame], background: Complexes | None, **mounted: Any) -> None:
+        """Start a new pipeline, with these frames waiting for it. `mounted` may have the side that
+        the `usb` is on, and the fields of the sensor's `pose`."""
         arrays: dict[str, Any] = {} if background is None else {"background": background}
         stamps_ns = [frame.mono_ns for frame in frames]
         np.savez(self._take, tones=[frame.tones for frame in frames], mono_ns=stamps_ns, **arrays)
-        self._ask("load", str(self._take))
+        self._ask("load", [str(self._take), mounted])
 
     def targets(self) -> list[list[list[float]]]:
         """Each frame's targets, as x, y, z and SNR."""
         return self._ask("targets", None)
 
-    def tracks(self, file: Path | None = None) -> list[list[list[Any]]]:
-        """Each frame's people, as id, x, z, range and breaths a minute. Or those of `file`."""
+    def tracks(self, file: Path | None = None) -> list[list[Any]]:
+        """Each frame's occupancy, and its people as id, x, z, range and breaths a minute. Or those
+        of `file`."""
         return self._ask("file_tracks", str(file)) if file else self._ask("tracks", None)
 
     def times_ms(self, frames: int) -> list[float]:

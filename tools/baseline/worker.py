@@ -6,6 +6,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -27,10 +28,10 @@ def targets(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
 
 
 def people(results: Iterable[Any]) -> list[Any]:
-    return [
-        [(t.id, t.x_m, t.z_m, t.range_m, t.breaths_per_minute) for t in result.tracks]
-        for result in results
-    ]
+    def found(track: Any) -> tuple[Any, ...]:
+        return track.id, *(track.plan_m or (None, None)), track.range_m, track.breaths_per_minute
+
+    return [(result.occupancy, [*map(found, result.tracks)]) for result in results]
 
 
 def times_ms(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
@@ -44,11 +45,16 @@ def times_ms(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
     return spent_ms
 
 
-def load(path: str) -> tuple[Pipeline, Iterator[Frame]]:
+def load(path: str, mounted: dict[str, Any]) -> tuple[Pipeline, Iterator[Frame]]:
     with np.load(path) as take:
         stamped = enumerate(zip(take["mono_ns"].tolist(), take["tones"], strict=True))
         frames = (Frame(seq, 0, mono_ns, values) for seq, (mono_ns, values) in stamped)
-        return Pipeline(Setup(WALABOT_PRO, Calibration(take.get("background")))), frames
+        setup = Setup(WALABOT_PRO, Calibration(take.get("background")))
+    if mounted:
+        plan = importlib.import_module("twlive.room.plan")  # The first release has none.
+        mounting = replace(setup.mounting, usb=mounted["usb"])
+        setup = replace(setup, mounting=mounting, room=plan.Room(plan.SensorPose(*mounted["pose"])))
+    return Pipeline(setup), frames
 
 
 def main() -> None:
@@ -56,7 +62,7 @@ def main() -> None:
         job, argument = json.loads(line)
         answer = []
         if job == "load":
-            pipeline, frames = load(argument)
+            pipeline, frames = load(*argument)
         elif job == "tracks":
             answer = people(map(pipeline.process, frames))
         elif job == "file_tracks":

@@ -22,7 +22,7 @@ from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
 from tools.benchmarks.ways_in import ways_in
 from twlive.hooks import Hook
-from twlive.imaging.picture import ImageFormer
+from twlive.imaging.former import ImageFormer
 from twlive.pipeline import Chain
 from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.tones import ToneExtractor, to_signals

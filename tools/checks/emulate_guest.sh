@@ -120,7 +120,7 @@ journalctl --no-pager --output cat -u twlive
 twlive doctor | tee /tmp/doctor
 grep -q '^ok  *as the service' /tmp/doctor
 
-step "The doctor finds a log that the sandbox forbids, and its mend works"
+step "The doctor finds a log that the sandbox forbids, and its fix works"
 ln -s /var/log/walabot-standin /var/lib/walabot/logs
 twlive doctor >/tmp/doctor && false
 grep -A 1 'as the service' /tmp/doctor
@@ -142,7 +142,8 @@ systemctl stop twlive
 step "Install again: the config and the data are untouched, and a bridge that fails is reported"
 sed -i 's/--no-tls //' /etc/twlive/mqtt.env
 sed -i 's/^#name = .*/name = "hall"/' /etc/twlive/config.toml
-kept=$(find /etc/twlive /var/lib/twlive -type f -exec sha256sum {} +)
+# The daemon notes the new name in its owner file.
+kept=$(find /etc/twlive /var/lib/twlive -type f ! -name "owner-*.json" -exec sha256sum {} +)
 tools/install.sh 2>/tmp/install && false
 grep 'does not answer in TLS' /tmp/install
 sha256sum --check <<<"$kept"

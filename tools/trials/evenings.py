@@ -9,15 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from twlive.sensor.mounting import Mounting
 from twlive.simulation import (
+    Fall,
     Flaws,
     Hardware,
     Lie,
     Person,
     Scene,
+    SensorPose,
     Sit,
     Stand,
     Take,
+    Walk,
     simulate,
 )
 from twlive.simulation.hardware import SWEEP_S
@@ -67,6 +71,35 @@ def evening(case: Case) -> Take:
     for start_s in rng.uniform(30, EVENING_S, rng.poisson(_GAPS)):
         times_s = times_s[(times_s < start_s) | (times_s > start_s + 25 ** rng.random())]
     return replace(take, times_s=times_s)
+
+
+def overhead(case: Case, seconds: float = 240) -> Take:
+    """One or two people, under a sensor on the ceiling."""
+    rng = np.random.default_rng([case.seed, 6])
+    scene = Home(rng, seconds, None, Habits(widest_deg=40)).scene(1 + case.seed % 2, ["chair"])
+    return case.take(replace(scene, sensor=SensorPose((0.0, 2.3), 2.6, 0.0, -90.0)), seconds)
+
+
+def sideways(case: Case, seconds: float = 240) -> Take:
+    scene = case.home(np.random.default_rng([case.seed, 7]), seconds).scene(1 + case.seed % 2, [])
+    board = replace(BOARD, mounting=Mounting("left"))
+    return replace(case.take(scene, seconds), hardware=board)
+
+
+def fall(case: Case) -> Take:
+    """Someone comes in and stands, sits or goes to bed. A minute later they are on the floor. Half
+    of the homes have a pet or a floor robot."""
+    rng = np.random.default_rng([case.seed, 8])
+    things = [("robot", "walking pet", "sleeping pet")[rng.integers(3)]] * (rng.random() < 0.5)
+    scene = case.home(rng, 1).scene(1, things)
+    person, *others = scene.bodies
+    assert isinstance(person, Person)
+    angle, range_m = rng.uniform(-0.6, 0.6), rng.uniform(1.9, 3.3)
+    walk, way = Walk((range_m * np.sin(angle), range_m * np.cos(angle))), rng.uniform(0, 2 * np.pi)
+    stay = (Stand, Sit, Lie)[case.seed % 3](rng.uniform(30, 60), rng.uniform(-180, 180))
+    down = Fall(999, (0.6 * np.sin(way), 0.6 * np.cos(way)), roll_deg=rng.choice([0, 90, 180]))
+    person = replace(person, speed_m_s=0.8, plan=(walk, stay, down))
+    return case.take(replace(scene, bodies=(person, *others)), stay.seconds + 50)
 
 
 def lifeless(case: Case, thing: str, seconds: float = 150) -> Take:

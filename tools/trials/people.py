@@ -1,12 +1,13 @@
 """How right the tracks are: `python -m tools.trials.people [TRIAL]...`.
 
 Simulated takes and real ones go through the whole chain with default settings. Beside it stand the
-last release, whose room is occupied while it has a track and for 5 s more, and an energy detector.
+last release and an energy detector.
 """
 
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,10 +21,9 @@ from tools.trials import evenings
 from tools.trials.evenings import Case
 from tools.trials.people_scores import Answer, EnergyDetector, Found, Tally
 from twlive.pipeline import Chain
-from twlive.room.plan import Room
 from twlive.simulation import Take
 
-MEASURED = Path(__file__).parents[3] / "shared" / "measured" / "people"
+MEASURED = Path(__file__).parents[3] / "shared" / "measured"
 RIVALS = ("twlive", LAST_RELEASE, "energy detector")
 Measure = Callable[[Tally], str]
 
@@ -41,6 +41,10 @@ def counted(name: str) -> Measure:
     return lambda tally: f"{sum(tally.outcomes[name])} of {len(tally.outcomes[name])}"
 
 
+def false_falls(tally: Tally) -> str:
+    return f"{sum(tally.outcomes['false fall'])} in {sum(tally.outcomes['hours']):.1f} hours"
+
+
 EVENING: dict[str, Measure] = {
     "occupancy is right": share("occupancy"),
     "the same, with no time allowed for a change": share("occupancy at once"),
@@ -54,6 +58,11 @@ EVENING: dict[str, Measure] = {
     "visits with one id": counted("one id"),
     "a rate is given": share("rate given"),
     "of those, within 1 a minute": share("rate right"),
+    "the same, with others in the room": share("rate right in company"),
+    "at rest, a posture is given": share("posture given"),
+    "of those, right": share("posture right"),
+    "false reports of someone on the floor": false_falls,
+    "a walker is inside the 95 % ellipse": share("inside the ellipse"),
 }
 
 
@@ -67,14 +76,9 @@ def header(*names: str) -> None:
     print("|---" * len(names) + "|")
 
 
-def held(times_s: Iterable[float], tracks: Sequence[Sequence[Sequence[Any]]]) -> list[Answer]:
+def parsed(results: Iterable[Sequence[Any]]) -> list[Answer]:
     """The last release's answers."""
-    answers, last_s = [], -math.inf
-    for time_s, people in zip(times_s, tracks, strict=True):
-        last_s = time_s if people else last_s
-        state = "occupied" if time_s - last_s <= Room.hold_s else "clear"
-        answers.append(Answer(state, [Found(*person) for person in people]))
-    return answers
+    return [Answer(state, [Found(*each) for each in people]) for state, people in results]
 
 
 class Trials:
@@ -86,6 +90,10 @@ class Trials:
 
     def concrete(self) -> None:
         self._evenings("behind concrete", self._tallies(evenings.evening, 12, is_concrete=True))
+
+    def mountings(self) -> None:
+        self._evenings("on a ceiling", self._tallies(evenings.overhead, 8, 800))
+        self._evenings("a sideways board", self._tallies(evenings.sideways, 8, 900))
 
     def things(self) -> None:
         header("occupied, with only a", *RIVALS)
@@ -110,19 +118,51 @@ class Trials:
     def real(self) -> None:
         """Each frame counts once, but for each take's first 3 s."""
         tallies = [Tally() for _ in RIVALS]
-        for name, label in json.loads((MEASURED / "labels.json").read_text()).items():
-            run, energy, times_s = twlive.process(MEASURED / f"{name}.npz"), EnergyDetector(), []
+        for name, label in json.loads((MEASURED / "people" / "labels.json").read_text()).items():
+            file = MEASURED / "people" / f"{name}.npz"
+            run, energy, times_s = twlive.process(file), EnergyDetector(), []
             own, plain = [], []
             for result in run:
                 times_s.append(result.mono_ns / 1e9)
                 own.append(Answer.of(result))
                 plain.append(energy.process(run.outputs.profiles))
-            before = held(times_s, self._release.tracks(MEASURED / f"{name}.npz"))
+            before = parsed(self._release.tracks(file))
             for tally, answers in zip(tallies, (own, before, plain), strict=True):
                 tally.add_labelled(np.array(times_s) - times_s[0], label, answers)
         header("real takes", *RIVALS)
         for measure in tallies[0].outcomes:
             row(measure, *map(share(measure), tallies))
+
+    def arrays(self) -> None:
+        """Real takes of one person, with directions or with a narrow band."""
+        header("one person within 0.5 m; clear", *RIVALS[:2])
+        for name, label in json.loads((MEASURED / "arrays" / "labels.json").read_text()).items():
+            if "azimuth_deg" in label:  # a reflector
+                continue
+            results, cells = list(twlive.process(file := MEASURED / "arrays" / f"{name}.mcap")), []
+            times_s = np.array([each.mono_ns - results[0].mono_ns for each in results]) / 1e9
+            spans = {
+                "present_s": [[0, math.inf]],
+                "empty_s": [],
+                "range_s_m": [[0, label["range_m"]]],
+            }
+            for answers in [*map(Answer.of, results)], parsed(self._release.tracks(file)):
+                (tally := Tally()).add_labelled(times_s, spans, answers)
+                measures = "exactly one person, within 0.5 m", "clear, with someone there"
+                cells.append("; ".join(share(measure)(tally) for measure in measures))
+            row(name, *cells)
+
+    def floor(self) -> None:
+        """How soon someone on the floor is reported, and how often someone who is not."""
+        tally = Tally()
+        for seed in range(max(round(40 * self._scale), 1)):
+            take = evenings.fall(case := Case(self._seed + 1000 + seed))
+            chain = Chain(take.setup(case.has_background))
+            tally.add_falls(take, [Answer.of(chain.process(frame)) for frame in take.frames()])
+        header("on the floor", "twlive")
+        row("reported within 30 s", counted("fall reported")(tally))
+        row("after", spread("fall's delay", " s")(tally))
+        row("false reports", false_falls(tally))
 
     def _evenings(self, title: str, tallies: list[Tally]) -> None:
         header(title, *RIVALS)
@@ -144,14 +184,25 @@ class Trials:
             for record in map(chain.run, frames):
                 own.append(Answer.of(record.result))
                 plain.append(energy.process(record.profiles))
-            self._release.load(frames, setup.calibration.background)
-            before = held(take.times_s, self._release.tracks())
+            mounted = {"usb": setup.mounting.usb, "pose": astuple(take.scene.sensor)}
+            self._release.load(frames, setup.calibration.background, **mounted)
+            before = parsed(self._release.tracks())
             for tally, answers in zip(tallies, (own, before, plain), strict=True):
                 tally.add(take, answers)
         return tallies
 
 
-NAMES = ("real", "evenings", "concrete", "things", "walkers", "breathing")
+NAMES: tuple[str, ...] = (
+    "real",
+    "arrays",
+    "evenings",
+    "concrete",
+    "mountings",
+    "things",
+    "walkers",
+    "breathing",
+)
+NAMES += ("floor",)
 
 
 def main(
@@ -162,7 +213,7 @@ def main(
     if unknown := set(names or ()) - set(NAMES):
         raise typer.BadParameter(f"there is no trial {unknown.pop()!r}.")
     with built(LAST_RELEASE) as release, threadpool_limits(1):
-        for name in names or NAMES[not MEASURED.exists() :]:
+        for name in names or NAMES[2 * (not MEASURED.exists()) :]:
             getattr(Trials(release, seed, scale), name)()
 
 

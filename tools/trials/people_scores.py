@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twlive.people.tracker import associate
 from twlive.ranging.profiles import Profiles
-from twlive.result import Result
+from twlive.result import Result, Track
 from twlive.simulation import Take, Truth
 from twlive.support.arrays import Complexes, Reals
+from twlive.support.assignment import associate
 
 ARRIVAL_S, EXIT_S = 2.0, 15.0
 """The time allowed for an arrival and for an exit to show."""
 SETTLED_S, RATE_WINDOW_S = 45, 30
 """A rate is expected after so long at rest, and is the mean over so long, as a chest belt's is."""
+RESTING_S = 3
+"""A posture is expected after so long at rest."""
 
 
 class Found(NamedTuple):
@@ -25,16 +27,26 @@ class Found(NamedTuple):
     z_m: float | None
     range_m: float
     breaths_per_minute: float | None
+    posture: str | None = None
+    covariance: Sequence[float] | None = None
+
+    @classmethod
+    def of(cls, track: Track) -> "Found":
+        """Its x and z are on the plan, as the truth's are."""
+        x_m, z_m = track.plan_m or (None, None)
+        rest = track.range_m, track.breaths_per_minute, track.posture, track.covariance
+        return cls(track.id, x_m, z_m, *rest)
 
 
 class Answer(NamedTuple):
     occupancy: str
     people: Sequence[Found]
+    reports_floor: bool = False
 
     @classmethod
     def of(cls, result: Result) -> "Answer":
-        found = [Found(t.id, t.x_m, t.z_m, t.range_m, t.breaths_per_minute) for t in result.tracks]
-        return cls(result.occupancy, found)
+        reports_floor = any(event.kind == "on_floor" for event in result.events)
+        return cls(result.occupancy, [Found.of(track) for track in result.tracks], reports_floor)
 
 
 class EnergyDetector:
@@ -77,12 +89,24 @@ class Tally:
         moments = [(take.times_s[i], take.people[i], answers[i]) for i in seconds]
         self._add_counts(moments)
         self._add_people(moments)
+        self.add_falls(take, answers)
+
+    def add_falls(self, take: Take, answers: Sequence[Answer]) -> None:
+        """A report is false unless someone is on the floor. A take has at most one fall."""
+        is_down = np.array([any(t.posture == "on_floor" for t in each) for each in take.people])
+        reports = np.array([answer.reports_floor for answer in answers])
+        self.outcomes["false fall"].append(int((reports & ~is_down).sum()))
+        self.outcomes["hours"].append(float(np.ptp(take.times_s)) / 3600)
+        if is_down.any():
+            delays_s = take.times_s[reports & is_down] - take.times_s[is_down][0]
+            self.outcomes["fall reported"].append(bool((delays_s <= 30).any()))
+            self.outcomes["fall's delay"] += delays_s[:1].tolist()
 
     def add_labelled(
         self, times_s: Reals, label: dict[str, Any], answers: Sequence[Answer]
     ) -> None:
         """A real take, whose label has spans of `present_s` and `empty_s`, and `range_s_m`."""
-        for time_s, (occupancy, people) in zip(times_s, answers, strict=True):
+        for time_s, (occupancy, people, _) in zip(times_s, answers, strict=True):
             is_present, is_empty = (
                 time_s >= 3 and any(first <= time_s <= last for first, last in label[spans])
                 for spans in ("present_s", "empty_s")
@@ -92,6 +116,7 @@ class Tally:
                 is_right = len(people) == 1 and abs(people[0].range_m - range_m) <= 0.5
                 self.outcomes["occupied, with someone there"].append(occupancy == "occupied")
                 self.outcomes["exactly one person, within 0.5 m"].append(is_right)
+                self.outcomes["clear, with someone there"].append(occupancy == "clear")
             if is_empty:
                 self.outcomes["occupied, with nobody there"].append(occupancy == "occupied")
                 self.outcomes["a track, with nobody there"].append(bool(people))
@@ -151,14 +176,30 @@ class Tally:
                     rates[truth.person].clear()
                     self.outcomes["walker found"].append(found is not None)
                     self.outcomes["walker's error"] += [apart_m[row][pairs[row]]] if found else []
+                    if found and found.covariance:
+                        self.outcomes["inside the ellipse"].append(_is_inside(truth, found))
+                elif len(rates[truth.person]) > RESTING_S:
+                    posture = found and found.posture
+                    self.outcomes["posture given"].append(bool(posture))
+                    self.outcomes["posture right"] += [posture == truth.posture] if posture else []
                 if len(rates[truth.person]) > SETTLED_S:
                     rate = found and found.breaths_per_minute
                     self.outcomes["rate given"].append(bool(rate))
                     true_rate = float(np.mean(rates[truth.person][-RATE_WINDOW_S:]))
-                    self.outcomes["rate right"] += [abs(rate - true_rate) <= 1] if rate else []
+                    is_right = [abs(rate - true_rate) <= 1] if rate else []
+                    self.outcomes["rate right"] += is_right
+                    if len(people) > 1:
+                        self.outcomes["rate right in company"] += is_right
             for gone in ids.keys() - {truth.person for truth in people}:
                 rates.pop(gone)
                 self.outcomes["one id"].append(sum(n >= 3 for n in ids.pop(gone).values()) == 1)
+
+
+def _is_inside(truth: Truth, found: Found) -> bool:
+    """Of the ellipse that the covariance says holds them 95 times in 100."""
+    miss_m = np.array([found.x_m, found.z_m], float) - (truth.x_m, truth.z_m)
+    covariance = np.array(found.covariance).reshape(4, 4)[:2, :2]
+    return bool(miss_m @ np.linalg.solve(covariance, miss_m) <= -2 * math.log(0.05))
 
 
 def _apart_m(truth: Truth, found: Found) -> float:

@@ -36,7 +36,7 @@ class Runner:
 
     @property
     def faults(self) -> tuple[str, ...]:
-        """The flaws of the last few seconds' signals, each as a sentence with its mend."""
+        """The flaws of the last few seconds' signals, each as a sentence with its fix."""
         return self._chain.faults if self._chain else ()
 
     def add_stage(self, stage: UsersStage, on: Place) -> Self:

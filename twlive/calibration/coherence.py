@@ -33,7 +33,7 @@ from twlive.support.jit import kernel
 
 UNCALIBRATED_FAULT = Fault(
     UNCALIBRATED,
-    "The antenna pairs do not add in phase, so directions are withheld. Mend that with "
+    "The antenna pairs do not add in phase, so directions are withheld. Fix that with "
     "`twlive calibrate --walk X,Z`, which takes a minute.",
 )
 

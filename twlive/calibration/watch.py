@@ -120,7 +120,7 @@ class RoomWatch(Stage):
             self._quiet_looks[record.moving] = self._stayed_looks[record.moving] = 0
         profiles = record.profiles
         if self._frames and profiles.mono_ns >= self._ends_ns:
-            self._end_look(profiles, record.earlier_tracks)
+            self._end_look(profiles, record.tracks)
         if not self._frames:
             self._ends_ns: float = profiles.mono_ns + 1e9 * _LOOK_S
             self._sum: BinsByElements = np.zeros_like(profiles.echoes)
@@ -218,11 +218,11 @@ class RoomWatch(Stage):
         changed_m = range_m[self._change > 0]
         if not len(changed_m):
             return ()
-        mend = "Empty the room and run `twlive calibrate`."
+        fix = "Empty the room and run `twlive calibrate`."
         is_widespread = len(changed_m) * range_m[1] > _WIDESPREAD_M
         if changed_m[0] < _WALL_M or is_widespread:
-            sentence = f"The sensor seems to have moved since it was calibrated. {mend}"
+            sentence = f"The sensor seems to have moved since it was calibrated. {fix}"
             return Fault(ROOM_CHANGED, sentence), Fault(SENSOR_MOVED, sentence)
         where_m = range_m[self._change.argmax()]
-        sentence = f"Something {where_m:.1f} m away has come or gone since calibration. {mend}"
+        sentence = f"Something {where_m:.1f} m away has come or gone since calibration. {fix}"
         return (Fault(ROOM_CHANGED, sentence),)

@@ -83,13 +83,13 @@ class RoomConfig(Table):
         exclude = tuple(Zone(name, outline_m) for name, outline_m in self.exclude.items())
         return Room(pose, self.walls_m, zones, self.hold_s, exclude)
 
-    def check_within(self, range_m: float, mend: str) -> None:
+    def check_within(self, range_m: float, fix: str) -> None:
         """Raises ValueError for a part of the room that is wholly beyond this range."""
         for what, outline_m in self._outlines().items():
             if outside_m(outline_m, self.sensor_m) > range_m:
                 raise ValueError(
                     f"{what} is over {range_m:g} m from the sensor, so no one would be found "
-                    f"there. {mend}"
+                    f"there. {fix}"
                 )
 
     @model_validator(mode="after")

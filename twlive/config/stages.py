@@ -25,11 +25,11 @@ class StageConfig(Table):
             stage = kind(**copy.deepcopy(self.settings))
             _ = stage.process, stage.reset
         except Exception as error:  # Users' code may raise anything.
-            mend = "Check its settings, and that it has `process` and `reset`."
+            fix = "Check its settings, and that it has `process` and `reset`."
             if isinstance(error, ModuleNotFoundError):
-                mend = "Install the module beside twlive, or put its folder in PYTHONPATH."
+                fix = "Install the module beside twlive, or put its folder in PYTHONPATH."
             raise UserError(
-                f"the stage {self.name} cannot be built: {type(error).__name__}: {error}. {mend}"
+                f"the stage {self.name} cannot be built: {type(error).__name__}: {error}. {fix}"
             ) from error
         return stage
 

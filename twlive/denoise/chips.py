@@ -1,6 +1,6 @@
 """The correction for any wall. An image chip is one target on its canvas, with its features.
 
-A gate network says how much each chip needs mending. The correction then gives the mean of the
+A gate network says how much each chip needs correcting. The correction then gives the mean of the
 clear chips that could lie behind it, which for a wall's sidelobe is nearly dark. The networks of
 format 2 read only the first of the values, since they have no covariances.
 """
@@ -49,7 +49,7 @@ LEAST_KEPT = 0.3
 _SIDELOBE, _SOMEONE = 0.25, 0.6
 """The share of a chip's peak that the correction leaves of a sidelobe, and of a person."""
 _FAINT = 0.5
-"""If `raw` shows less than this of the brightest chip, that one is mended in any case."""
+"""If `raw` shows less than this of the brightest chip, that one is corrected in any case."""
 
 
 class Chip(NamedTuple):
@@ -116,11 +116,15 @@ class GatedCorrection(Correction):
 
     def estimate(self, values: Reals) -> Reals:
         """Flat clear canvases, from (..., CHIP_INPUTS). Format 2 keeps all of the integrated."""
-        return values[..., INTEGRATED] + self.network((values * WEIGHTS)[: self.network.inputs])
+        return values[..., INTEGRATED] + self.network(
+            (values * WEIGHTS)[..., : self.network.inputs]
+        )
 
-    def mend(self, view: View) -> tuple[Reals, Reals]:
+    def correct(self, view: View) -> tuple[Reals, Reals]:
         raw, groups, (chips, raw_owner) = view.raw, view.integrated.groups.copy(), find_chips(view)
-        strengths = [self._strength(chip) for chip in chips]
+        values = np.array([chip.values for chip in chips])
+        wanted = self.gate(values[:, GATED][:, : self.gate.inputs])[:, 0].tolist()
+        strengths = list(map(_strength, chips, wanted))
         if not any(strengths):
             return raw.image, groups
         if min(strengths) == max(strengths):
@@ -129,9 +133,10 @@ class GatedCorrection(Correction):
             faded = raw.scatterers.copy()
             faded[:, AMPLITUDE] *= (1 - np.array(strengths, np.float32))[raw_owner]
             image = render(faded, view.imaging)
-        for chip, share, group in zip(chips, strengths, groups, strict=True):
+        estimates = np.maximum(self.estimate(values), 0)
+        for chip, share, group, estimate in zip(chips, strengths, groups, estimates, strict=True):
             if share:
-                canvas = self._canvas(chip)
+                canvas = _canvas(chip, estimate)
                 paste(image, canvas, share * chip.peak, chip.across, chip.up)
                 self._place(group, chip, canvas, share)
         # Restore a peak that runs from raw's to the integrated one's, and keep a share of raw.
@@ -146,17 +151,18 @@ class GatedCorrection(Correction):
     def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
         """Format 2 leaves a target where the wall has put it."""
 
-    def _strength(self, chip: Chip) -> float:
-        unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
-        wanted = self.gate(chip.values[GATED][: self.gate.inputs]).item()
-        return min(max(wanted, 2 * unseen, 0.0), 1.0)
 
-    def _canvas(self, chip: Chip) -> Reals:
-        """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
-        canvas = np.maximum(self.estimate(chip.values), 0)
-        if chip.size < 1 and (kept := brightest(canvas)) > _SIDELOBE:
-            restore_peak(canvas, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
-        return np.asarray(canvas.reshape(CANVAS_SHAPE))
+def _strength(chip: Chip, wanted: float) -> float:
+    """`wanted` is the gate's answer."""
+    unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
+    return min(max(wanted, 2 * unseen, 0.0), 1.0)
+
+
+def _canvas(chip: Chip, estimate: Reals) -> Reals:
+    """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
+    if chip.size < 1 and (kept := brightest(estimate)) > _SIDELOBE:
+        restore_peak(estimate, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
+    return estimate.reshape(CANVAS_SHAPE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,14 +174,14 @@ class ChipCorrection(GatedCorrection):
     ghost: Network
     """From a target's `ghost_features` to a score that is above 0 for a ghost."""
 
-    mends_faint = True
+    corrects_faint = True
 
     def estimate(self, values: Reals) -> Reals:
         kept = np.minimum(np.maximum(self.trust(values[..., GATED]), 0), 1)
         return np.asarray(kept * values[..., INTEGRATED] + self.network(values * WEIGHTS))
 
     def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
-        """Turn a target about the sensor, by `share` of the way to its mended body."""
+        """Turn a target about the sensor, by `share` of the way to its corrected body."""
         x_m, y_m, z_m = group[:3].tolist()
         level_m, wanted = math.hypot(x_m, z_m), centre_across(canvas, chip.across)
         x_m += share * (wanted * math.hypot(level_m, y_m) - x_m)

@@ -38,10 +38,10 @@ class View(NamedTuple):
 class Correction:
     """This one changes nothing. A subclass's fields are its networks."""
 
-    mends_faint: ClassVar[bool] = False
+    corrects_faint: ClassVar[bool] = False
     """Whether it is also given echoes that are too faint to be a target."""
 
-    def mend(self, view: View) -> tuple[Reals, Reals]:
+    def correct(self, view: View) -> tuple[Reals, Reals]:
         """The (91, 37) float32 image on the raw one's scale, and the groups."""
         return view.raw.image, view.integrated.groups
 
@@ -56,7 +56,7 @@ class Autoencoder(Correction):
 
     network: Network
 
-    def mend(self, view: View) -> tuple[Reals, Reals]:
+    def correct(self, view: View) -> tuple[Reals, Reals]:
         image, peak = view.integrated.image, view.integrated.image.max()
         answer = np.maximum(self.network(image.ravel() / peak), 0) * peak
         return np.asarray(answer).reshape(image.shape), view.integrated.groups

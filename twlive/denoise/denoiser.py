@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from twlive.denoise.model import Model
 from twlive.denoise.site import WallWatch, near_echoes
 from twlive.denoise.trails import Trails
 from twlive.imaging.picture import Picture
-from twlive.imaging.scatterers import MARGIN, X, Z
+from twlive.imaging.scatterers import X, Z
 from twlive.ranging.faults import NO_MODEL, OTHER_WALL, SENSOR_MOVED, UNFAMILIAR
 from twlive.result import Target, Track
 from twlive.stage import Record, Stage
@@ -66,7 +67,7 @@ class Denoiser:
         found = view.integrated.groups
         ghosts = _untracked(model.correction.ghosts(view), found, tracks)
         view = view.without(ghosts)
-        image, groups = model.correction.mend(view)
+        image, groups = model.correction.correct(view)
         if model.site and view.at_site:
             image = model.site.corrected(image, view.integrated.image)
         elif not view.at_site and image is raw.image:
@@ -83,9 +84,9 @@ class Denoiser:
         if len(integrated.groups):
             self._target_s = now_s
         else:
-            faint = max(raw, integrated, key=_power)
+            faint = max(raw, integrated, key=attrgetter("power"))
             least = 0 if 0 < now_s - self._target_s < _FADING_S else _SPECK_POWER
-            if not (self.model.correction.mends_faint and _power(faint) > least):
+            if not (self.model.correction.corrects_faint and faint.power > least):
                 return None
             integrated = faint.with_faint_groups()
         features, at_site = frame_features(integrated), not (site and has_moved)
@@ -100,14 +101,10 @@ class Denoiser:
         return View(raw, integrated, features, trails, imaging, at_site)
 
 
-def _power(picture: Picture) -> float:
-    return float(sum(margin**2 for margin in picture.scatterers[:, MARGIN].tolist()))
-
-
 def _without_target(raw: Picture, integrated: Picture) -> Reals:
     """The first picture to hold more than noise gives, or else the raw one, dimmed."""
     for picture in (raw, integrated):
-        if _power(picture) > _SPECK_POWER:
+        if picture.power > _SPECK_POWER:
             return picture.image
     return raw.image * _SPECK_SHARE if len(raw.scatterers) else raw.image
 
@@ -128,6 +125,9 @@ class Denoising(Stage):
         self._denoiser: Denoiser | None = None
 
     def process(self, record: Record) -> None:
+        if not record.wants_images:
+            record.flags += [] if record.model else [NO_MODEL]
+            return
         record.clean, groups, flags, ghosts = self._denoise(record)
         record.flags += flags
         if record.has_directions:
@@ -146,5 +146,5 @@ class Denoising(Stage):
         has_moved = SENSOR_MOVED in record.flags
         if model.site:
             has_moved |= model.site.misses_its_echo(near_echoes(record.profiles))
-        mono_ns, tracks = record.frame.mono_ns, record.earlier_tracks
+        mono_ns, tracks = record.frame.mono_ns, record.tracks
         return self._denoiser.process(raw, integrated, mono_ns, has_moved, tracks)

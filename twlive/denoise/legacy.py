@@ -30,15 +30,15 @@ class PatchCorrection(Correction):
     gate: Network
     network: Network
 
-    def mend(self, view: View) -> tuple[Reals, Reals]:
+    def correct(self, view: View) -> tuple[Reals, Reals]:
         strength, groups = min(self.gate(view.features).item(), 1.0), view.integrated.groups
         if view.at_site and strength > 0:
-            return _mend(self.network, strength, view), groups
+            return _correct(self.network, strength, view), groups
         shown = view.integrated if view.at_site and not view.raw.has_target else view.raw
         return shown.image, groups
 
 
-def _mend(correction: Network, strength: float, view: View) -> Reals:
+def _correct(correction: Network, strength: float, view: View) -> Reals:
     picture, features, imaging = view.integrated, view.features, view.imaging
     clean = picture.image.copy()
     for index, (x_m, y_m, z_m) in enumerate(picture.groups[:, :3].tolist()):

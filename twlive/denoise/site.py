@@ -91,8 +91,8 @@ class SitePart:
             return picture
         waves = (picture.cube.waves @ self.equaliser.matrix).astype(np.complex64)
         range_m = np.maximum(picture.cube.range_m - self.equaliser.delay_m, 0.1)
-        mended = form_picture(picture.cube._replace(waves=waves, range_m=range_m), imaging)
-        return mended if len(mended.groups) else picture
+        corrected = form_picture(picture.cube._replace(waves=waves, range_m=range_m), imaging)
+        return corrected if len(corrected.groups) else picture
 
     def corrected(self, image: Reals, integrated: Reals) -> Reals:
         if not self.network:

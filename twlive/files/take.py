@@ -111,9 +111,9 @@ def _read_file(path: Path, given: Supplied) -> Content:
         raise UserError("it is not a regular file. Name one.")
     if not path.stat().st_size:
         raise UserError("it is empty. Copy or capture it again.")
-    for kind, mend in _NO_TAKES.items():
+    for kind, fix in _NO_TAKES.items():
         if kind.describes(path):
-            raise UserError(f"it is {kind.name}, and holds no signals that twlive reads. {mend}")
+            raise UserError(f"it is {kind.name}, and holds no signals that twlive reads. {fix}")
     if _MCAP.describes(path):
         raise UserError("it is a recording, which cannot serve here. Name a capture file or a CSV.")
     if _NPY.describes(path):

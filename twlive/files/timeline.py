@@ -74,7 +74,7 @@ def _usual(steps: Reals | Ints, default: float) -> float:
     return float(np.quantile(forward, 0.5, method="lower")) if forward.size else default
 
 
-def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
+def fix_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
     """Each frame's time in nanoseconds, which got theirs from neighbours, and which have none.
 
     Times are rounded to microseconds, which is all that a float holds of a Unix time.
@@ -98,14 +98,14 @@ def mend_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
         if step_s > max(_DAY_S, 1000 * period_s):
             good = np.delete(good, end)
     beyond = frames - frames.clip(good[0], good[-1])
-    mended_s = np.interp(frames, good, stamps_s[good]) + beyond * period_s
-    mended_us = np.round(1e6 * mended_s.clip(-_MAX_TIMESTAMP_S, _MAX_TIMESTAMP_S))
+    fixed_s = np.interp(frames, good, stamps_s[good]) + beyond * period_s
+    fixed_us = np.round(1e6 * fixed_s.clip(-_MAX_TIMESTAMP_S, _MAX_TIMESTAMP_S))
     untold = np.full(len(frames), len(good) == 1 < len(frames))
     marks = np.union1d(good, frames[[0, -1]])
-    is_long = np.abs(np.diff(mended_s[marks])) > _LONGEST_BRIDGE_S
+    is_long = np.abs(np.diff(fixed_s[marks])) > _LONGEST_BRIDGE_S
     for mark in np.flatnonzero(is_long & (np.diff(marks) > _LONGEST_STRAY_RUN + 1)):
         untold[marks[mark] : marks[mark + 1] + 1] = True
-    return mended_us.astype(np.int64) * 1000, np.setdiff1d(frames[~untold], good), untold
+    return fixed_us.astype(np.int64) * 1000, np.setdiff1d(frames[~untold], good), untold
 
 
 def _are_seconds(stamps: Reals) -> bool:

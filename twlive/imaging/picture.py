@@ -1,31 +1,44 @@
-"""Everything that imaging makes of one cube, and the stage that makes it."""
+"""Everything that imaging makes of one cube."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from twlive.imaging.cube import Cube, Detector
+from twlive.imaging.cube import Cube
 from twlive.imaging.render import render
 from twlive.imaging.scatterers import AMPLITUDE, MARGIN, X, Y, Z, find_scatterers
 from twlive.imaging.settings import ImagingSettings
 from twlive.imaging.targets import CONFIRMATION, find_groups
-from twlive.ranging.faults import RANGE_ONLY
-from twlive.stage import Record, Stage
 from twlive.support.arrays import Ints, Reals
+
+_POINT_COLUMNS = np.array([X, Y, Z, AMPLITUDE])
 
 
 @dataclass
 class Picture:
     cube: Cube
     scatterers: Reals
-    image: Reals
+    settings: ImagingSettings
+    _image: Reals | None = None
     _grouping: tuple[Reals, Ints] | None = None
-    """It is worked out when first wanted, which for most single frames is never."""
+    """These two are worked out when first wanted, which for many pictures is never."""
+
+    @property
+    def image(self) -> Reals:
+        if self._image is None:
+            self._image = render(self.scatterers, self.settings)
+        return self._image
 
     @property
     def has_target(self) -> bool:
         return max(self.scatterers[:, MARGIN].tolist(), default=0) > CONFIRMATION
+
+    @cached_property
+    def power(self) -> float:
+        """Of its scatterers, in squared thresholds."""
+        return float(sum(margin**2 for margin in self.scatterers[:, MARGIN].tolist()))
 
     @property
     def groups(self) -> Reals:
@@ -38,7 +51,7 @@ class Picture:
 
     @property
     def point_cloud(self) -> Reals:
-        return self.scatterers[:, [X, Y, Z, AMPLITUDE]]
+        return self.scatterers.take(_POINT_COLUMNS, axis=1)
 
     def with_groups(self, groups: Reals) -> Self:
         """The same picture, with its groups moved."""
@@ -62,20 +75,4 @@ class Picture:
 
 
 def form_picture(cube: Cube, settings: ImagingSettings) -> Picture:
-    scatterers = find_scatterers(cube)
-    return Picture(cube, scatterers, render(scatterers, settings))
-
-
-class ImageFormer(Stage):
-    def prepare(self) -> None:
-        setup = self.setup
-        self._detect = Detector(setup.sensor, self.transform.range_m, setup.mounting, setup.imaging)
-
-    def process(self, record: Record) -> None:
-        cube = self._detect.nothing() if RANGE_ONLY in record.flags else self._detect(record.shown)
-        record.raw = record.steady = form_picture(cube, self.setup.imaging)
-        if record.integrated is not record.shown:
-            steady = form_picture(self._detect(record.integrated), self.setup.imaging)
-            # The mean can dilute a walker who is too faint to be seen moving.
-            if len(steady.groups) or not record.raw.has_target:
-                record.steady = steady
+    return Picture(cube, find_scatterers(cube), settings)

@@ -13,10 +13,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twlive.people.tracker import associate
 from twlive.result import Track
 from twlive.room.plan import Point, SensorPose
 from twlive.support.arrays import Reals
+from twlive.support.assignment import associate
 
 ERROR_M, BEARING_ERROR_RAD = 0.2, 0.08
 """A track's deviation in any direction, a measured pose's included; and more across the beam."""

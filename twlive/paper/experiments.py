@@ -173,7 +173,7 @@ def _time(data: Simulated, case: Case, settings: SolverSettings) -> dict[str, fl
 
 
 def _before_and_after(data: Simulated, mixed: Case, walls: list[str]) -> Figure:
-    """The first held-out image through each wall, mended by the one model for all of them."""
+    """The first held-out image through each wall, corrected by the one model for all of them."""
     network = train(mixed.split(data, held_out=True)[0], _settings(data.plan, mixed))
     tests = [mixed._replace(wall=wall).split(data, held_out=True)[1] for wall in walls]
     before = np.array([test.wall[0] for test in tests])

@@ -27,7 +27,7 @@ def run_steps(path: Path, plan: Plan, steps: Mapping[str, Callable[[], Any]]) ->
     """Each step's JSON-able result. Those from another plan, or other code, are not reused."""
     key = fingerprint(Path(twlive.__file__).parent, plan)
     done: dict[str, Any] = {}
-    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+    with contextlib.suppress(RecursionError, FileNotFoundError, ValueError, KeyError, TypeError):
         done = json.loads(path.read_bytes())[key]
     if done:
         log.info("resuming: %d of %d steps are done", len(done), len(steps))

@@ -3,76 +3,81 @@
 import numpy as np
 
 from twlive.room.plan import USUAL_HEIGHT_M, SensorPose
-from twlive.support.arrays import Bools, Complexes, Reals
+from twlive.support.arrays import Complexes, Reals
 
 ACROSS = np.linspace(-0.825, 0.825, 12)
 UP = np.linspace(-0.77, 0.77, 8)
 """The beams' direction cosines along x and y."""
-ACROSS_STEP = ACROSS[1] - ACROSS[0]
+ACROSS_STEP = float(ACROSS[1] - ACROSS[0])
+BIN_M = 0.0937
+RANGE_M = BIN_M * np.r_[4:52, 53:85:2]
+"""The detector's range bins are a Walabot's, from 0.37 to 7.8 m. Beyond 4.8 m it has every second
+one, which saves a fifth of its work. Another radar's nearest bins stand in."""
+CELLS_M = RANGE_M.reshape(-1, 2).mean(axis=1)
+"""The network takes the range bins in twos."""
 
 
 class Beams:
-    """Beams are (..., elevations, azimuths, range bins).
-
-    With no directions there is one azimuth, and each element stands for an elevation.
-    """
+    """Beams are (elevations, azimuths, ..., range bins). With no directions there is one."""
 
     def __init__(
-        self, elements_m: Reals | None, wavelength_m: float, range_m: Reals, pose: SensorPose
+        self, elements_m: Reals | None, wavelength_m: float, measured_m: Reals, pose: SensorPose
     ) -> None:
-        """`elements_m` is (elements, 2, 3): each one's transmitter and receiver, mounted."""
-        self.range_m, self.wavelength_m, self.pose = range_m, wavelength_m, pose
+        """`elements_m` is (elements, 2, 3): each one's transmitter and receiver, mounted.
+        `measured_m` is the range of each of the radar's own bins that is to be searched."""
+        self.wavelength_m, self.pose = wavelength_m, pose
+        self.nearest = np.abs(measured_m - RANGE_M[:, None]).argmin(axis=1)
+        """For each of `RANGE_M`, the radar's own bin."""
+        half_m = max(measured_m[1] - measured_m[0], BIN_M) / 2
+        self.is_measured = np.abs(measured_m[self.nearest] - RANGE_M) < 1.01 * half_m
         self.has_directions = elements_m is not None
         self.across = ACROSS if self.has_directions else np.zeros(1)
         self.up = (UP if self.has_directions else np.zeros(1)).astype(np.float32)[:, None, None]
         ahead = np.sqrt(np.maximum(1 - self.across[:, None] ** 2 - self.up**2, 0))
         _, by_up, by_ahead = pose.rotation[1]
         board_m = USUAL_HEIGHT_M if pose.height_m is None else pose.height_m
-        self.height_m = (board_m + range_m * (by_up * self.up + by_ahead * ahead)).astype("f4")
+        self.height_m = (board_m + RANGE_M * (by_up * self.up + by_ahead * ahead)).astype("f4")
         """Of each beam's range bins, above the floor."""
         if elements_m is None:
             return
-        x_m, y_m, _ = elements_m.sum(axis=1).T
-        nearer_m = (self.up * y_m + self.across[:, None] * x_m).reshape(-1, len(x_m))
-        self._steering = np.exp(-2j * np.pi * nearer_m / wavelength_m).astype(np.complex64)
-        self._steering /= np.float32(len(x_m) ** 0.5)
-        shares_transmitter = (elements_m[:, None, 0] == elements_m[None, :, 0]).all(axis=-1)
-        first, second = np.nonzero(np.triu(shares_transmitter))
-        self._couples = first * len(x_m) + second
-        both_ways = np.where(first == second, 1, 2).astype(np.float32)
-        couples = both_ways * self._steering[:, first].conj() * self._steering[:, second]
-        self._couple_steering = np.ascontiguousarray(couples).view(np.float32)
+        self._x_m, self._y_m, _ = elements_m.sum(axis=1).T
+        self.is_sideways = bool(np.ptp(self._x_m) > np.ptp(self._y_m))
+        steering = self.wavefronts(ACROSS).conj()
+        self._steering = _as_real(steering)
+        transmitter = np.unique(elements_m[:, 0], axis=0, return_inverse=True)[1].ravel()
+        turns = [np.flatnonzero(transmitter == each) for each in range(transmitter.max() + 1)]
+        self._turns = [(own, _as_real(steering[:, own])) for own in turns]
 
-    def form(self, waves: Complexes) -> Complexes:
-        """From (..., range bins, elements). Noise keeps its power."""
-        waves = waves.swapaxes(-1, -2)
-        if not self.has_directions:
-            return waves[..., None, :]
-        return np.reshape(self._steering @ waves, (*waves.shape[:-2], *self.height_m.shape))
-
-    def span(self, azimuths: Bools) -> Complexes:
-        """(n, elements): orthonormal wavefronts that make up the beams at these azimuths."""
-        beams = self._steering.reshape(len(UP), len(ACROSS), -1)[:, azimuths]
-        _, strengths, waves = np.linalg.svd(np.vstack(beams).conj(), full_matrices=False)
-        return np.asarray(waves[strengths > strengths[0] / 4])
+    def wavefronts(self, across: Reals) -> Complexes:
+        """(elevations × azimuths, elements): plane waves of unit power from these azimuths."""
+        nearer_m = (self.up * self._y_m + across[:, None] * self._x_m).reshape(-1, len(self._x_m))
+        return np.asarray(np.exp(2j * np.pi * nearer_m / self.wavelength_m) / len(self._x_m) ** 0.5)
 
     def power(self, waves: Complexes) -> Reals:
-        return np.asarray(np.abs(self.form(waves)) ** 2)
+        """From (n, range bins, elements). Noise keeps its power."""
+        if not self.has_directions:
+            return np.asarray(np.vecdot(waves, waves).real[None, None] / waves.shape[-1])
+        return _power(self._steering, waves)
 
     def power_by_transmitter(self, waves: Complexes) -> Reals:
-        """The beams' power, summed over (n, range bins, elements) waves and over transmitters.
+        """The sum of the power of each transmitter's own beams.
 
         The transmitters take turns, so a walker's echo has a phase of its own in each. These beams
         are wider than the others, but no walker's speed bends them.
         """
         if not self.has_directions:
-            return np.asarray(self.power(waves).sum(axis=0))
-        covariance = waves.transpose(1, 2, 0) @ waves.transpose(1, 0, 2).conj()
-        # Only the real part of the product is wanted, which is half the work.
-        couples = covariance.reshape(len(covariance), -1).take(self._couples, axis=1)
-        power = self._couple_steering @ couples.view(np.float32).T
-        return np.asarray(np.abs(power).reshape(self.height_m.shape))
+            return self.power(waves)
+        return np.asarray(
+            sum(_power(steer, waves.take(own, axis=-1)) for own, steer in self._turns)
+        )
 
-    def pool(self, power: Reals) -> Reals:
-        """Over the elevations: the strongest beam, or the mean of the elements."""
-        return np.asarray(power.max(axis=-3) if self.has_directions else power.mean(axis=-3))
+
+def _as_real(matrix: Complexes) -> Reals:
+    """It takes interleaved parts to all the real parts of the product, then the imaginary ones."""
+    return np.vstack([matrix.conj(), 1j * matrix.conj()]).astype(np.complex64, "C").view(np.float32)
+
+
+def _power(steering: Reals, waves: Complexes) -> Reals:
+    parts = steering @ waves.view(np.float32).reshape(-1, steering.shape[1]).T
+    real, imaginary = np.square(parts, out=parts).reshape(2, len(UP), len(ACROSS), len(waves), -1)
+    return np.asarray(np.add(real, imaginary, out=real))

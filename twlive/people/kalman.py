@@ -1,57 +1,74 @@
 """A Kalman filter of place and velocity on the plan, in plain floats since it runs every frame."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
-MANOEUVRE_M2_S3 = 3.0
+from twlive.room.plan import Point
+
+MANOEUVRE_M2_S3 = 1.5
 """The power spectral density of a walker's acceleration."""
-TURN_S = 4.0
-"""Indoors nobody keeps a course, so a velocity is forgotten over this long."""
-DRIFT_M2_S = 0.01
-"""How fast the place of someone who keeps still grows doubtful."""
-SETTING_OFF_M2_S2 = 2.0
-"""The variance of the velocity with which they may set off."""
+TURN_S = 1.5
+"""Indoors nobody keeps a course, so a walker's velocity is forgotten over this long."""
+AT_REST = 0.2
+"""Even someone at rest is taken to be moving with this probability."""
+
+Error: TypeAlias = tuple[float, float, float]
+"""A measured place's covariance in square metres: xx, xz and zz."""
 
 
-@dataclass(slots=True)
 class Filter:
-    """Both axes have the same noise, so they share one covariance of place and speed."""
+    """Its state is x, z and their velocities."""
 
-    x_m: float
-    z_m: float
-    place_m2: float
-    speed_m2_s2: float = SETTING_OFF_M2_S2
-    vx_m_s: float = 0.0
-    vz_m_s: float = 0.0
-    cross_m2_s: float = 0.0
+    def __init__(self, place_m: Point, error: Error, now_s: float) -> None:
+        """From a first measurement, with the velocity of any walker."""
+        (xx, xz, zz), speed = error, MANOEUVRE_M2_S3 * TURN_S / 2
+        self.state, self._at_s = [*place_m, 0.0, 0.0], now_s
+        self.covariance = [[xx, xz, 0, 0], [xz, zz, 0, 0], [0, 0, speed, 0], [0, 0, 0, speed]]
 
-    def walk(self, step_s: float) -> None:
-        """Predict for someone who moves."""
-        self.x_m += step_s * self.vx_m_s
-        self.z_m += step_s * self.vz_m_s
-        kick, kept = MANOEUVRE_M2_S3 * step_s, math.exp(-step_s / TURN_S)
-        self.vx_m_s *= kept
-        self.vz_m_s *= kept
-        self.place_m2 += step_s * (2 * self.cross_m2_s + step_s * (self.speed_m2_s2 + kick / 3))
-        self.cross_m2_s = kept * (self.cross_m2_s + step_s * self.speed_m2_s2) + step_s * kick / 2
-        self.speed_m2_s2 = kept**2 * self.speed_m2_s2 + kick
+    def predict(self, now_s: float, moving: float) -> None:
+        """`moving` is the probability that they move. The less it is, the weaker their
+        acceleration is, and the sooner their velocity is forgotten."""
+        step_s, self._at_s, moving = now_s - self._at_s, now_s, max(moving, AT_REST)
+        memory_s = TURN_S * moving
+        kept = math.exp(-step_s / memory_s)
+        carried_s = memory_s * (1 - kept)
 
-    def rest(self, step_s: float) -> None:
-        """Predict for someone who keeps still."""
-        self.place_m2 += step_s * DRIFT_M2_S
-        self.vx_m_s = self.vz_m_s = self.cross_m2_s = 0.0
-        self.speed_m2_s2 = SETTING_OFF_M2_S2
+        def step(rows: Iterable[Sequence[float]]) -> list[list[float]]:
+            return [
+                [x + carried_s * vx, z + carried_s * vz, kept * vx, kept * vz]
+                for x, z, vx, vz in rows
+            ]
 
-    def correct(self, x_m: float, z_m: float, error_m2: float) -> float:
-        """`error_m2` is the variance of the measured place along each axis. Returns the gain."""
-        place_gain = self.place_m2 / (self.place_m2 + error_m2)
-        speed_gain = self.cross_m2_s / (self.place_m2 + error_m2)
-        miss_x_m, miss_z_m = x_m - self.x_m, z_m - self.z_m
-        self.x_m += place_gain * miss_x_m
-        self.z_m += place_gain * miss_z_m
-        self.vx_m_s += speed_gain * miss_x_m
-        self.vz_m_s += speed_gain * miss_z_m
-        self.speed_m2_s2 -= speed_gain * self.cross_m2_s
-        self.cross_m2_s *= 1 - place_gain
-        self.place_m2 *= 1 - place_gain
-        return place_gain
+        *half, self.state = step([*self.covariance, self.state])
+        self.covariance = step(zip(*half, strict=True))
+        # The exact noise of an integrated Ornstein-Uhlenbeck process.
+        speed = MANOEUVRE_M2_S3 * moving * memory_s / 2
+        for axis in 0, 1:
+            place, velocity = self.covariance[axis], self.covariance[axis + 2]
+            place[axis] += speed * (2 * memory_s * (step_s - carried_s) - carried_s**2)
+            place[axis + 2] = velocity[axis] = velocity[axis] + speed * carried_s * (1 - kept)
+            velocity[axis + 2] += speed * (1 - kept**2)
+
+    def distance(self, place_m: Point, error: Error) -> float:
+        """The square of Mahalanobis's, from the prediction to a measurement."""
+        (xx, xz, zz), x_m, z_m = self._innovation(place_m, error)
+        return xx * x_m**2 + 2 * xz * x_m * z_m + zz * z_m**2
+
+    def correct(self, place_m: Point, error: Error) -> None:
+        (xx, xz, zz), x_m, z_m = self._innovation(place_m, error)
+        with_x, with_z, _, _ = self.covariance
+        for index, row in enumerate(self.covariance):
+            by_x, by_z = row[0] * xx + row[1] * xz, row[0] * xz + row[1] * zz
+            self.state[index] += by_x * x_m + by_z * z_m
+            self.covariance[index] = [
+                row[i] - by_x * with_x[i] - by_z * with_z[i] for i in range(4)
+            ]
+
+    def _innovation(self, place_m: Point, error: Error) -> tuple[Error, float, float]:
+        """The inverse of its covariance, and its x and z."""
+        with_x, with_z, _, _ = self.covariance
+        xx, xz, zz = with_x[0] + error[0], with_x[1] + error[1], with_z[1] + error[2]
+        determinant = xx * zz - xz**2
+        inverse = zz / determinant, -xz / determinant, xx / determinant
+        return inverse, place_m[0] - self.state[0], place_m[1] - self.state[1]

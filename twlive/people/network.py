@@ -1,62 +1,122 @@
-"""A small residual network of dilated convolutions, run with NumPy."""
+"""A small recurrent network of dilated convolutions, run with NumPy."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import sliding_window_view
 
-from twlive.support.arrays import Reals
+from twlive.errors import UserError
+from twlive.support.arrays import Ints, Reals
 from twlive.support.resources import MODELS
 
-WEIGHTS_FILE = "people.safetensors"
+WEIGHTS_FILE = MODELS / "people.safetensors"
 DILATIONS = {
-    "array": ((1, 1), (1, 2), (2, 4), (2, 8), (4, 16), (1, 1)),
-    "range": ((0, 1), (0, 2), (0, 4), (0, 8), (0, 16), (0, 4), (0, 2), (0, 1)),
+    "array": ((1, 1), (1, 2), (2, 4), (1, 1)),
+    "range": ((0, 1), (0, 2), (0, 4), (0, 8), (0, 2), (0, 1)),
     "breathing": ((0, 1), (0, 2), (0, 24), (0, 5), (0, 38), (0, 12), (0, 1)),
 }
 """Of each network's blocks, along a map's rows and columns. With 0 a kernel has one row. In a
 spectrum, a second harmonic lies 24 columns up, and a third 38."""
 
+Weights = Mapping[str, Reals]
+"""Each layer's (taps × inputs, outputs) matrix, and its bias under `NAME.bias`."""
 
-@dataclass(frozen=True)
-class ConvNet:
-    """x ← x + mix(relu(convolve(x))) in each block, between two layers that act on each cell."""
 
-    dilations: tuple[tuple[int, int], ...]
-    weights: dict[str, Reals]
-    """Each layer's (taps × inputs, outputs) matrix, and its bias under `NAME.bias`."""
+class Network:
+    """Each block is a convolution and then a gated running mean, its memory:
+
+        y = relu(convolve(x)),  h ← h + σ(G y) (V y − h),  x ← x + h
+
+    With its gate shut, a cell keeps that someone walked to it and has not left. Every second block
+    also sees the greatest of each channel over the whole map. The last layers see the cell's own
+    features again, so the blocks need not carry its heights.
+    """
+
+    def __init__(self, name: str, weights: Weights | None = None) -> None:
+        self._dilations, self._weights = DILATIONS[name], weights or shipped()[name]
+        self._memories: list[Reals | float] = [0.0] * len(self._dilations)
 
     def __call__(self, maps: Reals) -> Reals:
-        """From (features, rows, columns) to (outputs, rows, columns)."""
-        hidden = self._layer("widen", maps.transpose(1, 2, 0))
-        hidden = self._layer("narrow", np.maximum(hidden, 0))
-        for block, dilation in enumerate(self.dilations):
-            found = self._layer(f"convolve{block}", _neighbourhoods(hidden, *dilation))
-            hidden += self._layer(f"mix{block}", np.maximum(found, 0))
-        return self._layer("answer", hidden).transpose(2, 0, 1)
+        """From (rows, columns, features) to (rows, columns, outputs)."""
+        rows, columns, features = maps.shape
+        cells = maps.reshape(-1, features)
+        x = self._layer("narrow", _relu(self._layer("widen", cells)))
+        padded = np.zeros((len(x) + 1, x.shape[1]), np.float32)
+        padded[:-1], x = x, padded[:-1]
+        for block, dilation in enumerate(self._dilations):
+            taps = padded.take(_taps(rows, columns, *dilation), axis=0, mode="clip")
+            y = self._layer(f"convolve{block}", taps.reshape(len(x), -1))
+            if block % 2:
+                y += self._layer(f"scene{block}", x.max(axis=0))
+            gate = probability(self._layer(f"gate{block}", _relu(y)))
+            memory = self._layer(f"value{block}", y)
+            memory -= self._memories[block]
+            memory *= gate
+            memory += self._memories[block]
+            self._memories[block] = memory
+            x += memory
+        head = self._layer("head", x)
+        head += self._layer("skip", cells)
+        return self._layer("answer", _relu(head)).reshape(rows, columns, -1)
 
     def _layer(self, name: str, inputs: Reals) -> Reals:
-        outputs = inputs.reshape(-1, inputs.shape[-1]) @ self.weights[name]
-        outputs += self.weights[f"{name}.bias"]
-        return np.asarray(outputs.reshape(*inputs.shape[:-1], -1))
+        outputs = inputs @ self._weights[name]
+        outputs += self._weights[f"{name}.bias"]
+        return outputs
 
 
-def _neighbourhoods(hidden: Reals, down: int, along: int) -> Reals:
-    """(rows, columns, taps × channels): what a dilated kernel covers at each cell."""
-    rows, columns, channels = hidden.shape
-    padded = np.zeros((rows + 2 * down, columns + 2 * along, channels), np.float32)
-    padded[down : down + rows, along : along + columns] = hidden
-    row, column, channel = padded.strides
-    shape = rows, columns, 3 if down else 1, 3, channels
-    taps = as_strided(padded, shape, (row, column, down * row, along * column, channel))
-    return taps.reshape(rows, columns, -1)
+def probability(log_odds: Reals) -> Reals:
+    """In place."""
+    log_odds *= 0.5
+    np.tanh(log_odds, out=log_odds)
+    log_odds *= 0.5
+    log_odds += 0.5
+    return log_odds
+
+
+def _relu(values: Reals) -> Reals:
+    """In place."""
+    return np.maximum(values, 0, out=values)
 
 
 @cache
-def shipped(name: str) -> ConvNet:
-    """One of `DILATIONS`, with the weights that `twlive-train detector` made."""
-    tensors = safetensors.numpy.load_file(MODELS / WEIGHTS_FILE)
-    own = {key.removeprefix(f"{name}."): tensors[key] for key in tensors if key.startswith(name)}
-    return ConvNet(DILATIONS[name], {key: value.astype(np.float32) for key, value in own.items()})
+def _taps(rows: int, columns: int, down: int, along: int) -> Ints:
+    """(cells, taps): the cells under a dilated kernel at each. One more lies off the map."""
+    cells = np.arange(rows * columns).reshape(rows, columns)
+    padded = np.pad(cells, ((down, down), (along, along)), constant_values=cells.size)
+    windows = sliding_window_view(padded, (2 * down + 1, 2 * along + 1))
+    return np.array(windows[..., :: down or 1, ::along].reshape(cells.size, -1))
+
+
+def digest(tensors: Weights) -> str:
+    """A file of weights carries this, since damaged ones would find nobody and say nothing."""
+    parts = (
+        f"{key}{tensors[key].shape}".encode() + tensors[key].tobytes() for key in sorted(tensors)
+    )
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def read_weights(path: Path) -> dict[str, Weights]:
+    """Those of each of `DILATIONS`."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+            if digest(tensors) not in (file.metadata() or {}).get("people", ""):
+                raise ValueError("they do not match their checksum")
+    except (OSError, ValueError, TypeError, safetensors.SafetensorError) as error:
+        raise UserError(
+            f"the detector's weights in {path} are damaged: {error}. Install twlive again."
+        ) from error
+    return {
+        name: {key.partition(".")[2]: tensors[key] for key in tensors if key.startswith(name)}
+        for name in DILATIONS
+    }
+
+
+@cache
+def shipped() -> dict[str, Weights]:
+    return read_weights(WEIGHTS_FILE)

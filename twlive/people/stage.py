@@ -1,19 +1,22 @@
-"""The stage that turns range profiles and targets into people, zones and occupancy."""
+"""The stage that turns range profiles and echoes into people, zones, occupancy and events."""
 
 import math
+from contextlib import nullcontext
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from twlive.people.beams import Beams
+from twlive.people.beams import RANGE_M, Beams
 from twlive.people.breathing import BreathMeter
-from twlive.people.detector import CALM_STEPS, URGENT_STEPS, USUAL_STEPS, Detector
-from twlive.people.features import noise_power
+from twlive.people.detector import Detector
+from twlive.people.features import SCAN_S
 from twlive.people.history import STEP_S, SlowTime
+from twlive.people.network import shipped
 from twlive.people.tracker import Tracker, TrackState
+from twlive.people.vital_signs import Chest
 from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND, OUT_OF_REACH
-from twlive.ranging.profiles import Profiles, bin_energy
+from twlive.ranging.profiles import Profiles
 from twlive.result import Track
 from twlive.room.events import EventFinder
 from twlive.room.occupancy import Attendance
@@ -26,144 +29,126 @@ from twlive.support.arrays import Complexes
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
+_FOLLOW_EVERY_S = 0.12
+"""Echoes that are closer in time have much the same error, and add little to a walker's place."""
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
-_BREATHING_EVERY_S = 4.0
+_BREATHING_EVERY_S = 5.0
 
 _blas = cache(ThreadpoolController)
 
 
 class People(Stage):
     outlasts_gaps = True
+    reach: Reach
 
     def prepare(self) -> None:
+        shipped()  # Damaged weights are refused now, and not at the first frame.
         imaging = self.setup.imaging
         searched = np.flatnonzero(self.transform.between(imaging.min_range_m, imaging.max_range_m))
         first = min([*searched[:1].tolist(), len(self.transform.range_m) - 2])
-        self._bins = slice(first, first + max(len(searched), 2))
+        self._searched = first + np.arange(max(len(searched), 2))
         self._room = self.setup.room or Room()
-        self._tracker = Tracker(self._room)
-        self._events = EventFinder()
-        self.reach = Reach(self._room, 0.0)
+        self._tracker, self._events = Tracker(self._room), EventFinder()
+        self._start(self.transform.on_lattice)
 
     def reset(self) -> None:
-        self._history: SlowTime | None = None
         self._last_s = self._untimed_s = -math.inf
 
     def process(self, record: Record) -> None:
-        profiles, now_s = record.profiles, record.frame.mono_ns / 1e9
-        history = self._history
+        profiles, now_s, tracker = record.profiles, record.frame.mono_ns / 1e9, self._tracker
         is_new = not 0 <= now_s - self._last_s <= LONGEST_GAP_S
-        if is_new or not history or history.beams.has_directions != record.has_directions:
-            history = self._start(record.has_directions)
-        self._last_s, tracker = now_s, self._tracker
-
+        if is_new or self._detector.beams.has_directions != record.has_directions:
+            self._start(record.has_directions)
+        self._last_s = now_s
         if not (is_timed := NO_TIME not in record.frame.flags):
             self._untimed_s = now_s
 
-        wave = profiles.echoes[self._bins] + profiles.clutter[self._bins]
-        tracker.predict(now_s)
-        if any(track.is_moving for track in tracker.tracks):
-            echoes = record.targets + record.ghosts  # what lies on a walker's track is no ghost
-            tracker.follow([tracker.room.sensor.place_of(*each[:3]) for each in echoes])
-        if history.add(wave, now_s):
+        if tracker.predict(now_s) and now_s - self._followed_s >= _FOLLOW_EVERY_S:
+            self._followed_s = now_s
+            groups = record.steady.groups.tolist() if record.has_directions else ()
+            tracker.follow([tracker.room.sensor.place_of(*group[:3]) for group in groups])
+        wave = (profiles.echoes + profiles.clutter).take(self._bins, axis=0)
+        if self._history.add(wave, now_s):
             # More threads only spin on matrices this small, and their rounding would differ.
-            with _blas().limit(limits=1):
-                self._after_step(history, record, now_s)
+            is_single = all(library.num_threads == 1 for library in _blas().lib_controllers)
+            with nullcontext() if is_single else _blas().limit(limits=1):
+                self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)
 
-        tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
-        is_working = self._has_signal and BACKGROUND_MISMATCH not in record.flags
-        self._attendance.blind = self.reach.blind
         if self.reach.problem:
             record.report(Fault(OUT_OF_REACH, self.reach.problem))
+        self._attendance.blind = self.reach.blind
+        tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
+        is_working = self._detector.features.noise > 0 and BACKGROUND_MISMATCH not in record.flags
         record.tracks, record.zones, record.occupancy = self._attendance.process(
             tracks, now_s, is_working, record.has_directions
         )
         record.events = self._events.process(record.tracks)
 
-    def _after_step(self, history: SlowTime, record: Record, now_s: float) -> None:
-        tracker, clutter = self._tracker, record.profiles.clutter[self._bins]
-        background = None if NO_BACKGROUND in record.flags else clutter
-        if scan := self._detector.process(background, self._scan_steps(record.has_motion)):
-            tracker.scan(scan.detections(), scan.at)
-            self._has_signal = noise_power(history) < math.inf
-        self._listen(history, now_s, is_busy=not self._detector.was_idle)
-        self._measure_reach(history, record.profiles)
-
-    def _measure_reach(self, history: SlowTime, profiles: Profiles) -> None:
-        rate_hz, elements = history.frames_per_step / STEP_S, profiles.live_count
-        noise, range_m, usable = profiles.floor**2, profiles.range_m, self.transform.usable
-        if history.steps % 20 == 0:
-            static = bin_energy(profiles.clutter)[usable] / noise
-            self.reach.hear_static(static, range_m[usable], elements, rate_hz)
-        for person in self._tracker.people:
-            if person.is_moving:
-                seen_m = history.beams.pose.seen(person.place)
-                far_m = math.hypot(*seen_m) or 1.0
-                own = profiles.energy[np.abs(range_m - far_m) < 0.3].max(initial=0)
-                power = rate_hz * float(own / noise - elements)
-                self.reach.hear_walker(power, far_m, seen_m[2] / far_m, STEP_S)
-
-    def _scan_steps(self, has_motion: bool) -> int:
-        tracker = self._tracker
-        if tracker.is_in_doubt or (has_motion and not tracker.tracks):
-            return URGENT_STEPS
-        return CALM_STEPS if tracker.is_calm and not has_motion else USUAL_STEPS
-
     def use_room(self, room: Room) -> None:
         """It disturbs no track."""
-        self._room = room
-        if self._history and self._history.beams.has_directions:
-            self._history.beams = self._beams(room.sensor, has_directions=True)
+        self._room = self._attendance.room = room
+        if self._detector.beams.has_directions:
+            self._detector.use_beams(self._beams(room.sensor, has_directions=True))
             self._tracker.use_room(room)
-            self._attendance.room = room
             self.reach.use_room(room)
 
-    def _start(self, has_directions: bool) -> SlowTime:
+    def _start(self, has_directions: bool) -> None:
         """With no directions, everyone is straight ahead of a sensor that is nowhere."""
-        pairs, room = self.transform.pairs, self._room if has_directions else Room()
-        self._history = SlowTime(self._beams(room.sensor, has_directions), len(pairs))
-        self._detector, self._has_signal = Detector(self._history), False
-        self._tracker.room = room
+        room = self._tracker.room = self._room if has_directions else Room()
+        beams = self._beams(room.sensor, has_directions)
+        self._bins = self._searched[beams.nearest]
+        self._history = SlowTime(len(self._bins), len(self.transform.pairs))
+        self._detector, self._attendance = Detector(beams, self._history), Attendance(self._room)
         self._tracker.reset()
-        self._attendance = Attendance(self._room)
-        self.reach = Reach(room, float(self._history.beams.range_m[-1]))
         self._breathing: dict[int, BreathMeter] = {}
-        return self._history
+        self._followed_s: float = -math.inf
+        self.reach = Reach(room, float(RANGE_M[beams.is_measured].max(initial=0)))
 
     def _beams(self, pose: SensorPose, has_directions: bool) -> Beams:
         elements_m = pair_positions_m(self.transform.pairs) @ self.setup.mounting.board_to_room.T
-        wavelength_m, range_m = self.setup.sensor.wavelength_m, self.transform.range_m[self._bins]
-        return Beams(elements_m if has_directions else None, wavelength_m, range_m, pose)
+        wavelength_m, range_m = self.setup.sensor.wavelength_m, self.transform.range_m
+        return Beams(
+            elements_m if has_directions else None, wavelength_m, range_m[self._searched], pose
+        )
 
-    def _listen(self, history: SlowTime, now_s: float, is_busy: bool) -> None:
-        """Measure the breathing of whoever has waited longest, if possible between scans."""
-        known_s = min(history.steps * STEP_S, now_s - self._untimed_s)
-        still = {
-            person.id: (person, still_s)
-            for person in self._tracker.people
-            if (still_s := min(now_s - person.moved_s, known_s)) >= _STILL_S
-            and not self._tracker.unseen_s(person)
+    def _after_step(self, profiles: Profiles, has_background: bool, now_s: float) -> None:
+        """Breathing is measured between scans where frames allow, so that no frame does both."""
+        found = self._detector.scan(profiles.clutter[self._bins] if has_background else None)
+        if found is not None:
+            self._tracker.scan(found, now_s)
+            walkers = [p.place for p in self._tracker.people if p.is_moving and not p.is_missed]
+            self.reach.measure(profiles, walkers, self._history.rate_hz, SCAN_S)
+        if found is None or self._history.rate_hz < 1 / STEP_S:
+            self._listen(now_s)
+
+    def _listen(self, now_s: float) -> None:
+        """Measure the breathing of whoever has waited longest."""
+        beams, people = self._detector.beams, self._tracker.people
+        timed_s = min(self._history.steps * STEP_S, now_s - self._untimed_s)
+        still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in people}
+        meters = self._breathing = {
+            id_: self._breathing.get(id_) or BreathMeter(beams.wavelength_m)
+            for id_ in still_s
+            if still_s[id_] >= _STILL_S
         }
-        self._breathing = {
-            id_: self._breathing.get(id_) or BreathMeter(history.beams.wavelength_m)
-            for id_ in still
-        }
-        for id_, breathing in sorted(self._breathing.items(), key=lambda item: item[1].measured_s):
-            if now_s - breathing.measured_s >= _BREATHING_EVERY_S + is_busy:
-                person, still_s = still[id_]
-                breathing.measured_s = now_s
-                breathing.measure(
-                    history, *history.beams.pose.range_and_across(person.place), still_s
-                )
-                break
+        due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
+        if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
+            arcs = {id_: meter.arc for id_, meter in meters.items()}
+            chests = {
+                p.id: Chest(*beams.pose.range_and_across(p.place), arcs.get(p.id)) for p in people
+            }
+            meters[due].measured_s, own = now_s, chests.pop(due)
+            meters[due].measure(self._history, beams, own, [*chests.values()], still_s[due])
 
     def _track(self, person: TrackState, wave: Complexes, now_s: float, is_timed: bool) -> Track:
-        pose, place, kalman = self._tracker.room.sensor, person.place, person.filter
+        pose, place = self._tracker.room.sensor, person.place
         x_m, y_m, z_m = pose.seen(place)
-        vx_m_s, _, vz_m_s = pose.turned((kalman.vx_m_s, 0.0, kalman.vz_m_s))
-        is_placed = bool(self._history and self._history.beams.has_directions)
-        breathing = self._breathing.get(person.id) if is_timed else None
+        along_x_m_s, along_z_m_s = person.filter.state[2:] if person.is_moving else (0.0, 0.0)
+        vx_m_s, _, vz_m_s = pose.turned((along_x_m_s, 0.0, along_z_m_s))
+        is_placed = self._detector.beams.has_directions
+        is_seen = is_timed and not person.is_missed and not person.is_moving
+        breathing = self._breathing.get(person.id) if is_seen else None
         return Track(
             person.id,
             x_m if is_placed else None,
@@ -173,7 +158,7 @@ class People(Stage):
             vz_m_s if is_placed and is_timed else None,
             person.last.snr_db,
             now_s - person.born_s,
-            self._tracker.unseen_s(person),
+            now_s - person.seen_s if person.is_missed else 0.0,
             math.hypot(x_m, y_m, z_m),
             "moving" if person.is_moving else "still",
             breathing.per_minute if breathing else None,
@@ -181,5 +166,7 @@ class People(Stage):
             breathing.trace(wave, now_s) if breathing else None,
             place.plan_m if is_placed else None,
             person.confidence,
-            still_s=now_s - max(person.moved_s, person.born_s),
+            person.posture,
+            now_s - person.moved_s,
+            self._tracker.covariance(person) if is_placed and is_timed else None,
         )

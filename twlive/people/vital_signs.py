@@ -7,48 +7,78 @@ moves the whole body and breathing only the chest, so some blend of a body's ech
 A change to this file needs new weights: `twlive-train detector`.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.people.history import STEP_S, SlowTime, without_bursts
+from twlive.people.beams import RANGE_M, Beams
+from twlive.people.history import STEP_S, SlowTime
 from twlive.support.arrays import Complexes, Reals
 
 RATES = 4 * 2 ** (np.arange(96) / 24)
 """In breaths a minute: four octaves."""
 
 _WINDOWS_S = (24.0, 48.0)
-_BODY_DEPTH_M = 0.3
-_BEAM_WIDTH = 0.2
-"""Beams within this direction cosine of a person's are taken for theirs."""
+_BODY_DEPTH_M, _BODY_LENGTH_M = 0.3, 1.5
+_BODY_WIDTH = 0.15
+"""In direction cosine, to either side of a person."""
 _ECHOES = 4
+_BURST = 6.0
+"""A change with this many times the usual power is someone who passes by or shifts."""
 
 
 class Arc(NamedTuple):
-    """How to read a body's strongest echo from one frame."""
+    """How to read a body's strongest echoes from a frame, and the centre of the first one's arc."""
 
     bins: slice
-    wave: Complexes
-    """(range bins, elements)"""
+    filters: Complexes
+    """(echoes, range bins × elements)"""
     centre: complex
+    power: float
+    """Of all that changes in the body's place, before its neighbours are cancelled."""
+
+    def point(self, wave: Complexes) -> complex:
+        """Where a frame's (range bins, elements) lies on the arc, from its centre."""
+        return complex(np.vdot(self.filters[0], wave[self.bins])) - self.centre
+
+
+class Chest(NamedTuple):
+    """Where someone is, by range and direction cosine, and their last arc if they have one."""
+
+    range_m: float
+    across: float
+    arc: Arc | None = None
 
 
 def vital_signs(
-    history: SlowTime, range_m: float, across: float, still_s: float
+    history: SlowTime, beams: Beams, chest: Chest, others: Sequence[Chest], still_s: float
 ) -> tuple[Reals, Arc]:
-    """(features, 1, rates) of someone at this range and direction cosine, and their arc."""
-    beams, steps = history.beams, round(min(still_s, _WINDOWS_S[-1]) / STEP_S)
-    first, last = np.searchsorted(beams.range_m, range_m + _BODY_DEPTH_M * np.array([-1, 1.3]))
-    bins = slice(min(first, len(beams.range_m) - 1), max(last, 1))
+    """(1, rates, features) of someone who has kept still for so long, and their arc."""
+    steps = round(min(still_s, _WINDOWS_S[-1]) / STEP_S)
+    span_m = chest.range_m + _BODY_DEPTH_M * np.array([-1, 1.3])
+    first, last = np.searchsorted(RANGE_M, span_m)
+    bins = slice(min(first, len(RANGE_M) - 1), max(last, 1))
     waves = history.last(history.waves[:, bins], steps)
-    is_seen = history.last(history.is_seen, steps)[1:, None]
-    changes = np.diff(waves, axis=0) * is_seen[..., None]
-    calm = without_bursts(changes.reshape(len(changes), 1, -1)).reshape(changes.shape)
-    kept = np.abs(calm).sum(axis=(1, 2)) / (np.abs(changes).sum(axis=(1, 2)) + 1e-30)
+    basis = _toward(beams, chest, others, waves.shape[2])
+    waves = (waves.reshape(-1, waves.shape[2]) @ basis.conj().T).reshape(len(waves), -1)
+    changes, is_seen = np.diff(waves, axis=0), history.last(history.is_seen, steps)[1:]
+    energy = np.vecdot(changes, changes).real + 1e-30
+    usual = np.sort(energy[is_seen])[is_seen.sum() // 2] if is_seen.any() else 0
+    kept = np.minimum(_BURST * usual / energy, 1) * is_seen
+    slow = _slow_changes(waves, kept)
+    power = float(np.vdot(slow, slow).real) / len(slow) + 1e-30
 
-    filters = _strongest_echoes(history, calm, across)
-    echoes = np.tensordot(waves, filters.conj(), ((1, 2), (1, 2)))  # (steps, echoes)
+    # Whatever comes from a stronger neighbour, by any path, follows that neighbour's own echoes.
+    if stronger := [other.arc for other in others if other.arc and other.arc.power > power]:
+        theirs = np.hstack([_echoes(history, arc, steps)[:, :2] for arc in stronger])
+        theirs = np.hstack([theirs.real, theirs.imag])
+        shares = np.linalg.pinv(_slow_changes(theirs, kept), 1e-2) @ slow
+        waves = waves - (theirs - theirs.mean(axis=0)) @ shares
+        slow = _slow_changes(waves, kept)
+    components = _principal_components(slow)
+    echoes = waves @ components.conj().T
     weights = np.append(0, kept)[:, None] + 1e-6
     mean = (weights * echoes).sum(axis=0) / weights.sum()
     spread = np.sqrt((weights * np.abs(echoes - mean) ** 2).sum(axis=0) / weights.sum()) + 1e-30
@@ -69,31 +99,58 @@ def vital_signs(
     ]
     speeds = [np.diff(blend, axis=0) * kept[:, None] for blend in blends]
     spectra = [_best_blends(speeds, round(window_s / STEP_S)) for window_s in _WINDOWS_S]
-    facts = len(waves) * STEP_S / _WINDOWS_S[-1], kept.mean(), beams.has_directions
-    context = np.log(RATES / 16), np.outer(facts, np.ones(len(RATES)))
-    features = np.vstack([*spectra, *context])[:, None].astype(np.float32)
-    centre = _sound_centre(points[:, 0], centres[0])
-    return features, Arc(bins, filters[0], complex(mean[0] + spread[0] * centre))
+    cancelled = np.log10(power * len(slow) / (np.vdot(slow, slow).real + 1e-30))
+    facts = len(waves) * STEP_S / _WINDOWS_S[-1], kept.mean(), beams.has_directions, cancelled
+    context = np.log(RATES / 16), np.outer((*facts, bool(others)), np.ones(len(RATES)))
+    features = np.vstack([*spectra, *context]).T[None].astype(np.float32)
+    filters = (components.reshape(_ECHOES, -1, len(basis)) @ basis).reshape(_ECHOES, -1)
+    centre = mean[0] + spread[0] * _sound_centre(points[:, 0], centres[0])
+    return features, Arc(bins, filters, complex(centre), power)
 
 
-def _strongest_echoes(history: SlowTime, changes: Complexes, across: float) -> Complexes:
-    """(echoes, range bins, elements): the principal components of what changes over a second,
-    within the beams toward the body."""
-    beams, (_, bins, elements) = history.beams, changes.shape
-    toward = np.abs(beams.across - across) <= max(_BEAM_WIDTH, np.abs(beams.across - across).min())
-    basis = np.eye(elements, dtype=np.complex64)
-    if beams.has_directions:
-        basis = beams.span(toward)
-    place = np.cumsum(changes @ basis.conj().T, axis=0).reshape(len(changes), -1)
-    place = place[: len(place) // 2 * 2].reshape(-1, 2, place.shape[1]).sum(axis=1)
-    slow = place[2:] - place[:-2]
-    # Two rounds of subspace iteration are enough, from the greatest changes.
+def _toward(beams: Beams, chest: Chest, others: Sequence[Chest], elements: int) -> Complexes:
+    """(n, elements): orthonormal wavefronts that make up the beams toward someone, with a null
+    toward each neighbour at their side."""
+    if not beams.has_directions:
+        return np.eye(elements, dtype=np.complex64)
+    waves = beams.wavefronts(chest.across + _BODY_WIDTH * np.array([-1, 0, 1]))
+    beside = [
+        other.across
+        for other in others
+        if abs(other.range_m - chest.range_m) < _BODY_LENGTH_M
+        and abs(other.across - chest.across) > _BODY_WIDTH
+    ]
+    if beside:
+        theirs = _span(beams.wavefronts(np.array(beside)))
+        waves = waves - waves @ theirs.conj().T @ theirs
+    return _span(waves).astype(np.complex64)
+
+
+def _span(waves: Complexes) -> Complexes:
+    _, strengths, basis = np.linalg.svd(waves, full_matrices=False)
+    return np.asarray(basis[strengths >= strengths[0] / 4])
+
+
+def _echoes(history: SlowTime, arc: Arc, steps: int) -> Complexes:
+    waves = history.last(history.waves[:, arc.bins], steps)
+    return np.asarray(waves.reshape(len(waves), -1) @ arc.filters.conj().T)
+
+
+def _slow_changes(series: Complexes, kept: Reals) -> Complexes:
+    """Each half second's change over 0.75 s, which passes up to 60 breaths a minute. Each first
+    difference counts by its share in `kept`."""
+    calm = np.cumsum(np.diff(series, axis=0) * kept[:, None], axis=0)
+    halves = calm[1:] + calm[:-1]
+    return np.asarray(halves[3::2] - halves[:-3:2])
+
+
+def _principal_components(slow: Complexes) -> Complexes:
+    """(echoes, columns). Two rounds of subspace iteration are enough, from the greatest changes."""
     components = slow[np.argsort(np.vecdot(slow, slow).real)[-2 * _ECHOES :]].T
     for _ in range(2):
         components = np.linalg.qr(slow.T @ (slow.conj() @ components))[0]
     components = components @ np.linalg.svd(slow @ components.conj(), full_matrices=False)[2].T
-    filters = components.T[np.arange(_ECHOES) % components.shape[1]]
-    return np.asarray(filters.reshape(_ECHOES, bins, -1) @ basis)
+    return np.asarray(components.T[np.arange(_ECHOES) % components.shape[1]])
 
 
 def _circle_centres(points: Complexes, weights: Reals) -> Complexes:
@@ -116,16 +173,16 @@ def _sound_centre(points: Complexes, centre: complex) -> complex:
 def _best_blends(speeds: list[Reals], steps: int) -> Reals:
     """(blends, rates): for each set of (steps, motions), how much of its power a blend of them can
     put at each rate. That is the spectrum of the motions once they are whitened, summed."""
-    transform = _transform(min(steps, len(speeds[0])))
-    spectra = []
-    for motions in speeds:
-        parts = transform @ motions[-steps:]  # (2 × rates, motions)
-        weighted = parts * np.tile(np.sqrt(RATES / RATES.sum()), 2)[:, None]
-        covariance = weighted.T @ weighted
-        covariance += (1e-5 * covariance.trace() + 1e-30) * np.eye(len(covariance))
-        power = (parts @ np.linalg.inv(covariance) * parts).sum(axis=1)
-        spectra.append(np.sqrt(power.reshape(2, -1).sum(axis=0) / len(covariance) ** 0.5) / 2)
-    return np.array(spectra)
+    sizes = [motions.shape[1] for motions in speeds]
+    parts = _transform(min(steps, len(speeds[0]))) @ np.hstack(speeds)[-steps:]
+    weighted = parts * np.tile(np.sqrt(RATES / RATES.sum()), 2)[:, None]
+    # One block-diagonal covariance whitens every set at once.
+    is_in = np.repeat(np.eye(len(sizes)), sizes, axis=0)
+    covariance = weighted.T @ weighted * (is_in @ is_in.T)
+    covariance += np.diag(1e-5 * is_in @ (covariance.diagonal() @ is_in) + 1e-30)
+    power = (parts @ np.linalg.inv(covariance) * parts) @ is_in
+    power = power.reshape(2, len(RATES), -1).sum(axis=0) / np.sqrt(sizes)
+    return np.asarray(np.sqrt(np.abs(power)).T / 2)
 
 
 @lru_cache(maxsize=4)

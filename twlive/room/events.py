@@ -21,6 +21,8 @@ class EventFinder:
             for track in tracks
             if track.posture == "on_floor" or (not track.posture and track.id in self._on_floor)
         }
+        if (places, on_floor) == (self._places, self._on_floor):
+            return ()
         fallen = on_floor - self._on_floor
         events = (
             *(Event("exit", *place) for place in reversed(self._places) if place not in places),

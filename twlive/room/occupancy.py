@@ -15,6 +15,9 @@ SLOWEST_S = 0.8
 EDGE_M = 0.25
 """How far outside an outline someone must be to have left it: twice a track's usual error, so
 that someone who stands on its edge is not counted in and out."""
+SETTLED_S, DOUBTED_S = 15.0, 300.0
+"""People leave by moving. If the track of someone who had kept still for the first of these times
+ends, they may just be too faint. Their place is unknown for the second, or until someone moves."""
 
 
 class Attendance:
@@ -26,7 +29,10 @@ class Attendance:
         """For each person who is in the room."""
         self._attended_s: dict[str | None, float] = {}
         """When someone was last seen in each zone, and under None in the room."""
-        self._watched_s, self._last_s = 0.0, -math.inf
+        self._settled: list[Track] = []
+        self._faded_s: dict[str | None, float] = {}
+        """When the track of someone settled ended, in each zone and under None in the room."""
+        self._watched_s, self._last_s, self._gap_s = 0.0, -math.inf, -math.inf
 
     def process(
         self, tracks: Sequence[Track], now_s: float, is_working: bool, has_directions: bool = True
@@ -37,6 +43,8 @@ class Attendance:
         self._watched_s = min(max(self._watched_s, 0), LOOK_S + FORGIVEN_S)
 
         inside = [track for track in tracks if self._is_inside(track)]
+        self._gap_s = now_s if step_s > FORGIVEN_S else self._gap_s
+        self._note_fading(inside, now_s)
         self._zones_of = {track.id: self._zones(track) for track in inside}
         counts = []
         for zone in self.room.zones if has_directions else ():
@@ -44,7 +52,12 @@ class Attendance:
             state = self._decide(zone.name, people, zone.hold_s, now_s)
             cause = self.blind.get(zone.name) if state == "unknown" else None
             counts.append(ZoneCount(zone.name, len(people), state == "occupied", state, cause))
-        people_inside = tuple(track._replace(zones=self._zones_of[track.id]) for track in inside)
+        people_inside = tuple(
+            track
+            if (zones := self._zones_of[track.id]) == track.zones
+            else track._replace(zones=zones)
+            for track in inside
+        )
         return people_inside, tuple(counts), self._decide(None, inside, None, now_s)
 
     def _decide(
@@ -55,7 +68,18 @@ class Attendance:
         held_s = self.room.hold_s if hold_s is None else hold_s
         if people or now_s - self._attended_s.get(name, -math.inf) <= held_s:
             return "occupied"
-        return "clear" if self._watched_s >= LOOK_S and name not in self.blind else "unknown"
+        is_doubted = name in self.blind or now_s - self._faded_s.get(name, -math.inf) < DOUBTED_S
+        return "clear" if self._watched_s >= LOOK_S and not is_doubted else "unknown"
+
+    def _note_fading(self, inside: Sequence[Track], now_s: float) -> None:
+        """Rest before a gap in the frames does not count, since they may have left in it."""
+        if len(inside) < len(self._zones_of):
+            for id_ in {track.id for track in self._settled} - {track.id for track in inside}:
+                self._faded_s |= dict.fromkeys((None, *self._zones_of[id_]), now_s)
+        if self._faded_s and any(track.activity == "moving" for track in inside):
+            self._faded_s.clear()
+        watched_s = now_s - self._gap_s
+        self._settled = [t for t in inside if min(t.still_s, watched_s) - t.unseen_s >= SETTLED_S]
 
     def _is_inside(self, track: Track) -> bool:
         if not (self.room.walls_m and track.plan_m):
@@ -65,7 +89,7 @@ class Attendance:
     def _zones(self, track: Track) -> tuple[str, ...]:
         """Always the zones of one point, so never two that do not overlap. While someone lingers
         just outside a zone, that point is the last at which they were in it."""
-        if not (place_m := track.plan_m):
+        if not (self.room.zones and (place_m := track.plan_m)):
             return ()
         is_down, before = track.posture == "on_floor", self._zones_of.get(track.id, ())
         zones = [zone for zone in self.room.zones if not (zone.above_floor and is_down)]

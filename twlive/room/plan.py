@@ -65,9 +65,14 @@ class SensorPose:
         cos, sin = math.cos(heading), math.sin(heading)
         return np.asarray(np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]) @ level)
 
+    @cached_property
+    def _rows(self) -> list[list[float]]:
+        """Of `rotation`. Plain floats turn one point in a fifth of NumPy's time."""
+        return list(self.rotation.tolist())
+
     def place_of(self, x_m: float, y_m: float, z_m: float) -> Place:
         """From the sensor's axes."""
-        x_m, up_m, z_m = (self.rotation @ (x_m, y_m, z_m)).tolist()
+        x_m, up_m, z_m = [a * x_m + b * y_m + c * z_m for a, b, c in self._rows]
         return Place(self.place_m[0] + x_m, up_m, self.place_m[1] + z_m)
 
     def seen(self, place: Place) -> Vector:
@@ -76,8 +81,8 @@ class SensorPose:
 
     def turned(self, vector: Vector) -> Vector:
         """A velocity or an offset, from the plan's axes to the sensor's."""
-        x, y, z = (vector @ self.rotation).tolist()
-        return x, y, z
+        (x, up, z), ((a, b, c), (d, e, f), (g, h, i)) = vector, self._rows
+        return a * x + d * up + g * z, b * x + e * up + h * z, c * x + f * up + i * z
 
     def range_and_across(self, place: Place) -> tuple[float, float]:
         """Its range in metres, and its direction cosine along the sensor's x."""

@@ -7,12 +7,14 @@ echo. Until one has been seen, the room's strongest static echo stands in.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from twlive.room.plan import TRUNK_HEIGHT_M, Outline, Room, contains
+from twlive.ranging.profiles import Profiles, bin_energy
+from twlive.room.plan import TRUNK_HEIGHT_M, Outline, Place, Room, contains
 from twlive.support.arrays import Reals
 
 FIELD_OF_VIEW_DEG = 65.0
@@ -38,6 +40,7 @@ SHOULDER_M = 0.25
 
 OUT_OF_VIEW = "it is outside the sensor's field of view"
 TOO_FAR = "too little comes back through the wall from that far"
+_STATIC_EVERY_S = 5.0
 _STEP_M = 0.25
 """The reach changes in such steps, so that what is said of a zone does not flicker."""
 
@@ -46,7 +49,7 @@ class Reach:
     def __init__(self, room: Room, farthest_m: float) -> None:
         """`farthest_m` is the last range that is searched."""
         self._farthest_m = farthest_m
-        self._static_m = self._walked_s = self._walkers_log = 0.0
+        self._waited_s = self._static_m = self._walked_s = self._walkers_log = 0.0
         self.range_m: float | None = None
         """Along the beam. None until the first echoes have been measured."""
         self.use_room(room)
@@ -62,6 +65,23 @@ class Reach:
         if room.walls_m and len(points_m := _spread_over(room.walls_m)):
             self._floor_m = self._needed_m(points_m)
         self._judge()
+
+    def measure(
+        self, profiles: Profiles, walkers: Sequence[Place], rate_hz: float, seconds: float
+    ) -> None:
+        """From a frame that stands for so many seconds."""
+        elements, noise = profiles.live_count, profiles.floor**2
+        self._waited_s += seconds
+        if self._waited_s >= _STATIC_EVERY_S:
+            self._waited_s = 0.0
+            self.hear_static(
+                bin_energy(profiles.clutter) / noise, profiles.range_m, elements, rate_hz
+            )
+        for seen_m in map(self._room.sensor.seen, walkers):
+            range_m = math.hypot(*seen_m) or 1.0
+            own = profiles.energy[np.abs(profiles.range_m - range_m) < SHOULDER_M].max(initial=0)
+            power = rate_hz * float(own / noise - elements)
+            self.hear_walker(power, range_m, seen_m[2] / range_m, seconds)
 
     def hear_static(self, power: Reals, range_m: Reals, elements: int, rate_hz: float) -> None:
         """`power` is that of each range bin's static echo, summed over the elements, in noises."""
@@ -80,7 +100,8 @@ class Reach:
             reach_m = range_m * (power / cosine**2 / FAINTEST_PERSON) ** 0.25
             self._walked_s = min(self._walked_s + seconds, WALKS_KEPT_S)
             self._walkers_log += (math.log(reach_m) - self._walkers_log) * seconds / self._walked_s
-            self._settle()
+            if self._walked_s >= WALKED_S:
+                self._settle()
 
     @cached_property
     def outline_m(self) -> Outline | None:

@@ -153,6 +153,8 @@ class Loop:
             self.processor.adopt(pipeline)
 
     def _publish(self, frame: Frame) -> None:
+        chain = self.processor.current()
+        chain.wants_images = self._publisher.wants_images()
         self._frame_began_s = started_s = time.monotonic()
         self._turn.release()
         try:
@@ -161,7 +163,6 @@ class Loop:
             self._turn.acquire()
             self._frame_began_s = None
         if result:
-            chain = self.processor.current()
             maps = published_maps(chain.stages) if chain.setup.stages else None
             self._publisher.publish(result, maps)
             self._health.published(result, time.monotonic() - started_s)

@@ -35,7 +35,7 @@ turns, so each steps through its tones in a quarter of the sweep, and the lead i
 _REST_S = 0.4
 """The time between looks while they do."""
 _SEAMLESS = 0.85
-"""Above this cosine, steps would move a walker less than mending them does."""
+"""Above this cosine, steps would move a walker less than correcting them does."""
 _SEAM_DOUBT = 1.0
 """In (m/s)²: it takes six looks at someone who comes or goes at 1 m/s to outweigh it."""
 _LEAD_DOUBT = 150.0

@@ -20,7 +20,7 @@ from twlive.support.arrays import Bool1, Complex2, Complexes, Float1, Float3, In
 from twlive.support.jit import inlined, kernel
 
 _WORTH_SIGMAS = 2.0
-"""A range bin with less energy than this over its noise has no wavefront to mend."""
+"""A range bin with less energy than this over its noise has no wavefront to correct."""
 _SETTLE_S, _MOST_PER_FRAME = 0.4, 0.25
 """What holds still in a range bin is a mean this slow, so that a passing limb is not in it."""
 _STILL_S = 4.0
@@ -53,12 +53,12 @@ class SweepCorrector(Stage):
         _remember(shown.echoes, moving, elapsed_s, self._still, self._moved_s)
         if record.is_in_step or not record.has_motion:
             return
-        mended, lags = shown.echoes.copy(), np.zeros((len(moving), _COLUMNS + 1), np.complex64)
-        _mend(
-            *(mended, shown.noise, shown.live_count, moving, self._still, self._moved_s),
+        corrected, lags = shown.echoes.copy(), np.zeros((len(moving), _COLUMNS + 1), np.complex64)
+        _correct(
+            *(corrected, shown.noise, shown.live_count, moving, self._still, self._moved_s),
             *(self._transmitter, lags, self._beams),
         )
-        record.shown = shown._replace(echoes=mended)
+        record.shown = shown._replace(echoes=corrected)
 
 
 @kernel
@@ -74,7 +74,7 @@ def _remember(
 
 
 @kernel
-def _mend(
+def _correct(
     waves: Complex2,
     noise: Float1,
     live: int,
@@ -88,7 +88,7 @@ def _mend(
     """Someone who stands at a walker's range is taken out first, and put back untouched.
 
     `lags` gets the sums of the products of elements in one row and of one transmitter, by their
-    distance. Lag 0 is the energy, and it stays 0 in a range bin that is not worth mending. The last
+    distance. Lag 0 is the energy, and it stays 0 in a range bin that is left alone. The last
     column is how much of the earlier wavefront was taken out.
     """
     for i in range(len(waves)):

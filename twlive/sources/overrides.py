@@ -8,7 +8,7 @@ from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
 from twlive.room.plan import Room
 from twlive.sensor.mounting import Mounting
-from twlive.stage import NamedStage
+from twlive.setup import NamedStage
 
 
 @dataclass(frozen=True)

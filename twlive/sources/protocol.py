@@ -14,7 +14,7 @@ class Outage:
     """No frames come for now. The source keeps trying; its next frame ends the outage."""
 
     cause: str
-    """One sentence that names the cause and the mend."""
+    """One sentence that names the cause and the fix."""
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from twlive.pipeline import Setup
 from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
+from twlive.setup import NamedStage
 from twlive.sources.overrides import Overrides
 from twlive.sources.room_file import RoomFile
-from twlive.stage import NamedStage
 
 _MODEL_CHOICE = "model.txt"
 _MODEL_FILE = "model.safetensors"

@@ -13,6 +13,8 @@ from twlive.support.arrays import Reals
 VERSION = 1
 DTYPE = "<f4"
 RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "points", "tracks", "stages")
+IMAGE_TOPICS = ("raw", "clean", "targets", "frame", "points")
+"""Those for which images must be formed."""
 MERGED, SENSOR_LOST = "merged", "sensor_lost"
 """The flags of a room that several sensors see, and of one that lacks one of them."""
 ROOM_UNREADABLE = "room_unreadable"

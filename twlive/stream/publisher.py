@@ -8,10 +8,10 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 from twlive.errors import UserError
-from twlive.result import Result
+from twlive.result import NOT_FORMED, Result
 from twlive.stream.endpoints import USUAL_TCP, private_endpoint
 from twlive.stream.keys import ServerKeys
-from twlive.stream.messages import RESULT_TOPICS, Origin, pack, pack_result
+from twlive.stream.messages import IMAGE_TOPICS, RESULT_TOPICS, Origin, pack, pack_result
 from twlive.stream.outlet import Outlet
 from twlive.support.sockets import refuse_sensors_socket
 
@@ -75,13 +75,19 @@ class Publisher:
         """The named one, or else the private one."""
         return self._outlets[0].endpoint
 
+    def wants_images(self) -> bool:
+        return any(outlet.lossless or outlet.wanted(IMAGE_TOPICS) for outlet in self._outlets)
+
     def publish(self, result: Result, stages: Mapping[str, object] | None = None) -> None:
         """`stages` has the maps of users' stages, by name."""
         self._mono_ns, self._frames_flow = result.mono_ns, True
         for outlet in self._outlets:
             if outlet.lossless:
                 outlet.wait_until_wanted(RESULT_TOPICS)
-            if topics := outlet.wanted(RESULT_TOPICS):
+            topics = outlet.wanted(RESULT_TOPICS)
+            if result.raw is NOT_FORMED:  # Someone may have subscribed since the frame began.
+                topics = [topic for topic in topics if topic not in IMAGE_TOPICS]
+            if topics:
                 for message in pack_result(result, self.origin, topics, stages):
                     outlet.send(message)
 

@@ -29,7 +29,7 @@ _STILL_M_S, _INTEGRATED = 0.3, 0.6
 
 
 class _Untrained(Correction):
-    mends_faint = True
+    corrects_faint = True
 
 
 class GhostRows(NamedTuple):

@@ -49,7 +49,9 @@ class Verdict:
         )
         floor = self.errors.get("floor", Estimate(0.0, 0.0, None)).mean
         if min(before, shipped) - floor < _MILD_NMSE:
-            return f"{outcome} The wall is too mild to leave more to mend. Keep the shipped model."
+            return (
+                f"{outcome} The wall is too mild to leave more to correct. Keep the shipped model."
+            )
         frames, takes = (self._fit.model.recipe[key] for key in ("frames", "takes"))
         are_poses = self._fit.folds[0].test[0].again is not None  # whose frames are all alike
         if frames < _ENOUGH_FRAMES or are_poses:

@@ -22,7 +22,7 @@ from twlive.support.arrays import Complexes, PairsByTones, Reals
 MIN_WALK_S = 15.0
 MIN_RATE_HZ = 2.0
 MIN_GAIN = 1.06
-"""In held-out coherence. Through a wall that is too far off to be mended, it stayed under this."""
+"""In held-out coherence. Through a wall that is too far off to be fixed, it stayed under this."""
 
 _SEARCHED_M = (0.4, 6.5)
 _STRETCH_S = 3.0
@@ -56,7 +56,7 @@ class _Board(NamedTuple):
 
 
 def check_sensor(sensor: SensorDescription, calibration: Calibration) -> PairsByTones:
-    """Refuse what no walk can mend. Returns the background."""
+    """Refuse what no walk can fix. Returns the background."""
     if calibration.background is None:
         raise UserError(
             "a walk is measured against the empty room, and there is no background. "
@@ -64,7 +64,7 @@ def check_sensor(sensor: SensorDescription, calibration: Calibration) -> PairsBy
         )
     if not RangeTransform(sensor, calibration.background).on_lattice:
         raise UserError(
-            "these antenna pairs give no directions, so a walk has nothing to mend. "
+            "these antenna pairs give no directions, so a walk has nothing to fix. "
             "Capture every pair that GetAntennaPairs lists."
         )
     return calibration.background

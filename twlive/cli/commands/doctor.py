@@ -28,7 +28,7 @@ def command(
         bool, typer.Option("--sensor-only", help="Check only that the SDK gives frames.")
     ] = False,
 ) -> None:
-    """Check this machine, the SDK and the sensor, and say how to mend each fault.
+    """Check this machine, the SDK and the sensor, and say how to fix each fault.
 
     It also times a frame on this board. Only one program can hold the sensor, so stop the
     service first. Under sudo it tries the SDK in the service's sandbox too.
@@ -43,7 +43,7 @@ def command(
 
     from twlive.config.file import load_config
     from twlive.service.doctor.examine import examine, try_sensor
-    from twlive.sources.walabot.mends import one_line
+    from twlive.sources.walabot.advice import one_line
 
     settings, findings = load_config(config), []
     for finding in try_sensor(settings, frames) if sensor_only else examine(settings, frames, save):

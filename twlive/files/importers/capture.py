@@ -94,7 +94,7 @@ def read_arrays(arrays: Mapping[str, _Array], given: Supplied) -> Content:
             background = _triggers(arrays["background"], pairs, times, given)
         except UserError as error:
             raise UserError(f"`background`: {error}") from error
-    with np.errstate(all="ignore"):  # a stamp that does not convert is mended later
+    with np.errstate(all="ignore"):  # a stamp that does not convert is fixed later
         stamps_s = None if stamps_s is None else stamps_s.astype(np.float64)
     return Content("capture file", signals, background, stamps_s)
 

@@ -14,7 +14,7 @@ from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import WHOLE, Events, Stretch, TakeFile
 from twlive.files.importers.layout import Trigger, Triggers
-from twlive.files.timeline import Timeline, mend_timestamps
+from twlive.files.timeline import Timeline, fix_timestamps
 from twlive.pipeline import Setup
 from twlive.ranging.band import NoBandError, find_sensor
 from twlive.ranging.tones import ToneExtractor
@@ -75,12 +75,12 @@ class SignalTake(TakeFile):
         return max(triggers, key=lambda found: (votes[found.signals.shape], found.signals.size))
 
     def _take_times(self, timestamps_s: Reals) -> None:
-        self._time_ns, mended, self._untold = mend_timestamps(timestamps_s)
-        if len(mended):
+        self._time_ns, fixed, self._untold = fix_timestamps(timestamps_s)
+        if len(fixed):
             log.warning(
                 "%s: frame %d has a bad timestamp, %.16g%s. Its time is taken from its neighbours.",
-                *(self.path, mended[0], timestamps_s[mended[0]]),
-                f", as do {len(mended) - 1} more" * (len(mended) > 1),
+                *(self.path, fixed[0], timestamps_s[fixed[0]]),
+                f", as do {len(fixed) - 1} more" * (len(fixed) > 1),
             )
 
     def _read(self, triggers: Triggers, indices: range) -> Iterator[Reals | BadFrameError]:

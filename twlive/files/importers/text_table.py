@@ -204,7 +204,7 @@ def _read_rows(lines: _Lines, header: _Header) -> Reals:
         except ValueError as error:
             cell = next(filterfalse(_is_number, cells), row).strip()
             raise UserError(
-                f"line {number} holds {cell[:40]!r}, which is no number. Mend that cell."
+                f"line {number} holds {cell[:40]!r}, which is no number. Fix that cell."
             ) from error
         rows += 1
         if len(values) > _MAX_NUMBERS:

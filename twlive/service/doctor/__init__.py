@@ -1,1 +1,1 @@
-"""`twlive doctor`: checks the machine, the SDK and a live sensor, and names each mend."""
+"""`twlive doctor`: checks the machine, the SDK and a live sensor, and names each fix."""

@@ -34,7 +34,7 @@ def examine(config: Config, frames: int, save: Path | None) -> Iterator[Finding]
         detail = f"{len(burst.tones)} frames are in {save}; they show whoever was in view"
         yield Finding("ok", "capture", detail)
     elif save:
-        yield Finding("fail", "capture", "there are no good frames to save", "Mend the above.")
+        yield Finding("fail", "capture", "there are no good frames to save", "Fix the above.")
     yield check_speed(config)
 
 

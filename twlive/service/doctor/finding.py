@@ -16,7 +16,8 @@ class Finding:
     name: str
     detail: str
     mend: str = ""
+    """How to fix it. `--json` has this name."""
 
 
-def judge(good: bool, otherwise: Verdict, name: str, detail: str, mend: str) -> Finding:
-    return Finding("ok", name, detail) if good else Finding(otherwise, name, detail, mend)
+def judge(good: bool, otherwise: Verdict, name: str, detail: str, fix: str) -> Finding:
+    return Finding("ok", name, detail) if good else Finding(otherwise, name, detail, fix)

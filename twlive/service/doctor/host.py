@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from twlive.service.doctor.finding import Finding, judge
-from twlive.sources.walabot import mends, worker
+from twlive.sources.walabot import advice, worker
 from twlive.sources.walabot.launch import Launch
 
 _ELF_BITS = {b"\x7fELF\x01": 32, b"\x7fELF\x02": 64}
@@ -47,7 +47,7 @@ def check_host(host: Host, launch: Launch) -> Iterator[Finding]:
     board = "".join(host.read("proc/device-tree/model").values()).strip("\0") or host.machine
     yield Finding("note", "machine", f"{board}, Python {platform.python_version()}")
     fits = host.page_bytes == 4096 or host.machine != "aarch64"
-    yield judge(fits, "warn", "page size", f"{host.page_bytes // 1024} kB", mends.USE_4K_PAGES)
+    yield judge(fits, "warn", "page size", f"{host.page_bytes // 1024} kB", advice.USE_4K_PAGES)
     yield _word_sizes(host, launch)
     yield from _package(host)
     yield from _access(host)
@@ -61,7 +61,7 @@ def _word_sizes(host: Host, launch: Launch) -> Finding:
         python_bits = int(answer.stdout.split()[-1])
     except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):
         detail = f"{launch.interpreter} does not run Python on this machine"
-        return Finding("fail", "word sizes", detail, mends.USE_32_BITS)
+        return Finding("fail", "word sizes", detail, advice.USE_32_BITS)
     usual = [host.root / path.lstrip("/") for path in worker.LIBRARIES.values()]
     sizes = {}
     for library in [launch.library] if launch.library else usual:
@@ -71,7 +71,7 @@ def _word_sizes(host: Host, launch: Launch) -> Finding:
     detail += "".join(f", {library} {bits}-bit" for library, bits in sizes.items())
     # The vendor has no 64-bit ARM build.
     wanted = set(sizes.values()) or {32 if host.machine == "aarch64" else python_bits}
-    return judge(python_bits in wanted, "warn", "word sizes", detail, mends.USE_32_BITS)
+    return judge(python_bits in wanted, "warn", "word sizes", detail, advice.USE_32_BITS)
 
 
 def _package(host: Host) -> Iterator[Finding]:
@@ -87,12 +87,12 @@ def _package(host: Host) -> Iterator[Finding]:
     if (host.root / "usr/lib/walabot").is_dir():
         listed = "/usr/lib/walabot" in "".join(host.read("etc/ld.so.conf.d/*.conf").values())
         detail = f"/usr/lib/walabot is {'' if listed else 'not '}in ld.so.conf.d"
-        yield judge(listed, "warn", "loader path", detail, mends.LIST_THE_LIBRARY)
+        yield judge(listed, "warn", "loader path", detail, advice.LIST_THE_LIBRARY)
     if (settings := host.root / "var/lib/walabot").is_dir():
         writable = all(os.access(path, os.W_OK) for path in (settings, *settings.glob("*")))
         detail = f"/var/lib/walabot is {'' if writable else 'not '}writable"
-        mend = "Run `sudo tools/install.sh` again, which opens it to the plugdev group."
-        yield judge(writable, "warn", "SDK database", detail, mend)
+        fix = "Run `sudo tools/install.sh` again, which opens it to the plugdev group."
+        yield judge(writable, "warn", "SDK database", detail, fix)
 
 
 def _access(host: Host) -> Iterator[Finding]:
@@ -125,7 +125,7 @@ def _power(host: Host) -> Finding:
             alarm = host.read(f"sys/class/hwmon/{path.parent.name}/in0_lcrit_alarm")
             good = "1" not in "".join(alarm.values())
             detail = f"the Pi reports {'no ' if good else ''}under-voltage now"
-            return judge(good, "warn", "power", detail, mends.CHECK_THE_POWER)
+            return judge(good, "warn", "power", detail, advice.CHECK_THE_POWER)
     return Finding("note", "power", "not monitored here; the board draws up to 0.9 A from USB")
 
 
@@ -138,7 +138,7 @@ def check_holders(host: Host) -> Finding:
             holders.append(f"a twlive daemon's worker (process {pid})")
         elif "libWalabotAPI" in "".join(host.read(f"proc/{pid}/maps").values()):
             stopped = "\nState:\tT" in "".join(host.read(f"proc/{pid}/status").values())
-            name = mends.one_line(command)[:60]
+            name = advice.one_line(command)[:60]
             holders.append(f"{name} (process {pid}{', suspended' if stopped else ''})")
     return judge(
         not holders,

@@ -13,8 +13,8 @@ from twlive.sensor.antennas import ANTENNA_M, MISSING, Pair, gives_directions, l
 from twlive.sensor.description import SensorDescription
 from twlive.service.doctor.finding import Finding, judge
 from twlive.service.doctor.host import Host, check_holders, usb_devices, written_folders
+from twlive.sources.walabot.advice import CHECK_THE_POWER
 from twlive.sources.walabot.launch import Launch
-from twlive.sources.walabot.mends import CHECK_THE_POWER
 from twlive.sources.walabot.process import Answer, WorkerProcess
 from twlive.sources.walabot.replies import Captured, Loaded, Located, SensorError, Started
 from twlive.sources.walabot.screen import Screen, check_board
@@ -71,8 +71,8 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
             written = tuple(written_folders(host, worker.pid))
             return burst and replace(burst, antennas=_locate(worker), written=written)
     except SensorError as error:
-        cause, _, mend = str(error).partition(". ")
-        yield Finding("fail", step, cause, mend)
+        cause, _, fix = str(error).partition(". ")
+        yield Finding("fail", step, cause, fix)
     if step == "sensor":
         yield check_holders(host)
     return None

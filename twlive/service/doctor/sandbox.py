@@ -11,7 +11,7 @@ from pathlib import Path
 
 from twlive.service.doctor.finding import Finding
 from twlive.service.doctor.host import Host
-from twlive.sources.walabot.mends import one_line
+from twlive.sources.walabot.advice import one_line
 
 _NAME = "as the service"
 _UNIT = "twlive.service"
@@ -33,8 +33,8 @@ def check_sandbox(host: Host, written: Sequence[Path]) -> Iterator[Finding]:
             "note", _NAME, "not tried, since that needs root", "Run `sudo twlive doctor`."
         )
     elif _run("systemctl", "is-active", "--quiet", _UNIT).returncode == 0:
-        mend = "`twlive status` says how it fares. Or run `sudo systemctl stop twlive` first."
-        yield Finding("note", _NAME, "not tried, since the service is running", mend)
+        fix = "`twlive status` says how it fares. Or run `sudo systemctl stop twlive` first."
+        yield Finding("note", _NAME, "not tried, since the service is running", fix)
     else:
         yield _trial(shlex.split(starts[-1]), settings, written)
 
@@ -57,16 +57,16 @@ def _trial(start: list[str], settings: list[tuple[str, str]], written: Sequence[
         return Finding("ok", _NAME, "the SDK gives frames to its user, inside its sandbox")
     if failure.detail.startswith("the SDK cannot") and written:
         folders = shlex.join(map(str, written))
-        mend = (
+        fix = (
             f"Run `sudo setfacl -R -m u:twlive:rwX {folders}`. Then run `sudo systemctl edit "
             f"twlive`, and add `ReadWritePaths={folders}` under [Service]."
         )
     else:
-        mend = (
+        fix = (
             "It works outside the sandbox. Run `sudo tools/install.sh` again. To let the SDK "
             "write to another folder, add it as `ReadWritePaths=` with `systemctl edit twlive`."
         )
-    return Finding("fail", _NAME, failure.detail, mend)
+    return Finding("fail", _NAME, failure.detail, fix)
 
 
 def _service_settings(text: str) -> list[tuple[str, str]]:

@@ -35,8 +35,8 @@ def check_flaws(burst: Burst, setup: Setup) -> Iterator[Finding]:
     for seq, (tones, ended_s) in enumerate(zip(burst.tones, burst.trigger_s[:, 1], strict=True)):
         sentences |= dict(chain.run(Frame(seq, 0, round(1e9 * ended_s), tones)).faults)
     for flag, sentence in sentences.items():
-        flaw, _, mend = sentence.partition(". ")
-        yield Finding("warn", flag.replace("_", " "), flaw, mend)
+        flaw, _, fix = sentence.partition(". ")
+        yield Finding("warn", flag.replace("_", " "), flaw, fix)
     if not sentences:
         detail = f"no dead or noisy pair, interference or jitter in {len(burst.tones)} frames"
         yield Finding("ok", "signals", detail)

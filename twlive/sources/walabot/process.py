@@ -18,8 +18,8 @@ import numpy as np
 
 from twlive.errors import BadFrameError
 from twlive.sources.walabot import worker
+from twlive.sources.walabot.advice import explain, one_line
 from twlive.sources.walabot.launch import Launch
-from twlive.sources.walabot.mends import explain, one_line
 from twlive.sources.walabot.replies import (
     MAX_PACKET_BYTES,
     Captured,

@@ -8,8 +8,8 @@ from twlive.errors import BadFrameError
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.sources.protocol import Event, Outage, SourceKind
+from twlive.sources.walabot.advice import CHECK_THE_POWER
 from twlive.sources.walabot.launch import Launch
-from twlive.sources.walabot.mends import CHECK_THE_POWER
 from twlive.sources.walabot.patience import FRAME_S, ConnectionWatch, Patience
 from twlive.sources.walabot.process import WorkerProcess
 from twlive.sources.walabot.replies import Captured, Loaded, SensorError, Started

@@ -1,122 +1,128 @@
-"""Fitting the networks with PyTorch, in the form that `twlive.people.network` runs."""
+"""Fitting a network with PyTorch, to takes that are drawn while it learns."""
 
 import logging
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from twlive.people.detector import ELEVATION, MOVING, OUTPUTS, PERSON, THING
-from twlive.people.network import DILATIONS
+from twlive.people.detector import CHEST, ELEVATION, MOVING, NEARBY, POSTURES
+from twlive.people.network import Weights
 from twlive.people.vital_signs import RATES
-from twlive.support.arrays import Reals
 from twlive.training.people.examples import Example
+from twlive.training.people.layers import forward
 
 log = logging.getLogger(__name__)
 
-_LEARNING_RATE = 3e-3
-_WEIGHT_DECAY = 0.05
-_SIDE_TASKS = 0.3
+_SIDE_TASKS = 0.2
 """How much the other outputs count, beside where people are."""
+_NEARBY_HILL = 0.12
+"""The height of a chest's hill about half a metre off."""
 _RATE_DEVIATION = 0.35
 """Of a label, in breaths a minute."""
+_WARM_UP_STEPS, _REPORT_STEPS = 100, 200
 
 
 class Recipe(NamedTuple):
-    channels: int
-    batch: int
-    epochs: int
+    """Each step learns from the next `scans` of each of `takes`, whose memories carry on. A take
+    is used `uses` times on average, while it is among the `kept` newest."""
+
+    steps: int
+    takes: int
+    scans: int
+    uses: float
+    kept: int
+    learning_rate: float
+    seed: int = 0
 
 
-RECIPES = {"array": Recipe(32, 32, 5), "range": Recipe(48, 128, 8), "breathing": Recipe(32, 64, 12)}
-
-
-def fit(name: str, examples: Sequence[Example], recipe: Recipe) -> dict[str, Reals]:
-    """The weights of one of `DILATIONS`. The first examples are held out, for the log."""
-    rng, held_out = np.random.default_rng(0), len(examples) // 50 + 1
-    torch.manual_seed(0)
-    sample = np.array([example.features for example in examples[:2000]], np.float32)
-    mean, deviation = sample.mean(axis=(0, 2, 3)), sample.std(axis=(0, 2, 3)) + 0.1
-    layers = new_layers(name, len(mean), recipe.channels)
-
-    def loss(batch: Sequence[Example], mirror: bool) -> Tensor:
-        features, labels = (
-            torch.from_numpy(np.array(p)).float() for p in list(zip(*batch, strict=True))[1:]
-        )
-        features = (features - torch.tensor(mean)[:, None, None]) / torch.tensor(deviation)[
-            :, None, None
-        ]
-        if mirror and name == "array":
-            features, labels = features.flip(2), labels.flip(2)
-        with torch.autocast("cpu", torch.bfloat16):
-            answers = forward(layers, features.contiguous(memory_format=torch.channels_last))
-        return (_rate_loss if name == "breathing" else _place_loss)(answers.float(), labels)
-
-    batches = max((len(examples) - held_out) // recipe.batch, 1)
-    optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, _LEARNING_RATE, recipe.epochs * batches, pct_start=0.1, anneal_strategy="linear"
+def fit(
+    name: str, weights: Weights, draw: Callable[[Generator], Example], recipe: Recipe
+) -> Iterator[Weights]:
+    """The weights after every so many steps, and after the last."""
+    layers = {key: torch.tensor(value, requires_grad=True) for key, value in weights.items()}
+    # Muon's steps are orthogonal matrices, which suits all but the first and the last layer.
+    inner = {key for key in layers if layers[key].ndim == 2} - {"widen", "answer"}
+    optimisers = (
+        torch.optim.Muon(
+            [layers[key] for key in sorted(inner)],
+            weight_decay=0.02,
+            adjust_lr_fn="match_rms_adamw",
+        ),
+        torch.optim.Adam([layers[key] for key in layers if key not in inner], betas=(0.9, 0.98)),
     )
-    for epoch in range(recipe.epochs):
-        for chosen in np.array_split(rng.permutation(range(held_out, len(examples))), batches):
-            optimiser.zero_grad()
-            torch.autograd.backward(loss([examples[i] for i in chosen], rng.random() < 0.5))
-            torch.nn.utils.clip_grad_norm_(layers.parameters(), 1.0)
+    stretches, losses = _stretches(name, draw, recipe), []
+    memories: dict[int, Tensor] = {}
+    for step in range(1, recipe.steps + 1):
+        maps, labels, is_new = next(stretches)
+        for memory in memories.values():
+            memory[is_new] = 0
+        with torch.autocast("cpu", torch.bfloat16):
+            answers = forward(name, layers, maps, memories)
+        loss = (_rate_loss if name == "breathing" else _place_loss)(answers, labels)
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(layers.values(), 5.0, error_if_nonfinite=True)
+        share = min(step / _WARM_UP_STEPS, 1, 1.5 * (1 - step / recipe.steps) + 0.01)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = share * recipe.learning_rate
             optimiser.step()
-            schedule.step()
-        with torch.no_grad():
-            held_loss = float(loss(examples[:held_out], False))
-        log.info("%s: epoch %d of %d, held out %.4f", name, epoch + 1, recipe.epochs, held_loss)
-    return exported(layers, mean, deviation)
+            optimiser.zero_grad()
+        losses.append(loss.item())
+        if step % _REPORT_STEPS == 0 or step == recipe.steps:
+            recent = np.mean(losses[-_REPORT_STEPS:])
+            log.info("%s: step %d of %d, loss %.3f", name, step, recipe.steps, recent)
+            yield {key: layer.detach().numpy().copy() for key, layer in layers.items()}
 
 
-def new_layers(name: str, features: int, channels: int) -> torch.nn.ModuleDict:
-    layers = {
-        "widen": torch.nn.Conv2d(features, 2 * channels, 1),
-        "narrow": torch.nn.Conv2d(2 * channels, channels, 1),
-        "answer": torch.nn.Conv2d(channels, 1 if name == "breathing" else OUTPUTS, 1),
-    }
-    for block, (down, along) in enumerate(DILATIONS[name]):
-        layers[f"convolve{block}"] = torch.nn.Conv2d(
-            channels, channels, (3 if down else 1, 3), 1, (down, along), (down or 1, along)
-        )
-        layers[f"mix{block}"] = torch.nn.Conv2d(channels, channels, 1)
-    return torch.nn.ModuleDict(layers).to(memory_format=torch.channels_last)
+def _stretches(
+    name: str, draw: Callable[[Generator], Example], recipe: Recipe
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """(scans, takes, ...) maps and labels, and (takes,): whether each begins with no memory."""
+    rng, kept = np.random.default_rng(recipe.seed), deque[Example](maxlen=recipe.kept)
 
+    def endless() -> Iterator[tuple[Tensor, Tensor, bool]]:
+        while True:
+            if rng.random() < max(1 / recipe.uses, 1 - 4 * len(kept) / recipe.kept):
+                kept.append(take := draw(rng.spawn(1)[0]))
+            else:
+                take = kept[rng.integers(len(kept))]
+            mirrored = [1] * (rng.random() < 0.5) * (name == "array")
+            for end in range(recipe.scans, len(take.features) + 1, recipe.scans):
+                maps, labels = (torch.from_numpy(part[end - recipe.scans : end]) for part in take)
+                is_new = end == recipe.scans or name == "breathing"
+                yield maps.bfloat16().flip(mirrored), labels.float().flip(mirrored), is_new
 
-def forward(layers: torch.nn.ModuleDict, features: Tensor) -> Tensor:
-    hidden = layers["narrow"](layers["widen"](features).relu())
-    for block in range(sum(name.startswith("mix") for name in layers)):
-        hidden = hidden + layers[f"mix{block}"](layers[f"convolve{block}"](hidden).relu())
-    return torch.as_tensor(layers["answer"](hidden))
+    for stretches in zip(*(endless() for _ in range(recipe.takes)), strict=True):
+        maps, labels, is_new = zip(*stretches, strict=True)
+        yield torch.stack(maps, 1), torch.stack(labels, 1), torch.tensor(is_new)
 
 
 def _place_loss(answers: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropies, and the error of elevation. Two of these count only where someone is."""
-    wrong = functional.binary_cross_entropy_with_logits(
-        answers[:, :3], labels[:, :3], reduction="none"
-    )
-    off = (answers[:, ELEVATION] - labels[:, ELEVATION]).abs() * (labels.shape[2] > 1)
-    side = wrong[:, THING] + labels[:, PERSON] * (wrong[:, MOVING] + 3 * off)
-    return (wrong[:, PERSON] + _SIDE_TASKS * side).sum() / len(labels) / 10
+    """Cross-entropies, and the error of elevation. What a person does counts only on their hill."""
+    entropy = functional.binary_cross_entropy_with_logits
+    hills = labels[..., 0]
+    loss = entropy(answers[..., CHEST], hills, reduction="sum")
+    nearby = entropy(answers[..., NEARBY], (hills > _NEARBY_HILL).float(), reduction="sum")
+    own, (hill, moving, posture, up) = answers[hills > 0.02], labels[hills > 0.02].T
+    side = entropy(own[:, MOVING], moving, reduction="none")
+    if labels.shape[2] > 1:  # Only directions tell a posture.
+        side = side + 2 * functional.cross_entropy(
+            own[:, POSTURES], posture.long(), reduction="none"
+        )
+        side = side + 6 * (own[:, ELEVATION] - up).abs()
+    least = torch.special.entr(hill).sum() + torch.special.entr(1 - hill).sum()
+    return (loss - least + _SIDE_TASKS * (nearby + (hill * side).sum())) / hills.shape[:2].numel()
 
 
 def _rate_loss(answers: Tensor, per_minute: Tensor) -> Tensor:
+    per_minute = per_minute.view(-1, 1)
     deviation = torch.hypot(torch.tensor(_RATE_DEVIATION), per_minute / 70)
-    wanted = torch.softmax(-(((torch.tensor(RATES).float() - per_minute) / deviation) ** 2) / 2, 1)
-    return functional.cross_entropy(answers.flatten(1), wanted)
-
-
-def exported(layers: torch.nn.ModuleDict, mean: Reals, deviation: Reals) -> dict[str, Reals]:
-    """As matrices, with the features' standardisation folded into the first layer."""
-    weights = {}
-    for name, layer in layers.items():
-        kernel, bias = (part.detach().numpy() for part in layer.parameters())
-        weights[name] = np.ascontiguousarray(kernel.transpose(2, 3, 1, 0)).reshape(-1, len(bias))
-        weights[f"{name}.bias"] = bias
-    weights["widen"] = weights["widen"] / deviation[:, None]
-    weights["widen.bias"] = weights["widen.bias"] - mean @ weights["widen"]
-    return weights
+    misses = (torch.tensor(RATES).float() - per_minute) / deviation
+    return functional.cross_entropy(
+        answers.view(-1, len(RATES)), torch.softmax(-(misses**2) / 2, 1)
+    )

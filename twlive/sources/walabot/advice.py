@@ -1,4 +1,4 @@
-"""The SDK's errors, put as a cause and a mend. 1.0 tells them apart by code, and 1.2 by text."""
+"""The SDK's errors, put as a cause and a fix. 1.0 tells them apart by code, and 1.2 by text."""
 
 import re
 
@@ -27,7 +27,7 @@ _LOG = 0xF0000
 
 
 def explain(failure: Failed) -> str:
-    """One line, whose first sentence is the cause and the rest the mend."""
+    """One line, whose first sentence is the cause and the rest the fix."""
     said = one_line(failure.text).replace(". ", "; ")
     for name, code in (("code", failure.code), ("extended", failure.extended or None)):
         if code is not None:
@@ -38,9 +38,9 @@ def explain(failure: Failed) -> str:
         return f"cannot import the WalabotAPI binding ({said}). {GET_THE_SDK}"
     if failure.step == "profile":
         return f'this SDK lacks that profile ({said}). Set profile = "sensor" under [walabot].'
-    cause, mend = _library_fault(failure.text) if failure.step == "Init" else _call_fault(failure)
+    cause, fix = _library_fault(failure.text) if failure.step == "Init" else _call_fault(failure)
     step = f"{one_line(failure.step)}: "  # 1.2's text starts with it already
-    return f"{cause} ({step}{said.removeprefix(step)}). {mend}"
+    return f"{cause} ({step}{said.removeprefix(step)}). {fix}"
 
 
 def one_line(text: str) -> str:
