@@ -41,6 +41,7 @@ _blas = cache(ThreadpoolController)
 class People(Stage):
     outlasts_gaps = True
     reach: Reach
+    _followed_s: float
 
     def prepare(self) -> None:
         shipped()  # Damaged weights are refused now, and not at the first frame.
@@ -102,7 +103,7 @@ class People(Stage):
         self._detector, self._attendance = Detector(beams, self._history), Attendance(self._room)
         self._tracker.reset()
         self._breathing: dict[int, BreathMeter] = {}
-        self._followed_s: float = -math.inf
+        self._followed_s = -math.inf
         self.reach = Reach(room, float(RANGE_M[beams.is_measured].max(initial=0)))
 
     def _beams(self, pose: SensorPose, has_directions: bool) -> Beams:
