@@ -211,7 +211,6 @@ def test_someone_who_rolls_out_of_bed_is_on_the_floor_and_not_in_it():
     assert [event.kind for result in results for event in result.events].count("on_floor") == 1
 
 
-@pytest.mark.xfail(strict=True, reason="at slow frame rates the detector takes it for a sleeper")
 def test_something_that_is_put_down_is_no_one():
     radar = Radar(Scene(), take=1)
     chain = Chain(Setup(radar.sensor, Calibration(radar.background())))

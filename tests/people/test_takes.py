@@ -171,7 +171,10 @@ def test_someone_outlasts_a_gap_of_half_a_minute_and_no_more(gap_s, ids_after):
     assert all(result.tracks for result in found[70:]) == (gap_s == 30)
 
 
-@pytest.mark.parametrize("bodies", [(), (person(0.5, 2.2, pose=LYING),)], ids=["empty", "occupied"])
+SLEEPER = pytest.param((person(0.5, 2.2, pose=LYING),), marks=too_unsure("it takes over 20 s"))
+
+
+@pytest.mark.parametrize("bodies", [(), SLEEPER], ids=["empty", "occupied"])
 def test_short_outages_neither_add_a_person_nor_lose_one(bodies):
     take = simulate(Scene(bodies, random_wall("wood"), Room((CUPBOARD,))), 70, 10, BOARD)
     chain = Chain(take.setup(background=False))

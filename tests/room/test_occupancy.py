@@ -82,3 +82,10 @@ def test_someone_who_fades_out_at_rest_leaves_their_place_unknown(rested_s, clea
     assert changes(times_s, [state for *_, state in found])[-1] == ("clear", clear_from_s)
     assert changes(times_s, [zones[1].occupancy for _, zones, _ in found])[-1][1] == clear_from_s
     assert found[100][1][0].occupancy == "clear"
+
+
+def test_nothing_round_a_suspect_is_clear():
+    attendance = Attendance(Room(zones=(LEFT, RIGHT)))
+    attendance.suspect([(1.0, 2.0)])
+    _, zones, room = [attendance.process([], time_s / 2, True) for time_s in range(60)][-1]
+    assert [room, *(zone.occupancy for zone in zones)] == ["unknown", "clear", "unknown"]

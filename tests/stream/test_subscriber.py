@@ -2,6 +2,7 @@ import asyncio
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import islice
@@ -202,8 +203,9 @@ def test_async_for_leaves_the_loop_free_and_can_be_cancelled_without_loss(newest
             with pytest.raises(TimeoutError, match="no frame from"):
                 await first(subscriber)
 
-    with publisher(lossless=True) as source:
-        asyncio.run(follow(source))
+    # In a thread, since the browser tests leave an event loop running in this one.
+    with publisher(lossless=True) as source, ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, follow(source)).result()
     assert not [record for record in caplog.records if record.name == "asyncio"]
 
 

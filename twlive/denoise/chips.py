@@ -116,15 +116,11 @@ class GatedCorrection(Correction):
 
     def estimate(self, values: Reals) -> Reals:
         """Flat clear canvases, from (..., CHIP_INPUTS). Format 2 keeps all of the integrated."""
-        return values[..., INTEGRATED] + self.network(
-            (values * WEIGHTS)[..., : self.network.inputs]
-        )
+        return values[..., INTEGRATED] + self.network((values * WEIGHTS)[: self.network.inputs])
 
     def correct(self, view: View) -> tuple[Reals, Reals]:
         raw, groups, (chips, raw_owner) = view.raw, view.integrated.groups.copy(), find_chips(view)
-        values = np.array([chip.values for chip in chips])
-        wanted = self.gate(values[:, GATED][:, : self.gate.inputs])[:, 0].tolist()
-        strengths = list(map(_strength, chips, wanted))
+        strengths = [self._strength(chip) for chip in chips]
         if not any(strengths):
             return raw.image, groups
         if min(strengths) == max(strengths):
@@ -133,10 +129,9 @@ class GatedCorrection(Correction):
             faded = raw.scatterers.copy()
             faded[:, AMPLITUDE] *= (1 - np.array(strengths, np.float32))[raw_owner]
             image = render(faded, view.imaging)
-        estimates = np.maximum(self.estimate(values), 0)
-        for chip, share, group, estimate in zip(chips, strengths, groups, estimates, strict=True):
+        for chip, share, group in zip(chips, strengths, groups, strict=True):
             if share:
-                canvas = _canvas(chip, estimate)
+                canvas = self._canvas(chip)
                 paste(image, canvas, share * chip.peak, chip.across, chip.up)
                 self._place(group, chip, canvas, share)
         # Restore a peak that runs from raw's to the integrated one's, and keep a share of raw.
@@ -151,18 +146,17 @@ class GatedCorrection(Correction):
     def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
         """Format 2 leaves a target where the wall has put it."""
 
+    def _strength(self, chip: Chip) -> float:
+        unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
+        wanted = self.gate(chip.values[GATED][: self.gate.inputs]).item()
+        return min(max(wanted, 2 * unseen, 0.0), 1.0)
 
-def _strength(chip: Chip, wanted: float) -> float:
-    """`wanted` is the gate's answer."""
-    unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
-    return min(max(wanted, 2 * unseen, 0.0), 1.0)
-
-
-def _canvas(chip: Chip, estimate: Reals) -> Reals:
-    """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
-    if chip.size < 1 and (kept := brightest(estimate)) > _SIDELOBE:
-        restore_peak(estimate, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
-    return estimate.reshape(CANVAS_SHAPE)
+    def _canvas(self, chip: Chip) -> Reals:
+        """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
+        canvas = np.maximum(self.estimate(chip.values), 0)
+        if chip.size < 1 and (kept := brightest(canvas)) > _SIDELOBE:
+            restore_peak(canvas, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
+        return np.asarray(canvas.reshape(CANVAS_SHAPE))
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,6 +118,7 @@ class People(Stage):
         found = self._detector.scan(profiles.clutter[self._bins] if has_background else None)
         if found is not None:
             self._tracker.scan(found, now_s)
+            self._attendance.suspect(self._tracker.suspects)
             walkers = [p.place for p in self._tracker.people if p.is_moving and not p.is_missed]
             self.reach.measure(profiles, walkers, self._history.rate_hz, SCAN_S)
         if found is None or self._history.rate_hz < 1 / STEP_S:
@@ -168,6 +169,6 @@ class People(Stage):
             place.plan_m if is_placed else None,
             person.confidence,
             person.posture,
-            now_s - person.moved_s,
+            now_s - max(person.moved_s, person.born_s),
             self._tracker.covariance(person) if is_placed and is_timed else None,
         )

@@ -13,7 +13,7 @@ from typing import NamedTuple, get_args
 
 from twlive.people.kalman import AT_REST, Error, Filter
 from twlive.result import Posture
-from twlive.room.plan import Place, Room, contains
+from twlive.room.plan import Place, Point, Room, contains
 from twlive.support.assignment import associate
 
 RANGE_ERROR_M, BEARING_ERROR_RAD = 0.1, 0.06
@@ -22,7 +22,7 @@ BODY_M = 0.25
 """A body's radius. It is also a detection's further deviation, in any direction."""
 GATE = 12.0
 """The squared distance, in deviations, beyond which a measurement is not a track's."""
-FOUND, KEPT = 0.7, 0.55
+FOUND, KEPT = 0.65, 0.55
 """The probabilities above which a detection speaks for a track, and under which against it: for
 someone new, and for someone known. From the second, a posture is given too."""
 CERTAIN = 7.0
@@ -89,6 +89,12 @@ class Tracker:
     @property
     def people(self) -> list[TrackState]:
         return [track for track in self.tracks if track.id]
+
+    @property
+    def suspects(self) -> list[Point]:
+        """The places of likely people who have never moved, and so are slow to be confirmed."""
+        slow = (track for track in self.tracks if not track.id and track.moved_s == -math.inf)
+        return [track.place.plan_m for track in slow if track.confidence > FOUND]
 
     def use_room(self, room: Room) -> None:
         """Everyone stays where the sensor sees them, wherever that now is on the plan."""
@@ -174,13 +180,16 @@ class Tracker:
         evidence = _log_odds(seen.person if seen else 0) - _log_odds(KEPT if track.id else FOUND)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
             evidence, weight = _log_odds(0), AT_REST
-        track.log_odds += evidence * (weight if evidence < 0 and track.id else 1)  # equation 9
+        # Doubt ends a tentative track at once, and a sighting restores a person at once.
+        is_quick = (evidence > 0) == bool(track.id)
+        track.log_odds += evidence * (1 if is_quick else weight)  # equation 9
         track.log_odds = min(track.log_odds, CERTAIN)
 
     def _initiate(self, seen: Detection, now_s: float) -> None:
         if all(track.place.apart_m(seen.place) > 2 * BODY_M for track in self.tracks):
             start = Filter(seen.place.plan_m, self.error_m2(seen.place, BODY_M), now_s)
-            track = TrackState(start, seen, now_s, now_s, now_s, [0.0] * len(POSTURES))
+            track = TrackState(start, seen, now_s, now_s, -math.inf, [0.0] * len(POSTURES))
+            track.moved_s = now_s if track.is_moving else track.moved_s
             track.log_odds = _log_odds(seen.person) - _log_odds(FOUND)
             self.tracks.append(track)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from twlive.result import Occupancy, Track, ZoneCount
-from twlive.room.plan import Room, contains, outside_m
+from twlive.room.plan import Point, Room, contains, outside_m
 
 LOOK_S = 20.0
 """A room is clear only after this much watching: long enough to have seen a sleeper breathe."""
@@ -29,10 +29,20 @@ class Attendance:
         """For each person who is in the room."""
         self._attended_s: dict[str | None, float] = {}
         """When someone was last seen in each zone, and under None in the room."""
+        self._suspected: set[str | None] = set()
         self._settled: list[Track] = []
         self._faded_s: dict[str | None, float] = {}
         """When the track of someone settled ended, in each zone and under None in the room."""
         self._watched_s, self._last_s, self._gap_s = 0.0, -math.inf, -math.inf
+
+    def suspect(self, places_m: Sequence[Point]) -> None:
+        """Someone may be at each of these points of the plan, so nothing round them is clear."""
+        walls_m = self.room.walls_m
+        inside_m = [place_m for place_m in places_m if not walls_m or contains(walls_m, place_m)]
+        zones = (
+            z.name for z in self.room.zones for at_m in inside_m if contains(z.outline_m, at_m)
+        )
+        self._suspected = {None, *zones} if inside_m else set()
 
     def process(
         self, tracks: Sequence[Track], now_s: float, is_working: bool, has_directions: bool = True
@@ -68,7 +78,8 @@ class Attendance:
         held_s = self.room.hold_s if hold_s is None else hold_s
         if people or now_s - self._attended_s.get(name, -math.inf) <= held_s:
             return "occupied"
-        is_doubted = name in self.blind or now_s - self._faded_s.get(name, -math.inf) < DOUBTED_S
+        has_faded = now_s - self._faded_s.get(name, -math.inf) < DOUBTED_S
+        is_doubted = has_faded or name in self.blind or name in self._suspected
         return "clear" if self._watched_s >= LOOK_S and not is_doubted else "unknown"
 
     def _note_fading(self, inside: Sequence[Track], now_s: float) -> None:

@@ -49,7 +49,7 @@ def write_pair(
         tones = np.array([radar.tones(time_s, cast) for time_s, cast in scenes])
         write_capture(path, radar.sensor, tones, times_s, radar.background())
     rows = [
-        (frame, times_s[frame], *truth._replace(y_m=truth.y_m + site.lift_m))
+        (frame, times_s[frame], *truth._replace(y_m=truth.y_m + site.lift_m))[: len(_COLUMNS)]
         for frame, cast in enumerate(casts)
         for index, person in enumerate(cast)
         for truth in filter(None, person.truths(times_s[[frame]], index))
