@@ -41,9 +41,7 @@ def main(hours: float = 8.0, rate_hz: float = 2.0, seed: int = 0) -> None:
         summary = Summary(store.read(*extent_ns), *extent_ns)
     print_report(summary, "A simulated night", UTC)
     stays = [span for span in summary.spans[None] if span.occupancy == "occupied"]
-    print(
-        f"\n{len(stays)} stays are reported, of {len(true_s) // 2}. They breathed 13 times a minute."
-    )
+    print(f"\n{len(stays)} stays are reported, of {len(true_s) // 2}. The true rate is 13.")
     for number, at_s in enumerate(true_s if stays else ()):
         told_s = [(stay.end_ns if number % 2 else stay.start_ns) / 1e9 for stay in stays]
         late_s = min((each - at_s for each in told_s), key=abs)
