@@ -85,7 +85,7 @@ def floors(folder: Path) -> None:
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     declared = chain(project["dependencies"], *project["optional-dependencies"].values())
     pins = [requirement.replace(">=", "==") for requirement in declared if ">=" in requirement]
-    testers = "pytest", "hypothesis"
+    testers = "pytest", "hypothesis", "foxglove-schemas-protobuf"
     commands = install(folder, "--only-binary=:all:", *pins, *testers, "--editable", CHECKOUT)
     own_kernels = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
     tests: list[str | Path] = [commands / "pytest", "--quiet", *FLOOR_TESTS]
