@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests build C programs, drive a browser, run a broker and a proxy, and check the units.
 TEST_PACKAGES := gcc libc6-dev libzmq3-dev chromium mosquitto nginx openssl systemd
 
-.PHONY: demo test quick packages kernels lint bench emulate soak installs
+.PHONY: demo test quick packages kernels lint score bench emulate soak installs
 
 demo: .venv/.run
 	$(BIN)/twlive demo
@@ -26,6 +26,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# How right the answers are. ARGS="--help" shows how to choose trials, and to store their figures.
+score: .venv/.dev
+	$(BIN)/python -m tools.score.main $(ARGS)
 
 bench: .venv/.dev
 	$(BIN)/python -m tools.benchmarks.frame

@@ -1,12 +1,9 @@
-"""The clips of a simulated night with three trips out of bed: `python -m tools.trials.clips`."""
+"""The clips of simulated nights, each with one trip out of bed, and with the sleep cut short."""
 
 import tempfile
-import time
 from pathlib import Path
 
-import typer
-from threadpoolctl import threadpool_limits
-
+from tools.score.figures import Cells, Run, figure
 from twlive.config.settings import Config
 from twlive.files.take import open_take
 from twlive.pipeline import Chain, process_all
@@ -15,34 +12,36 @@ from twlive.simulation import Away, Lie, Person, Scene, Walk, simulate
 from twlive.simulation.scenes import demo_scene
 
 DOOR_M, BED_M = (-1.2, 3.0), (0.2, 1.8)
-AWAY_S = 120.0
+AWAY_S, ASLEEP_S, RATE_HZ = 60.0, 90.0, 5
 CONFIG = {
     "room": {"zones": {"bed": [(-0.6, 1.2), (1.4, 2.5)]}},
     "recording": {"on": ["arrival", "exit", "on_floor"]},
 }
 
 
-def main(hours: float = 0.4, rate_hz: float = 20.0, seed: int = 0) -> None:
-    sleep = Away(AWAY_S), Walk(BED_M), Lie(hours * 900 - 1.5 * AWAY_S, 90.0), Walk(DOOR_M)
-    sleeper = Person((DOOR_M,), speed_m_s=0.6, plan=(*sleep * 4, Away(10 * AWAY_S)))
-    take = simulate(Scene((sleeper,), demo_scene().wall), 3600 * hours, rate_hz, seed=seed)
-    config, cost_s, events = Config.model_validate(CONFIG), 0.0, 0
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+def clips_of_a_night(seed: int) -> list[bool]:
+    """For each clip, whether it replays with someone in it."""
+    sleep = Away(AWAY_S), Walk(BED_M), Lie(ASLEEP_S, 90.0), Walk(DOOR_M)
+    sleeper = Person((DOOR_M,), speed_m_s=0.6, plan=(*sleep * 2, Away(10 * AWAY_S)))
+    seconds = 3 * AWAY_S + 2 * ASLEEP_S
+    take = simulate(Scene((sleeper,), demo_scene().wall), seconds, RATE_HZ, seed=seed)
+    config = Config.model_validate(CONFIG)
+    with tempfile.TemporaryDirectory() as folder:
         chain, tap = Chain(take.setup()), open_tap(folder, config)
         chain.use_room(config.room.room() if config.room else None)
         tap.write(chain.setup)
         for frame in take.frames():
-            result, began_s = chain.process(frame), time.thread_time()
             tap.write(frame)
-            tap.note(result)
-            cost_s, events = cost_s + time.thread_time() - began_s, events + len(result.events)
+            tap.note(chain.process(frame))
         tap.close()
-        clips = list(Path(folder).iterdir())
-        found = sum(any(r.tracks for r in process_all(open_take(c).events())) for c in clips)
-        megabytes = sum(clip.stat().st_size for clip in clips) / 1e6
-    print(f"{events} events, {len(clips)} clips, {megabytes:.0f} MB; {found} replay with someone")
-    print(f"A frame costs the daemon's thread {1e6 * cost_s / len(take):.0f} µs.")
+        replays = (process_all(open_take(clip).events()) for clip in Path(folder).iterdir())
+        return [any(result.tracks for result in replay) for replay in replays]
 
 
-if __name__ == "__main__":
-    typer.run(main)
+def nights(run: Run) -> Cells:
+    found = [clips_of_a_night(seed) for seed in run.seeds(4)]
+    yield "a night", "clips", figure(map(len, found))
+    yield "a night", "that replay with someone", figure(found, "%", "higher")
+
+
+TRIALS = (nights,)

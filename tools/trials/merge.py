@@ -1,56 +1,33 @@
-"""Two sensors in one room, merged and alone: `python -m tools.trials.merge`.
+"""Two sensors in one room, merged and alone.
 
 Each sensor's frames go through the whole chain with default settings, and with its pose alone for
-a config. The count is scored as in `tools.trials.people`.
+a config. The count is scored as in the trials of people.
 """
 
-import json
-import os
-import sys
-import time
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, replace
-from pathlib import Path
-from subprocess import DEVNULL, Popen
-from tempfile import TemporaryFile
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
-import typer
-from threadpoolctl import threadpool_limits
 
 import twlive
+from tools.score.figures import Better, Cells, Run, figure
 from tools.trials.evenings import _THINGS, BOARD, WALLS
-from tools.trials.people import Measure, counted, header, row, share, spread
 from tools.trials.people_scores import Answer, Found, Tally
 from twlive.merge.room import MergedRoom
-from twlive.result import IMAGE_SHAPE, Occupancy, Result, Track
+from twlive.result import Occupancy, Track
 from twlive.room.plan import Room, SensorPose
 from twlive.simulation import Take, simulate
 from twlive.simulation.homes import Habits, Home
 from twlive.simulation.wall_families import WALL_FAMILIES
 from twlive.stream import TracksMessage
-from twlive.stream.publisher import Publisher
 
 SECONDS, RATE_HZ = 240, 5
-ROOMS = {"small": 4.0, "long": 6.5}
+ROOMS = {"4 m room": 4.0, "6.5 m room": 6.5}
 """How far people go from the first sensor, in metres. It covers the small room alone."""
+FIRST_SEED = 50_000
+"""Those under 2000 were used for tuning."""
 Said = tuple[int, Sequence[Track], Occupancy]
 """A frame's `mono_ns`, and what the sensor made of it."""
-
-
-def right_count(tally: Tally) -> float:
-    return float(np.mean(tally.outcomes["count of one"] + tally.outcomes["count of three"]))
-
-
-MEASURES: dict[str, Measure] = {
-    "count is right": lambda tally: f"{100 * right_count(tally):.1f} %",
-    "count is too high": share("too many"),
-    "occupancy is right": share("occupancy"),
-    "visits with one id": counted("one id"),
-    "a walker's error": spread("walker's error", " cm", 100),
-}
 
 
 def views(seed: int, deepest_m: float) -> list[Take]:
@@ -102,66 +79,32 @@ def sense(takes: Sequence[Take]) -> list[list[Said]]:
     return [[(r.mono_ns, r.tracks, r.occupancy) for r in twlive.process(t)] for t in takes]
 
 
-def score(room: str, seeds: Sequence[int]) -> None:
+def outcomes(take: Take, said: Sequence[Answer]) -> dict[str, list[float]]:
+    (tally := Tally()).add(take, said)
+    right = tally.outcomes["count of one"] + tally.outcomes["count of three"]
+    return {"count is right": right, "count is too high": tally.outcomes["too many"]}
+
+
+def evening(seed: int, deepest_m: float) -> dict[str, dict[str, list[float]]]:
     """The better sensor is chosen afresh for each evening, by the truth."""
-    tallies = [Tally() for _ in range(4)]
-    for seed in seeds:
-        takes = views(seed, ROOMS[room])
-        merged, *alone = answers(takes, sense(takes))
-        own = [Tally() for _ in alone]
-        for tally, each in zip(own, alone, strict=True):
-            tally.add(takes[0], each)
-        better = alone[np.argmax([right_count(tally) for tally in own])]
-        for tally, each in zip(tallies, (merged, *alone, better), strict=True):
-            tally.add(takes[0], each)
-    header(f"{room} room", "merged", "first alone", "second alone", "each one's better")
-    for name, measure in MEASURES.items():
-        row(name, *map(measure, tallies))
+    takes = views(seed, deepest_m)
+    merged, first, second = (outcomes(takes[0], each) for each in answers(takes, sense(takes)))
+    better = max(first, second, key=lambda own: float(np.mean(own["count is right"])))
+    return {"merged": merged, "first": first, "second": second, "better": better}
 
 
-def cost(sensors: int = 20, rate_hz: int = 20, seconds: int = 10) -> None:
-    """The real command's share of a core, when every sensor has the same three people."""
-    places_m, plan = [(-1.0, 2.0), (0.0, 3.0), (1.0, 2.0)], asdict(Room())
-    tracks = tuple(
-        Track(id_, x_m, 0.0, z_m, 0.0, 0.0, 20.0, 1.0, 0.0, 2.0, "still", plan_m=(x_m, z_m))
-        for id_, (x_m, z_m) in enumerate(places_m, 1)
-    )
-    dark = np.zeros(IMAGE_SHAPE, np.float32)
-    with ExitStack() as stack:
-        publishers = [
-            stack.enter_context(Publisher("tcp://127.0.0.1:*", sensor=f"pi{index}", source="sim"))
-            for index in range(sensors)
-        ]
-        command = [str(Path(sys.executable).with_name("twlive")), "track", "--merge"]
-        command += [f"--endpoint={each.endpoint}" for each in publishers]
-        lines = stack.enter_context(TemporaryFile("w+"))
-        process = stack.enter_context(Popen(command, stdout=lines, stderr=DEVNULL))
-        stack.callback(process.terminate)
-        start_s, used_s = time.monotonic(), []
-        for seq in range(2 * seconds * rate_hz + 1):  # The first half is for it to start.
-            if seq % (seconds * rate_hz) == 0:
-                ticks = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
-                used_s.append(sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
-            for index, publisher in enumerate(publishers):
-                time.sleep(max(start_s + (seq + index / sensors) / rate_hz - time.monotonic(), 0))
-                publisher.publish(Result(seq, 0, 0, dark, dark, (), (), "none", tracks=tracks))
-                if seq % rate_hz == 0:
-                    publisher.publish_status({"state": "running", "plan": plan})
-        lines.seek(0)
-        found = [len(track["sensors"]) for track in json.loads(lines.readlines()[-2])["tracks"]]
-    share_of_core = (used_s[2] - used_s[1]) / seconds
-    print(f"\n{sensors} sensors: {share_of_core:.0%} of a core. Each person is seen by {found}.")
+def rooms(run: Run) -> Cells:
+    measures: dict[str, Better] = {"count is right": "higher", "count is too high": "lower"}
+    for index, (room, deepest_m) in enumerate(ROOMS.items()):
+        evenings = [evening(seed, deepest_m) for seed in run.seeds(9, FIRST_SEED + 100 * index)]
+        for measure, better in measures.items():
+            for who in evenings[0]:
+                takes = [each[who][measure] for each in evenings]
+                yield (
+                    f"{room}: {measure}",
+                    who,
+                    figure(takes, "%", better if who == "merged" else ""),
+                )
 
 
-def main(
-    seed: Annotated[int, typer.Option(help="Those under 2000 were used for tuning.")] = 50_000,
-    evenings: Annotated[int, typer.Option(help="In each room.")] = 9,
-) -> None:
-    cost()
-    with threadpool_limits(1):
-        for index, room in enumerate(ROOMS if evenings else ()):
-            score(room, range(seed + 100 * index, seed + 100 * index + evenings))
-
-
-if __name__ == "__main__":
-    typer.run(main)
+TRIALS = (rooms,)
