@@ -1,5 +1,7 @@
 import contextlib
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +12,10 @@ from tests.core.reference import PAIRS, Board, at, back_projection, echoes, stic
 from tools.benchmarks.frame import worst_disagreement
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
+from twlive.files.take import open_take
 from twlive.imaging.scatterers import find_peaks
 from twlive.imaging.settings import ImagingSettings
-from twlive.pipeline import Pipeline, Setup
+from twlive.pipeline import Pipeline, Setup, follow
 from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
@@ -21,6 +24,7 @@ from twlive.simulation import simulate
 from twlive.simulation.scenes import stroll_scene
 
 SENSOR = replace(WALABOT_PRO, pairs=tuple(PAIRS))
+ARRAYS = Path(__file__).parents[3] / "shared" / "measured" / "arrays"
 
 
 def peak_pixel(image):
@@ -112,6 +116,23 @@ def test_someone_far_is_found_beside_someone_near():
     echo = echoes(*stick_figure(rng, -0.5, 1.2)) + echoes(*stick_figure(rng, 1.0, 3.8))
     near, far = Board().imager()(echo).targets
     np.testing.assert_allclose([near[0:3:2], far[0:3:2]], [(-0.5, 1.2), (1.0, 3.8)], atol=0.25)
+
+
+@pytest.mark.parametrize(("weak_m", "groups"), [(1.4, 2), (5.0, 1)])
+def test_a_weak_echo_is_a_strong_ones_multipath_only_if_it_lies_behind_it(weak_m, groups):
+    board = Board(noise_db=-60)
+    chain = Pipeline(Setup(SENSOR, Calibration(board.tones(frames=20))))
+    echo = echoes(np.array([at(3.4, 15, 0), at(weak_m, -20, 0)]), [4, 0.4])
+    assert len(chain.run(Frame(0, 0, 0, board.tones(echo))).steady.groups) == groups
+
+
+@pytest.mark.skipif(not ARRAYS.exists(), reason="the real takes are not here")
+@pytest.mark.parametrize("name", ["rail_03_held_01", "rail_03_held_09"])
+def test_a_real_apertures_strongest_echo_is_at_its_reflectors_bearing(name):
+    truth = json.loads((ARRAYS / "labels.json").read_text())[name]
+    for _, record in follow(open_take(ARRAYS / f"{name}.mcap").events(), Pipeline):
+        x_m, _, z_m = record.steady.groups[0, :3]
+        assert np.degrees(np.arctan2(x_m, z_m)) == pytest.approx(truth["azimuth_deg"], abs=1.5)
 
 
 @pytest.mark.parametrize(

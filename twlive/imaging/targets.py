@@ -40,7 +40,8 @@ _TALL_DB = 22.0
 _WEAK_DB, _SAME_RANGE_M = -9.0, 0.5
 """A cluster this far under a group is its limb if in reach, or its sidelobe if at its range."""
 _ECHO_DB = -14.0
-"""At any other range, it is the group's echo from this far under."""
+"""Behind the group, it is an echo by a longer path from this far under. No path is shorter than
+the direct one, so whatever lies in front stays a group of its own."""
 _NEGLIGIBLE_DB = -16.0
 """A limb fainter than this does not move its body's place."""
 _TRUNK_WEIGHT = 2.5
@@ -85,7 +86,9 @@ def _absorbs(group: list[float], cluster: list[float]) -> bool:
         group[MASS] += cluster[MASS] / _TRUNK_WEIGHT
         return True
     deeper_m = math.hypot(*cluster[:3]) - math.hypot(*group[:3])
-    return is_weak if abs(deeper_m) < _SAME_RANGE_M else size_db < _ECHO_DB
+    if abs(deeper_m) < _SAME_RANGE_M:
+        return is_weak
+    return deeper_m > 0 and size_db < _ECHO_DB
 
 
 @kernel
