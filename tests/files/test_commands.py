@@ -29,7 +29,6 @@ from tests.files.test_recording import SECOND
 from twlive.calibration.file import SavedCalibration, dumps
 from twlive.calibration.state import Calibration
 from twlive.cli.commands.import_ import command as twlive_import
-from twlive.cli.file_options import Replay
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.files.base import RecordedFrame
@@ -38,6 +37,7 @@ from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Chain, Setup, follow
+from twlive.sources.choice import open_replay, replay_config
 from twlive.stream.subscriber import Subscriber
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
@@ -131,9 +131,9 @@ def test_a_capture_file_exports_as_its_recording_does(takes, tmp_path):
     assert peak_m == pytest.approx(np.hypot(0.5, 2.06), abs=0.1)
 
 
-def replayed(file, **options):
-    replay = Replay.load(file, **options)
-    followed = follow(replay.source().events, lambda setup: Chain(setup, replay.model))
+def replayed(file, config=None, model=None, **options):
+    source = open_replay(file, replay_config(config, model), **options)
+    followed = follow(source.events, lambda setup: Chain(setup, source.model))
     return [(chain, record.result) for chain, record in followed]
 
 

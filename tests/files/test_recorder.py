@@ -102,7 +102,7 @@ def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypa
         assert stalled.wait(60)
         for event in (*FRAMES[1:20], SETUP, *FRAMES[20:29]):
             recorder.write(event)
-        assert (recorder.frames, recorder.dropped) == (0, 23)
+        assert (recorder.frames, recorder.lost) == (0, 23)
         freed.set()
         wait_until(lambda: recorder.frames == 6, "the backlog to drain")
         recorder.write(FRAMES[29])

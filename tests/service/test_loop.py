@@ -11,7 +11,8 @@ from tests.service.rig import Puppet, frames_of, serving
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
 from twlive.service.health import Journal
-from twlive.service.loop import serve
+from twlive.service.loop import Loop
+from twlive.service.processor import Processor
 from twlive.simulation.bodies import Person
 from twlive.sources.protocol import Outage
 from twlive.sources.sim import SimSource
@@ -75,7 +76,7 @@ def test_the_simulator_is_never_faster_than_its_rate(folder):
     source = SimSource(rate_hz=50)
     with Publisher(f"ipc://{folder}/pub", sensor="hall", source="sim") as publisher:
         started_s = time.monotonic()
-        assert serve(source, publisher, stop=threading.Event(), frames=26) == 26
+        assert Loop(source, publisher, Processor(), threading.Event()).run(26) == 26
     assert time.monotonic() - started_s >= 0.5
 
 
@@ -84,7 +85,7 @@ def test_blas_keeps_to_one_thread_while_frames_flow(puppet, folder):
     puppet.spoil.put(lambda tones: pools.extend(threadpool_info()) or tones)
     publisher = Publisher(f"ipc://{folder}/pub", sensor="hall", source="sim")
     with publisher:
-        serve(puppet, publisher, stop=threading.Event(), frames=1)
+        Loop(puppet, publisher, Processor(), threading.Event()).run(1)
     assert {pool["num_threads"] for pool in pools} == {1}
 
 

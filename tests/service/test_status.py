@@ -58,15 +58,15 @@ def test_a_countdown_runs_down_and_ctrl_c_ends_it(daemon):
 
 
 def test_a_command_that_falls_silent_counts_as_stopped():
-    progress = Progress(Report(kind="walk", phase="measuring", remaining_s=60), 100, 90)
-    assert progress.describe(102) == {
+    progress = Progress(Report(kind="walk", phase="measuring", remaining_s=60, age_s=10), 100)
+    assert dict(progress.at(102)) == {
         "kind": "walk",
         "phase": "measuring",
         "remaining_s": 58,
         "message": None,
         "age_s": 12,
     }
-    later = progress.describe(103 + SILENCE_S)
+    later = dict(progress.at(103 + SILENCE_S))
     assert (later["phase"], later["remaining_s"], later["age_s"]) == ("refused", None, 3)
 
 

@@ -18,7 +18,7 @@ import twlive
 from tests.stream.rig import SITTER, SOFA, TWLIVE, hear, listener, publisher, result, running
 from twlive.ranging import faults
 from twlive.sensor.frame import SIMULATED
-from twlive.service import vocabulary
+from twlive.service import health
 from twlive.simulation import Person, Scene, random_wall, simulate
 from twlive.stream.messages import Origin, pack_result
 
@@ -122,7 +122,7 @@ def test_every_topic_and_field_is_documented(daemon):
 
 def test_every_state_and_flag_is_documented():
     flags = {*faults.FLAGS, SIMULATED}
-    assert {*get_args(vocabulary.State), *flags} - DOCUMENTED == set()
+    assert {*get_args(health.State), *flags} - DOCUMENTED == set()
 
 
 def test_every_sources_own_status_key_is_documented():

@@ -80,7 +80,7 @@ def test_keygen_makes_a_private_standard_pair_and_never_overwrites(tmp_path):
 
     again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert again.returncode == 1
-    assert "never overwritten" in again.stderr
+    assert "never overwrites" in again.stderr
     assert zmq.auth.load_certificate(secret_file) == (public, secret)
 
 

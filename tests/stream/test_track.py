@@ -182,10 +182,10 @@ def test_each_kind_of_loss_is_logged_once_and_so_is_the_return(monkeypatch, capl
         monkeypatch.setattr("twlive.stream.subscriber.LOST_S", 0.2)
         repeat(lambda: None, "nothing answers")
     assert [message.partition(".")[0] for message in caplog.messages] == [
-        "no frames from hall?[2J: its daemon says no_sensor: Unplugged",
-        "frames come from hall?[2J",
-        "no frames from hall?[2J: its daemon runs but sends no tracks",
-        "no frames from hall?[2J: nothing answers at tcp://127",
+        "no frames from hall\\x1b[2J: its daemon says no_sensor: Unplugged",
+        "frames come from hall\\x1b[2J",
+        "no frames from hall\\x1b[2J: its daemon runs but sends no tracks",
+        "no frames from hall\\x1b[2J: nothing answers at tcp://127",
     ]
 
 

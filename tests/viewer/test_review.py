@@ -153,7 +153,7 @@ def test_a_recording_that_is_cut_short_says_so_and_keeps_its_name(tmp_path):
 def test_a_full_disk_keeps_what_was_processed(monkeypatch):
     def filling_up():
         yield from each_second(3)
-        monkeypatch.setattr("twlive.viewer.review.spool._write", refuse)
+        monkeypatch.setattr("os.write", refuse)
         yield FRAME
 
     def refuse(file, data):
@@ -161,6 +161,7 @@ def test_a_full_disk_keeps_what_was_processed(monkeypatch):
 
     with ExitStack() as files:
         fields, _ = reviewed(files, filling_up()).view(Ask(at_s=99))
+    monkeypatch.undo()
     assert fields["frame"]["seq"] == "2"
     assert "No space left on device. Make room there" in fields["losses"][0]
 

@@ -58,13 +58,13 @@ def test_two_daemons_of_one_name_are_two_sensors_and_the_choice_survives_a_reloa
 
 def test_the_room_and_its_zones_show_the_pipelines_occupancy_until_it_is_old(page, endpoint):
     word, said = page.locator("#occupancy"), ["unknown"]
-    room = {"zones": [{"name": "bed", "outline": [[0, 1], [1, 1], [1, 2]]}]}
+    room = {"zones": [{"name": "bed", "outline_m": [[0, 1], [1, 1], [1, 2]]}]}
 
     def frames(seq):
         zone = ZoneCount("bed", 0, said[0] == "occupied", said[0])
         return scene(seq, occupancy=said[0], zones=(zone,))
 
-    with daemon(endpoint, frames, RUNNING | {"room": room}) as status, viewer(endpoint) as url:
+    with daemon(endpoint, frames, RUNNING | {"plan": room}) as status, viewer(endpoint) as url:
         page.goto(url)
         expect(page.locator("#nobody")).to_contain_text("has not looked long")
         for said[0], count in (("unknown", "?"), ("occupied", 0), ("clear", 0)):

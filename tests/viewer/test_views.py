@@ -28,10 +28,10 @@ from twlive.room.plan import Room
 pytestmark = pytest.mark.slow
 
 ROOM = {
-    "walls": [[[-2, 0.25], [2, 0.25]], [[2, 0.25], [2, 4]]],
+    "walls_m": [[-2, 0.25], [2, 0.25], [2, 4]],
     "zones": [
-        {"name": "sofa", "outline": [[0, 1.5], [1, 1.5], [1, 2.5], [0, 2.5]]},
-        {"name": "door", "outline": [[-2, 3], [-1, 3], [-1, 4], [-2, 4]]},
+        {"name": "sofa", "outline_m": [[0, 1.5], [1, 1.5], [1, 2.5], [0, 2.5]]},
+        {"name": "door", "outline_m": [[-2, 3], [-1, 3], [-1, 4], [-2, 4]]},
     ],
 }
 
@@ -58,7 +58,7 @@ def test_the_plan_tells_people_from_objects_among_walls_and_zones(page, endpoint
     targets = Target(0.6, 0, 2.1, 30), Target(-1.25, 0, 1.5, 25)
     zones = SOFA, ZoneCount("door", 0, False, "clear")
     frames = lambda seq: scene(seq, targets=targets, tracks=(person(),), zones=zones)  # noqa: E731
-    with daemon(endpoint, frames, RUNNING | {"room": ROOM}), viewer(endpoint) as url:
+    with daemon(endpoint, frames, RUNNING | {"plan": ROOM}), viewer(endpoint) as url:
         page.goto(url)
         expect(page.locator("#plan .zone-name")).to_have_text(["sofa1", "door0"])
         expect(page.locator("#plan .person")).to_have_text(["3"])
@@ -225,9 +225,9 @@ def test_drawing_goes_on_after_the_window_was_90_pixels_wide(page, endpoint):
 
 def test_a_phone_has_readable_labels_and_a_publishers_words_stay_text(page, endpoint):
     markup = "<img src=x>" + "long" * 13
-    room = {"zones": [{"name": markup, "outline": [[0, 1], [1, 1], [1, 2]]}]}
-    calibration = {"kind": markup, "phase": "refused", "message": markup}
-    status = {"state": markup, "cause": markup, "room": room, "calibration": calibration}
+    room = {"zones": [{"name": markup, "outline_m": [[0, 1], [1, 1], [1, 2]]}]}
+    calibration = {"kind": "walk", "phase": "refused", "message": markup}
+    status = {"state": markup, "cause": markup, "plan": room, "calibration": calibration}
     zones, tracks = (ZoneCount(markup, 1, True),), (person(zones=(markup,)),)
     frames = lambda seq: scene(seq, flags=(markup,), zones=zones, tracks=tracks)  # noqa: E731
     page.set_viewport_size(PHONE)

@@ -113,8 +113,8 @@ def test_an_empty_room_stays_dark():
 
 def test_odd_values_spoil_nothing_else():
     odd = np.resize(np.float32([np.nan, np.inf, -1, 3e38]), (91, 37))
-    room = {"walls": [[[0, np.inf], [1, 1]]]}
-    fields = {"rate_hz": np.nan, "drops": "many", "room": room, "calibration": 3, "faults": [1]}
+    room = {"walls_m": [[0, np.inf], [1, 1]]}
+    fields = {"rate_hz": np.nan, "drops": "many", "plan": room, "calibration": 3, "faults": [1]}
     watch = watching(replace(FRAME, raw=odd), status(state="x", latency_ms=2, **fields))
     watch.add(replace(watch.latest, fields={**watch.latest.fields, b"\xff": 1}), 0)
     assert watch.status.model_dump(exclude_none=True) == {"state": "x", "latency_ms": 2}
@@ -175,5 +175,5 @@ def test_a_publisher_cannot_steer_the_terminal(endpoint, monkeypatch):
         finally:
             stop.set()
         drawing.result()
-    assert "[red] ]0;title" in output.getvalue()
+    assert r"[red]\x1b]0;title" in output.getvalue()
     assert "\x1b]" not in output.getvalue()

@@ -32,16 +32,16 @@ def process(
     model: FileName | None = None,
     calibration: FileName | None = None,
     config: FileName | None = None,
-) -> "Run":
+) -> "Results":
     """The results for a file or its parts, "sim", "walabot" or a take from the simulator.
 
     `model`, `calibration` and `config` name files, as `twlive-replay`'s options do. A file's
     results are those of its export.
     """
-    return Run(source, model, calibration, None if config is None else Path(config))
+    return Results(source, model, calibration, None if config is None else Path(config))
 
 
-class Run(Runner, Iterator[Result]):
+class Results(Runner, Iterator[Result]):
     """An iterator of results. `with`, or `close`, lets go of the sensor or the file at once."""
 
     def __init__(

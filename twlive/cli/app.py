@@ -49,26 +49,20 @@ def launch(app: typer.Typer) -> None:
         sys.exit(f"error: {place}{error.strerror or error}.")
 
 
-def _print_version(is_wanted: bool) -> None:
-    if is_wanted:
-        from importlib.metadata import version
-
-        print(f"twlive {version('twlive')}")
-        raise typer.Exit
-
-
-def _group_options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+def _print_version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    pass
+    if version:
+        from importlib import metadata
+
+        print(f"twlive {metadata.version('twlive')}")
+        raise typer.Exit
 
 
 def launch_group(package: str, summary: str) -> None:
     """Run a command with a subcommand for the `command` function of each module in `package`."""
     app = new_app(summary)
-    app.callback()(_group_options)
+    app.callback(invoke_without_command=True)(_print_version)
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
         command = importlib.import_module(f"{package}.{module.name}").command
         app.command(module.name.rstrip("_"), cls=_Command)(command)

@@ -2,34 +2,18 @@
 
 import logging
 import math
-from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from threading import Event
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from twlive.cli.app import launch, new_app
 from twlive.cli.durations import seconds
-from twlive.cli.file_options import (
-    Background,
-    CalibrationFile,
-    File,
-    ModelName,
-    Replay,
-    ReplayConfig,
-)
+from twlive.cli.file_options import Background, CalibrationFile, File, ModelName, ReplayConfig
 from twlive.errors import UserError
-from twlive.support.progress import with_progress
 from twlive.support.signals import stop_on_signals, unless_stopped
-
-if TYPE_CHECKING:
-    from twlive.config.settings import Config
-    from twlive.sources.file import FileSource
-    from twlive.stream.publisher import Publisher
 
 log = logging.getLogger(__name__)
 
@@ -81,60 +65,23 @@ def command(
         raise UserError("--export publishes nothing. Leave out --loop, --lossless and --endpoint.")
 
     stop = None if export else stop_on_signals()
-
-    replay = Replay.load(file, background, calibration, config, model)
-    open_source = partial(replay.source, speed=pace, loop=loop, start_s=start, end_s=end_s)
-    if stop is None:
-        _export(replay, open_source, export or [], [*file, *filter(None, [background])], frames)
-    elif source := unless_stopped(open_source, stop):
-        from twlive.service.loop import serve
-
-        publisher = _publisher(source, replay.settings, endpoint, lossless, stop)
-        with closing(source), publisher:
-            waiting = ", once a subscriber comes" if lossless else ""
-            log.info("replaying %s on %s%s", source.take.path, publisher.endpoint, waiting)
-            count = serve(source, publisher, stop=stop, model=replay.model, frames=frames)
-        log.info("frames published: %d", count)
-
-
-def _export(
-    replay: Replay,
-    open_source: Callable[[], "FileSource"],
-    outputs: list[Path],
-    inputs: list[Path],
-    frames: int | None,
-) -> None:
-    from threadpoolctl import threadpool_limits
-
+    from twlive.files.base import Stretch
     from twlive.files.export.outputs import check_outputs, write_outputs
-    from twlive.pipeline import process_all
+    from twlive.sources.choice import open_replay, replay_config
 
-    check_outputs(outputs, inputs)
-    source = open_source()
-    total = frames or (source.take.frames if source.is_whole else None)
-    # As in the daemon: a frame's matrices are too small to gain from a second core.
-    with closing(source), threadpool_limits(1):
-        results = islice(process_all(source.events, replay.model), frames)
-        count = write_outputs(with_progress(results, "exporting frames", total), outputs)
-    log.info("frames exported: %d", count)
-
-
-def _publisher(
-    source: "FileSource", settings: "Config", endpoint: str | None, lossless: bool, stop: Event
-) -> "Publisher":
-    from twlive.stream.keys import load_server_keys
-    from twlive.stream.publisher import Publisher
-
-    curve = settings.curve
-    recorded_name = "" if "name" in settings.model_fields_set else source.take.sensor_name
-    return Publisher(
-        endpoint or settings.endpoint,
-        sensor=recorded_name or settings.name,
-        source=source.kind,
-        keys=load_server_keys(curve.secret_key, curve.clients) if curve else None,
-        lossless=lossless,
-        stop=stop,
+    settings = replay_config(config, model)
+    options = {"speed": pace, "loop": loop, "stretch": Stretch(start, end_s)}
+    open_source = partial(
+        open_replay, file, settings, calibration, background=background, **options
     )
+    if export:
+        check_outputs(export, [*file, *filter(None, [background])])
+        count = write_outputs(open_source().results("exporting frames", frames), export)
+        log.info("frames exported: %d", count)
+    elif stop and (source := unless_stopped(open_source, stop)):
+        from twlive.service.daemon import run_replay
+
+        run_replay(source, settings, endpoint or settings.endpoint, lossless, stop, frames)
 
 
 def _parse_speed(text: str) -> float | None:

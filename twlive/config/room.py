@@ -2,13 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    StrictBool,
-    StrictFloat,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, StrictBool, StrictFloat, model_validator
 
 from twlive.config.sensor import FARTHEST_M
 from twlive.config.table import Table

@@ -2,11 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    StrictFloat,
-    model_validator,
-)
+from pydantic import Field, StrictFloat, model_validator
 
 from twlive.config.table import AnyCase, FilePath, Table
 from twlive.imaging.settings import ImagingSettings

@@ -5,12 +5,7 @@ import socket
 from pathlib import Path
 from typing import Self
 
-from pydantic import (
-    Field,
-    StrictFloat,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import Field, StrictFloat, ValidationInfo, field_validator
 
 from twlive.config.recording import RecordingConfig, RecordTo
 from twlive.config.room import RoomConfig

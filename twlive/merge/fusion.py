@@ -75,7 +75,7 @@ Group: TypeAlias = list[Sighting]
 
 
 @dataclass(eq=False)
-class Person:
+class MergedPerson:
     id: int
     born_s: float
     due_s: float = -math.inf
@@ -107,15 +107,15 @@ class Person:
 
 class Fusion:
     def __init__(self) -> None:
-        self.parting: list[Person] = []
+        self.parting: list[MergedPerson] = []
         """Those who do not count yet."""
         self._ids = count(1)
-        self._people: list[Person] = []
+        self._people: list[MergedPerson] = []
         self._gates: dict[tuple[Key, Key], float] = {}
         self._outdated: set[Key] = set()
         self._last_s = -math.inf
 
-    def process(self, views: Sequence[Sequence[Sighting]], now_s: float) -> list[Person]:
+    def process(self, views: Sequence[Sequence[Sighting]], now_s: float) -> list[MergedPerson]:
         """Who is there, given each working sensor's tracks."""
         self._outdate([each for view in views for each in view])
         views = [[each for each in view if each.key not in self._outdated] for view in views]
@@ -168,12 +168,14 @@ class Fusion:
             if row not in pairs:
                 age_s = max(each.track.age_s for each in group)
                 due_s = now_s + PARTING_S * all(each.key in known for each in group)
-                self._people.append(Person(next(self._ids), now_s - age_s, due_s))
+                self._people.append(MergedPerson(next(self._ids), now_s - age_s, due_s))
             person = self._people[pairs.get(row, -1)]
             person.group, person.plan_m, person.present_s = group, places_m[row], now_s
             person.joined_s = {each.key: person.joined_s.get(each.key, now_s) for each in group}
 
-    def _cost(self, person: Person, group: Group, place_m: Point | None, now_s: float) -> float:
+    def _cost(
+        self, person: MergedPerson, group: Group, place_m: Point | None, now_s: float
+    ) -> float:
         """An id goes with the track that has had it longest, and failing any, to whoever is near.
         Someone who is present chooses before someone who is awaited."""
         if joined := [person.joined_s[each.key] for each in group if each.key in person.joined_s]:

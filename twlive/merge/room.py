@@ -27,7 +27,7 @@ _DOUBT: Vote = "unknown", None
 
 
 @dataclass
-class View:
+class SensorView:
     """The latest from one sensor. Its plan outlasts an outage."""
 
     message: TracksMessage | None = None
@@ -64,7 +64,7 @@ class View:
 
 class MergedRoom:
     def __init__(self, endpoints: Iterable[str]) -> None:
-        self.views = {endpoint: View() for endpoint in endpoints}
+        self.views = {endpoint: SensorView() for endpoint in endpoints}
         self.seen_by: dict[int, list[str]] = {}
         """For each person's id, the endpoints that have a track of them."""
         self.events: tuple[Event, ...] = ()

@@ -11,8 +11,9 @@ from twlive.result import Occupancy, ZoneCount
 from twlive.sensor.frame import SIMULATED
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
 from twlive.stream.messages import MERGED, ROOM_UNREADABLE, SENSOR_LOST, Origin, people
-from twlive.stream.outages import Outages, printable, troubles
+from twlive.stream.outages import Outages, troubles
 from twlive.stream.relay import rounded
+from twlive.support.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""`twlive run`: the parts that a config asks for, put together round the loop."""
+"""`twlive run` and `twlive-replay`: the parts that a config asks for, put round the loop."""
 
 import logging
 import threading
@@ -17,8 +17,9 @@ from twlive.service.loop import Loop
 from twlive.service.processor import Processor
 from twlive.service.takes import open_tap
 from twlive.sources.choice import open_source
+from twlive.sources.file import FileSource
 from twlive.sources.site import Site
-from twlive.stream.keys import load_server_keys
+from twlive.stream.keys import ServerKeys, load_server_keys
 from twlive.stream.publisher import Publisher
 from twlive.support.signals import unless_stopped
 
@@ -34,8 +35,7 @@ def run_daemon(
     """`on_start` is told where the stream will be, just before it begins."""
     kind = config.kind
     model = None if config.model is None else load_model(config.model)
-    curve = config.curve
-    keys = load_server_keys(curve.secret_key, curve.clients) if curve else None
+    keys = _keys(config)
     control = address.own_socket(config.control, is_real=kind == "walabot")
     recorder = None
     with ExitStack() as parts:
@@ -75,3 +75,27 @@ def run_daemon(
         loop.run(frames, on_end=requests.abandon_feeds)
     if recorder and recorder.error and not stop.is_set():
         raise UserError(f"the recording is incomplete: {recorder.error}")
+
+
+def run_replay(
+    source: FileSource,
+    config: Config,
+    endpoint: str | None,
+    lossless: bool,
+    stop: threading.Event,
+    frames: int | None,
+) -> None:
+    """The same loop with no control socket and no state, under the name that the file has."""
+    name = ("name" not in config.model_fields_set and source.take.sensor_name) or config.name
+    publisher = Publisher(
+        endpoint, sensor=name, source=source.kind, keys=_keys(config), lossless=lossless, stop=stop
+    )
+    with closing(source), publisher:
+        waiting = ", once a subscriber comes" if lossless else ""
+        log.info("replaying %s on %s%s", source.take.path, publisher.endpoint, waiting)
+        count = Loop(source, publisher, Processor(source.model), stop).run(frames)
+    log.info("frames published: %d", count)
+
+
+def _keys(config: Config) -> ServerKeys | None:
+    return load_server_keys(config.curve.secret_key, config.curve.clients) if config.curve else None

@@ -4,12 +4,22 @@ import logging
 import re
 import statistics
 import time
+from typing import Literal, TypeAlias
 
 from twlive.result import Occupancy, Result
-from twlive.service.vocabulary import State
 
 log = logging.getLogger(__name__)
 
+State: TypeAlias = Literal[
+    "starting",
+    "no_sensor",
+    "calibrating",
+    "no_background",
+    "room_changed",
+    "uncalibrated",
+    "running",
+    "stopped",
+]
 _FIRST_QUIET_S = 10.0
 _LONGEST_QUIET_S = 3600.0
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from twlive.denoise.model import Model
 from twlive.hooks import published_maps, running_stage
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.description import WALABOT_PRO
@@ -27,18 +26,6 @@ STATUS_PERIOD_S = 1.0
 STUCK_S = 3.0
 """A frame that takes this long is an outage. Subscribers call a daemon lost after 4 s."""
 _WATCH_S = 0.25
-
-
-def serve(
-    source: Source,
-    publisher: Publisher,
-    *,
-    stop: threading.Event,
-    model: Model | None = None,
-    frames: int | None = None,
-) -> int:
-    """Publish until `stop`, the source's end or `frames` frames. Returns how many went out."""
-    return Loop(source, publisher, Processor(model), stop).run(frames)
 
 
 class Loop:

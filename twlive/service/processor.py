@@ -2,12 +2,13 @@
 
 import time
 from dataclasses import asdict, replace
-from typing import Protocol
+from typing import TypeAlias
 
 from twlive.config.drawing import revision
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
 from twlive.files.base import RecordedFrame
+from twlive.files.recording.recorder import Recorder
 from twlive.hooks import StageError
 from twlive.pipeline import Chain, Setup
 from twlive.ranging.faults import BACKGROUND_MISMATCH, ROOM_CHANGED, UNCALIBRATED
@@ -15,33 +16,17 @@ from twlive.result import Result
 from twlive.room.history.keeper import Keeper
 from twlive.room.plan import Room
 from twlive.sensor.frame import Frame
-from twlive.service.health import Health
+from twlive.service.control.feed import Feed
+from twlive.service.health import Health, State
 from twlive.service.progress import Progress, Report
-from twlive.service.takes import RecorderTap
-from twlive.service.vocabulary import Purpose, State
 from twlive.sources.protocol import Outage
-from twlive.sources.room_file import ROOM_UNREADABLE
 from twlive.sources.site import Site
+from twlive.stream.messages import ROOM_UNREADABLE
 
 _BAD_RUN = 3
 """This many bad frames in a row are an outage."""
-
-
-class Tap(Protocol):
-    """Gets what the pipeline gets. It is called on the loop's thread, so it must never block."""
-
-    @property
-    def purpose(self) -> Purpose: ...
-
-    @property
-    def error(self) -> str | None:
-        """Why it has ended by itself."""
-
-    @property
-    def lost(self) -> int:
-        """Frames that it had to leave out."""
-
-    def write(self, event: Setup | Frame | Outage) -> None: ...
+Tap: TypeAlias = Recorder | Feed
+"""It gets a copy of the pipeline's input on the loop's thread, so it must never block."""
 
 
 class Processor:
@@ -49,7 +34,7 @@ class Processor:
 
     def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
         self.history: Keeper | None = None
-        self.recorder: RecorderTap | None = None
+        self.recorder: Recorder | None = None
         self.health = Health()
         self.pipeline: Chain | None = None
         self._model = model
@@ -140,7 +125,7 @@ class Processor:
         """Take in how a calibration is going, from any thread. Returns whether that is news."""
         before = self._calibration
         self._calibration = before.after(report) if before else Progress(report)
-        return before is None or self._calibration.began_s != before.began_s
+        return before is None or not before.is_repeated_by(report)
 
     def interrupt(self, outage: Outage) -> None:
         self.health.remember(outage.cause)
@@ -211,7 +196,7 @@ class Processor:
             "plan_revision": revision(room),
             "pose": room and asdict(room.sensor),
             "reach_m": pipeline and pipeline.reach_m,
-            "calibration": self._calibration and self._calibration.describe(time.monotonic()),
+            "calibration": self._calibration and dict(self._calibration.at(time.monotonic())),
             **self.health.figures(),
         }
 

@@ -6,9 +6,9 @@ report every second, and one that falls silent is taken to have been killed.
 
 import time
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 Kind: TypeAlias = Literal["background", "reflector", "walk"]
 Phase: TypeAlias = Literal["countdown", "measuring", "done", "refused"]
@@ -19,42 +19,44 @@ SILENCE_S = 10.0
 ABANDONED = "`twlive calibrate` was stopped before it had finished, so nothing was changed."
 
 
-class Report(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-
+class Report(BaseModel, frozen=True, defer_build=True, allow_inf_nan=False):
     kind: Kind
     phase: Phase
     remaining_s: float | None = Field(default=None, ge=0)
     """Of this phase, where that is known."""
     message: str | None = None
     """What to do now, or the outcome, or the reason for a refusal."""
+    age_s: float = 0.0
+    """Since this phase and message were first reported."""
 
     @property
-    def step(self) -> tuple[Kind, Phase, str | None]:
-        """What stays the same when a report is repeated."""
-        return self.kind, self.phase, self.message
+    def is_over(self) -> bool:
+        return self.phase in ("done", "refused")
+
+    def later(self, seconds: float) -> Self:
+        remaining_s = self.remaining_s and round(max(self.remaining_s - seconds, 0.0), 2)
+        clocks = {"remaining_s": remaining_s, "age_s": round(self.age_s + seconds, 2)}
+        return self.model_copy(update=clocks)
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The newest report. The times are on the monotonic clock."""
+    """The newest report, and when it came on the monotonic clock."""
 
     report: Report
     heard_s: float = field(default_factory=time.monotonic)
-    began_s: float = field(default_factory=time.monotonic)
+
+    def is_repeated_by(self, report: Report) -> bool:
+        old, new = ((each.kind, each.phase, each.message) for each in (self.report, report))
+        return old == new and not report.is_over
 
     def after(self, report: Report) -> "Progress":
-        if report.step == self.report.step and report.phase in ("countdown", "measuring"):
-            return Progress(report, began_s=self.began_s)
-        return Progress(report)
+        age_s = self.at(time.monotonic()).age_s if self.is_repeated_by(report) else 0.0
+        return Progress(report.model_copy(update={"age_s": age_s}))
 
-    def describe(self, now_s: float) -> dict[str, object]:
-        """The status's `calibration` entry."""
-        report, began_s, silent_s = self.report, self.began_s, now_s - self.heard_s
-        if report.phase in ("countdown", "measuring") and silent_s > SILENCE_S:
-            report = Report(kind=report.kind, phase="refused", message=ABANDONED)
-            began_s = self.heard_s + SILENCE_S
-        entry = report.model_dump() | {"age_s": round(now_s - began_s, 1)}
-        if report.remaining_s is not None:
-            entry["remaining_s"] = round(max(report.remaining_s - silent_s, 0.0), 1)
-        return entry
+    def at(self, now_s: float) -> Report:
+        silent_s = now_s - self.heard_s
+        if self.report.is_over or silent_s <= SILENCE_S:
+            return self.report.later(silent_s)
+        abandoned = Report(kind=self.report.kind, phase="refused", message=ABANDONED)
+        return abandoned.later(silent_s - SILENCE_S)

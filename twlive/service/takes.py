@@ -13,14 +13,12 @@ from pathlib import Path
 from twlive.config.recording import RecordingConfig, names_a_folder
 from twlive.config.settings import Config
 from twlive.errors import UserError
+from twlive.files.recording.clips import Clips
 from twlive.files.recording.recorder import Recorder
 from twlive.files.recording.retention import Series
 from twlive.pipeline import Setup
-from twlive.result import Result
 from twlive.sensor.frame import Frame
-from twlive.service.clips import Clips
 from twlive.service.control.feed import Subscription
-from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage
 from twlive.support.atomic import NameTakenError, make_folder
 
@@ -46,46 +44,19 @@ def open_recorder(name: Path | str, series: Series, limits: RecordingConfig) -> 
         earlier = []  # one of them may be the take that is playing
     while True:
         with suppress(NameTakenError):  # begun in the same second, or the clock has gone back
-            return Recorder(path / f"{take}.mcap", series, limits, earlier)
+            return (Clips if limits.on else Recorder)(
+                path / f"{take}.mcap", series, limits, earlier
+            )
         take = f"{stem}_{next(takes)}"
 
 
-class RecorderTap:
-    purpose: Purpose = "record"
-
-    def __init__(self, recorder: Recorder, clips: Clips | None = None) -> None:
-        self._recorder, self._clips = recorder, clips
-
-    @property
-    def error(self) -> str | None:
-        return self._recorder.error
-
-    @property
-    def lost(self) -> int:
-        return self._recorder.dropped
-
-    def write(self, event: Setup | Frame | Outage) -> None:
-        if not isinstance(event, Outage):
-            (self._clips or self._recorder).write(event)
-
-    def note(self, result: Result) -> Path | None:
-        """The clip that holds this result's frame, if there is one."""
-        return self._clips.note(result) if self._clips else None
-
-    def close(self) -> None:
-        self._recorder.close()
-
-
-def open_tap(name: Path | str, config: Config) -> RecorderTap:
+def open_tap(name: Path | str, config: Config) -> Recorder:
     """The daemon's own recording. Clips always go in a folder."""
-    limits, series = config.recording, Series(config.name, config.kind, "run")
-    if limits.on:
-        recorder = open_recorder(f"{name}/", series._replace(command="clips"), limits)
-        log.info("recording clips in %s, on %s", name, " and ".join(limits.on))
-        return RecorderTap(recorder, Clips(recorder, limits))
-    recorder = open_recorder(name, series, limits)
-    log.info("recording to %s", recorder.paths[0])
-    return RecorderTap(recorder)
+    limits = config.recording
+    series = Series(config.name, config.kind, "clips" if limits.on else "run")
+    recorder = open_recorder(f"{name}/" if limits.on else name, series, limits)
+    log.info("recording %s", f"clips in {name}" if limits.on else f"to {recorder.paths[0]}")
+    return recorder
 
 
 class _Lag:
@@ -128,7 +99,6 @@ def copy_take(daemon: Subscription, recorder: Recorder, stop: threading.Event) -
             lag.note(event)
             if isinstance(event, Outage):
                 log.warning("no frames for now: %s", event.cause)
-            elif event is not None:
-                recorder.write(event)
+            recorder.write(event)
     except UserError as error:
         raise UserError(f"{lag.loss()}{error}") from error

@@ -3,10 +3,13 @@
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
@@ -14,10 +17,12 @@ from twlive.files.base import WHOLE, Events, Files, RecordedFrame, Stretch, Take
 from twlive.files.retime import noting_no_time
 from twlive.files.take import open_take
 from twlive.files.timeline import ASSUMED_PERIOD_NS
-from twlive.pipeline import Setup
+from twlive.pipeline import Setup, process_all
+from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.sources.overrides import NO_OVERRIDES, Overrides
-from twlive.sources.protocol import End, Event, SourceKind
+from twlive.sources.protocol import End, Event, Source, SourceKind
+from twlive.support.progress import with_progress
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +35,7 @@ CACHE_BYTES = 2**25
 _MAX_CATCH_UP_S = 0.1
 
 
-class FileSource:
+class FileSource(Source):
     """`speed` multiplies the recorded pace, and None is as fast as frames are read.
 
     Each round of a loop repeats the recorded `seq` and `time_ns`, while `mono_ns` runs on.
@@ -50,9 +55,8 @@ class FileSource:
         overrides: Overrides = NO_OVERRIDES,
         model: Model | None = None,
     ) -> None:
-        self.take = open_take(path, background)
-        self._speed = speed
-        self.is_whole = stretch == WHOLE
+        self.take, self.model = open_take(path, background), model
+        self._speed, self._stretch = speed, stretch
         events = _rounds(self.take, stretch) if loop else self.take.events(stretch)
         settled = (overrides.settle(e) if isinstance(e, Setup) else e for e in _monotonic(events))
         self._stream = _noting_models(noting_no_time(settled, self.take.path), model)
@@ -76,8 +80,13 @@ class FileSource:
         event, self._waiting = self._waiting, None
         return event
 
-    def status(self) -> dict[str, float]:
-        return {}
+    def results(self, label: str, frames: int | None = None) -> Iterator[Result]:
+        """Those of the first `frames`, unpaced, with their progress shown under `label`."""
+        total = frames or (self.take.frames if self._stretch == WHOLE else None)
+        # As in the daemon: a frame's matrices are too small to gain from a second core.
+        with closing(self), threadpool_limits(1):
+            results = islice(process_all(self.events, self.model), frames)
+            yield from with_progress(results, label, total)
 
     def close(self) -> None:
         self._stream.close()

@@ -28,13 +28,14 @@ Event: TypeAlias = Setup | Frame | Outage | End
 class Source(Protocol):
     """Gives a `Setup` before its first frame, and again whenever that changes."""
 
-    @property
-    def kind(self) -> SourceKind: ...
+    kind: SourceKind
 
     def read(self, timeout_s: float) -> Event | None:
         """The next event once it is due, or None after `timeout_s`."""
 
     def status(self) -> dict[str, float]:
         """The source's own figures for the `status` message, such as `trigger_ms`."""
+        return {}
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return

@@ -10,9 +10,6 @@ from twlive.room.plan import Room
 
 log = logging.getLogger(__name__)
 
-ROOM_UNREADABLE = "room_unreadable"
-"""The flag of results that lack their zones, because the file could not be read."""
-
 
 class RoomFile:
     def __init__(self, path: Path) -> None:

@@ -4,28 +4,25 @@ import time
 
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
-from twlive.room.plan import Outline, Room, Zone
+from twlive.room.plan import Room, Zone, rectangle
 from twlive.sensor.frame import SIMULATED, Frame
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
-from twlive.sources.protocol import Event, SourceKind
+from twlive.sources.protocol import Event, Source, SourceKind
 
 RATE_HZ = 20.0
-
-
-def _box(left_m: float, right_m: float, near_m: float, far_m: float) -> Outline:
-    return (left_m, near_m), (right_m, near_m), (right_m, far_m), (left_m, far_m)
-
-
 _ROOM = Room(
-    walls_m=_box(-2.0, 2.0, 0.08, 4.3),
-    zones=(Zone("chair", _box(-0.9, 0.1, 1.5, 2.4)), Zone("doorway", _box(-1.5, -0.4, 2.6, 3.4))),
+    walls_m=rectangle((-2.0, 0.08), (2.0, 4.3)),
+    zones=(
+        Zone("chair", rectangle((-0.9, 1.5), (0.1, 2.4))),
+        Zone("doorway", rectangle((-1.5, 2.6), (-0.4, 3.4))),
+    ),
 )
 """The plan of `demo_scene`, whose near wall is the planks."""
 
 
-class SimSource:
+class SimSource(Source):
     """`demo_scene`, with a 40 ms sweep. The setup brings the room's background with it."""
 
     kind: SourceKind = "sim"
@@ -56,9 +53,3 @@ class SimSource:
         tones = self._radar.tones((mono_ns - self._first_ns) / 1e9)
         self._seq += 1
         return Frame(self._seq - 1, time_ns, mono_ns, tones, (SIMULATED,))
-
-    def status(self) -> dict[str, float]:
-        return {}
-
-    def close(self) -> None:
-        pass

@@ -1,6 +1,5 @@
 """CURVE keys, in ZeroMQ's certificate files: NAME.key is public and NAME.key_secret is not."""
 
-import os
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from zmq.auth.certs import load_certificate
 from zmq.utils import z85
 
 from twlive.errors import UserError
-from twlive.support.atomic import replacing
+from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import NEW
 
 MAX_KEY_FILE_BYTES = 65_536
@@ -43,14 +42,10 @@ def create_keys(stem: Path) -> tuple[Path, Path]:
             f"{stem} cannot name a key. Give a name, alone or in a folder: keys/laptop."
         )
     public_file, secret_file = Path(f"{stem}.key"), Path(f"{stem}.key_secret")
-    for path in (public_file, secret_file):
-        if os.path.lexists(path):
-            raise UserError(
-                f"{path} exists, and a key is never overwritten. Choose another name, or delete it."
-            )
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    check_output(public_file, NEW)
     public, secret = (key.decode() for key in zmq.curve_keypair())
     certificate = f'metadata\ncurve\n    public-key = "{public}"\n'
-    stem.parent.mkdir(parents=True, exist_ok=True)
     with replacing(secret_file, NEW, 0o600) as file:
         file.write(f'{certificate}    secret-key = "{secret}"\n'.encode())
     with replacing(public_file, NEW, 0o644) as file:

@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 import msgpack
 import numpy as np
 
-from twlive.result import IMAGE_SHAPE, Event, Occupancy, Result, Target, Track, ZoneCount
+from twlive.result import IMAGE_SHAPE, Event, Occupancy, Result, Track, ZoneCount
 from twlive.support.arrays import Reals
 
 VERSION = 1
 DTYPE = "<f4"
 RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "points", "tracks", "stages")
-IMAGE_TOPICS = ("raw", "clean", "targets", "frame", "points")
+IMAGE_TOPICS = {"raw", "clean", "targets", "frame", "points"}
 """Those for which images must be formed."""
 MERGED, SENSOR_LOST = "merged", "sensor_lost"
 """The flags of a room that several sensors see, and of one that lacks one of them."""
 ROOM_UNREADABLE = "room_unreadable"
+"""The flag of results that lack their zones, because the drawn room's file has a mistake."""
+_ZONE_KEYS = "name", "count", "occupied", "occupancy", "cause"
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,7 @@ class Origin:
 
     def envelope(self, time_ns: int, mono_ns: int) -> dict[str, object]:
         """The fields that every message has."""
-        return {
-            "v": VERSION,
-            "sensor": self.sensor,
-            "source": self.source,
-            "stream": self.stream,
-            "time_ns": time_ns,
-            "mono_ns": mono_ns,
-        }
+        return {"v": VERSION, **vars(self), "time_ns": time_ns, "mono_ns": mono_ns}
 
 
 def tag(topic: str) -> bytes:
@@ -78,16 +73,7 @@ def people(
     return {
         "occupancy": occupancy,
         "tracks": [track._asdict() for track in tracks],
-        "zones": [
-            {
-                "name": name,
-                "count": count,
-                "occupied": occupied,
-                "occupancy": decision,
-                "cause": cause,
-            }
-            for name, count, occupied, decision, cause in zones
-        ],
+        "zones": [dict(zip(_ZONE_KEYS, zone, strict=True)) for zone in zones],
         "events": [event._asdict() for event in events],
     }
 
@@ -96,21 +82,13 @@ def _array(values: Reals) -> dict[str, object]:
     return {"shape": values.shape, "dtype": DTYPE, "data": _bytes(values)}
 
 
-def _targets(targets: Iterable[Target]) -> list[dict[str, float]]:
-    return [
-        {"x_m": float(x_m), "y_m": float(y_m), "z_m": float(z_m), "snr_db": float(snr_db)}
-        for x_m, y_m, z_m, snr_db in targets
-    ]
+def _targets(result: Result) -> dict[str, object]:
+    return {"targets": [target._asdict() for target in result.targets]}
 
 
 def _frame(result: Result) -> dict[str, object]:
-    return {
-        "shape": IMAGE_SHAPE,
-        "dtype": DTYPE,
-        "raw": _bytes(result.raw),
-        "clean": _bytes(result.clean),
-        "targets": _targets(result.targets),
-    }
+    images = {"raw": _bytes(result.raw), "clean": _bytes(result.clean)}
+    return {"shape": IMAGE_SHAPE, "dtype": DTYPE, **images, **_targets(result)}
 
 
 def _profile(result: Result) -> dict[str, object]:
@@ -128,7 +106,7 @@ def _bytes(values: Reals) -> memoryview:
 _BODIES: dict[str, Callable[[Result], dict[str, object]]] = {
     "raw": lambda result: _array(result.raw),
     "clean": lambda result: _array(result.clean),
-    "targets": lambda result: {"targets": _targets(result.targets)},
+    "targets": _targets,
     "frame": _frame,
     "profile": _profile,
     "points": lambda result: _array(result.points),

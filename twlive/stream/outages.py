@@ -9,6 +9,7 @@ from threading import Event
 from twlive.stream.endpoints import silence_advice
 from twlive.stream.reader import StatusMessage, TracksMessage
 from twlive.stream.subscriber import Subscriber
+from twlive.support.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +84,3 @@ def troubles(outage: str | None, status: StatusMessage | None) -> list[str]:
         causes = [status.fields.get("cause")] if status.state in _NEEDS_FIXING else []
         causes += faults if isinstance(faults, list) else []
     return list(dict.fromkeys(cause for cause in causes if isinstance(cause, str)))
-
-
-def printable(line: str) -> str:
-    """A sensor's name may hold a terminal's escape sequences."""
-    return "".join(letter if letter.isprintable() else "?" for letter in line)

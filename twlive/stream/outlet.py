@@ -56,6 +56,7 @@ class Outlet:
         self.lossless = lossless
         self._stop = stop or threading.Event()
         self._prefixes: set[bytes] = set()
+        self._topics: set[str] = set()
         self._connections: set[int] = set()
         self._settled = False
         with ExitStack() as undo:
@@ -86,7 +87,7 @@ class Outlet:
         """Those of `topics` that somebody subscribes to now."""
         while cast(int, self._socket.get(zmq.EVENTS)) & _POLLIN:
             self._note_subscription()
-        return [topic for topic in topics if self._has_subscriber(tag(topic))]
+        return [topic for topic in topics if topic in self._topics]
 
     def wait_until_wanted(self, topics: tuple[str, ...]) -> None:
         """Wait until one of `topics` has a subscriber, and it has named all that it wants."""
@@ -122,6 +123,7 @@ class Outlet:
                 self._connections.add(message.get(zmq.SRCFD))
         elif kind == b"\x00":  # sent when the last subscriber to a prefix leaves
             self._prefixes.discard(prefix)
+        self._topics = {t for t in (*RESULT_TOPICS, "status") if self._has_subscriber(tag(t))}
 
     def _has_subscriber(self, start: bytes) -> bool:
         return any(start.startswith(p) or p.startswith(start) for p in self._prefixes)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 from twlive.errors import UserError
-from twlive.result import NOT_FORMED, Result
+from twlive.result import Result
 from twlive.stream.endpoints import USUAL_TCP, private_endpoint
 from twlive.stream.keys import ServerKeys
 from twlive.stream.messages import IMAGE_TOPICS, RESULT_TOPICS, Origin, pack, pack_result
@@ -43,6 +43,7 @@ class Publisher:
         self._mono_ns = 0
         self._frames_flow = False
         self._outlets: list[Outlet] = []
+        self._wanted: dict[Outlet, list[str]] = {}
         with ExitStack() as undo:
 
             def listen(endpoint: str | None) -> None:
@@ -76,7 +77,10 @@ class Publisher:
         return self._outlets[0].endpoint
 
     def wants_images(self) -> bool:
-        return any(outlet.lossless or outlet.wanted(IMAGE_TOPICS) for outlet in self._outlets)
+        """What the subscribers want now also holds for the next `publish`."""
+        self._wanted = {o: o.wanted(RESULT_TOPICS) for o in self._outlets if not o.lossless}
+        wanted = (self._wanted.get(outlet, RESULT_TOPICS) for outlet in self._outlets)
+        return not all(map(IMAGE_TOPICS.isdisjoint, wanted))
 
     def publish(self, result: Result, stages: Mapping[str, object] | None = None) -> None:
         """`stages` has the maps of users' stages, by name."""
@@ -84,9 +88,8 @@ class Publisher:
         for outlet in self._outlets:
             if outlet.lossless:
                 outlet.wait_until_wanted(RESULT_TOPICS)
-            topics = outlet.wanted(RESULT_TOPICS)
-            if result.raw is NOT_FORMED:  # Someone may have subscribed since the frame began.
-                topics = [topic for topic in topics if topic not in IMAGE_TOPICS]
+            if (topics := self._wanted.pop(outlet, None)) is None:
+                topics = outlet.wanted(RESULT_TOPICS)
             if topics:
                 for message in pack_result(result, self.origin, topics, stages):
                     outlet.send(message)

@@ -1,31 +1,22 @@
-"""Reading messages, whose sender may be anything."""
+"""Reading messages, whose sender may be anything. Each field is checked against its annotation."""
 
-import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args
+from functools import cache, partial
+from inspect import Parameter, signature
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
 
 import msgpack
 import numpy as np
 
 from twlive.errors import UserError
-from twlive.result import (
-    IMAGE_SHAPE,
-    Event,
-    EventKind,
-    Occupancy,
-    Posture,
-    Target,
-    Track,
-    ZoneCount,
-)
+from twlive.result import IMAGE_SHAPE, Event, EventKind, Occupancy, Target, Track, ZoneCount
 from twlive.stream.messages import DTYPE, VERSION
 from twlive.support.arrays import Reals
 
-T = TypeVar("T")
 Fields = dict[str, Any]
-Body = tuple[object, ...]
-"""The fields that a kind of message adds to `ResultMessage`, in their order."""
 
 MAX_MESSAGE_BYTES = 262_144
 """About ten times a `frame` message."""
@@ -33,6 +24,7 @@ MAX_ITEMS = 256
 """In any one array or map."""
 MAX_MEASURE = 1e9
 """Beyond any place, speed or level, and beyond a track's age in seconds for thirty years."""
+_LENGTHS = {"plan_m": 2, "covariance": 16}
 
 
 class MessageError(UserError):
@@ -124,11 +116,21 @@ class StatusMessage(Message):
     """The whole map, as the protocol's page lists it."""
 
 
-def unpack(message: bytes, endpoint: str = "") -> ResultMessage | StatusMessage:
-    """Read a message of any topic, or raise `MessageError`.
+TOPICS: dict[str, type] = {
+    "frame": FrameMessage,
+    "raw": RawMessage,
+    "clean": CleanMessage,
+    "targets": TargetsMessage,
+    "profile": ProfileMessage,
+    "points": PointsMessage,
+    "tracks": TracksMessage,
+    "stages": StagesMessage,
+    "status": StatusMessage,
+}
 
-    Fields that it does not know are let through.
-    """
+
+def unpack(message: bytes, endpoint: str = "") -> ResultMessage | StatusMessage:
+    """Read a message of any topic, or raise `MessageError`. Unknown fields are let through."""
     if len(message) > MAX_MESSAGE_BYTES:
         raise MessageError(f"a message has {len(message)} bytes, over {MAX_MESSAGE_BYTES}")
     topic, _, body = message.partition(b" ")
@@ -138,185 +140,113 @@ def unpack(message: bytes, endpoint: str = "") -> ResultMessage | StatusMessage:
         fields = msgpack.unpackb(body, max_array_len=MAX_ITEMS, max_map_len=MAX_ITEMS)
     except (ValueError, OverflowError) as error:
         raise MessageError("a message is not valid msgpack within the limits") from error
-    if (version := _field(fields, "v", int)) != VERSION:
+    fields = _exactly(dict, "body", fields)
+    if (version := _exactly(int, "v", fields.get("v"))) != VERSION:
         raise MessageError(f"a message has version {version}, not {VERSION}. Upgrade twlive")
-    envelope = _envelope(fields, endpoint)
-    if name == "status":
-        return StatusMessage(*envelope, _field(fields, "state", str), fields)
-    kind, read_body = _BODIES[name]
-    return kind(*envelope, *_trigger(fields), *read_body(fields))
+    attributes = fields | _attributes(name, fields) | {"endpoint": endpoint}
+    read: ResultMessage | StatusMessage = _reader(TOPICS[name], "body")(attributes)
+    return read
 
 
-def _frame(fields: Fields) -> Body:
-    raw, clean = (_array(fields, name, IMAGE_SHAPE) for name in ("raw", "clean"))
-    return raw, clean, *_targets(fields)
+def _attributes(topic: str, fields: Fields) -> Fields:
+    """Those that have another name or form on the wire."""
+    match topic:
+        case "frame":
+            return {name: _array(fields, name, IMAGE_SHAPE) for name in ("raw", "clean")}
+        case "raw" | "clean":
+            return {topic: _array(fields, "data", IMAGE_SHAPE)}
+        case "points":
+            return {topic: _array(fields, "data", (-1, 4))}
+        case "profile":
+            profile = _array(fields, "data", (-1,))
+            first_m, step_m = (_measure(name, fields.get(name)) for name in ("first_m", "step_m"))
+            return {topic: profile, "range_m": first_m + step_m * np.arange(len(profile))}
+        case "tracks":
+            zones, events = _maps(fields.get("zones")), _maps(fields.get("events") or [])
+            return {
+                **_stating_occupancy(fields, has_someone=fields.get("tracks")),
+                "zones": [
+                    _stating_occupancy(zone, zone.get("occupied")) | {"people": zone.get("count")}
+                    for zone in zones
+                ],
+                "events": [event for event in events if event.get("kind") in get_args(EventKind)],
+            }
+    return {"fields": fields}
 
 
-def _image(fields: Fields) -> Body:
-    return (_array(fields, "data", IMAGE_SHAPE),)
+def _stating_occupancy(fields: Fields, has_someone: object) -> Fields:
+    """Daemons before 0.3.0 state none. Of theirs, "nobody" is not known to be clear."""
+    return {"occupancy": "occupied" if has_someone else "unknown"} | fields
 
 
-def _targets(fields: Fields) -> Body:
-    return (tuple(map(_target, _field(fields, "targets", list))),)
+@cache
+def _reader(hint: Any, name: str) -> Callable[[Any], Any]:
+    """A function that turns the value of the field `name` into the type `hint`."""
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if NoneType in parts:
+        return _reader(parts[0], name)
+    if kind is float:
+        return partial(_measure, name)
+    if kind in (int, bool, str, Mapping):
+        return partial(_exactly, dict if kind is Mapping else kind, name)
+    if kind is Literal:  # A later version may have more words.
+        return lambda word: word if word in parts else None
+    if kind is tuple:
+        return partial(_items, _reader(parts[0], name), name)
+    if hasattr(kind, "__match_args__"):  # a message, a track and the like
+        return partial(_record, kind, name, [*map(_field, signature(kind).parameters.values())])
+    return lambda array: array
 
 
-def _profile(fields: Fields) -> Body:
-    profile = _rows(fields)
-    first_m, step_m = _measure(fields, "first_m"), _measure(fields, "step_m")
-    return profile, first_m + step_m * np.arange(len(profile))
+def _field(declared: Parameter) -> Callable[[Fields], Any]:
+    """One that is absent, nil or an unknown word gets its default, if it has one."""
+    name, hint, default = declared.name, declared.annotation, declared.default
+    if default is Parameter.empty and NoneType in get_args(hint):
+        default = None
+    convert = _reader(hint, name)
+
+    def read(fields: Fields) -> Any:
+        if (value := fields.get(name)) is not None and (value := convert(value)) is not None:
+            return value
+        if default is Parameter.empty:
+            raise MessageError(f"a message has no {name} that this version knows")
+        return default
+
+    return read
 
 
-def _tracks(fields: Fields) -> Body:
-    tracks = tuple(map(_track, _field(fields, "tracks", list)))
-    zones = tuple(map(_zone, _field(fields, "zones", list)))
-    events = tuple(filter(None, map(_event, _field_or_nil(fields, "events", list) or ())))
-    return tracks, zones, _occupancy(fields, has_someone=bool(tracks)), events
+def _record(kind: type, name: str, readers: list[Callable[[Fields], Any]], value: object) -> object:
+    fields = _exactly(dict, name, value)
+    return kind(*[read(fields) for read in readers])
 
 
-_BODIES: dict[str, tuple[Callable[..., ResultMessage], Callable[[Fields], Body]]] = {
-    "frame": (FrameMessage, _frame),
-    "raw": (RawMessage, _image),
-    "clean": (CleanMessage, _image),
-    "targets": (TargetsMessage, _targets),
-    "profile": (ProfileMessage, _profile),
-    "points": (PointsMessage, lambda fields: (_rows(fields, 4),)),
-    "tracks": (TracksMessage, _tracks),
-    "stages": (StagesMessage, lambda fields: (_field(fields, "stages", dict),)),
-}
-TOPICS = (*_BODIES, "status")
+def _items(read: Callable[[Any], Any], name: str, value: object) -> tuple[Any, ...]:
+    items = tuple(map(read, _exactly(list, name, value)))
+    if len(items) != _LENGTHS.get(name, len(items)):
+        raise MessageError(f"a message's {name} is not {_LENGTHS[name]} numbers")
+    return items
 
 
-def _envelope(fields: Fields, endpoint: str) -> tuple[str, str, str, str, int, int]:
-    return (
-        endpoint,
-        _field(fields, "sensor", str),
-        _field(fields, "source", str),
-        _field(fields, "stream", str),
-        _field(fields, "time_ns", int),
-        _field(fields, "mono_ns", int),
-    )
+def _maps(value: object) -> tuple[Fields, ...]:
+    return _items(partial(_exactly, dict, "zone or event"), "zones or events", value)
 
 
-def _trigger(fields: Fields) -> tuple[int, tuple[str, ...], str]:
-    return _field(fields, "seq", int), _strings(fields, "flags"), _field(fields, "model", str)
-
-
-def _target(fields: object) -> Target:
-    return Target(*(_measure(fields, name) for name in Target._fields))
-
-
-def _track(fields: object) -> Track:
-    confidence = _measure_or_nil(fields, "confidence")
-    return Track(
-        id=_field(fields, "id", int),
-        x_m=_measure_or_nil(fields, "x_m"),
-        y_m=_measure_or_nil(fields, "y_m"),
-        z_m=_measure_or_nil(fields, "z_m"),
-        vx_m_s=_measure_or_nil(fields, "vx_m_s"),
-        vz_m_s=_measure_or_nil(fields, "vz_m_s"),
-        snr_db=_measure(fields, "snr_db"),
-        age_s=_measure(fields, "age_s"),
-        unseen_s=_measure(fields, "unseen_s"),
-        range_m=_measure(fields, "range_m"),
-        activity=_activity(fields),
-        breaths_per_minute=_measure_or_nil(fields, "breaths_per_minute"),
-        zones=_strings(fields, "zones"),
-        chest_mm=_measure_or_nil(fields, "chest_mm"),
-        plan_m=_point_or_nil(fields, "plan_m"),
-        confidence=1.0 if confidence is None else confidence,
-        posture=_one_of(fields, "posture", get_args(Posture)),
-        still_s=_measure_or_nil(fields, "still_s") or 0.0,
-        covariance=_numbers_or_nil(fields, "covariance", 16),
-    )
-
-
-def _event(fields: object) -> Event | None:
-    """None for a kind that only a later version knows."""
-    kind = _one_of(fields, "kind", get_args(EventKind))
-    return kind and Event(kind, _field_or_nil(fields, "zone", str), _field(fields, "id", int))
-
-
-def _one_of(fields: object, name: str, known: tuple[T, ...]) -> T | None:
-    return next((each for each in known if each == _value(fields, name)), None)
-
-
-def _activity(fields: object) -> Literal["moving", "still"]:
-    match _field(fields, "activity", str):
-        case "moving":
-            return "moving"
-        case "still":
-            return "still"
-    raise MessageError("a message's activity is neither moving nor still")
-
-
-def _zone(fields: object) -> ZoneCount:
-    name, occupied = _field(fields, "name", str), _field(fields, "occupied", bool)
-    count, cause = _field(fields, "count", int), _field_or_nil(fields, "cause", str)
-    return ZoneCount(name, count, occupied, _occupancy(fields, occupied), cause)
-
-
-def _occupancy(fields: object, has_someone: bool) -> Occupancy:
-    """The first release's daemons state none. Of theirs, "nobody" is not known to be clear."""
-    stated = _value(fields, "occupancy")
-    if stated == "clear":
-        return "clear"
-    return "occupied" if stated == "occupied" or (stated is None and has_someone) else "unknown"
-
-
-def _value(fields: object, name: str) -> object:
-    return fields.get(name) if isinstance(fields, dict) else None
-
-
-def _field(fields: object, name: str, kind: type[T]) -> T:
-    if type(value := _value(fields, name)) is not kind:
+def _exactly(kind: type, name: str, value: object) -> Any:
+    if type(value) is not kind:
         raise MessageError(f"a message has no {name} of type {kind.__name__}")
     return value
 
 
-def _field_or_nil(fields: object, name: str, kind: type[T]) -> T | None:
-    return None if _value(fields, name) is None else _field(fields, name, kind)
-
-
-def _measure(fields: object, name: str) -> float:
-    value = _value(fields, name)
+def _measure(name: str, value: object) -> float:
     if not isinstance(value, int | float) or not abs(value) < MAX_MEASURE:
         raise MessageError(f"a message has no {name} that is a possible number")
     return float(value)
 
 
-def _measure_or_nil(fields: object, name: str) -> float | None:
-    return None if _value(fields, name) is None else _measure(fields, name)
-
-
-def _point_or_nil(fields: object, name: str) -> tuple[float, float] | None:
-    numbers = _numbers_or_nil(fields, name, 2)
-    return None if numbers is None else (numbers[0], numbers[1])
-
-
-def _numbers_or_nil(fields: object, name: str, count: int) -> tuple[float, ...] | None:
-    if (values := _field_or_nil(fields, name, list)) is None:
-        return None
-    if len(values) != count:
-        raise MessageError(f"a message's {name} is not {count} numbers")
-    return tuple(_measure({name: value}, name) for value in values)
-
-
-def _strings(fields: object, name: str) -> tuple[str, ...]:
-    strings = tuple(_field(fields, name, list))
-    if not all(isinstance(string, str) for string in strings):
-        raise MessageError(f"a message's {name} are not all strings")
-    return strings
-
-
-def _rows(fields: Fields, *row: int) -> Reals:
-    """As many of this shape as `data` holds."""
-    row_bytes = np.dtype(DTYPE).itemsize * math.prod(row)
-    return _array(fields, "data", (len(_field(fields, "data", bytes)) // row_bytes, *row))
-
-
 def _array(fields: Fields, name: str, shape: tuple[int, ...]) -> Reals:
-    data = _field(fields, name, bytes)
-    layout = fields.get("shape"), fields.get("dtype"), len(data)
-    if layout != (list(shape), DTYPE, np.dtype(DTYPE).itemsize * math.prod(shape)):
-        raise MessageError(f"a message's {name} is not a {shape} array of {DTYPE}")
-    return np.frombuffer(data, DTYPE).reshape(shape)
+    """A length of -1 is as many as the bytes hold."""
+    with suppress(ValueError):
+        array = np.frombuffer(_exactly(bytes, name, fields.get(name)), DTYPE).reshape(shape)
+        if (fields.get("shape"), fields.get("dtype")) == (list(array.shape), DTYPE):
+            return array
+    raise MessageError(f"a message's {name} is not an array of {DTYPE} in its topic's shape")

@@ -12,10 +12,7 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 import zmq
 
 from twlive.errors import UserError
-from twlive.stream.endpoints import (
-    DEFAULT_ENDPOINT,
-    silence_advice,
-)
+from twlive.stream.endpoints import DEFAULT_ENDPOINT, silence_advice
 from twlive.stream.keys import ClientKeys
 from twlive.stream.link import Link
 from twlive.stream.reader import (

@@ -37,7 +37,7 @@ class _Change(BaseModel):
     """Of the room that was changed."""
 
 
-class _Window(BaseModel):
+class _Period(BaseModel):
     since_ms: _Milliseconds
     until_ms: _Milliseconds
     time_zone: str | None = None
@@ -56,7 +56,7 @@ def save_room(daemon: Daemon | None, wish: object) -> str:
 
 def look_back(daemon: Daemon | None, wish: object) -> str:
     """While the daemon is stopped its file is read, if this user may."""
-    window = _Window.model_validate(wish)
+    window = _Period.model_validate(wish)
     since_ns, until_ns = window.since_ms * 10**6, window.until_ms * 10**6
     if daemon and not daemon.stream and daemon.history:
         return json.dumps(report.look_back(daemon.history, since_ns, until_ns, window.time_zone))

@@ -12,7 +12,7 @@ from twlive.viewer.control import Daemon, stored_history
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 from twlive.viewer.watch import Message, Watch, news
 
-_PASSED_ON = {"room", "plan", "plan_revision", "reach_m", "poses", "flags"}
+_PASSED_ON = {"plan", "plan_revision", "reach_m", "poses", "flags"}
 
 
 class _Moments:

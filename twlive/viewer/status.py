@@ -1,80 +1,24 @@
 """The parts of a status that the viewer shows. Its sender may be anything."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-)
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
-Point: TypeAlias = tuple[float, float]
-"""x and z in metres."""
+from twlive.room.plan import Outline, Room, SensorPose
+from twlive.service.progress import Report
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class Zone(_Part):
-    name: str
-    outline: list[Point]
-
-
-class Room(_Part):
-    """In the sensor's axes. It is shown where a status has no plan."""
-
-    walls: list[list[Point]] = []
-    zones: list[Zone] = []
-
-
-class Pose(_Part):
-    place_m: Point
-    height_m: float | None = None
-    heading_deg: float = 0.0
-    tilt_deg: float = 0.0
-
-
-class Sensor(Pose):
-    """One of a merged room's."""
+@dataclass(frozen=True)
+class NamedPose(SensorPose):
+    """Of one of a merged room's sensors."""
 
     name: str | None = None
     lost: bool = False
 
 
-class Area(_Part):
-    name: str
-    outline_m: list[Point]
-    hold_s: float | None = None
-    above_floor: bool = False
-
-
-class Plan(_Part):
-    """The room in its own coordinates."""
-
-    sensor: Pose
-    walls_m: list[Point] = []
-    zones: list[Area] = []
-    exclude: list[Area] = []
-    hold_s: float
-
-
-class Calibration(_Part):
-    kind: str
-    phase: Literal["countdown", "measuring", "done", "refused"]
-    remaining_s: float | None = None
-    message: str | None = None
-    age_s: float = 0.0
-
-    @property
-    def is_over(self) -> bool:
-        return self.phase in ("done", "refused")
-
-
-class Status(_Part):
+class Status(BaseModel, frozen=True, allow_inf_nan=False):
     """A key that is absent or malformed is None, and spoils none of the others."""
 
     state: str | None = None
@@ -85,20 +29,19 @@ class Status(_Part):
     unrecorded: int | None = None
     recording: bool | None = None
     faults: list[str] | None = None
-    room: Room | None = None
-    plan: Plan | None = None
+    plan: Room | None = None
     plan_revision: str | None = None
-    reach_m: list[Point] | None = None
-    poses: list[Sensor] | None = None
+    reach_m: Outline | None = None
+    poses: list[NamedPose] | None = None
     flags: list[str] | None = None
     control: str | None = None
     history: bool | None = None
     history_file: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
-    calibration: Calibration | None = None
+    calibration: Report | None = None
 
     @field_validator("*", mode="wrap")
     @classmethod
-    def _none_if_malformed(cls, value: object, check: ValidatorFunctionWrapHandler) -> Any:
+    def _none_if_malformed(cls, value: object, check: Callable[[object], Any]) -> Any:
         try:
             return check(value)
         except ValidationError:

@@ -15,6 +15,7 @@ from rich.text import Text
 from twlive.result import IMAGE_SHAPE, Track
 from twlive.stream import ClientKeys, FrameMessage, TracksMessage
 from twlive.support.arrays import Ints, Reals
+from twlive.support.text import printable
 from twlive.viewer.colours import PALETTE, levels
 from twlive.viewer.watch import Watch, news, subscribe
 
@@ -74,22 +75,22 @@ def draw(label: str, watch: Watch, now_s: float, colour: bool) -> Text:
     text = Text()
     if badge := _SOURCES.get(watch.source or ""):
         text.append(f" {badge} ", "bold black on yellow").append(" ")
-    text.append(_printable(label), "bold")
+    text.append(printable(label), "bold")
     for key, unit in (("rate_hz", "frames/s"), ("latency_ms", "ms")):
         if (value := figures.get(key)) is not None:
             text.append(f"  {value:.1f} {unit}")
     if frame := watch.frame:
-        text.append(f"  {_printable(' '.join(frame.flags))}", "yellow")
+        text.append(f"  {printable(' '.join(frame.flags))}", "yellow")
         if "range_only" not in frame.flags:
             _draw_images(text, frame, watch.scale.top, colour)
     if watch.people:
         occupancy = _occupancy(watch.people) if condition.is_current else "Room: unknown."
         for line in (occupancy, *map(_describe, watch.people.tracks)):
-            text.append(f"\n{_printable(line)}")
+            text.append(f"\n{printable(line)}")
     for notice in filter(None, dict.fromkeys([reason, *watch.faults(now_s)])):
         style = "red" if level in _ALARMS else "yellow"
         text.append("\n")
-        for place, part in enumerate(_printable(notice).split("`")):
+        for place, part in enumerate(printable(notice).split("`")):
             text.append(part, f"bold {style}" if place % 2 else style)
     return text
 
@@ -148,8 +149,3 @@ def _style(above: int, below: int) -> Style:
         Color.from_rgb(*PALETTE[level * 255 // (_LEVELS - 1)]) for level in (above, below)
     )
     return Style(color=ink, bgcolor=paper)
-
-
-def _printable(words: str) -> str:
-    """A publisher's text must not steer the terminal."""
-    return "".join(char if char.isprintable() else " " for char in words)

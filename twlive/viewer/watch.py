@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from twlive.service.progress import Report
 from twlive.stream import (
     ClientKeys,
     FrameMessage,
@@ -18,7 +19,7 @@ from twlive.stream.endpoints import silence_advice
 from twlive.stream.messages import MERGED
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
-from twlive.viewer.status import Calibration, Status
+from twlive.viewer.status import Status
 
 Message: TypeAlias = ResultMessage | StatusMessage
 
@@ -50,7 +51,7 @@ class Watch:
         self.latest: Message | None = None
         self._expected = expected
         self._heard_s = self._told_s = now_s
-        self._told: Calibration | None = None
+        self._told: Report | None = None
         """The latest calibration, which outlasts its stream."""
         self._forget_stream()
 
@@ -91,7 +92,7 @@ class Watch:
         if told := self.status.calibration:
             self._told, self._told_s = told, now_s
         if self._told and not self._told.is_over and (not told or self.status.state == "stopped"):
-            self._told = Calibration(kind=self._told.kind, phase="refused", message=_INTERRUPTED)
+            self._told = Report(kind=self._told.kind, phase="refused", message=_INTERRUPTED)
             self._told_s = now_s
 
     @property
@@ -144,20 +145,14 @@ class Watch:
     def faults(self, now_s: float) -> list[str]:
         return [] if self._is_silent(now_s) else list(map(sentence, self.status.faults or []))
 
-    def calibration(self, now_s: float) -> Calibration | None:
+    def calibration(self, now_s: float) -> Report | None:
         """The one that is going on or has just ended, with its clocks brought up to `now_s`."""
         if not (told := self._told) or (self._is_silent(now_s) and not told.is_over):
             return None
         late_s = now_s - self._told_s
         if told.age_s + late_s > _OUTCOME_SHOWN_S.get(told.phase, math.inf):
             return None
-        return Calibration(
-            kind=told.kind,
-            phase=told.phase,
-            remaining_s=told.remaining_s and max(told.remaining_s - late_s, 0),
-            message=told.message and sentence(told.message),
-            age_s=told.age_s + late_s,
-        )
+        return told.later(late_s).model_copy(update={"message": sentence(told.message or "")})
 
     def _unheard(self, now_s: float) -> Condition:
         if self._expected:

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, tzinfo
 from itertools import product
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from twlive.cli.file_options import Replay
 from twlive.cli.moments import moment_ns
 from twlive.errors import UntimedError, UserError
 
@@ -134,18 +133,13 @@ def _stored(config: Path | None, source: str | None) -> tuple[str, Path]:
 @contextmanager
 def _processed(files: list[Path], config: Path | None) -> Iterator["Store"]:
     """What a daemon would have stored of this take."""
-    from threadpoolctl import threadpool_limits
-
-    from twlive.pipeline import process_all
     from twlive.room.history.minutes import Diary
     from twlive.room.history.store import writing
-    from twlive.support.progress import with_progress
+    from twlive.sources.choice import open_replay, replay_config
 
-    replay, diary = Replay.load(files, config=config), Diary()
-    with closing(replay.source()) as source, threadpool_limits(1):
-        results = process_all(source.events, replay.model)
-        for result in with_progress(results, "processing frames", source.take.frames):
-            diary.add(result)
+    diary = Diary()
+    for result in open_replay(files, replay_config(config)).results("processing frames"):
+        diary.add(result)
     if not (minutes := diary.news()):
         raise UntimedError(files[0])
     with writing(None) as store:

@@ -8,6 +8,7 @@ from typer import Option
 
 from twlive.cli.daemon_options import ConfigFile, Control, control_socket
 from twlive.service.control.client import ask
+from twlive.support.text import printable
 
 
 def command(
@@ -22,7 +23,7 @@ def command(
         return
     for label, text in _rows(status):
         if text:
-            print(f"{label:<12}{_plain(text)}")
+            print(f"{label:<12}{printable(text)}")
 
 
 def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
@@ -79,11 +80,6 @@ def _calibration(entry: dict[str, Any] | None) -> str | None:
         left_s = entry["remaining_s"]
         when = f"for {_span(entry['age_s'])}" if left_s is None else f"for {left_s:.0f} s more"
     return f"{entry['kind']}, {entry['phase']} {when}: {entry['message']}"
-
-
-def _plain(text: str) -> str:
-    """A sensor's or a zone's name must not be able to steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _span(seconds: float) -> timedelta:

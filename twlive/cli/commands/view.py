@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import Background, CalibrationFile, ModelName, Replay, ReplayConfig
+from twlive.cli.file_options import Background, CalibrationFile, ModelName, ReplayConfig
 from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals
@@ -102,14 +102,12 @@ def command(
         listener = parts.enter_context(listen_at(socket) if socket else listen(port))
         subject: Subject
         if file:
-            from twlive.pipeline import Chain, follow
-            from twlive.viewer.review.take import Processed, reviewing
+            from twlive.sources.choice import open_replay, replay_config
+            from twlive.viewer.review.take import processed, reviewing
 
-            replay = Replay.load(file, background, calibration, config, model)
-            source = replay.source()
-            followed = follow(source.events, lambda setup: Chain(setup, replay.model))
-            frames = (Processed.of(chain, record.result) for chain, record in followed)
-            subject = parts.enter_context(reviewing(source.take, frames, stop))
+            settings = replay_config(config, model)
+            source = open_replay(file, settings, calibration, background=background)
+            subject = parts.enter_context(reviewing(source.take, processed(source), stop))
         else:
             from twlive.viewer.live import LiveSensors
             from twlive.viewer.watch import subscribe

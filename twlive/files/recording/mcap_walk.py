@@ -41,7 +41,7 @@ _SEARCH_BYTES = 2**16
 _DAMAGE = (McapError, struct.error, ValueError, ZstdError, RuntimeError, MemoryError, OverflowError)
 
 
-class Message(NamedTuple):
+class McapMessage(NamedTuple):
     """Where a message's data lies."""
 
     chunk: int
@@ -51,8 +51,8 @@ class Message(NamedTuple):
     head: bytes = b""
     """Its first `HEAD_BYTES`."""
 
-    def tail(self, size: int) -> "Message":
-        return Message(self.chunk, self.offset + self.size - size, size)
+    def tail(self, size: int) -> "McapMessage":
+        return McapMessage(self.chunk, self.offset + self.size - size, size)
 
 
 class Damage(NamedTuple):
@@ -69,7 +69,7 @@ class Damage(NamedTuple):
         return f"bytes {at} to {self.resumed:,} are damaged. Their frames are skipped."
 
 
-Record: TypeAlias = Header | Metadata | Message | Damage
+Record: TypeAlias = Header | Metadata | McapMessage | Damage
 
 
 @contextmanager
@@ -88,7 +88,7 @@ class McapFile:
         """In the file's order. Only a message's own checksum can tell that its data is sound."""
         return self._records(self._file, len(MCAP0_MAGIC), chunk=0)
 
-    def read(self, message: Message) -> bytes:
+    def read(self, message: McapMessage) -> bytes:
         return _read(self._unpack(message.chunk) if message.chunk else self._file, *message[1:3])
 
     def _records(self, file: BinaryIO, offset: int, chunk: int) -> Iterator[Record]:
@@ -114,7 +114,7 @@ class McapFile:
                     size, data = length - _MESSAGE_FIELDS, fields[_MESSAGE_FIELDS:]
                     if not (0 <= size <= MAX_MESSAGE_BYTES and any(data)):
                         raise ValueError("no message is this long, or starts with zeros")
-                    yield Message(chunk, body + _MESSAGE_FIELDS, size, data[:size])
+                    yield McapMessage(chunk, body + _MESSAGE_FIELDS, size, data[:size])
                 elif opcode in (Opcode.HEADER, Opcode.METADATA) and length <= MAX_MESSAGE_BYTES:
                     kind = Header if opcode == Opcode.HEADER else Metadata
                     yield kind.read(ReadDataStream(BytesIO(_read(file, body, length))))

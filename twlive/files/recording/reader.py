@@ -17,7 +17,7 @@ from mcap.records import Header, Metadata
 from twlive.errors import UserError
 from twlive.files.base import WHOLE, Events, NoGoodFrameError, Stretch, TakeFile
 from twlive.files.recording import messages as form
-from twlive.files.recording.mcap_walk import Damage, McapFile, Message, open_mcap
+from twlive.files.recording.mcap_walk import Damage, McapFile, McapMessage, open_mcap
 from twlive.files.timeline import Timeline
 from twlive.pipeline import Setup
 from twlive.support.arrays import Ints
@@ -46,7 +46,7 @@ class Recording(TakeFile):
 
     def __init__(self, path: Path, files: Sequence[Path]) -> None:
         super().__init__(path)
-        self._setups: dict[bytes, tuple[Path, Message]] = {}
+        self._setups: dict[bytes, tuple[Path, McapMessage]] = {}
         """Where a sound copy of each setup lies, by its checksum."""
         self._originals: set[Path] = set()
         """The files that twlive wrote. A copy may be sorted by the Unix clock, which can jump."""
@@ -72,7 +72,7 @@ class Recording(TakeFile):
         for number, in_file in groupby(entries, lambda entry: entry.file):
             with open_mcap(self._files[number]) as file:
                 for entry in in_file:
-                    message = Message(entry.chunk, entry.offset, entry.size)
+                    message = McapMessage(entry.chunk, entry.offset, entry.size)
                     try:
                         stored = form.unpack_frame(file.read(message))
                         if (entry.restarts, stored.setup_crc32) != in_force:
@@ -118,7 +118,7 @@ class Recording(TakeFile):
                     except ValueError:
                         self._lose(_bad_frame(message), path)
 
-    def _messages(self, file: McapFile) -> Iterator[tuple[str, Message]]:
+    def _messages(self, file: McapFile) -> Iterator[tuple[str, McapMessage]]:
         for record in file.walk():
             match record:
                 case Header(library=form.LIBRARY):
@@ -127,9 +127,9 @@ class Recording(TakeFile):
                     self._read_metadata(record.metadata)
                 case Damage():
                     self._lose(str(record), file.path)
-                case Message() if topic := form.topic_of(record.head):
+                case McapMessage() if topic := form.topic_of(record.head):
                     yield topic, record
-                case Message():
+                case McapMessage():
                     self._lose("messages that are damaged, or another program's, are skipped.")
 
     @cached_property
@@ -146,7 +146,7 @@ class Recording(TakeFile):
         index[:, 2] = np.cumsum(restarts[order])
         return index
 
-    def _note_setup(self, file: McapFile, topic: str, message: Message) -> None:
+    def _note_setup(self, file: McapFile, topic: str, message: McapMessage) -> None:
         crc32 = form.peek_setup_crc32(topic, file.read(message.tail(form.TAIL_BYTES)))
         if crc32 not in self._setups:
             with suppress(ValueError):
@@ -173,6 +173,6 @@ class Recording(TakeFile):
         self.sensor_name = "".join(filter(str.isprintable, metadata.get("sensor", "")[:64]))
 
 
-def _bad_frame(message: Message) -> str:
+def _bad_frame(message: McapMessage) -> str:
     chunk = f" of the chunk at {message.chunk:,}" if message.chunk else ""
     return f"the frame at byte {message.offset:,}{chunk} is skipped: it is damaged, or holds NaN."

@@ -22,6 +22,7 @@ from twlive.errors import UserError
 from twlive.files.recording.retention import Series
 from twlive.files.recording.writer import RecordingWriter
 from twlive.pipeline import Setup
+from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.support.atomic import NameTakenError
 
@@ -45,6 +46,8 @@ class Recorder:
     towards `keep_gb` too.
     """
 
+    purpose = "record"
+
     def __init__(
         self, path: Path, series: Series, limits: RecordingConfig, earlier: Sequence[Path] = ()
     ) -> None:
@@ -52,11 +55,11 @@ class Recorder:
         """Why the recording stopped by itself, or after `close`, why it is incomplete."""
         self.frames = 0
         """Frames written so far."""
-        self.dropped = 0
+        self.lost = 0
         """Frames left out because the disk was too slow. They show as gaps in `seq`."""
         self.missing = 0
         """Triggers between the first frame and the last that were not written, for any reason."""
-        self.max_backlog = MAX_BACKLOG
+        self._max_backlog = MAX_BACKLOG
         self._last_seq: int | None = None
         self.paths: list[Path] = []
         self._path, self._part_numbers = path, count(2)
@@ -69,7 +72,6 @@ class Recorder:
         self._part_ends_ns = math.inf
         self._closed_bytes = 0
         """The size of the series' closed parts, under `keep_gb`."""
-        self._setup: Setup | None = None
         self._backlog: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         try:
             self._open(path)
@@ -90,39 +92,34 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def write(self, event: Setup | Frame) -> None:
-        """Never blocks. A `Setup` must come before the first frame."""
+    def write(self, event: object) -> None:
+        """Never blocks. It keeps each `Setup` and `Frame`, and a setup must come first."""
         if isinstance(event, Setup):
             # Even a repeated setup restarts the pipeline, so each is written, as a new object.
             self._setup = replace(event)
-        elif self._setup is None:
-            raise ValueError("a frame came before any setup")
-        else:
-            self.add(self._setup, replace(event, tones=event.tones.copy()))
+        elif isinstance(event, Frame):
+            self._add(self._setup, replace(event, tones=event.tones.copy()))
 
-    def add(self, setup: Setup, frame: Frame) -> None:
-        """Like `write`, for a frame whose tones the caller will not change."""
+    def note(self, result: Result) -> Path | None:
+        """The clip that holds this result's frame. A continuous take has none."""
+        return None
+
+    def _add(self, setup: Setup, frame: Frame) -> None:
         if not self._thread.is_alive():
             return
-        if self._backlog.qsize() < self.max_backlog:
+        if self._backlog.qsize() < self._max_backlog:
             self._backlog.put(partial(self._record, setup, frame))
         else:
-            if self.dropped % MAX_BACKLOG == 0:
+            if self.lost % MAX_BACKLOG == 0:
                 log.error("the disk is too slow: frames are being left out of %s", self._path)
-            self.dropped += 1
-
-    def cut(self, path: Path | None) -> None:
-        """End the take, and begin another at `path` if there is one. Never blocks."""
-        self._backlog.put(self._finish)
-        if path:
-            self._backlog.put(partial(self._begin, path))
+            self.lost += 1
 
     def close(self) -> None:
         """Write what is waiting and finish the file. This does wait for the disk."""
         self._backlog.put(None)
         self._thread.join()
-        if self.dropped:
-            log.error("%d frames were left out of %s in all", self.dropped, self._path)
+        if self.lost:
+            log.error("%d frames were left out of %s in all", self.lost, self._path)
             self.error = self.error or "the disk was too slow. Record to a faster one."
 
     def _run(self) -> None:

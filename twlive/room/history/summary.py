@@ -29,7 +29,7 @@ class Span:
 
 
 @dataclass
-class Stance:
+class PostureSpan:
     """A time for which one person kept one posture, in the same zones."""
 
     posture: Posture
@@ -70,8 +70,8 @@ class Summary:
         self.since_ns, self.until_ns = since_ns, until_ns
         self.breathing: list[Rate] = []
         self.events: list[Happening] = []
-        self.postures: list[Stance] = []
-        self._latest: dict[int, Stance] = {}
+        self.postures: list[PostureSpan] = []
+        self._latest: dict[int, PostureSpan] = {}
         self._people: dict[tuple[int, int], int] = {}
         self._places: list[str] = []
         self._claims: dict[str | None, dict[int, list[Span]]] = defaultdict(dict)
@@ -132,10 +132,10 @@ class Summary:
             for (_, posture, zones), ends_ns in zip(changes, pairwise(times_ns), strict=True):
                 from_ns, to_ns = max(ends_ns[0], self.since_ns), min(ends_ns[1], self.until_ns)
                 if posture and from_ns < to_ns:
-                    self._add_stance(Stance(posture, zones, from_ns, to_ns, person(id_)))
+                    self._add_stance(PostureSpan(posture, zones, from_ns, to_ns, person(id_)))
         self._places.append(minute.places)
 
-    def _add_stance(self, new: Stance) -> None:
+    def _add_stance(self, new: PostureSpan) -> None:
         old = self._latest.get(new.person)
         if old and (old.posture, old.zones, old.end_ns) == (new.posture, new.zones, new.start_ns):
             old.end_ns = new.end_ns

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from twlive.files.recording import messages as packing
 from twlive.files.recording.recorder import MAX_BACKLOG
@@ -21,11 +22,12 @@ from twlive.sensor.frame import Frame
 from twlive.service.control import wire
 from twlive.service.control.client import converse
 from twlive.service.control.server import Replies
-from twlive.service.vocabulary import Purpose
 from twlive.sources.protocol import Outage
 
 log = logging.getLogger(__name__)
 
+Purpose: TypeAlias = Literal["record", "calibrate"]
+"""Why a client wants a copy of the frames."""
 _HEARTBEAT_S = 0.2
 _LAST_FRAMES_S = 0.5
 """How long a daemon that is ending waits for a client to take what is left."""

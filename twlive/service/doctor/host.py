@@ -160,19 +160,3 @@ def written_folders(host: Host, pid: int) -> list[Path]:
             if descriptor.lstat().st_mode & stat.S_IWUSR and descriptor.readlink().is_file():
                 folders.add(descriptor.readlink().parent)
     return sorted(folders)
-
-
-def usb_devices(host: Host, pid: int) -> list[str]:
-    """The ids and speed of each USB device that a process has open."""
-    devices = []
-    for descriptor in host.root.glob(f"proc/{pid}/fd/*"):
-        with suppress(OSError):
-            if str(descriptor.readlink()).startswith("/dev/bus/usb/"):
-                number = descriptor.stat().st_rdev
-                folder = host.root / f"sys/dev/char/{os.major(number)}:{os.minor(number)}"
-                vendor, product, speed = (
-                    (folder / name).read_text().strip()
-                    for name in ("idVendor", "idProduct", "speed")
-                )
-                devices.append(f"{vendor}:{product} at {speed} Mbit/s")
-    return devices

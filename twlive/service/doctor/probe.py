@@ -12,7 +12,7 @@ from twlive.ranging.band import out_of_band
 from twlive.sensor.antennas import ANTENNA_M, MISSING, Pair, gives_directions, lattice_order
 from twlive.sensor.description import SensorDescription
 from twlive.service.doctor.finding import Finding, judge
-from twlive.service.doctor.host import Host, check_holders, usb_devices, written_folders
+from twlive.service.doctor.host import Host, check_holders, written_folders
 from twlive.sources.walabot.advice import CHECK_THE_POWER
 from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.process import Answer, WorkerProcess
@@ -61,8 +61,7 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
             step = "sensor"
             started = _answer(worker)
             assert isinstance(started, Started)
-            usb = "".join(f", USB {device}" for device in usb_devices(host, worker.pid))
-            yield Finding("ok", step, f"connected, version {started.version or 'not given'}{usb}")
+            yield Finding("ok", step, f"connected, version {started.version or 'not given'}")
             step = "board"
             check_board(started.pairs)
             yield _array(started.pairs)

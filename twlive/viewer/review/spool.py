@@ -1,18 +1,13 @@
-"""Numbered records on disk, so that a take of any length costs the same memory."""
+"""What the page shows of each frame, on disk, so that a long take costs little memory."""
 
 import json
 import os
-import struct
 import tempfile
 import zlib
-from bisect import bisect_right
+from array import array
 from contextlib import ExitStack
-from typing import BinaryIO
 
 from twlive.viewer.snapshot import Json
-
-_ENTRY = struct.Struct("<dQI")
-"""A record's time in seconds, and its offset and size in bytes."""
 
 
 def spool_folder() -> str:
@@ -20,44 +15,30 @@ def spool_folder() -> str:
     return os.environ.get("TMPDIR") or "/var/tmp"
 
 
-class Spool:
-    """One thread appends, in order of time, while others read.
+class FrameSpool:
+    """One thread appends while others read.
 
-    Its files have no name, so nobody else can open them, and they vanish with the process.
+    Its file has no name, so nobody else can open it, and it vanishes with the process.
     """
 
     def __init__(self, files: ExitStack) -> None:
-        self._entries, self._records = _nameless_file(files), _nameless_file(files)
-        self._count = 0
+        self._file = files.enter_context(tempfile.TemporaryFile(dir=spool_folder(), buffering=0))  # noqa: SIM115
+        self._offsets = array("q", [0])
 
-    def append(self, t_s: float, record: Json) -> None:
-        data = zlib.compress(json.dumps(record, allow_nan=False).encode(), level=1)
-        offset = self._records.tell()
-        _write(self._records, data)
-        _write(self._entries, _ENTRY.pack(t_s, offset, len(data)))
-        self._count += 1
+    def append(self, moment: Json, frame: Json) -> None:
+        texts = (json.dumps(record, allow_nan=False).encode() for record in (moment, frame))
+        data = b"".join(zlib.compress(text, level=1) for text in texts)
+        while data:  # A disk that fills up first takes a part, and only then gives an error.
+            data = data[os.write(self._file.fileno(), data) :]
+        self._offsets.append(self._file.tell())
 
-    def read(self, index: int) -> Json:
-        _, offset, size = self._entry(index)
-        record: Json = json.loads(zlib.decompress(os.pread(self._records.fileno(), size, offset)))
-        return record
+    def moment(self, index: int) -> Json:
+        return dict(json.loads(zlib.decompressobj().decompress(self._read(index))))
 
-    def time_s(self, index: int) -> float:
-        return self._entry(index)[0]
+    def frame(self, index: int) -> Json:
+        (moment := zlib.decompressobj()).decompress(self._read(index))
+        return dict(json.loads(zlib.decompress(moment.unused_data)))
 
-    def count_until(self, t_s: float) -> int:
-        """How many records have a time of `t_s` or earlier."""
-        return bisect_right(range(self._count), t_s, key=self.time_s)
-
-    def _entry(self, index: int) -> tuple[float, int, int]:
-        return _ENTRY.unpack(os.pread(self._entries.fileno(), _ENTRY.size, index * _ENTRY.size))
-
-
-def _nameless_file(files: ExitStack) -> BinaryIO:
-    return files.enter_context(tempfile.TemporaryFile(dir=spool_folder(), buffering=0))
-
-
-def _write(file: BinaryIO, data: bytes) -> None:
-    """A disk that fills up first takes a part, and only then gives an error."""
-    while data:
-        data = data[file.write(data) :]
+    def _read(self, index: int) -> bytes:
+        start, end = self._offsets[index : index + 2]
+        return os.pread(self._file.fileno(), end - start, start)

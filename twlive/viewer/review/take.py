@@ -9,23 +9,26 @@ import logging
 import threading
 import time
 import zlib
+from array import array
+from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from twlive.errors import UserError
 from twlive.files.base import TakeFile
-from twlive.pipeline import Chain
+from twlive.pipeline import Chain, follow
 from twlive.result import Result
 from twlive.room.plan import Outline
 from twlive.sensor.frame import Frame
+from twlive.sources.file import FileSource
 from twlive.support.signals import unless_stopped
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
 from twlive.viewer.review.marks import Marks
-from twlive.viewer.review.spool import Spool, spool_folder
+from twlive.viewer.review.spool import FrameSpool, spool_folder
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 
 log = logging.getLogger(__name__)
@@ -39,10 +42,11 @@ class Processed(NamedTuple):
     faults: Sequence[str] = ()
     reach_m: Outline | None = None
 
-    @classmethod
-    def of(cls, pipeline: Chain, result: Result) -> Self:
-        room = pipeline.setup.room
-        return cls(result, asdict(room) if room else None, pipeline.faults, pipeline.reach_m)
+
+def processed(source: FileSource) -> Iterator[Processed]:
+    for chain, record in follow(source.events, lambda setup: Chain(setup, source.model)):
+        room = chain.setup.room
+        yield Processed(record.result, asdict(room) if room else None, chain.faults, chain.reach_m)
 
 
 class Review:
@@ -53,13 +57,17 @@ class Review:
         # The checksum tells apart two takes of one name, and holds while a recording grows.
         first = next(event for event in take.events() if isinstance(event, Frame))
         self.query = {"take": f"{self._title}~{zlib.crc32(first.tones.tobytes()):08x}"}
-        self._frames, self._moments = Spool(files), Spool(files)
+        self._spool = FrameSpool(files)
         self._marks = Marks()
-        self._count = 0
-        """Of the frames that are in both spools and in the marks."""
+        self._times_s = array("d")
+        """Of the frames that are in the spool and in the marks."""
         self._began_s = time.monotonic()
         self._finished = False
         self._failure: Exception | None = None
+
+    @property
+    def _count(self) -> int:
+        return len(self._times_s)
 
     def process(self, frames: Iterable[Processed], stop: threading.Event) -> None:
         scale, first_ns, t_s = Scale(), 0, 0.0
@@ -90,15 +98,14 @@ class Review:
             **snapshot.people_fields(result),
         }
         try:
-            self._frames.append(t_s, fields)
-            self._moments.append(t_s, moment)
+            self._spool.append(moment, fields)
         except OSError as error:
             raise UserError(
                 f"cannot keep the results in {spool_folder()}: {error.strerror}. "
                 "Make room there, or name another folder in `TMPDIR`."
             ) from error
         self._marks.note(t_s, result)
-        self._count += 1
+        self._times_s.append(t_s)
 
     def poll(self) -> None:
         """A take that gives no frame at all ends the command, with the reason."""
@@ -116,14 +123,14 @@ class Review:
             return fields | opening._asdict(), NO_HISTORY
         index, reached = self._locate(ask)
         condition = Condition("replay") if reached else self._working(ask)
-        fields |= self._frames.read(index) | condition._asdict()
+        fields |= self._spool.frame(index) | condition._asdict()
         fields["faults"] = [sentence(fault) for fault in fields["faults"]]
         losses = filter(None, [*self._take.losses, self._failure])
         fields["losses"] = [sentence(str(loss)) for loss in losses]
         fields["take"] = self._timeline(index)
-        first = self._moments.count_until(self._moments.time_s(index) - HISTORY_S)
+        first = bisect_right(self._times_s, self._times_s[index] - HISTORY_S)
         numbers = range(max(first, index + 1 - MAX_MOMENTS), index + 1)
-        return fields, History(self, numbers, lambda new: [self._moments.read(i) for i in new])
+        return fields, History(self, numbers, lambda new: [*map(self._spool.moment, new)])
 
     def daemon(self, endpoint: str) -> None:
         """A take has none."""
@@ -134,20 +141,20 @@ class Review:
         if ask.index is not None:
             index, known = ask.index, True
         else:
-            index = max(self._moments.count_until(ask.at_s) - 1, 0)
-            known = ask.at_s <= self._moments.time_s(count - 1)
+            index = max(bisect_right(self._times_s, ask.at_s) - 1, 0)
+            known = ask.at_s <= self._times_s[count - 1]
         index += ask.step
         reached = finished or (known and index < count)
         return min(max(index, 0), count - 1) if reached else count - 1, reached
 
     def _timeline(self, index: int) -> Json:
         finished, count = self._finished, self._count
-        at_s, processed_s = map(self._moments.time_s, (index, count - 1))
+        at_s, processed_s = self._times_s[index], self._times_s[count - 1]
         whole = finished and not self._failure
         return {
             "index": index,
             "at_s": at_s,
-            "next_s": self._moments.time_s(index + 1) if index + 1 < count else None,
+            "next_s": self._times_s[index + 1] if index + 1 < count else None,
             "processed_s": processed_s,
             "duration_s": processed_s if whole else max(self._marks.duration_s, processed_s),
             "finished": finished,
@@ -156,7 +163,7 @@ class Review:
 
     def _working(self, ask: Ask) -> Condition:
         reason = "Each frame depends on those before it, so the take is processed in order."
-        processed_s = self._moments.time_s(self._count - 1)
+        processed_s = self._times_s[-1]
         if 0 < processed_s < ask.at_s:
             ahead_s = max(min(ask.at_s, self._marks.duration_s) - processed_s, 0)
             wait_s = ahead_s * (time.monotonic() - self._began_s) / processed_s

@@ -11,14 +11,6 @@ const EMPTY = {
 const STATUS_LAG_MS = 2500;
 const CLASH = "Not saved. What you changed has also been changed elsewhere. Save replaces that change with yours.";
 
-/** Where a status has only `room`, the sensor's axes are the plan. */
-const planOf = ({ plan, room }) =>
-  plan ?? {
-    ...EMPTY,
-    walls_m: room?.walls.map((ends) => ends[0]).filter(Boolean) ?? [],
-    zones: room?.zones.map(({ name, outline }) => ({ name, outline_m: outline, hold_s: null })) ?? [],
-  };
-
 /** `theirs`, with each part that `mine` has changed since `base`, and whether both changed one. */
 function merged(base, mine, theirs) {
   const same = (one, other) => JSON.stringify(one) === JSON.stringify(other), plan = {};
@@ -64,7 +56,7 @@ export class Draft {
 
   /** Takes on the daemon's room, under any changes that are not saved. Says whether it had news. */
   follow(snapshot) {
-    const state = snapshot.figures?.state, told = JSON.stringify(planOf(snapshot)), revision = snapshot.plan_revision ?? null;
+    const state = snapshot.figures?.state, told = JSON.stringify(snapshot.plan ?? EMPTY), revision = snapshot.plan_revision ?? null;
     this.#isHeard = Boolean(snapshot.take || (state && state !== "stopped"));
     this.#wasAway ||= !this.#isHeard;
     const isBusy = this.#isSending || JSON.stringify(this.plan) !== this.#settled || Date.now() < this.#saved_ms + STATUS_LAG_MS;
