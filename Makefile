@@ -33,6 +33,7 @@ score: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m tools.benchmarks.frame
+	$(BIN)/python -m tools.benchmarks.ways_in
 
 # Slow checks, outside CI: ARM and systemd under emulation (as root), a 200,000-frame soak, and
 # twlive as pip installs it from a wheel, from a git URL, and with the oldest dependencies allowed.

@@ -52,18 +52,20 @@ class Build:
         return list(json.loads(self._worker.stdout.readline()))
 
 
+def tree_of(commit: str) -> Path:
+    """It is kept, and so are its compiled kernels."""
+    if not (tree := CHECKOUT / "build" / commit).exists():
+        archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
+        tree.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
+    return tree
+
+
 @contextmanager
 def built(commit: str | None) -> Iterator[Build]:
     """The build at `commit`, or with None the working tree."""
     with tempfile.TemporaryDirectory() as name:
-        tree = CHECKOUT
-        if commit:
-            # It is kept, and so are its compiled kernels.
-            tree = CHECKOUT / "build" / commit
-            if not tree.exists():
-                archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
-                tree.mkdir(parents=True)
-                subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
+        tree = tree_of(commit) if commit else CHECKOUT
         with subprocess.Popen(
             [sys.executable, Path(__file__).with_name("worker.py")],
             env=os.environ | {"PYTHONPATH": str(tree), "OPENBLAS_NUM_THREADS": "1"},

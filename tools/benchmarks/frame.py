@@ -20,7 +20,6 @@ from threadpoolctl import threadpool_limits
 from tools.baseline.build import CHECKOUT, LAST_RELEASE, built
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
-from tools.benchmarks.ways_in import ways_in
 from twlive.hooks import Hook
 from twlive.imaging.former import ImageFormer
 from twlive.pipeline import Chain
@@ -174,7 +173,6 @@ def main(quick: bool = False) -> None:
         print(against_numpy(stroll), end="\n\n", flush=True)
     os.sched_setaffinity(0, cores)
     short = simulate(stroll_scene(), seconds=2)
-    print(ways_in(named["a walker"], *((2, 3) if quick else (20, 100))), end="\n\n", flush=True)
     if not quick:
         tones = np.array([frame.tones for frame in short.frames()])
         end_to_end(short.hardware.sensor, tones, short.background)
