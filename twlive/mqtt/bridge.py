@@ -74,7 +74,8 @@ class Mirror:
         self._silent_until_s, self._repeat_s = math.inf, 0.0
 
     def note(self, message: TracksMessage | StatusMessage, name: str) -> None:
-        self._name = name
+        if name != self._name:  # It is in every discovery message.
+            self._name, self._sent = name, dict.fromkeys(self._sent, "")
         if isinstance(message, TracksMessage):
             self._people, self._is_streaming = entities.with_floor_held(message, self._people), True
         else:
@@ -133,7 +134,8 @@ class Mirror:
             self._device.config_topic(entity.component, entity.key): entity for entity in shown
         }
         for topic, entity in configs.items():
-            self._send(topic, self._device.config(entity, self._name), retain=True)
+            if not self._sent.get(topic):
+                self._send(topic, self._device.config(entity, self._name), retain=True)
         self._announced |= configs.keys()
         if self._is_streaming and self._people and not _ZONES_MISSING & {*self._people.flags}:
             for topic in self._announced - configs.keys():  # zones that have left the config

@@ -36,7 +36,7 @@ def writing_npz(path: Path, first: Result) -> Iterator[Callable[[int, Result], N
         spools["occupancy"].add(_OCCUPANCY[result.occupancy])
         spools["profile"].add(np.interp(first.range_m, result.range_m, result.profile, 0, 0))
         spools["targets"].add([(frame, *target) for target in result.targets])
-        spools["points"].add(np.insert(result.points.astype(float), 0, frame, axis=1))
+        spools["points"].add([(frame, *point) for point in result.points.tolist()])
         for track in result.tracks:
             place_m = track.x_m, track.y_m, track.z_m, track.range_m
             spools["tracks"].add([frame, track.id, *place_m, track.breaths_per_minute])

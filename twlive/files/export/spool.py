@@ -27,9 +27,8 @@ class Spool:
         self._file = tempfile.TemporaryFile(dir=output.parent)  # noqa: SIM115
 
     def add(self, rows: object) -> None:
-        self.rows += (
-            self._file.write(np.asarray(rows, self.row.base).tobytes()) // self.row.itemsize
-        )
+        data = np.ascontiguousarray(rows, self.row.base).data
+        self.rows += self._file.write(data) // self.row.itemsize
 
     def blocks(self) -> Iterator[NDArray[Any]]:
         self._file.seek(0)

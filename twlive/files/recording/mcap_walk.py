@@ -37,6 +37,7 @@ _RECORD_START = re.compile(
     rb"|\x06.{4}\0{4}.{28}(\x04\0\0\0zstd|\x03\0\0\0lz4)",  # a compressed chunk
     re.DOTALL,
 )
+_LAST_OPCODE = max(Opcode)
 _SEARCH_BYTES = 2**16
 _DAMAGE = (McapError, struct.error, ValueError, ZstdError, RuntimeError, MemoryError, OverflowError)
 
@@ -104,7 +105,7 @@ class McapFile:
                     return
                 if opcode == Opcode.CHUNK and fields[_CHUNK_FIELDS:].startswith(bytes(4)):
                     length = _PLAIN_CHUNK_FIELDS  # not compressed, so step inside it
-                elif not 0 < opcode <= max(Opcode) or length > end - body:
+                elif not 0 < opcode <= _LAST_OPCODE or length > end - body:
                     raise ValueError("zeros, as a power cut leaves, or a cut record")
                 elif opcode == Opcode.CHUNK and not chunk:
                     yield from self._records(self._unpack(offset), 0, chunk=offset)

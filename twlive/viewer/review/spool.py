@@ -3,9 +3,11 @@
 import json
 import os
 import tempfile
-import zlib
 from array import array
 from contextlib import ExitStack
+from typing import Literal
+
+from zstandard import ZstdCompressor, ZstdDecompressor, decompress
 
 from twlive.viewer.snapshot import Json
 
@@ -24,21 +26,17 @@ class FrameSpool:
     def __init__(self, files: ExitStack) -> None:
         self._file = files.enter_context(tempfile.TemporaryFile(dir=spool_folder(), buffering=0))  # noqa: SIM115
         self._offsets = array("q", [0])
+        self._compress = ZstdCompressor(level=1).compress
 
     def append(self, moment: Json, frame: Json) -> None:
         texts = (json.dumps(record, allow_nan=False).encode() for record in (moment, frame))
-        data = b"".join(zlib.compress(text, level=1) for text in texts)
+        data = b"".join(map(self._compress, texts))
         while data:  # A disk that fills up first takes a part, and only then gives an error.
             data = data[os.write(self._file.fileno(), data) :]
         self._offsets.append(self._file.tell())
 
-    def moment(self, index: int) -> Json:
-        return dict(json.loads(zlib.decompressobj().decompress(self._read(index))))
-
-    def frame(self, index: int) -> Json:
-        (moment := zlib.decompressobj()).decompress(self._read(index))
-        return dict(json.loads(zlib.decompress(moment.unused_data)))
-
-    def _read(self, index: int) -> bytes:
+    def read(self, index: int, part: Literal["moment", "frame"]) -> Json:
         start, end = self._offsets[index : index + 2]
-        return os.pread(self._file.fileno(), end - start, start)
+        first = ZstdDecompressor().decompressobj()
+        text = first.decompress(os.pread(self._file.fileno(), end - start, start))
+        return dict(json.loads(text if part == "moment" else decompress(first.unused_data)))

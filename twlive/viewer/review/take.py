@@ -14,6 +14,7 @@ from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from twlive.errors import UserError
@@ -44,9 +45,9 @@ class Processed(NamedTuple):
 
 
 def processed(source: FileSource) -> Iterator[Processed]:
+    plan_of = lru_cache(1)(lambda room: room and asdict(room))
     for chain, record in follow(source.events, lambda setup: Chain(setup, source.model)):
-        room = chain.setup.room
-        yield Processed(record.result, asdict(room) if room else None, chain.faults, chain.reach_m)
+        yield Processed(record.result, plan_of(chain.setup.room), chain.faults, chain.reach_m)
 
 
 class Review:
@@ -123,14 +124,16 @@ class Review:
             return fields | opening._asdict(), NO_HISTORY
         index, reached = self._locate(ask)
         condition = Condition("replay") if reached else self._working(ask)
-        fields |= self._spool.frame(index) | condition._asdict()
+        fields |= self._spool.read(index, "frame") | condition._asdict()
         fields["faults"] = [sentence(fault) for fault in fields["faults"]]
         losses = filter(None, [*self._take.losses, self._failure])
         fields["losses"] = [sentence(str(loss)) for loss in losses]
         fields["take"] = self._timeline(index)
         first = bisect_right(self._times_s, self._times_s[index] - HISTORY_S)
         numbers = range(max(first, index + 1 - MAX_MOMENTS), index + 1)
-        return fields, History(self, numbers, lambda new: [*map(self._spool.moment, new)])
+        return fields, History(
+            self, numbers, lambda new: [self._spool.read(i, "moment") for i in new]
+        )
 
     def daemon(self, endpoint: str) -> None:
         """A take has none."""
