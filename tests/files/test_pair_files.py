@@ -1,5 +1,7 @@
 """A folder with one file for each pair."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -68,3 +70,31 @@ def test_a_square_array_with_its_pairs_first_is_refused(tmp_path):
     np.save(tmp_path / "a.npy", SIGNALS[:3].swapaxes(0, 1))
     with pytest.raises(UserError, match=r"Save it as \(frames, pairs, samples\)"):
         read(tmp_path / "a.npy", given=BOTH)
+
+
+@pytest.mark.parametrize("cell", ["", "n/a"])
+def test_a_row_whose_first_cell_is_spoilt_puts_no_pair_out_of_turn(tmp_path, cell):
+    save(tmp_path, "{}-{}.csv", rows, 5)
+    lines = (file := tmp_path / "4-3.csv").read_text().splitlines()
+    spoilt = f"{cell},{lines[1].partition(',')[2]}"
+    heading = ",".join(["", *map(str, range(1, SENSOR.samples))])
+    file.write_text("\n".join([heading, *lines, spoilt.replace(cell, "Total", 1)]))
+    np.testing.assert_allclose(tones_in(read(tmp_path, given=RATE)[1]), TONES, atol=1e-5)
+    file.write_text("\n".join([lines[0], spoilt, *lines[2:]]))
+    with pytest.raises(UserError, match=f"line 2 holds '{cell}', which is no number"):
+        read(tmp_path, given=RATE)
+
+
+def test_a_column_of_words_among_bare_numbers_is_named(tmp_path):
+    save(tmp_path, "{}-{}.csv", numbered, 3)
+    (file := tmp_path / "4-3.csv").write_text(file.read_text().replace("\n", ",kitchen\n"))
+    with pytest.raises(UserError, match="line 2 holds 'kitchen'"):
+        read(tmp_path, given=RATE)
+
+
+def test_numbered_samples_part_records_that_are_shorter_than_usual(tmp_path):
+    short = replace(SENSOR, samples=SENSOR.samples // 2, first_bin=SENSOR.first_bin // 2)
+    tones = random_tones(short, 4)
+    for pair, own in zip(short.pairs, signals_of(short, tones).swapaxes(0, 1), strict=True):
+        numbered(own, pair)(tmp_path / "{}-{}.csv".format(*pair))
+    np.testing.assert_allclose(tones_in(read(tmp_path, given=RATE)[1]), tones, atol=1e-5)

@@ -128,7 +128,7 @@ def from_array(
         raise UserError(f"its shape is {shape}. Save at least one frame of GetSignal's amplitudes.")
     axis = _sample_axis(shape, times)
     values = np.atleast_2d(values.T if axis == 0 else np.moveaxis(values, axis, -1))
-    values, found_times = _without_axes(values)
+    values, found_times = _without_axes(values, given)
     times = found_times if times is None else times
     pairs = given.complete(pairs, times is not None)
     if values.ndim == 3 and values.shape[1] != len(pairs) == len(values):
@@ -170,13 +170,16 @@ def _sample_axis(shape: tuple[int, ...], times: Reals | None) -> int:
     return max(range(len(shape)), key=likelihood)
 
 
-def _without_axes(values: Reals) -> tuple[Reals, Reals | None]:
+def _without_axes(values: Reals, given: Supplied) -> tuple[Reals, Reals | None]:
     """The amplitudes among (..., samples), and the time axis if it was among them too."""
     if values.ndim == 2 and values.shape[1] % 256 == 1 and (np.diff(values[:, 0]) > 0).all():
         values = values[:, 1:]  # each row starts with its number or its timestamp
     rising = _rise(values)
     axes = values[rising]
     times = next((axis for axis in axes if np.abs(axis).max() < MAX_RECORD_S), None)
+    if times is None and given.sample_rate_hz:  # A sample's number starts again with each trigger.
+        counters = (axis for axis in axes if axis[1] == axis[0] + 1 and axis[0] in axis[1:])
+        times = next(((axis - axis[0]) / given.sample_rate_hz for axis in counters), None)
     if values.ndim > 2 and values.shape[-2] == 2 and rising[..., 1].all():
         return values[..., 0, :], times  # GetSignal's own answer: amplitudes, then times
     if values.ndim == 2 and len(axes):

@@ -147,21 +147,23 @@ def _parse_header(number: int, line: str, delimiter: str) -> _Header:
 
 
 def _find_delimiter(head: _Lines) -> str:
-    """The one that makes numbers of the most lines."""
+    """The one that makes numbers of the most whole lines, or failing any, of the most cells."""
 
-    def numeric_lines(delimiter: str) -> int:
+    def numeric(delimiter: str) -> tuple[int, int]:
         # The start of a line tells enough, but its last cell may then be cut.
         starts = (_cells(line[:500], delimiter)[: -1 if line[500:] else None] for _, line in head)
-        filled = ([cell for cell in cells if cell.strip()] for cells in starts)
-        return sum(bool(cells) and all(map(_is_number, cells)) for cells in filled)
+        lines = [[_is_number(cell) for cell in cells if cell.strip()] for cells in starts]
+        whole = sum(any(line) and all(line) for line in lines)
+        return whole, 0 if whole else sum(map(sum, lines))
 
-    return max(_DELIMITERS, key=numeric_lines)
+    return max(_DELIMITERS, key=numeric)
 
 
 def _rows(lines: _Lines, header: _Header) -> Iterator[tuple[int, list[str]]]:
     """The cells that count. A row whose first is no number, such as units or totals, has none."""
     columns, width = header.columns, len(header.names)
     first, last = (columns[0], max(columns)) if columns else (0, 0)
+    spoilt = None
     for number, line in lines:
         if number > _MAX_LINES or len(line) == _MAX_LINE:
             raise UserError(
@@ -176,7 +178,11 @@ def _rows(lines: _Lines, header: _Header) -> Iterator[tuple[int, list[str]]]:
                 again = _parse_header(number, line, header.delimiter)
                 if len(again.columns) > 1 and again.names != header.names:
                     raise UserError(f"line {number} is another header. Save each table alone.")
+            if not header.names and _is_signal(cells[1:]):
+                spoilt = number, cells
             continue
+        if spoilt:  # It was no row of totals. Skipping it would put every later signal out of turn.
+            yield spoilt
         if not width:
             width, last = len(cells), len(cells) - 1
         if len(cells) <= last and not line.endswith("\n"):
@@ -221,6 +227,12 @@ def _read_rows(lines: _Lines, header: _Header) -> Reals:
             "Save all with one decimal mark and no grouping."
         )
     return np.frombuffer(values).reshape(rows, -1)
+
+
+def _is_signal(cells: list[str]) -> bool:
+    """A header's numbers rise, and a signal's swing."""
+    numbers = [float(_plain(cell)) for cell in cells if _is_number(cell)]
+    return len(numbers) >= MIN_SAMPLES and numbers != sorted(numbers)
 
 
 def _plain(text: str) -> str:
