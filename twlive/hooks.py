@@ -52,18 +52,18 @@ class Hook(Stage):
         named = [each for each in self.setup.stages if each.on == self.place]
         self.published: dict[str, Any] = {}
         """Each stage's map as it was after the latest frame, by the stage's name."""
-        self._added = [_Added(each.build(), each.name) for each in named]
+        self.added = [_Added(each.build(), each.name) for each in named]
 
     def add(self, stage: UsersStage) -> None:
-        self._added.append(_Added(stage, None))
+        self.added.append(_Added(stage, None))
 
     def reset(self) -> None:
-        for added in self._added:
+        for added in self.added:
             added.needs_reset = True
 
     def process(self, record: Record) -> None:
         self.published = {}
-        for added in self._added:
+        for added in self.added:
             self.running = added.name
             try:
                 setattr(record, self.place, self._run(added, getattr(record, self.place)))

@@ -17,22 +17,16 @@ from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import BadFrameError, UserError
 from twlive.hooks import FrameHook, Hook, Place, ProfilesHook, ResultHook, StageError, UsersStage
-from twlive.imaging.coupling import CouplingCorrector
 from twlive.imaging.former import ImageFormer
 from twlive.people.stage import People
 from twlive.ranging.admission import Admission
 from twlive.ranging.compression import RangeCompressor
-from twlive.ranging.faults import OUT_OF_REACH
 from twlive.ranging.transform import RangeTransform
 from twlive.result import NOT_FORMED, Result
 from twlive.room.plan import Outline, Room
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup as Setup
-from twlive.slowtime.integration import Integrator
-from twlive.slowtime.motion import MotionDetector
-from twlive.slowtime.mti import MtiFilter
-from twlive.slowtime.schedule import ScheduleMeter
-from twlive.slowtime.sweep import SweepCorrector
+from twlive.slowtime.means import SlowTimeFilter
 from twlive.stage import Record, Stage
 from twlive.support.jit import compile_kernels
 
@@ -44,8 +38,9 @@ _FAULTS_HELD_NS = 10_000_000_000
 
 class ResultMaker(Stage):
     def prepare(self) -> None:
-        self._published = self.transform.between(0, self.setup.imaging.max_range_m)
-        self._range_m = self.transform.range_m[self._published]
+        bins = np.flatnonzero(self.transform.between(0, self.setup.imaging.max_range_m))
+        self._published = slice(bins[0], bins[-1] + 1) if len(bins) else slice(0)
+        self._range_m = self.transform.range_m[self._published].copy()
 
     def process(self, record: Record) -> None:
         frame, has_images = record.frame, record.wants_images
@@ -72,13 +67,8 @@ STAGES: tuple[type[Stage], ...] = (
     FrameHook,
     RangeCompressor,  # tones to range profiles, without the empty room
     ProfilesHook,
-    MtiFilter,  # with no background, takes out what holds still
-    MotionDetector,
-    ScheduleMeter,  # learns how the sensor sweeps
-    SweepCorrector,  # TDM-MIMO motion compensation
-    Integrator,
+    SlowTimeFilter,  # what moves, motion compensation and integration
     ImageFormer,  # CFAR, the angle FFT and CLEAN, of the frame and of its integration
-    CouplingCorrector,  # undoes range-Doppler coupling
     CoherenceWatch,  # whether the array's calibration still holds
     People,  # tracks, breathing, zones, occupancy and events
     RoomWatch,  # whether the background still holds
@@ -86,7 +76,7 @@ STAGES: tuple[type[Stage], ...] = (
     ResultMaker,
     ResultHook,
 )
-RANGING = STAGES[: STAGES.index(MtiFilter)]
+RANGING = STAGES[: STAGES.index(SlowTimeFilter)]
 IMAGING = STAGES[: STAGES.index(CoherenceWatch)]
 """The trainers stop early, so that a model is fitted to exactly what it will be given."""
 
@@ -104,6 +94,7 @@ class Chain:
             reference = np.ones((len(sensor.pairs), sensor.tones), np.complex64)
         self.transform = RangeTransform(sensor, reference, setup.calibration.correction)
         self.stages = [stage(setup, self.transform) for stage in stages]
+        self._result_hooks = [each for each in self.stages if isinstance(each, ResultHook)]
         self.outputs: Record | None = None
         """What each stage made of the latest frame."""
         self.wants_images = True
@@ -120,7 +111,7 @@ class Chain:
     def run(self, frame: Frame) -> Record:
         record = self._admission.admit(frame)
         record.model, self._now_ns = self._model, frame.mono_ns
-        record.wants_images = self.wants_images or any(s.on == "result" for s in self.setup.stages)
+        record.wants_images = self.wants_images or any(hook.added for hook in self._result_hooks)
         if record.is_first:
             for stage in self.stages:
                 if record.is_restart or not stage.outlasts_gaps:
@@ -131,9 +122,9 @@ class Chain:
         except StageError as error:
             self._noted["stage"] = f"A frame was lost, since {error}", frame.mono_ns
             raise
-        self._noted.pop(OUT_OF_REACH, None)  # This one does not come and go.
-        for flag, sentence in record.faults:
-            self._noted[flag] = sentence, frame.mono_ns
+        for fault in record.faults:
+            if fault.is_held:
+                self._noted[fault.flag] = fault.sentence, frame.mono_ns
         self.outputs = record
         return record
 
@@ -144,8 +135,9 @@ class Chain:
     @property
     def faults(self) -> tuple[str, ...]:
         """The flaws of the last few seconds' frames, each as a sentence with its fix."""
-        noted = list(self._noted.values())
-        return tuple(text for text, at_ns in noted if 0 <= self._now_ns - at_ns <= _FAULTS_HELD_NS)
+        noted, latest = list(self._noted.values()), self.outputs.faults if self.outputs else []
+        held = [text for text, at_ns in noted if 0 <= self._now_ns - at_ns <= _FAULTS_HELD_NS]
+        return *held, *(fault.sentence for fault in latest if not fault.is_held)
 
     @property
     def reach_m(self) -> Outline | None:

@@ -26,6 +26,8 @@ class Fault(NamedTuple):
     flag: str
     sentence: str
     """What it is and how to fix it, for the status and the doctor."""
+    is_held: bool = True
+    """Whether the status keeps it for a while, since it comes and goes from frame to frame."""
 
 
 class Record:
@@ -55,11 +57,6 @@ class Record:
     background whatever holds still is taken out."""
     moving: Bools
     """(range bins,): where something has moved since the last frame."""
-    has_motion: bool = False
-    is_in_step: bool = False
-    """Whether the transmitters are known to see this frame's walker with one phase."""
-    lead_s: float = 0.0
-    """The range-Doppler coupling: a walker shows where they will be after this long."""
     integrated: Profiles
     """`shown`, averaged over as long as each range bin has stayed the same."""
     form: Callable[[Profiles], Picture]

@@ -10,10 +10,10 @@ from tools.trials import calibration as trial
 from tools.trials.calibration import ALL_FLAWS, FLAWS, Site, scan_of, watched
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
-from twlive.calibration.watch import RoomWatch
 from twlive.files.base import Stretch
 from twlive.files.take import open_take
-from twlive.pipeline import RANGING, Chain, Pipeline
+from twlive.pipeline import Chain, Pipeline
+from twlive.ranging.faults import ROOM_CHANGED, SENSOR_MOVED
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import (
     Away,
@@ -31,8 +31,6 @@ from twlive.simulation import (
     random_wall,
     simulate,
 )
-from twlive.slowtime.motion import MotionDetector
-from twlive.slowtime.mti import MtiFilter
 
 STILL = (Person(((0.3, 2.0),)),)
 CHAIR = (Reflector((0.5, -0.3, 2.2), 0.7),)
@@ -128,14 +126,11 @@ def test_a_new_background_is_compared_with_the_last():
 @pytest.mark.parametrize("gain", [1e-12, 1e12])
 def test_furniture_is_noticed_and_forgotten_but_a_person_is_neither(gain):
     at, behind = site(gain=gain), (Person(((0.0, 3.5),)),)
-    chain, verdicts = (
-        Chain(at.take((), 1, 1).setup(), stages=(*RANGING, MtiFilter, MotionDetector, RoomWatch)),
-        [],
-    )
-    for turn, bodies in enumerate([(), STILL, CHAIR, STILL, (), CHAIR + behind]):
+    chain, verdicts = Chain(at.take((), 1, 1).setup()), []
+    for turn, bodies in enumerate([STILL, (), CHAIR, STILL, (), CHAIR + behind]):
         for second, frame in enumerate(at.take(bodies, 48, 1).frames()):
             record = chain.run(replace(frame, mono_ns=(48 * turn + second) * 10**9))
-        verdicts.append(record.flags)
+        verdicts.append([flag for flag in record.flags if flag in (ROOM_CHANGED, SENSOR_MOVED)])
     changed = ["room_changed"]
     assert verdicts == [[], [], changed, changed, [], changed]
 

@@ -9,6 +9,9 @@ import pytest
 
 import twlive
 from tests.core.reference import PAIRS, TIME_S, Board, at, echoes, to_samples
+from twlive.pipeline import Chain, Setup
+from twlive.sensor.description import WALABOT_PRO
+from twlive.sensor.frame import Frame
 
 ROOT = Path(__file__).parents[2]
 REPLAY = Path(sys.executable).with_name("twlive-replay")
@@ -147,3 +150,15 @@ def test_a_configs_stage_runs_and_its_failure_costs_one_frame(capture, tmp_path)
 def test_a_mistake_in_a_configs_stage_is_named_at_once(tmp_path, mistake, message):
     with pytest.raises(twlive.UserError, match=message):
         twlive.process("sim", config=config_with(tmp_path, **mistake))
+
+
+def test_a_stage_that_is_added_for_results_gets_images_that_nobody_else_reads():
+    class Keeping:
+        reset = staticmethod(lambda: None)
+        process = staticmethod(lambda result: result)
+
+    chain = Chain(Setup(WALABOT_PRO))
+    chain.wants_images = False
+    assert chain.process(Frame(0, 0, 0, Board().tones())).raw.size == 0
+    chain.add_stage(Keeping(), on="result")
+    assert chain.process(Frame(1, 0, 1, Board().tones())).raw.shape == (91, 37)

@@ -12,7 +12,7 @@ import twlive
 from tests.core.reference import INNER, PAIRS, TONE_HZ, Board, at, echoes, stream
 from twlive.ranging import faults
 from twlive.ranging.background import fit_background
-from twlive.ranging.noise import noise_power
+from twlive.ranging.profiles import noise_power
 from twlive.ranging.screening import BurstRemover
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from tests.core.reference import Board, at, echoes, stick_figure, stream, swept
 from twlive.ranging.profiles import Profiles
 from twlive.slowtime.integration import Integrator
-from twlive.stage import Record
 
 
 def walker(velocity_m_s, start_m=(-0.4, 0, 3.2)):
@@ -58,19 +57,6 @@ def test_a_sensor_with_no_sweep_keeps_its_aperture_for_walkers_too():
     frames, background = [board.tones(swept(place_at, s / 20, 0)) for s in range(20)], board.tones()
     last, (alone,) = stream(frames, background)[-1], stream(frames[-1:], background)
     assert ((last.raw - alone.raw) ** 2).sum() < 1e-3 * (alone.raw**2).sum()
-
-
-def test_the_lead_of_a_tone_by_tone_sweep_is_learnt_and_undone():
-    board, outward = Board(), walker((0, 0, 1), start_m=(0, 0, 1.5))
-
-    def place_at(time_s):
-        return outward(abs(time_s % 4 - 2))
-
-    frames = [board.tones(swept(place_at, step / 10, 0.08, None)) for step in range(1, 100)]
-    results = stream(frames, board.tones(frames=20), rate_hz=10)
-    errors_m = plan_errors_m(results, lambda time_s: place_at(time_s + 0.1), 10)
-    assert errors_m[0] == pytest.approx(0.08 * 7.15 / 1.7, abs=0.08)
-    assert np.median(errors_m[-40:]) < 0.12
 
 
 def test_someone_still_gets_the_raw_and_profile_of_that_frame_alone():
@@ -123,16 +109,14 @@ def test_with_no_background_a_slow_stream_shows_a_walker_or_says_why_not():
 @settings(max_examples=15)
 @given(seed=st.integers(0, 999), mean_gap_s=st.floats(0.02, 1.5))
 def test_the_integrator_reports_the_noise_that_it_leaves(seed, mean_gap_s):
-    rng, integrator, mono_ns = np.random.default_rng(seed), Integrator(None, None), 0
-    ones, still = np.ones(128, np.float32), np.zeros(128, bool)
-    for _ in range(60):
-        noise = (rng.normal(0, 0.5**0.5, (128, 40, 2)) @ [1, 1j]).astype(np.complex64)
-        record = Record(None)
-        record.elapsed_s, record.moving = rng.uniform(0.3, 1.7) * mean_gap_s, still
-        record.shown = Profiles(
-            noise, 0 * noise, ones, ones, np.ones(40, bool), mono_ns, 1.0, 0 * ones
-        )
-        integrator.process(record)
-    mean = record.integrated
+    rng, ones, still = np.random.default_rng(seed), np.ones(128, np.float32), np.zeros(128, bool)
+    noises = (rng.normal(0, 0.5**0.5, (60, 128, 40, 2)) @ [1, 1j]).astype(np.complex64)
+    live = np.ones(40, bool)
+    first, *frames = (
+        Profiles(each, 0 * each, ones, ones, live, 0, 1.0, 0 * ones) for each in noises
+    )
+    integrate = Integrator(first)
+    for shown in frames:
+        mean = integrate(shown, still, rng.uniform(0.3, 1.7) * mean_gap_s)
     assert np.mean(np.abs(mean.echoes / mean.noise[:, None]) ** 2) == pytest.approx(1, abs=0.1)
     assert np.median(mean.noise) ** 2 < max(mean_gap_s, 0.03)

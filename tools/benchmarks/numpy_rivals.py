@@ -4,9 +4,8 @@ import numpy as np
 import scipy.fft
 
 from twlive.imaging import render
-from twlive.imaging.clean import DEPTH, FINE, STEPS
+from twlive.imaging.clean import DEPTH, STEPS
 from twlive.imaging.cube import THRESHOLD, sidelobe_power
-from twlive.imaging.scatterers import find_peaks
 from twlive.imaging.settings import ImagingSettings
 from twlive.ranging.clutter import Clutter
 from twlive.ranging.compression import DRIFT_MARGIN, MOST_DRIFT
@@ -14,10 +13,10 @@ from twlive.ranging.profiles import FLUTTER
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import ARRAY_CENTRE_M, PITCH_M, lattice_order
 from twlive.sensor.description import WALABOT_PRO
+from twlive.sensor.steering import ACROSS, FINE, UP
 from twlive.support.arrays import Complexes, Reals
 
 F4 = np.float32
-UP_AXIS, ACROSS_AXIS = find_peaks.up, find_peaks.across
 _NOISE_QUARTILE = 35.57
 """The lower quartile of a sum of 40 unit exponentials, which a quiet range bin's energy is."""
 
@@ -62,7 +61,7 @@ class BestNumpy:
         self._lobes = sidelobe_power(128)[np.abs(np.arange(128)[:, None] - np.arange(128))]
         limits = ImagingSettings.min_range_m, ImagingSettings.max_range_m
         self._searched = transform.range_m == transform.range_m.clip(*limits)
-        up, across = (axis.steering[::FINE].conj().T for axis in (UP_AXIS, ACROSS_AXIS))
+        up, across = (table[::FINE].conj().T for table in (UP, ACROSS))
         self._dft = np.einsum("rv,cu->rcuv", up, across).reshape(40, 512)
 
     def __call__(self, signals: Reals) -> Reals:
@@ -81,7 +80,7 @@ class BestNumpy:
         return np.asarray(tones)
 
     def _to_bins(self, tones: Complexes) -> tuple[Complexes, Reals]:
-        weighted = tones[self._transform.order].T * self._transform.weights
+        weighted = (tones[self._transform.order] * self._transform.weights).T
         weighted[:9] += weighted[128:]
         waves = scipy.fft.ifft(weighted[:128], axis=0, norm="forward") * self._transform.focus
         flat = np.ascontiguousarray(waves).view(F4)
@@ -119,9 +118,7 @@ class BestNumpy:
                 (u * FINE + shift[:, 0].astype(int)) % 256,
                 (v * FINE + shift[:, 1].astype(int)) % 512,
             )
-            steering = (UP_AXIS.steering[v, :, None] * ACROSS_AXIS.steering[u, None]).reshape(
-                -1, 40
-            )
+            steering = (UP[v, :, None] * ACROSS[u, None]).reshape(-1, 40)
             amplitude = np.vecdot(steering, waves) / 40
             size = np.abs(amplitude)
             on = size > thresholds

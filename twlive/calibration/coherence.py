@@ -18,17 +18,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from twlive.ranging.faults import BACKGROUND_MISMATCH, RANGE_ONLY, UNCALIBRATED
-from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy
+from twlive.ranging.profiles import FLUTTER, Profiles, distance, power_of
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
 from twlive.stage import Fault, Record, Stage
-from twlive.support.arrays import (
-    Bool1,
-    Complex1,
-    Complex2,
-    Float1,
-    Int1,
-    Ints,
-)
+from twlive.support.arrays import Bool1, Complex1, Complex2, Float1, Int1, Ints
 from twlive.support.jit import kernel
 
 UNCALIBRATED_FAULT = Fault(
@@ -40,7 +33,8 @@ UNCALIBRATED_FAULT = Fault(
 _LOOK_S = 0.18
 """A walker's echo is a new one after this long, so looking more often would add little."""
 _PATIENCE_S = 1.0
-"""How long a look is kept to compare with. A chest moves by millimetres in this time."""
+"""How long a look is kept to compare with. A chest moves by millimetres in this time. It is also
+the time between looks once the board has been found even."""
 _ABOVE_NOISE_SIGMAS = 4.0
 """A range bin counts if it has changed by this many deviations more than noise does, and by more
 than two frames' flutter. The coupling flutters too, and is no plane wave."""
@@ -78,7 +72,7 @@ class CoherenceWatch(Stage):
         """Both are None until enough has moved."""
         self._is_uneven = False
         self._earlier: Profiles | None = None
-        self._looked_ns = 0
+        self._looked_ns, self._every_s = 0, _LOOK_S
         self._links = np.zeros(len(self._is_level), complex)
         self._scatter = 0.0
         self._looks = 0
@@ -89,7 +83,7 @@ class CoherenceWatch(Stage):
         profiles = record.profiles  # as measured, before the sweep is corrected
         if self._earlier is None:
             self._earlier, self._looked_ns = profiles, profiles.mono_ns
-        elif profiles.mono_ns - self._looked_ns >= 1e9 * _LOOK_S:
+        elif profiles.mono_ns - self._looked_ns >= 1e9 * self._every_s:
             self._looked_ns = profiles.mono_ns
             self._look(profiles, self._earlier)
         if self._is_uneven:
@@ -98,10 +92,11 @@ class CoherenceWatch(Stage):
 
     def _look(self, now: Profiles, earlier: Profiles) -> None:
         """Only changes count, and each just once: a stale background's remains prove nothing."""
-        look, live = np.zeros(len(self._links), np.complex64), now.live & earlier.live
-        flutter = 2 * FLUTTER**2 * bin_energy(now.clutter + now.echoes)
-        energy = _add_links(
-            now.echoes, earlier.echoes, live, now.noise, flutter, self._searched, *self._ends, look
+        look = np.zeros(len(self._links), np.complex64)
+        is_same_array = now.live.tobytes() == earlier.live.tobytes()
+        energy = is_same_array and _add_links(
+            *(now.echoes, earlier.echoes, now.clutter, now.live_count, now.noise, self._searched),
+            *(*self._ends, look),
         )
         if energy or now.mono_ns - earlier.mono_ns >= 1e9 * _PATIENCE_S:
             self._earlier = now
@@ -129,6 +124,7 @@ class CoherenceWatch(Stage):
         self._is_uneven = self.evenness < _SCRAMBLED + slack or (
             self.evenness < _EVENNESS + slack and self.closure < _CLOSURE + slack
         )
+        self._every_s = _PATIENCE_S if self.evenness > _EVENNESS + _HYSTERESIS else _LOOK_S
 
 
 def _links(pairs: Sequence[Pair]) -> Ints:
@@ -144,28 +140,25 @@ def _links(pairs: Sequence[Pair]) -> Ints:
 def _add_links(
     now: Complex2,
     earlier: Complex2,
-    live: Bool1,
+    clutter: Complex2,
+    live: int,
     noise: Float1,
-    flutter: Float1,
     searched: Bool1,
     first: Int1,
     second: Int1,
     links: Complex1,
 ) -> float:
     """Sum each link's phase over the range bins that have changed. Returns the change's energy."""
-    count = total = 0.0
-    for element in range(len(live)):
-        count += live[element]
-    by_chance = 2 * (count + _ABOVE_NOISE_SIGMAS * math.sqrt(count))
+    total, by_chance = 0.0, 2 * (live + _ABOVE_NOISE_SIGMAS * math.sqrt(live))
     for i in range(len(now)):
-        energy = np.float32(0)
-        for element in range(len(live)):
-            step = now[i, element] - earlier[i, element]
-            energy += np.float32(live[element]) * (step.real * step.real + step.imag * step.imag)
-        if searched[i] and energy > by_chance * noise[i] ** 2 + flutter[i]:
-            total += np.float64(energy)
+        energy = distance(now[i], earlier[i]) - by_chance * noise[i] ** 2
+        if (
+            searched[i]
+            and energy > 0
+            and energy > 2 * FLUTTER**2 * (power_of(clutter[i]) + power_of(now[i]))
+        ):
+            total += np.float64(distance(now[i], earlier[i]))
             for link in range(len(links)):
                 a, b = first[link], second[link]
-                phase = (now[i, b] - earlier[i, b]) * (now[i, a] - earlier[i, a]).conjugate()
-                links[link] += phase * np.float32(live[a] & live[b])
+                links[link] += (now[i, b] - earlier[i, b]) * (now[i, a] - earlier[i, a]).conjugate()
     return total

@@ -53,8 +53,8 @@ def sidelobe_power(bins: int) -> Reals:
     return np.where(apart > _MAIN_LOBE_BINS, sidelobes**2, 0).astype(np.float32)
 
 
-class Detector:
-    """Keeps no state, so one serves for both single and integrated frames."""
+class Cfar:
+    """It remembers no frame, so one serves for both single and integrated frames."""
 
     def __init__(
         self,
@@ -65,23 +65,22 @@ class Detector:
     ) -> None:
         self._searched = (imaging.min_range_m <= range_m) & (range_m <= imaging.max_range_m)
         self._geometry = sensor.wavelength_m / PITCH_M, mounting.board_to_room
-        self._sidelobes = sidelobe_power(len(range_m))
+        self._sidelobes, self._power = sidelobe_power(len(range_m)), np.empty(len(range_m), "f4")
+        self._waves = np.empty((len(range_m), ELEMENTS), np.complex64)
+        self._range_m, self._thresholds = np.empty(len(range_m)), np.empty_like(self._power)
 
-    def __call__(self, profiles: Profiles) -> Cube:
-        echoes, live = profiles.echoes, profiles.live_count
-        waves, range_m = np.empty_like(echoes), np.empty(len(echoes))
-        power, thresholds = np.empty(len(echoes), np.float32), np.empty(len(echoes), np.float32)
-        kept = _select(
-            *(echoes, profiles.range_m, profiles.noise, profiles.leftover, live, profiles.floor),
-            *(self._searched, self._sidelobes, power, waves, range_m, thresholds),
+    def __call__(self, profiles: Profiles, has_directions: bool) -> Cube:
+        echoes, _, range_m, noise, live, _, floor, residue = profiles
+        kept = has_directions and _select(
+            *(echoes, range_m, noise, residue, profiles.live_count, floor, self._searched),
+            *(self._sidelobes, self._power, self._waves, self._range_m, self._thresholds),
         )
-        chosen = waves[:kept].copy(), range_m[:kept].copy(), thresholds[:kept].copy()
-        return Cube(*chosen, *self._geometry, profiles.live)
-
-    def nothing(self) -> Cube:
-        """For pairs that give no direction."""
-        waves = np.empty((0, ELEMENTS), np.complex64)
-        return Cube(waves, np.empty(0), np.empty(0, np.float32), *self._geometry)
+        chosen = (
+            self._waves[:kept].copy(),
+            self._range_m[:kept].copy(),
+            self._thresholds[:kept].copy(),
+        )
+        return Cube(*chosen, *self._geometry, live)
 
 
 @kernel
@@ -113,6 +112,7 @@ def _select(
             if limit < power[i]:
                 kept_m[kept], thresholds[kept] = range_m[i], math.sqrt(limit) * per_floor
                 for element in range(echoes.shape[1]):
-                    waves[kept, element] = echoes[i, element] * per_floor
+                    echo = echoes[i, element]
+                    waves[kept, element] = complex(echo.real * per_floor, echo.imag * per_floor)
                 kept += 1
     return kept

@@ -1,9 +1,8 @@
 """The stage that forms pictures, of the frame and of its integration."""
 
-from twlive.imaging.cube import Detector
-from twlive.imaging.picture import Picture, form_picture
+from twlive.imaging.cube import Cfar
+from twlive.imaging.picture import form_picture
 from twlive.ranging.faults import RANGE_ONLY
-from twlive.ranging.profiles import Profiles
 from twlive.stage import Record, Stage
 
 
@@ -12,15 +11,11 @@ class ImageFormer(Stage):
 
     def prepare(self) -> None:
         setup = self.setup
-        self._detect = Detector(setup.sensor, self.transform.range_m, setup.mounting, setup.imaging)
+        self._detect = Cfar(setup.sensor, self.transform.range_m, setup.mounting, setup.imaging)
 
     def process(self, record: Record) -> None:
-        record.form = self._nothing if RANGE_ONLY in record.flags else self._form
+        has_directions, imaging = RANGE_ONLY not in record.flags, self.setup.imaging
+        record.form = lambda profiles: form_picture(self._detect(profiles, has_directions), imaging)
         if record.wants_images:  # Formed here, so that each stage's time is its own.
+            record.raw = record.form(record.shown)
             _ = record.raw.image, record.steady
-
-    def _form(self, profiles: Profiles) -> Picture:
-        return form_picture(self._detect(profiles), self.setup.imaging)
-
-    def _nothing(self, _: Profiles) -> Picture:
-        return form_picture(self._detect.nothing(), self.setup.imaging)

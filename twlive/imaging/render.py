@@ -38,7 +38,8 @@ def render(scatterers: Reals, settings: ImagingSettings) -> Reals:
 
 def _image(scatterers: Reals, weights: Reals) -> Reals:
     image = np.zeros(IMAGE_SHAPE, np.float32)
-    _add_responses(scatterers, weights, np.empty_like(SIN_AZIMUTH), image)
+    if len(scatterers):
+        _add_responses(scatterers, weights, np.empty(IMAGE_SHAPE[1], np.float32), image)
     return image
 
 
@@ -50,11 +51,14 @@ def _add_responses(scatterers: Float2, weights: Float1, widths: Float1, image: F
         cos_elevation = math.sqrt(abs(1 - v * v))
         for column in range(len(SIN_AZIMUTH)):
             widths[column] = bell((SIN_AZIMUTH[column] * cos_elevation - u) / SIGMA_ACROSS)
+        first = after = np.uint64(0)
         for row in range(len(SIN_ELEVATION)):
-            if abs(SIN_ELEVATION[row] - v) < REACH * SIGMA_UP:
-                height = weights[i] * bell((SIN_ELEVATION[row] - v) / SIGMA_UP)
-                for column in range(len(SIN_AZIMUTH)):
-                    image[row, column] += height * widths[column]
+            first += np.uint64(SIN_ELEVATION[row] > np.float32(v + REACH * SIGMA_UP))
+            after += np.uint64(SIN_ELEVATION[row] > np.float32(v - REACH * SIGMA_UP))
+        for row in range(first, after):
+            height, line = weights[i] * bell((SIN_ELEVATION[row] - v) / SIGMA_UP), image[row]
+            for column in range(len(widths)):
+                line[column] += height * widths[column]
 
 
 @inlined

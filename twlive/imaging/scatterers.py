@@ -6,7 +6,8 @@ import numpy as np
 
 from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, UP, PeakFinder
 from twlive.imaging.cube import Cube
-from twlive.sensor.antennas import ARRAY_CENTRE_M, LATTICE_SHAPE
+from twlive.sensor import steering
+from twlive.sensor.antennas import ARRAY_CENTRE_M
 from twlive.support.arrays import Double1, Double2, Float1, Float2, Reals
 from twlive.support.jit import kernel
 
@@ -14,13 +15,15 @@ X, Y, Z, RANGE, AMPLITUDE, PHASE, MARGIN = range(7)
 """The columns of a table of scatterers: metres from the board's centre, noise floors, radians, and
 the amplitude over its range bin's threshold."""
 
-find_peaks = PeakFinder(*LATTICE_SHAPE, across_beams=16)
+find_peaks = PeakFinder(steering.UP, steering.ACROSS)
 
 
 def find_scatterers(cube: Cube) -> Reals:
     """(n, 7) float32, in order of range."""
     peaks = find_peaks(cube.waves, cube.thresholds, cube.live)
     out = np.empty((len(peaks), 7), np.float32)
+    if not len(peaks):
+        return out
     geometry = cube.sine_per_cycle, cube.board_to_room
     return out[: _locate(peaks, cube.range_m, cube.thresholds, *geometry, out)]
 

@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from twlive.imaging.scatterers import AMPLITUDE, MARGIN, RANGE, X, Y, Z
-from twlive.support.arrays import Float2, Int1, Ints, Reals
+from twlive.support.arrays import Float1, Float2, Int1, Ints, Reals
 from twlive.support.jit import inlined, kernel
 
 SNR_DB, POWER, SPREAD_M, MASS = 3, 4, 5, 6
@@ -47,6 +47,7 @@ _NEGLIGIBLE_DB = -16.0
 _TRUNK_WEIGHT = 2.5
 """How much more the first cluster counts for the place than a limb of the same mass."""
 _MAX_CLUSTERS = 24
+_NEWEST = 2 * _MAX_CLUSTERS
 
 _DISTANCE, _BEARING, _VOTES, _APART = range(4)
 
@@ -56,73 +57,88 @@ def find_groups(scatterers: Reals) -> tuple[Reals, Ints]:
 
     A scatterer of no group has -1.
     """
-    clusters, cluster_of = np.empty((_MAX_CLUSTERS, 7), np.float32), np.empty(len(scatterers), int)
-    count = _cluster(scatterers, np.empty((4, len(scatterers)), np.float32), cluster_of, clusters)
-    if count < 2:
-        return clusters[:count], cluster_of
-    groups: list[list[float]] = []
-    parents = []
-    for cluster in clusters[:count].tolist():
-        parents.append(next((g for g in groups if _absorbs(g, cluster)), cluster))
-        if parents[-1] is cluster:
-            groups.append(cluster)
-    groups.sort(key=lambda group: -group[SNR_DB])
-    return np.array(groups, np.float32), np.array([*map(groups.index, parents), -1])[cluster_of]
+    groups, owner = np.empty((2 * _MAX_CLUSTERS, 7), np.float32), np.empty(len(scatterers), int)
+    count = len(owner) and _group(scatterers, np.empty((4, len(owner)), np.float32), owner, groups)
+    return groups[:count], owner
 
 
-def _absorbs(group: list[float], cluster: list[float]) -> bool:
+@kernel
+def _group(points: Float2, plan: Float2, owner: Int1, table: Float2) -> int:
+    """The groups gather in the second half of `table`, and are sorted into the first."""
+    groups, count = table[_MAX_CLUSTERS:], 0
+    for i in range(len(points)):
+        x_m, z_m, owner[i] = points[i, X], points[i, Z], -1
+        plan[_DISTANCE, i] = math.sqrt(x_m * x_m + z_m * z_m)
+        plan[_BEARING, i] = math.atan2(x_m, z_m)
+        # Nearly one vote each, so that many scatterers outvote a few bright ones.
+        plan[_VOTES, i] = points[i, AMPLITUDE] ** np.float32(1 / 3)
+    for _ in range(_MAX_CLUSTERS):
+        if not _take_cluster(points, plan, owner):
+            break
+        _summarise(points, plan, owner, groups[count])
+        parent = 0
+        while parent < count and not _absorbs(groups[parent], groups[count]):
+            parent += 1
+        for i in range(len(points)):
+            owner[i] = _MAX_CLUSTERS + parent if owner[i] == _NEWEST else owner[i]
+        count += parent == count
+    for own in range(count):
+        rank = 0
+        for other in range(count):
+            is_tied = groups[other, SNR_DB] == groups[own, SNR_DB] and other < own
+            rank += is_tied or groups[other, SNR_DB] > groups[own, SNR_DB]
+        for column in range(7):
+            table[rank, column] = groups[own, column]
+        for i in range(len(points)):
+            owner[i] = rank if owner[i] == _MAX_CLUSTERS + own else owner[i]
+    return count
+
+
+@inlined
+def _absorbs(group: Float1, cluster: Float1) -> bool:
     """Whether `cluster` is a limb, sidelobe or echo of `group`. A limb is merged into it."""
-    apart_m = math.hypot(cluster[X] - group[X], cluster[Z] - group[Z])
-    size_db = 10 * math.log10(cluster[POWER] / group[POWER])
+    apart_m = math.sqrt((cluster[X] - group[X]) ** 2 + (cluster[Z] - group[Z]) ** 2)
+    size_db = 10 * math.log10(cluster[POWER] / group[POWER] * 1.0)
     is_object = group[SPREAD_M] < _COMPACT_M and group[SNR_DB] > _TALL_DB
     is_hand = cluster[SPREAD_M] < _COMPACT_M and not is_object
     is_weak = size_db < _WEAK_DB
     if apart_m < _APART_M or (apart_m < _REACH_M and (is_hand or is_weak)):
         if size_db > _NEGLIGIBLE_DB:
             share = cluster[MASS] / (cluster[MASS] + _TRUNK_WEIGHT * group[MASS])
-            for axis in (X, Y, Z):
+            for axis in range(3):
                 group[axis] += share * (cluster[axis] - group[axis])
-        group[SNR_DB] = max(group[SNR_DB], cluster[SNR_DB])
+        group[SNR_DB] = cluster[SNR_DB] if cluster[SNR_DB] > group[SNR_DB] else group[SNR_DB]
         group[MASS] += cluster[MASS] / _TRUNK_WEIGHT
         return True
-    deeper_m = math.hypot(*cluster[:3]) - math.hypot(*group[:3])
-    if abs(deeper_m) < _SAME_RANGE_M:
-        return is_weak
-    return deeper_m > 0 and size_db < _ECHO_DB
+    deeper_m = math.sqrt(cluster[X] ** 2 + cluster[Y] ** 2 + cluster[Z] ** 2)
+    deeper_m -= math.sqrt(group[X] ** 2 + group[Y] ** 2 + group[Z] ** 2)
+    return is_weak if abs(deeper_m) < _SAME_RANGE_M else deeper_m > 0 and size_db < _ECHO_DB
 
 
-@kernel
-def _cluster(points: Float2, plan: Float2, cluster_of: Int1, clusters: Float2) -> int:
-    """Take the best-filled body-sized place, again and again, while any scatterer can seed one."""
+@inlined
+def _take_cluster(points: Float2, plan: Float2, owner: Int1) -> bool:
+    """Mark the best-filled body-sized place as `_NEWEST`, if any free scatterer can seed one."""
+    seed, most = -1, np.float32(-1)
     for i in range(len(points)):
-        x_m, z_m, cluster_of[i] = points[i, X], points[i, Z], -1
-        plan[_DISTANCE, i] = math.sqrt(x_m * x_m + z_m * z_m)
-        plan[_BEARING, i] = math.atan2(x_m, z_m)
-        # Nearly one vote each, so that many scatterers outvote a few bright ones.
-        plan[_VOTES, i] = points[i, AMPLITUDE] ** np.float32(1 / 3)
-    for count in range(len(clusters)):
-        seed, most = -1, np.float32(-1)
-        for i in range(len(points)):
-            if cluster_of[i] < 0 and points[i, MARGIN] > CONFIRMATION:
-                votes = _votes_within_a_body(plan, plan[_DISTANCE, i], plan[_BEARING, i])
-                if votes > most:
-                    seed, most = i, votes
-        if seed < 0:
-            return count
-        # Take the scatterers round the seed, and then those round their mean.
-        _votes_within_a_body(plan, plan[_DISTANCE, seed], plan[_BEARING, seed])
-        mass = distance_m = bearing = np.float32(0)
-        for i in range(len(points)):
-            if cluster_of[i] < 0 and plan[_APART, i] < _CLAIM:
-                mass += points[i, AMPLITUDE]
-                distance_m += points[i, AMPLITUDE] * plan[_DISTANCE, i]
-                bearing += points[i, AMPLITUDE] * plan[_BEARING, i]
-        _votes_within_a_body(plan, distance_m / mass, bearing / mass)
-        for i in range(len(points)):
-            if cluster_of[i] < 0 and (plan[_APART, i] < _CLAIM or i == seed):
-                cluster_of[i] = count
-        _summarise(points, plan, cluster_of, count, clusters)
-    return len(clusters)
+        if owner[i] < 0 and points[i, MARGIN] > CONFIRMATION:
+            votes = _votes_within_a_body(plan, plan[_DISTANCE, i], plan[_BEARING, i])
+            if votes > most:
+                seed, most = i, votes
+    if seed < 0:
+        return False
+    # Take the scatterers round the seed, and then those round their mean.
+    _votes_within_a_body(plan, plan[_DISTANCE, seed], plan[_BEARING, seed])
+    mass = distance_m = bearing = np.float32(0)
+    for i in range(len(points)):
+        if owner[i] < 0 and plan[_APART, i] < _CLAIM:
+            mass += points[i, AMPLITUDE]
+            distance_m += points[i, AMPLITUDE] * plan[_DISTANCE, i]
+            bearing += points[i, AMPLITUDE] * plan[_BEARING, i]
+    _votes_within_a_body(plan, distance_m / mass, bearing / mass)
+    for i in range(len(points)):
+        if owner[i] < 0 and (plan[_APART, i] < _CLAIM or i == seed):
+            owner[i] = _NEWEST
+    return True
 
 
 @inlined
@@ -139,28 +155,28 @@ def _votes_within_a_body(plan: Float2, distance_m: np.float32, bearing: np.float
 
 
 @inlined
-def _summarise(points: Float2, plan: Float2, cluster_of: Int1, own: int, clusters: Float2) -> None:
-    """Fill in the row of the cluster `own`, and spend its scatterers' votes."""
+def _summarise(points: Float2, plan: Float2, owner: Int1, cluster: Float1) -> None:
+    """Fill in the newest cluster's row, and spend its scatterers' votes."""
     mass = energy = peak = range_m = y_m = spread = votes = 0.0
     for i in range(len(points)):
-        if cluster_of[i] == own:
+        if owner[i] == _NEWEST:
             amplitude = np.float64(points[i, AMPLITUDE])
             mass, energy = mass + amplitude, energy + amplitude * amplitude
             range_m, y_m = range_m + amplitude * points[i, RANGE], y_m + amplitude * points[i, Y]
             peak = amplitude if amplitude > peak else peak
     for i in range(len(points)):
-        if cluster_of[i] == own:
+        if owner[i] == _NEWEST:
             spread += plan[_VOTES, i] * (points[i, Y] - y_m / mass) ** 2
             votes, plan[_VOTES, i] = votes + plan[_VOTES, i], 0
-    clusters[own, SNR_DB], clusters[own, MASS] = 20 * math.log10(peak), mass
-    clusters[own, POWER] = energy * (range_m / mass) ** 4
-    clusters[own, SPREAD_M] = math.sqrt(spread / votes)
+    cluster[SNR_DB], cluster[MASS] = 20 * math.log10(peak), mass
+    cluster[POWER] = energy * (range_m / mass) ** 4
+    cluster[SPREAD_M] = math.sqrt(spread / votes)
     # In a compact cluster all are views of one point, and the brighter are the more exact.
-    is_compact = clusters[own, SPREAD_M] < 1.5 * _COMPACT_M
+    is_compact = cluster[SPREAD_M] < 1.5 * _COMPACT_M
     for axis in range(3):
         place_m = 0.0
         for i in range(len(points)):
-            if cluster_of[i] == own:
+            if owner[i] == _NEWEST:
                 share = points[i, AMPLITUDE] / energy if is_compact else 1 / mass
                 place_m += share * points[i, AMPLITUDE] * points[i, axis]
-        clusters[own, axis] = place_m
+        cluster[axis] = place_m

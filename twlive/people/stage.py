@@ -77,7 +77,7 @@ class People(Stage):
                 self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)
 
         if self.reach.problem:
-            record.report(Fault(OUT_OF_REACH, self.reach.problem))
+            record.report(Fault(OUT_OF_REACH, self.reach.problem, is_held=False))
         self._attendance.blind = self.reach.blind
         tracks = [self._track(person, wave, now_s, is_timed) for person in tracker.people]
         is_working = self._detector.features.noise > 0 and BACKGROUND_MISMATCH not in record.flags

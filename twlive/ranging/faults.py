@@ -63,8 +63,8 @@ def uneven_noise(range_m: float, raised_db: float) -> Fault:
 def ripple(range_m: float) -> Fault:
     return Fault(
         RIPPLE,
-        f"The sensor has gained a ripple since calibration, which would show at {range_m:.1f} m "
-        "and is cancelled. Run `twlive calibrate` when the room is next empty.",
+        f"The sensor has gained a ripple since calibration, which hides faint echoes near "
+        f"{range_m:.1f} m. Run `twlive calibrate` when the room is next empty.",
     )
 
 

@@ -1,22 +1,17 @@
 """The dense, complex range profiles that every later stage works on."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.support.arrays import (
-    BinReals,
-    BinsByElements,
-    Bools,
-    Complex2,
-    Complexes,
-    Float1,
-)
+from twlive.support.arrays import BinReals, BinsByElements, Bools, Complex2, Complexes, Float1
 from twlive.support.jit import inlined, kernel
 
 FLUTTER = 0.04
 """The share of a static echo's amplitude that may come and go by itself, with the sensor's drift
 or a wall's shiver. It is four times what a real radar's traces show."""
+_QUARTILE_SIGMAS = 0.6745
 
 
 class Profiles(NamedTuple):
@@ -53,20 +48,45 @@ class Profiles(NamedTuple):
 
     def amplitude(self) -> BinReals:
         """Each range bin's RMS over the live elements, in multiples of `floor`."""
-        return np.asarray(np.sqrt(self.energy / (self.live_count * self.floor**2)))
+        amplitude = np.empty(len(self.echoes), np.float32)
+        _fill_amplitude(self.echoes, self.live_count * self.floor**2, amplitude)
+        return amplitude
 
 
 def bin_energy(echoes: BinsByElements) -> BinReals:
     """Each range bin's squared magnitudes, summed over the elements."""
-    energy = np.empty(len(echoes), np.float32)
-    _fill_energy(echoes, energy)
-    return energy
+    parts = np.ascontiguousarray(echoes, np.complex64).view(np.float32)
+    return np.asarray(np.vecdot(parts, parts))
 
 
 @kernel
-def _fill_energy(echoes: Complex2, energy: Float1) -> None:
+def _fill_amplitude(echoes: Complex2, unit: float, amplitude: Float1) -> None:
     for i in range(len(echoes)):
-        energy[i] = power_of(echoes[i])
+        amplitude[i] = math.sqrt(power_of(echoes[i]) / unit)
+
+
+@kernel
+def noise_power(energy: Float1, live: int) -> float:
+    """The power in one element, from the energies of range bins of which most hold only noise.
+
+    It is an order statistic, as in an OS-CFAR detector. Such an energy is a sum of `live`
+    exponentials, and Wilson and Hilferty give its lower quartile.
+    """
+    expected = live * (1 - 1 / (9 * live) - _QUARTILE_SIGMAS / math.sqrt(9 * live)) ** 3
+    return ranked(energy, len(energy) // 4) / expected
+
+
+@inlined
+def ranked(values: Float1, rank: int) -> float:
+    """`sorted(values)[rank]`, by counting, which vectorises and compiles quickly."""
+    best, beyond = np.float32(0), np.float32(np.inf)
+    for i in range(len(values)):
+        if best < values[i] < beyond:
+            below = np.int32(0)
+            for other in range(len(values)):
+                below = np.int32(below + (values[other] < values[i]))
+            best, beyond = (values[i], beyond) if below <= rank else (best, values[i])
+    return np.float64(best)
 
 
 @inlined

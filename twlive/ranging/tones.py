@@ -58,6 +58,7 @@ class ToneExtractor:
             self._first = sensor.first_bin - int(window[0])
             self._twiddles = fft_twiddles(teeth, -1)
             self._blocks = np.empty((2, 2, teeth, len(sensor.pairs)), np.float32)
+            self._solved = np.empty((2, len(sensor.pairs)), np.float32)
 
     def __call__(self, signals: Reals) -> Complexes:
         """(pairs, tones) complex64 from one frame's (pairs, samples)."""
@@ -71,7 +72,10 @@ class ToneExtractor:
             tones = np.empty((len(sensor.pairs), sensor.tones), np.complex64)
             spectra = fft_rows(self._blocks.reshape(2, 2, -1), self._twiddles)
             spectra = spectra.reshape(self._blocks.shape[1:])
-            if _unmix_tones(spectra, self._rows, self._unmix, self._first, tones) <= _MAX_LEAK:
+            if (
+                _unmix_tones(spectra, self._rows, self._unmix, self._first, tones, self._solved)
+                <= _MAX_LEAK
+            ):
                 return tones
         with np.errstate(all="ignore"):
             exact = exact_tones(sensor, signals)
@@ -99,10 +103,11 @@ def _sample_combs(signals: Reals, lag: int, block: Reals) -> bool:
 
 
 @kernel
-def _unmix_tones(block: Reals, rows: Ints, unmix: Complexes, first: int, tones: Complexes) -> float:
+def _unmix_tones(
+    block: Reals, rows: Ints, unmix: Complexes, first: int, tones: Complexes, solved: Reals
+) -> float:
     """Solve for each bin of the window, keep the band's, and return the rest's share of energy."""
     pairs, count = tones.shape
-    solved = np.empty((2, pairs), np.float32)
     inside = outside = 0.0
     for k in range(len(rows)):
         own, other = np.uint64(rows[k, 0]), np.uint64(rows[k, 1])

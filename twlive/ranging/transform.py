@@ -18,10 +18,11 @@ from twlive.sensor.description import SensorDescription
 from twlive.support.arrays import (
     BinsByElements,
     Bools,
+    Complex1,
     Complex2,
     Complexes,
-    Float1,
     Float2,
+    Float3,
     Int1,
     PairsByTones,
     Reals,
@@ -89,8 +90,10 @@ class RangeTransform:
         weights = weights * (np.ones_like(reference) if correction is None else correction)
         # Dividing by the reference's level keeps float32 powers in range at any gain.
         weights /= np.abs(reference.astype(complex)).sum(axis=1).mean() or 1.0
-        self.weights = np.ascontiguousarray(weights[self.order].T * self.filled, np.complex64)
-        """(tones, elements): the window, the internal delay and each pair's correction."""
+        self.weights = np.ascontiguousarray(
+            weights[self.order] * self.filled[:, None], np.complex64
+        )
+        """(elements, tones): the window, the internal delay and each pair's correction."""
 
         # Near the board a wavefront is curved. Each range bin is focused on the axis at its own
         # range.
@@ -104,11 +107,9 @@ class RangeTransform:
         self._blocks = np.empty((2, 2, count * len(order)), np.float32)
 
     def __call__(self, tones: PairsByTones) -> BinsByElements:
-        echoes, block = np.empty_like(self.focus), self._blocks[0]
-        block.fill(0)
-        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, block)
-        planes = fft_rows(self._blocks, self._twiddles)
-        _focus(planes, self.focus.view(np.float32).ravel(), echoes.view(np.float32).ravel())
+        echoes = np.empty(self.focus.shape, np.complex64)
+        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, self._blocks)
+        _focus(fft_rows(self._blocks, self._twiddles), self.focus.ravel(), echoes.ravel())
         return echoes
 
     def between(self, nearest_m: float, farthest_m: float) -> Bools:
@@ -117,18 +118,22 @@ class RangeTransform:
 
 
 @kernel
-def _weigh(tones: Complex2, order: Int1, weights: Complex2, block: Float2) -> None:
-    for f in range(len(weights)):
+def _weigh(tones: Complex2, order: Int1, weights: Complex2, blocks: Float3) -> None:
+    real, imag, lanes = blocks[0, 0], blocks[0, 1], np.uint64(len(order))
+    size, count = np.uint64(len(real) // len(order)), np.uint64(weights.shape[1])
+    for element in range(lanes):
+        pair = tones[np.uint64(order[element])]
+        for f in range(size):
+            value = pair[f] * weights[element, f] if f < count else np.complex64(0)
+            real[f * lanes + element], imag[f * lanes + element] = value.real, value.imag
         # Folding the tones past the FFT's size onto its start samples the same range profile.
-        row = np.uint64(f * len(order) % block.shape[1])
-        for element in range(np.uint64(len(order))):
-            value = tones[np.uint64(order[element]), f] * weights[f, element]
-            block[0, row + element] += value.real
-            block[1, row + element] += value.imag
+        for f in range(size, count):
+            value = pair[f] * weights[element, f]
+            real[(f - size) * lanes + element] += value.real
+            imag[(f - size) * lanes + element] += value.imag
 
 
 @kernel
-def _focus(planes: Float2, turns: Float1, out: Float1) -> None:
-    for i in range(planes.shape[1]):
-        out[2 * i] = planes[0, i] * turns[2 * i] - planes[1, i] * turns[2 * i + 1]
-        out[2 * i + 1] = planes[0, i] * turns[2 * i + 1] + planes[1, i] * turns[2 * i]
+def _focus(planes: Float2, turns: Complex1, out: Complex1) -> None:
+    for i in range(len(out)):
+        out[i] = np.complex64(complex(planes[0, i], planes[1, i])) * turns[i]

@@ -225,7 +225,7 @@ class Processor:
                 return "no_background", "the file holds no background of the empty room."
             return "no_background", "only what moves is imaged. Run `twlive calibrate`."
         outputs = self.pipeline.outputs
-        found = dict(outputs.faults if outputs else ())
+        found = {fault.flag: fault.sentence for fault in outputs.faults} if outputs else {}
         if BACKGROUND_MISMATCH in self.health.flags:
             return "room_changed", "the background is unlike these signals. Run `twlive calibrate`."
         if ROOM_CHANGED in found:

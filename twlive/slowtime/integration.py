@@ -2,19 +2,17 @@
 
 Averaging lifts a still person out of the noise, but smears whatever changes. So each range bin
 keeps a short mean and a long one. When the frame differs from the short mean by more than noise can
-explain, the short mean gives way to the frame; and the long mean gives way to the short one
-likewise. A strong or a moving echo therefore comes through as it is, a faint still one is averaged
-for seconds, and one that has gone is dropped as soon as that can be told.
+explain, the frame replaces most of that mean; and the short mean replaces the long one likewise.
+A strong echo therefore comes through as it is, a faint still one is averaged for seconds, and one
+that has gone is dropped as soon as that can be told. While a range bin moves, its means wait.
 """
 
 import math
 
 import numpy as np
 
-from twlive.ranging.faults import MOTION_ONLY, RANGE_ONLY
-from twlive.ranging.noise import noise_power
-from twlive.stage import Record, Stage
-from twlive.support.arrays import Bool1, Float1, Float2, Float3, Reals
+from twlive.ranging.profiles import Profiles, noise_power
+from twlive.support.arrays import Bool1, Bools, Float1, Float2, Reals
 from twlive.support.jit import inlined, kernel
 
 _SHORT_S, _SHORT_FRAMES = 0.25, 3.0
@@ -29,35 +27,33 @@ _SCATTERERS = 4.0
 """A change is taken to lie in this many beams, so it is weighed against their noise alone."""
 _WANDER_RAD2_S = 0.5
 """How fast breathing spreads an echo's phase. The means are turned to follow it."""
+_SETTLE_S, _TRUSTED_S = 0.4, 4.0
+"""An echo that has kept still for the first time is taken to outlast a passer-by for the second."""
 
-_SHORT, _LONG, _ENERGY = range(3)
 
+class Integrator:
+    def __init__(self, first: Profiles) -> None:
+        self.long = first.echoes.copy()
+        """What each range bin held when it last kept still."""
+        self._means = first.echoes.view(np.float32).copy(), self.long.view(np.float32)
+        self._state = np.ones((4, len(self.long)), np.float32)
+        """Against one frame's noise: that of the short mean and of the long, and its energy."""
+        self.trusted_s = self._state[3]
+        """For how much longer the long mean's echo is taken to be there, if its range bin moves."""
+        self._state[2], self._state[3] = first.energy / first.noise**2, 0
+        self._static = 0.0
+        """The noise that averaging does not lower, since it is the background's own."""
 
-class Integrator(Stage):
-    def reset(self) -> None:
-        self._means: Reals | None = None
-        """(short and long, range bins, elements), with re and im interleaved."""
-
-    def process(self, record: Record) -> None:
-        record.integrated = shown = record.shown
-        # What is left of a frame without whatever holds still averages to nothing.
-        if MOTION_ONLY in record.flags or RANGE_ONLY in record.flags:
-            return self.reset()
-        frame, live = shown.echoes.view(np.float32), shown.live_count
-        if self._means is None or not record.elapsed_s:
-            self._means = np.array([frame, frame])
-            self._state = np.ones((3, len(frame)), np.float32)
-            """Against one frame's noise: that of each mean, and the long one's energy."""
-            self._static = 0.0
-            """The noise that averaging does not lower, since it is the background's own."""
-            return None
-        means, state = self._means, self._state
-        if live < len(shown.live):
-            means.view(np.complex64)[..., ~shown.live] = 0
-        noise, step = np.empty_like(shown.noise), (record.elapsed_s, live, self._static)
-        self._static = _integrate(frame, shown.noise, record.moving, means, state, *step, noise)
-        record.integrated = shown._replace(echoes=means[1].view(np.complex64).copy(), noise=noise)
-        return None
+    def __call__(self, shown: Profiles, moving: Bools, elapsed_s: float) -> Profiles:
+        """The long mean and its noise, or the frame's own in the range bins that move."""
+        if (live := shown.live_count) < len(shown.live):
+            self._means[0].view(np.complex64)[:, ~shown.live] = self.long[:, ~shown.live] = 0
+        echoes, noise = shown.echoes.copy(), shown.noise.copy()
+        self._static = _integrate(
+            *(echoes.view(np.float32), noise, moving, *self._means, self._state),
+            *(elapsed_s, live, self._static),
+        )
+        return Profiles(echoes, shown.clutter, shown.range_m, noise, *shown[4:])
 
 
 @kernel
@@ -65,58 +61,57 @@ def _integrate(
     frames: Float2,
     noise: Float1,
     moving: Bool1,
-    means: Float3,
+    shorts: Float2,
+    longs: Float2,
     state: Float2,
     elapsed_s: float,
     live: int,
     static: float,
-    left: Float1,
 ) -> float:
-    """Update both means, and the noise that is `left` in the long one. Returns its static part."""
-    least = 1.0
+    """Each range bin that keeps still becomes its long mean. Re and im are interleaved."""
+    short_noise, long_noise, energy, trusted_s, least = state[0], state[1], state[2], state[3], 1.0
     long_share = 1 - math.exp(-elapsed_s / _LONG_S)
     short_share = max(min(1 - math.exp(-elapsed_s / _SHORT_S), 1 / _SHORT_FRAMES), long_share)
     for i in range(len(frames)):
-        frame, short, long = frames[i], means[_SHORT, i], means[_LONG, i]
-        short_noise, long_noise = state[_SHORT, i] * 1.0, state[_LONG, i] * 1.0
-        unit = 1 / np.float64(noise[i]) ** 2
+        gained_s = elapsed_s * (-1 if moving[i] else _TRUSTED_S / _SETTLE_S)
+        trusted_s[i] = min(max(trusted_s[i] + gained_s, 0.0), _TRUSTED_S)
         if moving[i]:
-            _average(short, frame, 1.0)
-            _average(long, frame, 1.0)
-            short_noise = long_noise = 1.0
-        else:
-            signal = _inner(long, long).real * unit - live * (long_noise + static)
-            if signal > 1:  # Follow the phase as far as its wander outweighs its noise.
-                match, trust = _inner(frame, long), 2 * signal * _WANDER_RAD2_S * elapsed_s
-                _turn(short, long, math.atan2(match.imag, match.real) * trust / (trust + 1))
+            continue
+        frame, short, long, unit = frames[i], shorts[i], longs[i], 1 / np.float64(noise[i]) ** 2
+        signal = energy[i] - live * (long_noise[i] + static)
+        if signal > 1:  # Follow the phase as far as its wander outweighs its noise.
+            match, trust = _inner(frame, long), 2 * signal * _WANDER_RAD2_S * elapsed_s
+            _turn(short, long, math.atan2(match.imag, match.real) * trust / (trust + 1))
 
-            # A young mean weighs its frames equally.
-            share = _give_way(frame, short, unit / (1 + short_noise), live)
-            share = max(max(share, short_share), short_noise / (short_noise + 1))
-            _average(short, frame, share)
-            short_noise = (1 - share) ** 2 * short_noise + share**2
-            share = max(long_share, long_noise / (long_noise + 1))
-            _average(long, frame, share)
-            long_noise = (1 - share) ** 2 * long_noise + share**2
+        # A young mean weighs its frames equally.
+        share = _share_of_change(frame, short, unit / (1 + short_noise[i]), live)
+        share = max(max(share, short_share), short_noise[i] / (short_noise[i] + 1.0))
+        _average(short, frame, share)
+        short_noise[i] = (1 - share) ** 2 * short_noise[i] + share**2
+        share = max(long_share, long_noise[i] / (long_noise[i] + 1.0))
+        _average(long, frame, share)
+        long_noise[i] = (1 - share) ** 2 * long_noise[i] + share**2
 
-            share = _give_way(short, long, unit / short_noise, live)
-            if signal > 0.5:  # A loss shows far sooner along that one wavefront than in all.
-                length, match = math.sqrt(_inner(long, long).real), _inner(short, long)
-                lost = length - math.sqrt(match.real**2 + match.imag**2) / length
-                share = 1.0 if lost * math.sqrt(2 * unit / short_noise) > _FADE_SIGMAS else share
-            if share > 0:
-                _average(long, short, share)
-                long_noise = ((1 - share) * long_noise**0.5 + share * short_noise**0.5) ** 2
-        state[_SHORT, i], state[_LONG, i] = short_noise, long_noise
-        state[_ENERGY, i], least = _inner(long, long).real * unit, min(least, long_noise)
-    static = max(noise_power(state[_ENERGY], live) - least, 0.0)
+        share = _share_of_change(short, long, unit / short_noise[i], live)
+        if signal > 0.5:  # A loss shows far sooner along that one wavefront than in all.
+            length, match = math.sqrt(_inner(long, long).real), _inner(short, long)
+            lost = length - math.sqrt(match.real**2 + match.imag**2) / length
+            share = 1.0 if lost * math.sqrt(2 * unit / short_noise[i]) > _FADE_SIGMAS else share
+        if share > 0:
+            _average(long, short, share)
+            long_noise[i] = (
+                (1 - share) * long_noise[i] ** 0.5 + share * short_noise[i] ** 0.5
+            ) ** 2
+        _average(frame, long, 1.0)
+        energy[i], least = _inner(long, long).real * unit, min(least, long_noise[i] * 1.0)
+    static = max(noise_power(energy, live) - least, 0.0)
     for i in range(len(frames)):
-        left[i] = noise[i] * math.sqrt(min(state[_LONG, i] + static, 1.0))
+        noise[i] *= 1.0 if moving[i] else math.sqrt(min(long_noise[i] + static, 1.0))
     return static
 
 
 @inlined
-def _give_way(new: Reals, mean: Reals, unit: float, live: int) -> float:
+def _share_of_change(new: Reals, mean: Reals, unit: float, live: int) -> float:
     """How far, from 0 to 1, to follow a difference whose noise has the power 1 / `unit`."""
     distance = np.float32(0)
     for i in range(len(new)):

@@ -6,110 +6,113 @@ those steps as a direction. The receivers of one transmitter do listen together.
 that moves, the direction is taken from within each transmitter's elements, and each transmitter is
 then turned into step with it. That needs neither the sweep's length nor its order, and a range bin
 that holds still keeps its whole aperture untouched.
+
+The SDK does not say that they take turns. If walkers show no step in phase at the seams between the
+transmitters' elements, the sweep is short or all pairs listen at once, and nothing is corrected.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from twlive.ranging.profiles import inner, power_of
-from twlive.sensor.antennas import LATTICE_SHAPE
-from twlive.slowtime.motion import BODY
-from twlive.stage import Record, Stage
-from twlive.support.arrays import Bool1, Complex2, Complexes, Float1, Float3, Int1
+from twlive.ranging.profiles import Profiles, inner, power_of
+from twlive.sensor.antennas import LATTICE_SHAPE, Pair
+from twlive.sensor.steering import BEAMS, UP, UP_DFT, fine_direction, form_column_beams
+from twlive.slowtime.change import BODY
+from twlive.slowtime.integration import Integrator
+from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Float1, Float2, Int1
 from twlive.support.jit import inlined, kernel
 
 _WORTH_SIGMAS = 2.0
 """A range bin with less energy than this over its noise has no wavefront to correct."""
-_SETTLE_S, _MOST_PER_FRAME = 0.4, 0.25
-"""What holds still in a range bin is a mean this slow, so that a passing limb is not in it."""
-_STILL_S = 4.0
-"""For how long after a range bin begins to move its earlier wavefront is taken to be there."""
+_SEAMLESS = 0.85
+"""Above this cosine of the step at the seams, it moves a walker less than correcting it does."""
+_SEAMS_MEMORY_S = 5.0
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
-_BEAMS = 64
-_STEPS_RAD = np.outer(np.arange(_ROWS), 2 * np.pi * (np.arange(_BEAMS) / _BEAMS - 0.5))
-_COS, _SIN = np.cos(_STEPS_RAD).astype(np.float32), -np.sin(_STEPS_RAD).astype(np.float32)
-"""(rows, beams): what takes each elevation's phase step out."""
 
 
-class SweepCorrector(Stage):
-    def prepare(self) -> None:
-        transmitters = [tx for tx, _ in self.transform.pairs]
-        self._transmitter = np.unique(transmitters, return_inverse=True)[1]
+class SweepCorrector:
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        transmitters, self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)
         """(elements,): each one's transmitter, counted from 0."""
-        self._beams = np.empty((len(set(transmitters)), 3, _BEAMS), np.float32)
-        """Each transmitter's real part, imaginary part and magnitude at each elevation."""
+        self._rows = np.empty(_ROWS * len(transmitters), np.complex64)
+        self._beams = np.empty((len(transmitters) + 1, 2 * BEAMS), np.float32)
+        self._cosines, self._frames = 0.0, 1.0
+        """Fading sums over the frames with motion. They start as if one had shown a step."""
 
-    def reset(self) -> None:
-        self._still = np.zeros(self.transform.focus.shape, np.complex64)
-        """Each range bin's mean when it last held still, and `_moved_s` how long ago that was."""
-        self._moved_s = np.zeros(len(self._still), np.float32)
-
-    def process(self, record: Record) -> None:
-        if not self.transform.on_lattice:
-            return
-        shown, moving, elapsed_s = record.shown, record.moving, record.elapsed_s
-        _remember(shown.echoes, moving, elapsed_s, self._still, self._moved_s)
-        if record.is_in_step or not record.has_motion:
-            return
-        corrected, lags = shown.echoes.copy(), np.zeros((len(moving), _COLUMNS + 1), np.complex64)
-        _correct(
-            *(corrected, shown.noise, shown.live_count, moving, self._still, self._moved_s),
-            *(self._transmitter, lags, self._beams),
+    def __call__(
+        self, shown: Profiles, moving: Bools, elapsed_s: float, means: Integrator
+    ) -> Profiles:
+        waves, lags = shown.echoes.copy(), np.zeros((len(moving), _COLUMNS + 1), np.complex64)
+        cosine = _correlate(
+            *(waves, shown.noise, shown.live_count, moving, means.long, means.trusted_s),
+            *(self._transmitter, lags),
         )
-        record.shown = shown._replace(echoes=corrected)
+        kept = math.exp(-elapsed_s / _SEAMS_MEMORY_S)
+        self._cosines, self._frames = kept * self._cosines + cosine, kept * self._frames + 1
+        if min(cosine, self._cosines / self._frames) > _SEAMLESS:
+            return shown
+        _correct(waves, means.long, lags, self._transmitter, self._rows, self._beams)
+        return Profiles(waves, *shown[1:])
 
 
 @kernel
-def _remember(
-    echoes: Complex2, moving: Bool1, elapsed_s: float, still: Complex2, moved_s: Float1
-) -> None:
-    share = np.float32(min(elapsed_s / _SETTLE_S, _MOST_PER_FRAME))
-    for i in range(len(echoes)):
-        moved_s[i] = moved_s[i] + elapsed_s if moving[i] else 0
-        if not moving[i]:
-            for element in range(echoes.shape[1]):
-                still[i, element] += share * (echoes[i, element] - still[i, element])
-
-
-@kernel
-def _correct(
+def _correlate(
     waves: Complex2,
     noise: Float1,
     live: int,
     moving: Bool1,
     still: Complex2,
-    moved_s: Float1,
+    trusted_s: Float1,
     transmitter: Int1,
     lags: Complex2,
-    beams: Float3,
-) -> None:
-    """Someone who stands at a walker's range is taken out first, and put back untouched.
+) -> float:
+    """Takes whoever stands at a walker's range out of `waves`. Returns the cosine at the seams.
 
     `lags` gets the sums of the products of elements in one row and of one transmitter, by their
     distance. Lag 0 is the energy, and it stays 0 in a range bin that is left alone. The last
-    column is how much of the earlier wavefront was taken out.
+    column is how much of `still` was taken out.
     """
+    within = between = np.complex128(0)
     for i in range(len(waves)):
-        if moving[i]:
-            least = (live + _WORTH_SIGMAS * math.sqrt(live)) * noise[i] ** 2
-            wave, standing = waves[i], power_of(still[i])
-            if moved_s[i] < _STILL_S and standing > least:
-                lags[i, -1] = inner(wave, still[i]) * (1 / standing)
-                for element in range(len(wave)):
-                    wave[element] -= lags[i, -1] * still[i, element]
-            energy = power_of(wave)
-            if energy > least:
-                lags[i, 0] = energy
-                for left in range(len(wave)):
-                    for right in range(left + 1, left - left % _COLUMNS + _COLUMNS):
-                        if transmitter[left] == transmitter[right]:
-                            lags[i, right - left] += wave[right] * wave[left].conjugate()
+        wave, least = waves[i], (live + _WORTH_SIGMAS * math.sqrt(live)) * noise[i] ** 2
+        if moving[i] and trusted_s[i] > 0 and power_of(still[i]) > least:
+            lags[i, -1] = share = np.complex64(inner(wave, still[i]) * (1 / power_of(still[i])))
+            for element in range(len(wave)):
+                wave[element] -= share * still[i, element]
+        if moving[i] and power_of(wave) > least:
+            lags[i, 0] = power_of(wave)
+            for lag in range(1, _COLUMNS):
+                total = np.complex64(0)
+                for row in range(_ROWS):
+                    for left in range(row * _COLUMNS, (row + 1) * _COLUMNS - lag):
+                        product = wave[left + lag] * wave[left].conjugate()
+                        if transmitter[left] == transmitter[left + lag]:
+                            total += product
+                        elif lag == 1:
+                            between += product
+                lags[i, lag] = total
+            within += lags[i, 1]
+    step = between * within.conjugate()
+    return step.real / (math.hypot(step.real, step.imag) + 1e-300)
+
+
+@kernel
+def _correct(
+    waves: Complex2,
+    still: Complex2,
+    lags: Complex2,
+    transmitter: Int1,
+    rows: Complex1,
+    beams: Float2,
+) -> None:
+    """Aligns each range bin that moves, and puts back whoever stands there."""
     for i in range(len(waves)):
         if lags[i, 0].real > 0:
-            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, beams)
-        if moving[i]:
+            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, rows, beams)
+        if lags[i, -1] != 0:
             for element in range(waves.shape[1]):
                 waves[i, element] += lags[i, -1] * still[i, element]
 
@@ -133,39 +136,27 @@ def _azimuth_step_rad(lags: Complex2, middle: int) -> float:
 
 
 @inlined
-def _align(wave: Complexes, step_rad: float, transmitter: Int1, beams: Float3) -> None:
-    """Give every transmitter's beam the same phase, at the elevation where they are strongest."""
-    for tx in range(len(beams)):
-        for beam in range(_BEAMS):
-            beams[tx, 0, beam] = beams[tx, 1, beam] = 0
-    unturn = np.complex64(complex(math.cos(step_rad), -math.sin(step_rad)))
-    for row in range(_ROWS):
-        turn, total = np.complex64(1), np.complex64(0)
-        for element in range(row * _COLUMNS, (row + 1) * _COLUMNS):
-            tx = transmitter[element]
-            total += wave[element] * turn
-            turn *= unturn
-            if element % _COLUMNS == _COLUMNS - 1 or transmitter[element + 1] != tx:
-                for beam in range(_BEAMS):
-                    beams[tx, 0, beam] += (
-                        total.real * _COS[row, beam] - total.imag * _SIN[row, beam]
-                    )
-                    beams[tx, 1, beam] += (
-                        total.real * _SIN[row, beam] + total.imag * _COS[row, beam]
-                    )
-                total = np.complex64(0)
-    for tx in range(len(beams)):
-        for beam in range(_BEAMS):
-            beams[tx, 2, beam] = math.sqrt(beams[tx, 0, beam] ** 2 + beams[tx, 1, beam] ** 2)
-    best, most = np.int64(0), np.float32(0)
-    for beam in range(_BEAMS):
-        strength = np.float32(0)
-        for tx in range(len(beams)):
-            strength += beams[tx, 2, beam]
-        if strength > most:
-            best, most = np.int64(beam), strength
+def _align(
+    wave: Complex1, step_rad: float, transmitter: Int1, rows: Complex1, beams: Float2
+) -> None:
+    """Give every transmitter's beam the same phase, at the elevation where they are strongest.
+
+    Steered to the azimuth, each transmitter's elements add up to one column of `rows`.
+    """
+    count, turn = len(beams) - 1, np.complex64(1)
+    for i in range(len(rows)):
+        rows[i] = 0
+    for column in range(_COLUMNS):
+        for row in range(_ROWS):
+            element = row * _COLUMNS + column
+            rows[row * count + transmitter[element]] += wave[element] * turn
+        turn *= np.complex64(complex(math.cos(step_rad), -math.sin(step_rad)))
+    up = UP[fine_direction(form_column_beams(rows, UP_DFT, beams), beams[count])]
+    for tx in range(count):
+        total = np.complex64(0)
+        for row in range(_ROWS):
+            total += rows[row * count + tx].conjugate() * up[row]
+        size = math.sqrt(total.real**2 + total.imag**2)
+        rows[tx] = total * (1 / size) if size > 0 else np.complex128(1)
     for element in range(len(wave)):
-        tx = transmitter[element]
-        size = beams[tx, 2, best]
-        if size > 0:
-            wave[element] *= complex(beams[tx, 0, best] / size, -beams[tx, 1, best] / size)
+        wave[element] *= rows[transmitter[element]]

@@ -12,6 +12,7 @@ from twlive.support.arrays import Reals
 
 VERSION = 1
 DTYPE = "<f4"
+_FLOAT32 = np.dtype(DTYPE)
 RESULT_TOPICS = ("raw", "clean", "targets", "frame", "profile", "points", "tracks", "stages")
 IMAGE_TOPICS = {"raw", "clean", "targets", "frame", "points"}
 """Those for which images must be formed."""
@@ -55,8 +56,14 @@ def pack_result(
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
     bodies = _BODIES | {"stages": lambda _: {"stages": stages}} if stages else _BODIES
-    packer = _packer()
-    return [tag(t) + packer.pack(head | bodies[t](result)) for t in topics if t in bodies]
+    # The head is packed once. A map of under 16 entries starts with one byte, which counts them.
+    packer, messages = _packer(), []
+    shared = packer.pack(head)[1:]
+    for topic in filter(bodies.__contains__, topics):
+        body = bodies[topic](result)
+        header = packer.pack_map_header(len(head) + len(body))
+        messages.append(b"".join((tag(topic), header, shared, memoryview(packer.pack(body))[1:])))
+    return messages
 
 
 def _packer() -> msgpack.Packer:
@@ -100,7 +107,7 @@ def _profile(result: Result) -> dict[str, object]:
 
 def _bytes(values: Reals) -> memoryview:
     """A view, so that the packer makes the first copy."""
-    return np.ascontiguousarray(values, DTYPE).data
+    return np.ascontiguousarray(values, _FLOAT32).data
 
 
 _BODIES: dict[str, Callable[[Result], dict[str, object]]] = {

@@ -51,19 +51,25 @@ _load_numba_without_blas()
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compiled at its first call or by `compile_kernels`, cached, and run without the GIL."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    """Compiled at its first call or by `compile_kernels`, cached, and run without the GIL.
+
+    One with exact types can neither allocate an array nor return one.
+    """
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    types = [_SCALARS.get(hint) or (None, *get_args(hint))[-1] for hint in hints]
+    is_exact = bool(types) and all(isinstance(name, str) for name in types)
+    # Counting references to rows of arrays took a tenth of the chain's time.
+    options = _OPTIONS | {"nogil": True, "_nrt": not is_exact}
+    compiled = numba.njit(**options)(function)
     if folder := kernel_cache.folder_for(function.__module__):
         # numba reads its setting as a function is decorated, so a user's kernels keep theirs.
         setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         with suppress(RuntimeError):
-            cached = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+            cached = numba.njit(cache=True, **options)(function)
             # On a full disk numba turns to a folder of its own, which nothing here has checked.
             compiled = cached if Path(cached.stats.cache_path).is_relative_to(folder) else compiled
         numba.config.CACHE_DIR = setting
-    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    types = [_SCALARS.get(hint) or (None, *get_args(hint))[-1] for hint in hints]
-    if types and all(isinstance(name, str) for name in types):
+    if is_exact:
         _waiting.append((compiled, f"({', '.join(map(str, types))},)"))
     return cast(Callable[P, R], compiled)
 

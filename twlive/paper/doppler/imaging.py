@@ -10,6 +10,7 @@ from scipy.signal.windows import hann
 from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, UP, PeakFinder
 from twlive.paper.doppler.walker import SAMPLE_HZ
 from twlive.sensor.antennas import LIGHT_M_S
+from twlive.sensor.steering import steering_table
 from twlive.simulation.fdtd.room import CARRIER_HZ, ELEMENT_M
 from twlive.support.arrays import Complexes, Reals
 
@@ -23,7 +24,7 @@ ELEVATION_DEG = AZIMUTH_DEG[::-1]
 
 _SENSITIVITY = 0.003
 """The weakest echo that counts: -50 dB of a square metre, at the walker's range."""
-_find_peaks = PeakFinder(len(ELEMENT_M), len(ELEMENT_M), across_beams=32)
+_find_peaks = PeakFinder(*[steering_table(len(ELEMENT_M))] * 2)
 _SINE_PER_CYCLE = LIGHT_M_S / CARRIER_HZ / (2 * (ELEMENT_M[1] - ELEMENT_M[0]))
 _SIGMA = 0.886 / 2.355 * _SINE_PER_CYCLE / len(ELEMENT_M)
 """A Gaussian point response as wide as the array's beam, in direction cosine."""

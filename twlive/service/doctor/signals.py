@@ -33,7 +33,8 @@ def check_flaws(burst: Burst, setup: Setup) -> Iterator[Finding]:
     chain = Chain(setup)
     sentences: dict[str, str] = {}
     for seq, (tones, ended_s) in enumerate(zip(burst.tones, burst.trigger_s[:, 1], strict=True)):
-        sentences |= dict(chain.run(Frame(seq, 0, round(1e9 * ended_s), tones)).faults)
+        record = chain.run(Frame(seq, 0, round(1e9 * ended_s), tones))
+        sentences |= {fault.flag: fault.sentence for fault in record.faults}
     for flag, sentence in sentences.items():
         flaw, _, fix = sentence.partition(". ")
         yield Finding("warn", flag.replace("_", " "), flaw, fix)
