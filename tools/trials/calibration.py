@@ -1,15 +1,17 @@
-"""The figures of docs/calibration.md, all simulated: python -m tools.trials.calibration [PART...]
+"""The figures of docs/evaluation/calibration.md, all simulated.
 
-The parts are room, watch, coherence, walk and reflector. Settings were chosen on seeds below 1000.
+Settings were chosen on seeds below 1000.
 """
 
-import sys
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
 
+from tools.score.figures import Cells, Run, figure
 from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.reflector import fit_array
 from twlive.calibration.state import Calibration
@@ -26,10 +28,12 @@ from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.calibrating import learn_from_walk
 from twlive.simulation import (
+    Breathing,
     Chair,
     Fan,
     Flaws,
     Hardware,
+    Lie,
     Person,
     Reflector,
     Scene,
@@ -48,7 +52,7 @@ from twlive.simulation.wall_families import WALL_FAMILIES
 from twlive.support.arrays import Complexes, PairsByTones, Reals
 
 FIRST_SEED = 1000
-RATES_HZ = (5, 20)
+RATE_HZ = 5
 FLOOR_Y_M = -1.1
 SEARCHED_M = (0.3, 8.0)
 PLACES_M = np.array([(-0.6, 0.1, 1.5), (0.5, 0.4, 1.6), (0.1, -0.5, 1.4)])
@@ -65,13 +69,14 @@ FLAWS = {
 ALL_FLAWS = Flaws(
     burst_tones=(40, 41, 42), noisy_pairs=((1, 3),), near_noise_db=3, flutter_db=-40, jitter_s=5e-12
 )
-WALK_ROWS = (
-    *((True, wall, False) for wall in ("none", "wood", "plasterboard", "brick")),
-    *((True, wall, False) for wall in ("concrete", "rebar", "hollow-block")),
-    *((False, wall, False) for wall in ("wood", "hollow-block")),
-    *((False, wall, True) for wall in ("rough", "studs", "rebar", "hollow-block")),
-)
-"""Whether the board is uneven, the wall, and whether the board is against it."""
+WALKS = {
+    "uneven board, light walls": (True, ("none", "wood", "plasterboard"), False),
+    "uneven board, masonry": (True, ("brick", "concrete", "rebar"), False),
+    "uneven board, hollow block": (True, ("hollow-block",), False),
+    "even board": (False, ("wood", "hollow-block"), False),
+    "even board, 2 cm from an uneven wall": (False, ("rough", "studs", "hollow-block"), True),
+}
+"""Whether the board is uneven, the walls, and whether the board is against them."""
 
 
 class Site:
@@ -121,55 +126,41 @@ def scan_of(take: Take) -> Scan:
     return Scan(take.hardware.sensor, tones_of(take), take.times_s, SEARCHED_M)
 
 
-def room_takes(seed: int, rate_hz: float) -> dict[str, Take]:
-    """Each thing that `twlive calibrate` may meet."""
-    site = Site(seed)
-    still, walker, fan = site.people(), site.people(walking=True), random_fan(site.rng)
-    cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
-        "empty": (site, ()),
-        "a fan": (Site(seed).furnished(fan), ()),
-        "an oscillating fan": (Site(seed).furnished(replace(fan, oscillation_deg=40)), ()),
-        "a wall that vibrates by 0.1 mm": (Site(seed).furnished(wall_vibration_m=1e-4), ()),
-        **{name: (Site(seed).flawed(flaws), ()) for name, flaws in FLAWS.items()},
-        "someone still": (site, still),
-        "someone still, a fan and every flaw": (Site(seed).furnished(fan).flawed(ALL_FLAWS), still),
-        "a walker": (site, walker),
-    }
-    return {name: at.take(bodies, 45, rate_hz) for name, (at, bodies) in cases.items()}
-
-
-def shows(take: Take) -> bool:
-    """Whether most of the first five frames show a target by themselves."""
-    imager, frames = Chain(take.setup(), stages=IMAGING), zip(range(5), take.frames(), strict=False)
-    return sum(len(imager.run(frame).raw.groups) > 0 for _, frame in frames) >= 3
-
-
 def is_refused(take: Take) -> bool:
     """By `twlive calibrate` on a daemon that starts with the take, after a countdown of 10 s."""
-    chain, frames = Chain(take.setup(background=False)), list(take.frames())
-    occupancy = [chain.process(frame).occupancy for frame in frames]
-    tones = np.stack([frame.tones for frame in frames])
-    for first, last in pairwise(np.searchsorted(take.times_s, range(10, 46, 5)).tolist()):
-        scan = Scan(take.hardware.sensor, tones[first:last], take.times_s[first:last], SEARCHED_M)
-        before, after = occupancy[first], occupancy[last - 1]
-        if after != "occupied" and scan.person_m(before == after == "clear") is None:
+    chain, frames = Chain(take.setup(background=False)), take.frames()
+    chain.wants_images = False
+    for start_s in range(0, 45, 5):
+        times_s = take.times_s[(take.times_s >= start_s) & (take.times_s < start_s + 5)]
+        records = [*map(chain.run, islice(frames, len(times_s)))]
+        tones = np.stack([record.frame.tones for record in records])
+        scan = Scan(take.hardware.sensor, tones, times_s, SEARCHED_M)
+        before, after = records[0].occupancy, records[-1].occupancy
+        if start_s >= 10 and after != "occupied" and not scan.person_m(before == after == "clear"):
             return False
     return True
 
 
-def room(rooms: int = 20) -> None:
-    print(f"Refusals in {rooms} rooms")
-    for rate_hz in RATES_HZ:
-        rows: dict[str, list[tuple[bool, ...]]] = {}
-        for seed in range(FIRST_SEED, FIRST_SEED + rooms):
-            for name, take in room_takes(seed, rate_hz).items():
-                refused = is_refused(take)
-                missed = bool(take.scene.bodies) and not refused and shows(take)
-                rows.setdefault(name, []).append((refused, missed))
-        for name, row in rows.items():
-            print("  {} Hz, {}: {}; missed though in raw {}".format(rate_hz, name, *np.sum(row, 0)))
-    errors = np.array([background_errors_db(FIRST_SEED + seed) for seed in range(rooms)])
-    print(f"Background's error with every flaw, dB: {np.median(errors, axis=0).round(1)}")
+def room(run: Run) -> Cells:
+    refusals: defaultdict[str, list[bool]] = defaultdict(list)
+    for seed in run.seeds(25, FIRST_SEED):
+        site = Site(seed)
+        fan = random_fan(site.rng, oscillation_deg=40 * (seed % 2))
+        cases = {
+            "empty, with every flaw": (Site(seed).flawed(ALL_FLAWS), ()),
+            "a fan, fixed or turning": (Site(seed).furnished(fan), ()),
+            "someone still": (site, site.people()),
+        }
+        for name, (at, bodies) in cases.items():
+            refusals[name].append(is_refused(at.take(bodies, 45, RATE_HZ)))
+    for name, own in refusals.items():
+        yield name, "refused", figure(own, "%", "higher" if "someone" in name else "lower")
+
+
+def background(run: Run) -> Cells:
+    ours, plain = np.transpose([*map(background_errors_db, run.seeds(25, FIRST_SEED))])
+    yield "ours", "error over one frame's noise", figure(ours, "dB", "lower")
+    yield "a plain mean", "error over one frame's noise", figure(plain, "dB")
 
 
 def background_errors_db(seed: int) -> tuple[float, float]:
@@ -190,6 +181,7 @@ def background_errors_db(seed: int) -> tuple[float, float]:
 def watched(take: Take, setup: Setup) -> set[str]:
     """Each of the room watch's flags that was raised."""
     chain = Chain(setup)
+    chain.wants_images = False
     flags = {flag for frame in take.frames() for flag in chain.run(frame).flags}
     return flags & {ROOM_CHANGED, SENSOR_MOVED}
 
@@ -215,34 +207,31 @@ def echo_of(site: Site, snr_db: float) -> Reflector:
     return replace(probe, reflectivity=probe.reflectivity * 10 ** (snr_db / 20) / seen)
 
 
-def watch(rooms: int = 20) -> None:
-    print(f"Of {rooms} rooms, flagged within 40 s")
-    for rate_hz in RATES_HZ:
-        rows: dict[str, list[bool]] = {}
-        for seed in range(FIRST_SEED, FIRST_SEED + rooms):
-            site = Site(seed)
-            fan = Site(seed).furnished(Fan((-0.8, 0.0, 1.5), seed=seed))
-            cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
-                "empty, with every flaw": (Site(seed).flawed(ALL_FLAWS), ()),
-                "a fan": (fan, ()),
-                "someone still": (site, site.people()),
-                "a walker": (site, site.people(walking=True)),
-                "a new chair at 2 m": (site, (Chair((0.5, 2.0), seed=seed),)),
-                "a new echo of 17 dB": (site, (echo_of(site, 17),)),
-                "the same behind a fan": (fan, (echo_of(site, 17),)),
-                "the sensor moved by 1 cm": (pulled_back(Site(seed, "wood")), ()),
-            }
-            for name, (at, bodies) in cases.items():
-                before = (Site(seed, "wood") if "moved" in name else at).take((), 1, 1).setup()
-                raised = watched(at.take(bodies, 40, rate_hz), before)
-                flag = "sensor_moved" if "moved" in name else "room_changed"
-                rows.setdefault(name, []).append(flag in raised)
-        for name, row in rows.items():
-            print(f"  {rate_hz} Hz, {name}: {sum(row)}")
+def watch(run: Run) -> Cells:
+    flagged: defaultdict[str, list[bool]] = defaultdict(list)
+    for seed in run.seeds(30, FIRST_SEED):
+        site, fan = Site(seed), Site(seed).furnished(Fan((-0.8, 0.0, 1.5), seed=seed))
+        plan, breathing = (Walk((0.4, 2.2)), Lie(900, 0)), Breathing(11, depth_m=0.004)
+        sleeper = Person(((-1.0, 1.2),), random_build(site.rng), breathing=breathing, plan=plan)
+        cases: dict[str, tuple[Site, tuple[Body, ...]]] = {
+            "empty, with every flaw": (Site(seed).flawed(ALL_FLAWS), ()),
+            "a fan": (fan, ()),
+            "someone still": (site, site.people()),
+            "a sleeper": (site, (sleeper,)),
+            "a new chair at 2 m": (site, (Chair((0.5, 2.0), seed=seed),)),
+            "a new echo of 17 dB behind a fan": (fan, (echo_of(site, 17),)),
+            "a new place for the sensor, by 1 cm": (pulled_back(Site(seed, "wood")), ()),
+        }
+        for name, (at, bodies) in cases.items():
+            before = (Site(seed, "wood") if "sensor" in name else at).take((), 1, 1).setup()
+            raised = watched(at.take(bodies, 50, 4), before)
+            flagged[name].append((SENSOR_MOVED if "sensor" in name else ROOM_CHANGED) in raised)
+    for name, own in flagged.items():
+        yield name, "flagged in 50 s", figure(own, "%", "higher" if "new" in name else "lower")
 
 
 def flagged_at_s(take: Take, setup: Setup) -> tuple[float, float]:
-    """When `uncalibrated` was first raised, and a rival's measure: the strongest gate's median
+    """When `uncalibrated` was first raised, and a rival's measure: the strongest bin's median
     share of energy in one plane wave."""
     chain, first_s, shares = Chain(setup, stages=(*RANGING, CoherenceWatch)), np.inf, []
     searched = chain.transform.between(*SEARCHED_M)
@@ -256,40 +245,30 @@ def flagged_at_s(take: Take, setup: Setup) -> tuple[float, float]:
     return first_s, float(np.median(shares))
 
 
-def coherence(boards: int = 100) -> None:
-    print("Boards flagged, behind every wall; half against it, half with no background")
-    measures: dict[str, Reals] = {}
-    for name in ("even", "even, with every flaw and a fan", "uneven pairs", "uneven antennas"):
-        rows = []
-        for seed in range(FIRST_SEED, FIRST_SEED + boards):
-            close, background, fast = np.random.default_rng(seed).random(3) < 0.5
+def coherence(run: Run) -> Cells:
+    """Behind every wall. Half of the boards are against it, and half have no background."""
+    limit = np.inf
+    for name in ("even, with every flaw and a fan", "uneven pairs", "uneven antennas"):
+        rows, is_even = [], name.startswith("even")
+        for seed in run.seeds(100, FIRST_SEED):
+            close, has_background = np.random.default_rng(seed).random(2) < 0.5
             site = Site(seed, close=close)
-            if "flaw" in name:
+            if is_even:
                 site.flawed(replace(ALL_FLAWS, ripple_db=-30, ripple_from_s=5))
                 site.furnished(random_fan(site.rng))
             if name == "uneven pairs":
                 site.uneven()
-            is_even = name.startswith("even")
-            people = site.people(walking=True) + site.people(int(is_even) * seed // 10 % 2)
-            take = site.take(people, 30 if is_even else 10, RATES_HZ[int(fast)])
-            setup = take.setup(background=bool(background))
+            take = site.take(site.people(walking=True), 20 if is_even else 10, RATE_HZ)
+            setup = take.setup(background=bool(has_background))
             if name == "uneven antennas":
                 phases = site.rng.uniform(0, 2 * np.pi, 19)[np.array(setup.sensor.pairs)]
-                spoilt = np.exp(1j * phases.sum(axis=1, keepdims=True)).repeat(
-                    setup.sensor.tones, 1
-                )
+                spoilt = np.exp(1j * phases.sum(axis=1))[:, None] * np.ones(setup.sensor.tones)
                 setup = replace(setup, calibration=replace(setup.calibration, correction=spoilt))
-            first_s, share = flagged_at_s(take, setup)
-            rows.append((first_s, share, np.isinf(first_s) and not is_even and shows(take)))
-        times_s, measures[name], missed = np.array(rows).T
-        flagged_s = times_s[np.isfinite(times_s)]
-        when = f", after {np.median(flagged_s):.1f} s (median)" if len(flagged_s) else ""
-        print(
-            f"  {name}: {len(flagged_s)} of {boards}{when}; missed though in raw {missed.sum():g}"
-        )
-    limit = measures["even"].min()
-    print(f"  rival, with the highest limit that spares every even board ({limit:.2f}):")
-    print(f"    uneven pairs: {(measures['uneven pairs'] < limit).sum()} of {boards}")
+            rows.append(flagged_at_s(take, setup))
+        times_s, shares = np.transpose(rows)
+        limit = shares.min() if is_even else limit  # the highest that spares every even board
+        yield name, "flagged", figure(np.isfinite(times_s), "%", "lower" if is_even else "higher")
+        yield name, "by the rival", figure(shares < limit, "%")
 
 
 def walk_take(site: Site, rate_hz: float, seconds: float = 60) -> tuple[tuple[float, float], Take]:
@@ -342,36 +321,24 @@ def placing_errors_m(site: Site, *corrections: PairsByTones | None, people: int 
     return np.array(errors)
 
 
-def walk_once(site: Site, rate_hz: float) -> tuple[bool, Reals] | None:
-    """Whether the fit was kept, and the median errors before, by the rival and after."""
-    spot_m, take = walk_take(site, rate_hz)
-    tones = tones_of(take)
-    try:
-        fit = learn_from_walk(spot_m, take.setup(), tones, take.times_s)
-    except UserError as refusal:
-        print(f"    seed {site.seed}, at {site.board.noise_db:.0f} dB of noise: {refusal}"[:90])
-        return None
-    errors_m = placing_errors_m(site, None, stand_alone(spot_m, take, tones), fit.correction)
-    return fit.is_better, np.array([np.median(row[np.isfinite(row)]) for row in errors_m])
-
-
-def walk(boards: int = 6) -> None:
-    print(f"{boards} boards a row, half at each rate: the median (worst) board's error in cm")
-    for row, (is_uneven, wall, close) in enumerate(WALK_ROWS):
-        seeds = range(FIRST_SEED + row * boards, FIRST_SEED + (row + 1) * boards)
-        sites = [Site(seed, wall, close) for seed in seeds]
-        tried = [walk_once(s.uneven() if is_uneven else s, RATES_HZ[s.seed % 2]) for s in sites]
-        if not any(tried):
-            continue
-        kept, errors_m = zip(*filter(None, tried), strict=True)
-        figures = zip(np.nanmedian(errors_m, axis=0), np.nanmax(errors_m, axis=0), strict=True)
-        print(
-            f"  {wall}{', close' * close}, {'un' * is_uneven}even: {len(kept)} fitted, "
-            "{} kept; before {}, stand alone {}, after {}".format(
-                sum(kept), *(f"{100 * median:.0f} ({100 * worst:.0f})" for median, worst in figures)
-            ),
-            flush=True,
-        )
+def walk(run: Run) -> Cells:
+    """Each board's median error. One whose walk is refused keeps the error that it had."""
+    for row, (name, (is_uneven, walls, close)) in enumerate(WALKS.items()):
+        boards = []
+        for seed in run.seeds(15, FIRST_SEED + 100 * row):
+            site = Site(seed, walls[seed % len(walls)], close)
+            spot_m, take = walk_take(site.uneven() if is_uneven else site, RATE_HZ)
+            tones, fitted = tones_of(take), None
+            with suppress(UserError):
+                fitted = learn_from_walk(spot_m, take.setup(), tones, take.times_s).correction
+            errors_m = placing_errors_m(
+                site, None, stand_alone(spot_m, take, tones), fitted, people=6
+            )
+            boards.append([np.median(own[np.isfinite(own)]) for own in errors_m])
+        before, rival, after = np.transpose(boards)
+        yield name, "before", figure(before, "cm")
+        yield name, "rival", figure(rival, "cm")
+        yield name, "after the walk", figure(after, "cm", "lower")
 
 
 def reflector_errors(seed: int, targets: int) -> Reals:
@@ -413,19 +380,13 @@ def _point_error(
     return float(pixels), float(np.linalg.norm(np.subtract(found_m, place_m)))
 
 
-def reflector(boards: int = 20) -> None:
-    seeds = range(FIRST_SEED, FIRST_SEED + boards)
-    errors = np.concatenate([reflector_errors(seed, 25) for seed in seeds], axis=1)
-    names = ("uneven pairs", "calibrated", "even pairs")
-    for name, (pixels, metres) in zip(names, errors.swapaxes(1, 2), strict=True):
-        good = ((pixels <= 1) & (metres <= 0.1)).sum()
-        print(
-            f"Reflector, {name}: {good} of {len(pixels)} targets within a pixel and 10 cm, "
-            f"median {100 * np.median(metres):.1f} cm"
-        )
+def reflector(run: Run) -> Cells:
+    boards = np.array([reflector_errors(seed, 25) for seed in run.seeds(20, FIRST_SEED)])
+    names = "uneven", "uneven, calibrated", "even"
+    for name, (pixels, metres) in zip(names, boards.transpose(1, 3, 0, 2), strict=True):
+        is_good, is_ours = (pixels <= 1) & (metres <= 0.1), "calibrated" in name
+        yield name, "within a pixel and 10 cm", figure(is_good, "%", "higher" if is_ours else "")
+        yield name, "median error", figure(metres, "cm", "lower" if is_ours else "", np.median)
 
 
-if __name__ == "__main__":
-    for part in (walk, coherence, room, watch, reflector):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+TRIALS = walk, coherence, room, background, watch, reflector

@@ -1,30 +1,33 @@
 """Walkers, faint people, empty rooms and flawed sensors, beside the single-frame release.
 
-Run `python -m tools.trials.chain [walkers] [faint] [empty] [flaws]`. All of it is simulated. The
-settings were chosen on seeds from 1000, which `--seed 1000` repeats.
+All of it is simulated. The settings were chosen on seeds from 1000, which `--seed 1000` repeats.
 """
 
-import argparse
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tools.baseline.build import SINGLE_FRAME_RELEASE, Build, built
+from tools.baseline.build import SINGLE_FRAME_RELEASE, built
+from tools.score.figures import FOUND_M, Cells, Run, figure
+from twlive.calibration.state import Calibration
+from twlive.imaging.picture import form_picture
 from twlive.imaging.scatterers import AMPLITUDE
-from twlive.pipeline import IMAGING, Chain
+from twlive.imaging.settings import ImagingSettings
+from twlive.pipeline import IMAGING, Chain, Setup
 from twlive.ranging import faults
 from twlive.result import Result
 from twlive.sensor.frame import Frame
-from twlive.simulation import Flaws, Hardware, Person, Scene, Take, random_wall, simulate
+from twlive.simulation import Flaws, Hardware, Person, Reflector, Scene, Take, random_wall, simulate
 from twlive.simulation.hardware import SWEEP_S, random_hardware
+from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import random_build, random_people, random_room
 from twlive.support.arrays import Reals
-from twlive.training.report import markdown_table
+from twlive.training.metrics import nmse
 
-FOUND_M = 0.6
 FAINT_FLOORS = 2.6
 """6 dB under the 5.2 noise floors that the single-frame release needs."""
 WALLS = ("wood", "brick", "concrete")
@@ -51,25 +54,34 @@ FLAWS = {
 }
 
 Targets = Sequence[Sequence[Sequence[float]]]
-Rows = Iterator[list[str]]
 
 
-class Both(NamedTuple):
+class Outcome(NamedTuple):
+    take: Take
     results: list[Result]
-    before: Targets
+    rivals: Targets
+    """Empty unless the run has rivals."""
 
     @property
-    def targets(self) -> tuple[Targets, Targets]:
-        return self.before, [result.targets for result in self.results]
+    def ours(self) -> Targets:
+        return [result.targets for result in self.results]
 
 
-def run(release: Build, take: Take, frames: Sequence[Frame] | None = None) -> Both:
-    frames, pipeline = frames or list(take.frames()), Chain(take.setup())
-    release.load(frames, take.background)
-    return Both([pipeline.process(frame) for frame in frames], release.targets())
+@contextmanager
+def processor(run: Run) -> Iterator[Callable[..., Outcome]]:
+    """It processes a take, and then any frames that follow it."""
+    with built(SINGLE_FRAME_RELEASE) if run.has_rivals else nullcontext() as rival:
+
+        def process(take: Take, later: Sequence[Frame] = ()) -> Outcome:
+            frames, chain = [*take.frames(), *later], Chain(take.setup())
+            if rival:
+                rival.load(frames, take.background)
+            return Outcome(take, [*map(chain.process, frames)], rival.targets() if rival else [])
+
+        yield process
 
 
-def walk(seed: int, hardware: Hardware, rate_hz: float, seconds: float = 15) -> Take:
+def walk(seed: int, hardware: Hardware, rate_hz: float, seconds: float = 10) -> Take:
     """At 1 m/s between five random corners, 1.2 to 3.8 m behind wood."""
     rng = np.random.default_rng(seed)
     route_m = tuple(zip(rng.uniform(-1.3, 1.3, 5), rng.uniform(1.2, 3.8, 5), strict=True))
@@ -87,18 +99,20 @@ def errors_m(take: Take, targets: Targets) -> Reals:
     )
 
 
-def walkers(release: Build, seed: int) -> Rows:
-    yield ["sweep", "median, cm", "95 %, cm", "frames with an extra target", "walks with one id"]
-    for name, (sweep_s, schedule, rate_hz) in SWEEPS.items():
-        hardware = Hardware(sweep_s=sweep_s, schedule=schedule)
-        takes = [walk(seed + i, hardware, rate_hz) for i in range(10)]
-        runs = [run(release, take) for take in takes]
-        errors = [[errors_m(t, own) for own in r.targets] for t, r in zip(takes, runs, strict=True)]
-        median, tail = 100 * np.percentile(errors, (50, 95), axis=(0, 2), method="nearest")
-        extra = np.mean([[[len(f) > 1 for f in own] for own in r.targets] for r in runs], (0, 2))
-        ids = [{track.id for result in r.results for track in result.tracks} for r in runs]
-        one_id = f"{sum(len(own) == 1 for own in ids)} of {len(ids)}"
-        yield [name, _pair(median, ".0f"), _pair(tail, ".0f"), _pair(extra, ".1%"), one_id]
+def walkers(run: Run) -> Cells:
+    tail = partial(np.percentile, q=95, method="nearest")
+    with processor(run) as process:
+        for name, (sweep_s, schedule, rate_hz) in SWEEPS.items():
+            hardware = Hardware(sweep_s=sweep_s, schedule=schedule)
+            walks = [process(walk(seed, hardware, rate_hz)) for seed in run.seeds(25)]
+            errors = [errors_m(each.take, each.ours) for each in walks]
+            extra = ([len(found) > 1 for found in each.ours] for each in walks)
+            yield name, "median", figure(errors, "cm", "lower", np.median)
+            yield name, "95th percentile", figure(errors, "cm", "lower", tail)
+            yield name, "extra target", figure(extra, "%", "lower")
+            if run.has_rivals:
+                errors = [errors_m(each.take, each.rivals) for each in walks]
+                yield name, "rival's median", figure(errors, "cm", "", np.median)
 
 
 def faint_take(seed: int, rate_hz: float) -> Take:
@@ -114,19 +128,23 @@ def faint_take(seed: int, rate_hz: float) -> Take:
     return simulate(scene, 6, rate_hz, Hardware(noise_db=noise_db, sweep_s=SWEEP_S), seed)
 
 
-def faint(release: Build, seed: int) -> Rows:
-    yield ["frames a second", "found, from 3 to 6 s", "longest stay after leaving, s"]
-    for rate_hz in (2, 5, 20, 50):
-        shares, stays_s = [], []
-        for own_seed in range(seed, seed + 30):
-            take = faint_take(own_seed, rate_hz)
-            left = simulate(replace(take.scene, bodies=()), 10, rate_hz, take.hardware, own_seed)
-            both = run(release, take, [*take.frames(), *list(left.frames())[len(take) :]])
-            shares.append([errors_m(take, own)[3 * rate_hz :] < FOUND_M for own in both.targets])
-            after = enumerate(both.results[len(take) :], 1)
-            stays_s += [frames / rate_hz for frames, result in after if result.targets]
-        found = _pair(np.mean(shares, (0, 2)), ".0%")
-        yield [str(rate_hz), found, f"{max(stays_s, default=0):.1f}"]
+def faint(run: Run) -> Cells:
+    with processor(run) as process:
+        for rate_hz in (2, 5, 20, 50):
+            ours, rivals, stays_s = [], [], []
+            for seed in run.seeds(40):
+                take = faint_take(seed, rate_hz)
+                left = simulate(replace(take.scene, bodies=()), 9, rate_hz, take.hardware, seed)
+                outcome = process(take, list(left.frames())[len(take) :])
+                ours.append(errors_m(take, outcome.ours)[3 * rate_hz :] < FOUND_M)
+                rivals.append(errors_m(take, outcome.rivals)[3 * rate_hz :] < FOUND_M)
+                after = enumerate(outcome.ours[len(take) :], 1)
+                stays_s.append(max((n / rate_hz for n, found in after if found), default=0))
+            row = f"{rate_hz} frames a second"
+            yield row, "found", figure(ours, "%", "higher")
+            yield row, "stay after leaving", figure(stays_s, "s", "lower")
+            if run.has_rivals:
+                yield row, "rival found", figure(rivals, "%")
 
 
 def empty_take(seed: int, flaws: Flaws, seconds: float) -> Take:
@@ -135,53 +153,37 @@ def empty_take(seed: int, flaws: Flaws, seconds: float) -> Take:
     return simulate(scene, seconds, 20, replace(random_hardware(rng), flaws=flaws), seed, 0.3)
 
 
-def false_frames(release: Build, takes: Sequence[Take]) -> tuple[Reals, Counter[str]]:
-    """How many frames have a target, before and now, and how many carry each flag now."""
-    counts, flags = np.zeros(2), Counter[str]()
-    for take in takes:
-        both = run(release, take)
-        counts += [sum(map(bool, own)) for own in both.targets]
-        flags.update(flag for result in both.results for flag in result.flags)
-    return counts, flags
+def flaws(run: Run) -> Cells:
+    with processor(run) as process:
+        for name, own in FLAWS.items():
+            seeds = run.seeds(100 if name == "none" else 20)
+            rooms = [process(empty_take(seed, own, 10)) for seed in seeds]
+            hardware = Hardware(sweep_s=SWEEP_S, flaws=own)
+            walks = [process(walk(seed, hardware, 20, 6)) for seed in run.seeds(15)]
+            false = ([*map(bool, room.ours)] for room in rooms)
+            named = ([bool({*r.flags} & {*faults.FLAWS}) for r in room.results] for room in rooms)
+            found = (errors_m(each.take, each.ours) < FOUND_M for each in walks)
+            yield name, "false target", figure(false, "%", "lower")
+            yield name, "flagged", figure(named, "%")
+            yield name, "walker found", figure(found, "%", "higher")
+            if run.has_rivals:
+                false = ([*map(bool, room.rivals)] for room in rooms)
+                yield name, "rival's false target", figure(false, "%")
 
 
-def empty(release: Build, seed: int) -> Rows:
-    takes = [empty_take(seed + i, Flaws(), 30) for i in range(100)]
-    counts, flags = false_frames(release, takes)
-    yield ["rooms", "frames", "with a target", "with a flag"]
-    yield [str(len(takes)), str(sum(map(len, takes))), _pair(counts, ".0f"), str(flags.total())]
+def summation(run: Run) -> Cells:
+    """How much two clear images differ after 2 mm of limb movement."""
+    radar, poses = Radar(Scene()), []
+    imager = Chain(Setup(radar.sensor, Calibration(radar.background())), stages=IMAGING)
+    for rng in map(np.random.default_rng, run.seeds(500)):
+        (person,) = random_people(rng, 1, radar.scene, floor_y_m=-1.1)
+        points_m, strengths = replace(person, route_m=((0.0, 2.0),)).scatterers(0.0)
+        both_m = points_m, points_m + rng.normal(0, 0.002, points_m.shape)
+        parts = (tuple(map(Reflector, map(tuple, each_m), strengths)) for each_m in both_m)
+        poses.append([imager.run(Frame(0, 0, 0, radar.tones(0.0, own))).raw.cube for own in parts])
+    for settings in (ImagingSettings("magnitude"), ImagingSettings("coherent")):
+        images = np.array([[form_picture(cube, settings).image for cube in two] for two in poses])
+        yield settings.summation, "NMSE", figure(nmse(images[:, 0], images[:, 1]), "", "lower")
 
 
-def flaws(release: Build, seed: int) -> Rows:
-    yield ["flaw", "empty frames with a target", "walker found", "flags, in empty frames"]
-    for name, own in FLAWS.items():
-        takes = [empty_take(seed + i, own, 10) for i in range(12)]
-        counts, flags = false_frames(release, takes)
-        frames = sum(map(len, takes))
-        walks = [walk(seed + i, Hardware(sweep_s=SWEEP_S, flaws=own), 20, 8) for i in range(6)]
-        found = [[errors_m(t, x) < FOUND_M for x in run(release, t).targets] for t in walks]
-        named = [f"`{flag}` {flags[flag] / frames:.0%}" for flag in faults.FLAWS if flags[flag]]
-        shares = _pair(counts / frames, ".1%"), _pair(np.mean(found, (0, 2)), ".0%")
-        yield [name, *shares, ", ".join(named)]
-
-
-def _pair(before_and_now: Reals, form: str) -> str:
-    before, now = before_and_now
-    return f"{now:{form}} ({before:{form}})".replace("%", " %")
-
-
-def main() -> None:
-    tables: dict[str, Callable[[Build, int], Rows]]
-    tables = {table.__name__: table for table in (walkers, faint, empty, flaws)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(tables))
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    print(f"The figures in brackets are those of {SINGLE_FRAME_RELEASE}.")
-    with built(SINGLE_FRAME_RELEASE) as release:
-        for name in arguments.tables:
-            print("", markdown_table(list(tables[name](release, arguments.seed))), sep="\n")
-
-
-if __name__ == "__main__":
-    main()
+TRIALS = walkers, faint, flaws, summation

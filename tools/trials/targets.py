@@ -1,26 +1,21 @@
-"""How right the daemon's targets are once it has watched a while: `python -m tools.trials.targets`.
+"""How right the daemon's targets are once it has watched a while.
 
 `twlive-train evaluate` scores a take's first seconds, with no tracker. These go through the whole
-chain. The rival is every echo, which is what the last release published.
+chain. The rival is every echo that the imaging finds.
 """
 
-from typing import Annotated
-
 import numpy as np
-import typer
 
+from tools.score.figures import Cells, Run, figure
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
-from twlive.simulation import Person
 from twlive.support.arrays import Reals
-from twlive.training.progress import on_all_cores
-from twlive.training.report import markdown_table
 from twlive.training.scoring import locate
-from twlive.training.synthetic import MILD, SPLITS, UNEVEN, Site, Split, place_m
+from twlive.training.synthetic import MILD, SPLITS, UNEVEN, Site, place_m
 
-TIMES_S = np.arange(300) / 10
-ARRIVAL, SCORED = 50, 150
+TIMES_S = np.arange(150) / 5
+ARRIVAL, SCORED = 25, 75
 """The frames at which the first person comes, and from which all count."""
 MIXED = ("none", "wood", "plasterboard", "rough")
 CASES = {
@@ -31,15 +26,14 @@ CASES = {
 }
 
 
-def trial(job: tuple[str, Split, int]) -> Reals:
-    """(every echo and the targets, found and extra and extra if nobody holds a reflector).
+def watch(case: str, index: int) -> Reals:
+    """(targets and every echo, found and extra): the shares of the scored frames.
 
     Every second scene starts with everyone there.
     """
-    case, split, index = job
     walls, people, things = CASES[case]
-    rng = np.random.default_rng([SPLITS.index(split), index, *case.encode()])
-    site = Site(rng, walls[index % len(walls)], split)
+    rng = np.random.default_rng([SPLITS.index("test"), index, *case.encode()])
+    site = Site(rng, walls[index % len(walls)], "test")
     bodies, radar = site.cast(people, things), site.walled
     late = ARRIVAL * (index // len(walls) % 2)
     chain, scores = Chain(Setup(radar.sensor, Calibration(radar.background()))), []
@@ -48,27 +42,18 @@ def trial(job: tuple[str, Split, int]) -> Reals:
         record = chain.run(Frame(seq, 0, round(time_s * 1e9), tones))
         if seq >= SCORED:
             places_m = np.array([place_m(body, time_s) for body in bodies])
-            answers = record.targets + record.ghosts, record.targets
-            scores.append([locate(places_m, np.reshape(each, (-1, 4)))[::2] for each in answers])
-    means = np.mean(scores, axis=0)
-    holds = any(isinstance(body, Person) and body.reflectors for body in bodies)
-    return np.column_stack([means, np.where(holds, np.nan, means[:, 1])])
+            answers = np.reshape(record.targets, (-1, 4)), record.steady.groups[:, :4]
+            scores.append([locate(places_m, each)[::2] for each in answers])
+    return np.asarray(np.mean(scores, axis=0))
 
 
-def main(
-    sites: int = 40,
-    validation: Annotated[bool, typer.Option(help="The scenes for choosing a design.")] = False,
-) -> None:
-    split: Split = "validation" if validation else "test"
-    jobs = [(case, split, index) for case in CASES for index in range(sites)]
-    scores = np.reshape(list(on_all_cores(trial, jobs, "Takes")), (len(CASES), sites, 2, 3))
-    rows = [
-        [case, *(f"{before:.1f} → {after:.1f}" for before, after in percent.T)]
-        for case, percent in zip(CASES, 100 * np.nanmean(scores, axis=1), strict=True)
-    ]
-    header = "per cent, from every echo to the targets", "found", "extra", "with empty hands"
-    print(markdown_table([header, *rows]))
+def settled(run: Run) -> Cells:
+    for case in CASES:
+        ours, rivals = np.transpose([watch(case, index) for index in run.seeds(40)], (1, 2, 0))
+        yield case, "found", figure(ours[0], "%", "higher")
+        yield case, "extra target", figure(ours[1], "%", "lower")
+        yield case, "rival found", figure(rivals[0], "%")
+        yield case, "rival's extra", figure(rivals[1], "%")
 
 
-if __name__ == "__main__":
-    typer.run(main)
+TRIALS = (settled,)
