@@ -4,7 +4,8 @@ Averaging lifts a still person out of the noise, but smears whatever changes. So
 keeps a short mean and a long one. When the frame differs from the short mean by more than noise can
 explain, the frame replaces most of that mean; and the short mean replaces the long one likewise.
 A strong echo therefore comes through as it is, a faint still one is averaged for seconds, and one
-that has gone is dropped as soon as that can be told. While a range bin moves, its means wait.
+that has gone is dropped as soon as that can be told. A range bin that moves starts afresh, unless
+its means hold someone who stands there.
 """
 
 import math
@@ -27,7 +28,7 @@ _SCATTERERS = 4.0
 """A change is taken to lie in this many beams, so it is weighed against their noise alone."""
 _WANDER_RAD2_S = 0.5
 """How fast breathing spreads an echo's phase. The means are turned to follow it."""
-_SETTLE_S, _TRUSTED_S = 0.4, 4.0
+_SETTLE_S, _TRUSTED_S = 0.3, 4.0
 """An echo that has kept still for the first time is taken to outlast a passer-by for the second."""
 
 
@@ -39,8 +40,8 @@ class Integrator:
         self._state = np.ones((4, len(self.long)), np.float32)
         """Against one frame's noise: that of the short mean and of the long, and its energy."""
         self.trusted_s = self._state[3]
-        """For how much longer the long mean's echo is taken to be there, if its range bin moves."""
-        self._state[2], self._state[3] = first.energy / first.noise**2, 0
+        """For how much longer the long mean's echo is taken to be there, if this is positive."""
+        self._state[2], self._state[3] = first.energy / first.noise**2, -_TRUSTED_S
         self._static = 0.0
         """The noise that averaging does not lower, since it is the background's own."""
 
@@ -74,8 +75,13 @@ def _integrate(
     short_share = max(min(1 - math.exp(-elapsed_s / _SHORT_S), 1 / _SHORT_FRAMES), long_share)
     for i in range(len(frames)):
         gained_s = elapsed_s * (-1 if moving[i] else _TRUSTED_S / _SETTLE_S)
-        trusted_s[i] = min(max(trusted_s[i] + gained_s, 0.0), _TRUSTED_S)
+        trusted_s[i] = min(max(trusted_s[i] + gained_s, -_TRUSTED_S), _TRUSTED_S)
+        trusted_s[i] = trusted_s[i] if energy[i] > live else -_TRUSTED_S
         if moving[i]:
+            if trusted_s[i] <= 0:
+                _average(shorts[i], frames[i], 1.0)
+                _average(longs[i], frames[i], 1.0)
+                short_noise[i], long_noise[i], energy[i] = 1, 1, live
             continue
         frame, short, long, unit = frames[i], shorts[i], longs[i], 1 / np.float64(noise[i]) ** 2
         signal = energy[i] - live * (long_noise[i] + static)

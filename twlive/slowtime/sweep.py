@@ -26,9 +26,10 @@ from twlive.support.jit import inlined, kernel
 
 _WORTH_SIGMAS = 2.0
 """A range bin with less energy than this over its noise has no wavefront to correct."""
-_SEAMLESS = 0.85
-"""Above this cosine of the step at the seams, it moves a walker less than correcting it does."""
-_SEAMS_MEMORY_S = 5.0
+_SEAMLESS, _USUALLY_SEAMLESS = 0.85, 0.95
+"""Above these cosines of the step at the seams, in a frame and on average, it moves a walker less
+than correcting it does. Someone who crosses the beam shows no step under any sweep."""
+_SEAMS_MEMORY_S = 20.0
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 
@@ -39,8 +40,8 @@ class SweepCorrector:
         """(elements,): each one's transmitter, counted from 0."""
         self._rows = np.empty(_ROWS * len(transmitters), np.complex64)
         self._beams = np.empty((len(transmitters) + 1, 2 * BEAMS), np.float32)
-        self._cosines, self._frames = 0.0, 1.0
-        """Fading sums over the frames with motion. They start as if one had shown a step."""
+        self._cosines, self._frames = 0.0, 0.5
+        """Fading sums over the frames with motion. The half keeps a few frames from deciding."""
 
     def __call__(
         self, shown: Profiles, moving: Bools, elapsed_s: float, means: Integrator
@@ -52,7 +53,7 @@ class SweepCorrector:
         )
         kept = math.exp(-elapsed_s / _SEAMS_MEMORY_S)
         self._cosines, self._frames = kept * self._cosines + cosine, kept * self._frames + 1
-        if min(cosine, self._cosines / self._frames) > _SEAMLESS:
+        if cosine > _SEAMLESS and self._cosines > _USUALLY_SEAMLESS * self._frames:
             return shown
         _correct(waves, means.long, lags, self._transmitter, self._rows, self._beams)
         return Profiles(waves, *shown[1:])
@@ -78,7 +79,7 @@ def _correlate(
     within = between = np.complex128(0)
     for i in range(len(waves)):
         wave, least = waves[i], (live + _WORTH_SIGMAS * math.sqrt(live)) * noise[i] ** 2
-        if moving[i] and trusted_s[i] > 0 and power_of(still[i]) > least:
+        if moving[i] and trusted_s[i] > 0:
             lags[i, -1] = share = np.complex64(inner(wave, still[i]) * (1 / power_of(still[i])))
             for element in range(len(wave)):
                 wave[element] -= share * still[i, element]
