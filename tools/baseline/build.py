@@ -42,9 +42,9 @@ class Build:
         of `file`."""
         return self._ask("file_tracks", str(file)) if file else self._ask("tracks", None)
 
-    def times_ms(self, frames: int) -> list[float]:
+    def times_ms(self, frames: int, only_tracks: bool = False) -> list[float]:
         """The time of each of the next frames, from samples to packed messages."""
-        return self._ask("times_ms", frames)
+        return self._ask("times_ms", [frames, only_tracks])
 
     def _ask(self, job: str, argument: object) -> list[Any]:
         assert self._worker.stdin and self._worker.stdout

@@ -34,13 +34,15 @@ def people(results: Iterable[Any]) -> list[Any]:
     return [(result.occupancy, [*map(found, result.tracks)]) for result in results]
 
 
-def times_ms(pipeline: Pipeline, frames: list[Frame]) -> list[Any]:
+def times_ms(pipeline: Pipeline, frames: list[Frame], only_tracks: bool) -> list[Any]:
+    vars(pipeline)["wants_images"] = not only_tracks  # A release may know nothing of this.
+    topics: dict[str, Any] = {"topics": ["tracks"]} if only_tracks else {}
     extract, origin, spent_ms = tones.ToneExtractor(WALABOT_PRO), Origin("bench", "sim"), []
     for frame in frames:
         signals = tones.to_signals(WALABOT_PRO, frame.tones)
         started_s = time.thread_time()
         result = pipeline.process(Frame(frame.seq, 0, frame.mono_ns, extract(signals)))
-        pack_result(result, origin)
+        pack_result(result, origin, **topics)
         spent_ms.append(1e3 * (time.thread_time() - started_s))
     return spent_ms
 
@@ -67,9 +69,10 @@ def main() -> None:
             answer = people(map(pipeline.process, frames))
         elif job == "file_tracks":
             answer = people(twlive.process(argument))
+        elif job == "targets":
+            answer = targets(pipeline, list(frames))
         else:
-            work = {"targets": targets, "times_ms": times_ms}[job]
-            answer = work(pipeline, list(islice(frames, argument)))
+            answer = times_ms(pipeline, list(islice(frames, argument[0])), argument[1])
         print(json.dumps(answer, default=float), flush=True)
 
 

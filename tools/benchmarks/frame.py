@@ -17,7 +17,8 @@ import numpy as np
 import typer
 from threadpoolctl import threadpool_limits
 
-from tools.baseline.build import CHECKOUT, LAST_RELEASE, built
+from tools.baseline import build as baseline
+from tools.baseline.build import CHECKOUT, LAST_RELEASE, built, tree_of
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
 from twlive.hooks import Hook
@@ -53,28 +54,39 @@ def takes(seconds: float) -> dict[str, Take]:
 
 def against_the_release(named: dict[str, Take], rounds: int) -> str:
     """The two builds take short turns, so that a change in the machine's load falls on both."""
-    rows = [["take", "mean ms", "median", "99th percentile", LAST_RELEASE, "ratio"]]
+    rows = [["take", "read", "mean ms", "ratio", "99th percentile, ms", "ratio", "target"]]
     with built(LAST_RELEASE) as release, built(None) as current:
         for name, take in named.items():
             frames = list(take.frames())
-            timed = []
-            for _ in range(rounds):
-                for build in (release, current):
-                    build.load(frames, take.background)
-                turns = range(0, len(frames), TURN_FRAMES)
-                times_ms = [[b.times_ms(TURN_FRAMES) for b in (release, current)] for _ in turns]
-                timed.append(np.concatenate(times_ms, axis=1))
-            before, now = np.median(timed, axis=0)
-            figures = now.mean(), *np.percentile(now, (50, 99)), before.mean()
-            ratio = f"{now.mean() / before.mean():.2f}"
-            rows.append([name, *(f"{figure:.3f}" for figure in figures), ratio])
-    return markdown_table(rows)
+            for only_tracks in (False, True) if take.scene.bodies else (False,):
+                timed = [
+                    _race((release, current), take, frames, only_tracks) for _ in range(rounds)
+                ]
+                times_ms, cells = np.median(timed, axis=0), []
+                for before, now in (times_ms.mean(axis=1), np.percentile(times_ms, 99, axis=1)):
+                    cells += [f"{now:.3f}", f"{now / before:.2f}"]
+                read, target = ("tracks", "0.35") if only_tracks else ("every topic", "0.50")
+                rows.append([name, read, *cells, target])
+    return f"Each ratio is to {LAST_RELEASE}.\n\n{markdown_table(rows)}"
+
+
+def _race(
+    builds: Sequence[baseline.Build], take: Take, frames: list[Frame], only_tracks: bool
+) -> Reals:
+    """(builds, frames) in ms, without the first turn, in which kernels may be loaded."""
+    for build in builds:
+        build.load(frames, take.background)
+    turns = [
+        [build.times_ms(TURN_FRAMES, only_tracks) for build in builds]
+        for _ in range(0, len(frames), TURN_FRAMES)
+    ]
+    return np.concatenate(turns[1:], axis=1)
 
 
 def first_start() -> str:
     """From an empty cache of kernels to the first frame, beside the release."""
     rows = [["build", "first start, s", "processor time, s"]]
-    for name, tree in ((LAST_RELEASE, CHECKOUT / "build" / LAST_RELEASE), ("this one", CHECKOUT)):
+    for name, tree in ((LAST_RELEASE, tree_of(LAST_RELEASE)), ("this one", CHECKOUT)):
         with tempfile.TemporaryDirectory() as cache:
             settings = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(tree)}
             before = os.times()
