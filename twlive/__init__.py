@@ -7,22 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from twlive.api.run import process
-    from twlive.api.signals import Pipeline
-    from twlive.errors import BadFrameError, UserError
-    from twlive.result import Result, Target, Track
-    from twlive.training.autoencoder import Autoencoder
-
-__all__ = [
-    "Autoencoder",
-    "BadFrameError",
-    "Pipeline",
-    "Result",
-    "Target",
-    "Track",
-    "UserError",
-    "process",
-]
+    from twlive.api.run import process as process
+    from twlive.api.signals import Pipeline as Pipeline
+    from twlive.errors import BadFrameError as BadFrameError
+    from twlive.errors import UserError as UserError
+    from twlive.result import Result as Result
+    from twlive.result import Target as Target
+    from twlive.result import Track as Track
+    from twlive.training.autoencoder import Autoencoder as Autoencoder
 
 _HOMES = {
     "process": "api.run",
@@ -34,6 +26,7 @@ _HOMES = {
     "Target": "result",
     "Track": "result",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> object:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Self
 
 from twlive.api.runner import FileName, Runner
 from twlive.config.file import load_config
@@ -15,10 +14,11 @@ from twlive.pipeline import Setup, follow
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.simulation import Take
-from twlive.sources.choice import open_source
+from twlive.sources.choice import open_source, replay_config
 from twlive.sources.file import FileSource
 from twlive.sources.protocol import End, Outage
 from twlive.sources.site import Site, config_overrides
+from twlive.support.closing import Closing
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,10 @@ def process(
     `model`, `calibration` and `config` name files, as `twlive-replay`'s options do. A file's
     results are those of its export.
     """
-    return Results(source, model, calibration, None if config is None else Path(config))
+    return Results(source, model, calibration, config)
 
 
-class Results(Runner, Iterator[Result]):
+class Results(Runner, Closing, Iterator[Result]):
     """An iterator of results. `with`, or `close`, lets go of the sensor or the file at once."""
 
     def __init__(
@@ -49,11 +49,11 @@ class Results(Runner, Iterator[Result]):
         source: Origin,
         model: FileName | None,
         calibration: FileName | None,
-        config: Path | None,
+        config: FileName | None,
     ) -> None:
         name = source if isinstance(source, str) and source in SOURCES else None
-        # Only a live source reads the daemon's config file unasked.
-        settings = load_config(config, source=name) if name or config else Config()
+        path = Path(config) if config else None
+        settings = load_config(path, source=name) if name else replay_config(path)
         super().__init__(model or (settings.model if config else None), calibration)
         overrides = config_overrides(settings)
         if name:
@@ -72,12 +72,6 @@ class Results(Runner, Iterator[Result]):
 
     def close(self) -> None:
         self._events.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
 
 def _simulated(setup: Setup, take: Take) -> _Events:

@@ -9,8 +9,8 @@ import webbrowser
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Self
 
+from twlive.support.closing import Closing
 from twlive.support.signals import PATIENCE_S
 from twlive.viewer.live import LiveSensors
 from twlive.viewer.server import Address, serve_page
@@ -20,7 +20,7 @@ from twlive.viewer.watch import subscribe
 log = logging.getLogger(__name__)
 
 
-class DemoScreen:
+class DemoScreen(Closing):
     """Both viewers are plain subscribers. One that ends, say on a closed pipe, sets `stop`."""
 
     def __init__(self, listener: socket.socket, stop: threading.Event, terminal: bool) -> None:
@@ -32,10 +32,7 @@ class DemoScreen:
         self._announced = threading.Event()
         self._drawn_s = 0.0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         # However few the frames, stay until the terminal has drawn one.
         self._stop.wait(self._drawn_s - time.monotonic())
         self._stop.set()

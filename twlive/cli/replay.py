@@ -11,7 +11,7 @@ import typer
 
 from twlive.cli.app import launch, new_app
 from twlive.cli.durations import seconds
-from twlive.cli.file_options import Background, CalibrationFile, File, ModelName, ReplayConfig
+from twlive.cli.options import Background, CalibrationFile, File, Frames, ModelName, ReplayConfig
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals, unless_stopped
 
@@ -29,9 +29,7 @@ def command(
         str, typer.Option(metavar="X|max", help="A multiple of the recorded pace.")
     ] = "1",
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
-    frames: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Stop after N frames.")
-    ] = None,
+    frames: Frames = None,
     start: Annotated[
         float,
         typer.Option(metavar="S", parser=seconds, help="Begin this long after the first frame."),

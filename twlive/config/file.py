@@ -46,7 +46,7 @@ def load_config(path: Path | None, **flags: object) -> Config:
 
 def recording_limits(**flags: float | None) -> RecordingConfig:
     try:
-        return RecordingConfig.model_validate(flags)
+        return RecordingConfig.model_validate({k: v for k, v in flags.items() if v is not None})
     except ValidationError as error:
         raise UserError(f"the command line: {explain(error.errors()[0])}") from error
 

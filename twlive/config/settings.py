@@ -20,7 +20,7 @@ HISTORY_FILES = {
     "sim": "history-sim.sqlite",
     "replay": "history-replay.sqlite",
 }
-"""In the sensor's folder. Nothing that is made up or played again gets into a real sensor's."""
+"""In the sensor's folder. Simulations and replays stay out of a real sensor's history."""
 
 
 def _default_state_dir() -> Path:

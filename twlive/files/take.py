@@ -99,7 +99,7 @@ def _read_files(files: list[Path], given: Supplied) -> Content:
         content = Content(kind, Triggers(len(files), partial(map, read_trigger)))
     if given.pairs and are_swapped(content.signals):
         raise UserError(
-            f"{files[0]} seems to hold triggers where pairs are due. "
+            f"{files[0]} seems to hold triggers in place of pairs. "
             f"Save it as (frames, pairs, samples). {ADVICE}"
         )
     return content

@@ -100,12 +100,12 @@ def fix_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
     beyond = frames - frames.clip(good[0], good[-1])
     fixed_s = np.interp(frames, good, stamps_s[good]) + beyond * period_s
     fixed_us = np.round(1e6 * fixed_s.clip(-_MAX_TIMESTAMP_S, _MAX_TIMESTAMP_S))
-    untold = np.full(len(frames), len(good) == 1 < len(frames))
+    is_untimed = np.full(len(frames), len(good) == 1 < len(frames))
     marks = np.union1d(good, frames[[0, -1]])
     is_long = np.abs(np.diff(fixed_s[marks])) > _LONGEST_BRIDGE_S
     for mark in np.flatnonzero(is_long & (np.diff(marks) > _LONGEST_STRAY_RUN + 1)):
-        untold[marks[mark] : marks[mark + 1] + 1] = True
-    return fixed_us.astype(np.int64) * 1000, np.setdiff1d(frames[~untold], good), untold
+        is_untimed[marks[mark] : marks[mark + 1] + 1] = True
+    return fixed_us.astype(np.int64) * 1000, np.setdiff1d(frames[~is_untimed], good), is_untimed
 
 
 def _are_seconds(stamps: Reals) -> bool:

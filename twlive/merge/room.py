@@ -129,7 +129,7 @@ class MergedRoom:
                 doubts_m += map(view.place_m, view.people)
             said |= {z.name: (z.occupancy, z.cause) for z in message.zones} if message else {}
             for name, vote in said.items():
-                if vote[0] == "occupied":  # Its hold is ours to decide, unless it began before us.
+                if vote[0] == "occupied":  # Our own hold applies, once we have seen someone there.
                     vote = _CLEAR if name in self._attended else _DOUBT
                 votes[name].append(vote)
         for zone in self._attendance.room.zones:
@@ -139,7 +139,7 @@ class MergedRoom:
 
 
 def _verdict(votes: Sequence[Vote]) -> Vote:
-    """Clear only if a sensor says so and none doubts it. One that cannot reach it has no say."""
+    """Clear only if a sensor says so and none doubts it. One that cannot reach it is ignored."""
     if _DOUBT in votes or not votes:
         return _DOUBT
     return _CLEAR if _CLEAR in votes else votes[0]

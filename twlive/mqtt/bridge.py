@@ -111,7 +111,7 @@ class Mirror:
             elif news.topic == self._device.claim_topic and news.payload != self._claim:
                 self._meet_twin(news.payload)
             elif news.topic == self._device.availability_topic and news.topic in self._sent:
-                # Our own word, or the late last will of a bridge before us, which needs answering.
+                # Our own message, or an earlier bridge's late last will, which must be corrected.
                 self._sent[news.topic] = news.payload
 
     def _stake_claim(self) -> None:

@@ -32,7 +32,7 @@ def run_daemon(
     frames: int | None = None,
     on_start: Callable[[str], None] = lambda endpoint: None,
 ) -> None:
-    """`on_start` is told where the stream will be, just before it begins."""
+    """`on_start` is called with the stream's endpoint, just before it begins."""
     kind = config.kind
     model = None if config.model is None else load_model(config.model)
     keys = _keys(config)
@@ -52,7 +52,7 @@ def run_daemon(
             keeper = Keeper(folder / HISTORY_FILES[kind], config.history.days)
             processor.history = parts.enter_context(closing(keeper))
         if config.record:
-            recorder = parts.enter_context(closing(open_tap(config.record, config)))
+            recorder = parts.enter_context(open_tap(config.record, config))
             processor.recorder = recorder
             processor.attach(recorder)
         source = unless_stopped(lambda: open_source(config, model), stop)

@@ -30,7 +30,7 @@ _WATCH_S = 0.25
 
 class Loop:
     """One thread streams. It alone touches the source, the publisher and the processor, and others
-    use `call`. The thread that calls `run` stands in for it while a frame is stuck in the chain.
+    use `call`. While a frame is stuck in the chain, the thread that calls `run` sends the status.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Loop:
         self._source_figures: dict[str, float] = {}
         self._status_due_s = time.monotonic() + STATUS_PERIOD_S
         self._has_news = threading.Event()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         """The streaming thread holds it except while a frame is in the chain."""
         self._frame_began_s: float | None = None
 
@@ -62,7 +62,7 @@ class Loop:
             self._compile(lambda: Chain(Setup(WALABOT_PRO)))
         streaming = abandonable(lambda: self._stream(frames))
         while wait([streaming], _WATCH_S).not_done:
-            if self._stand_in():
+            if self._report_if_stuck():
                 break
         else:
             streaming.result()
@@ -94,13 +94,13 @@ class Loop:
         self._calls.put(run)
         return outcome.result()
 
-    def _stand_in(self) -> bool:
-        """Report a frame that is stuck. Says if the loop must end without it."""
+    def _report_if_stuck(self) -> bool:
+        """Returns whether to end without waiting for the stuck frame."""
         began_s = self._frame_began_s
-        if began_s is None or time.monotonic() - began_s < STUCK_S or not self._turn.acquire(False):
+        if began_s is None or time.monotonic() - began_s < STUCK_S or not self._lock.acquire(False):
             return False
         if self._stop.is_set():
-            return True  # with the turn, so that the streaming thread never goes on
+            return True  # The lock stays held, so that the streaming thread never resumes.
         culprit = running_stage(self.processor.current().stages)
         self.processor.interrupt(
             Outage(
@@ -109,12 +109,12 @@ class Loop:
                 else "the processing of a frame hangs. Restart twlive."
             )
         )
-        self._keep_time(is_alive=False)
-        self._turn.release()
+        self._send_due_status(is_alive=False)
+        self._lock.release()
         return False
 
     def _stream(self, frames: int | None) -> None:
-        with self._turn, self._limits:
+        with self._lock, self._limits:
             while not self._stop.is_set() and self._health.frames != frames:
                 match event := self._source.read(PATIENCE_S):
                     case Frame():
@@ -129,7 +129,7 @@ class Loop:
                         return
                 while not self._calls.empty():
                     self._calls.get()()
-                self._keep_time()
+                self._send_due_status()
 
     def _begin(self, setup: Setup) -> None:
         if pipeline := self._compile(lambda: self.processor.build(setup)):
@@ -143,11 +143,11 @@ class Loop:
         chain = self.processor.current()
         chain.wants_images = self._publisher.wants_images()
         self._frame_began_s = started_s = time.monotonic()
-        self._turn.release()
+        self._lock.release()
         try:
             result = self.processor.process(frame)
         finally:
-            self._turn.acquire()
+            self._lock.acquire()
             self._frame_began_s = None
         if result:
             maps = published_maps(chain.stages) if chain.setup.stages else None
@@ -157,11 +157,11 @@ class Loop:
 
     def _compile(self, build: Callable[[], Chain]) -> Chain | None:
         """On a cold cache this is slow, and status messages and signals must not wait for it."""
-        if pipeline := unless_stopped(build, self._stop, self._keep_time):
+        if pipeline := unless_stopped(build, self._stop, self._send_due_status):
             systemd.notify("READY=1")
         return pipeline
 
-    def _keep_time(self, is_alive: bool = True) -> None:
+    def _send_due_status(self, is_alive: bool = True) -> None:
         """systemd restarts a daemon that does not say that it is alive."""
         now_s = time.monotonic()
         if self._has_news.is_set():

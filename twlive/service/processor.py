@@ -67,7 +67,7 @@ class Processor:
     def adopt(self, pipeline: Chain) -> None:
         self.health.flags, self.health.occupancy = (), "unknown"
         self.pipeline = pipeline
-        self._tell(pipeline.setup)
+        self._copy_to_taps(pipeline.setup)
 
     def restart(self, setup: Setup) -> None:
         self.adopt(Chain(setup, self._model))
@@ -134,7 +134,7 @@ class Processor:
             self.history.interrupt()
         if outage != self._outage:
             self._outage = outage
-            self._tell(outage)
+            self._copy_to_taps(outage)
             self.health.announce(*self._state())
 
     def process(self, frame: Frame) -> Result | None:
@@ -143,7 +143,7 @@ class Processor:
             result = self.current().process(frame)
         except BadFrameError as error:
             if isinstance(error, StageError):
-                self._tell(RecordedFrame.of(frame, self.current().model_id))
+                self._copy_to_taps(RecordedFrame.of(frame, self.current().model_id))
             self.health.dropped(frame.seq)
             self.health.complain(f"dropped frame {frame.seq}: {error}")
             self._bad_run += 1
@@ -159,7 +159,7 @@ class Processor:
     def follow_up(self, frame: Frame, result: Result) -> None:
         """What can wait until a good frame's result has gone out."""
         if self._taps:
-            self._tell(RecordedFrame.of(frame, self.current().model_id))
+            self._copy_to_taps(RecordedFrame.of(frame, self.current().model_id))
         clip = self.recorder.note(result) if self.recorder else None
         if self.history:
             self.history.add(result, clip)
@@ -209,7 +209,7 @@ class Processor:
             )
         self._unrecorded = unrecorded
 
-    def _tell(self, event: Setup | Frame | Outage) -> None:
+    def _copy_to_taps(self, event: Setup | Frame | Outage) -> None:
         for tap in self._taps:
             tap.write(event)
 

@@ -32,7 +32,7 @@ _CONFIG_COUNTS = (
 
 def config_overrides(config: Config) -> Overrides:
     for stage in config.stages:
-        stage.build()  # A mistake is told now, and not once the sensor has been found.
+        stage.build()  # Report a mistake now, before the sensor is found.
     return Overrides(
         Mounting(**config.mounting.model_dump()) if config.mounting else None,
         ImagingSettings(**config.imaging.model_dump()) if config.imaging else None,

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from typing import Self
 
 from twlive.errors import UserError
 from twlive.result import Result
@@ -13,12 +12,13 @@ from twlive.stream.endpoints import USUAL_TCP, private_endpoint
 from twlive.stream.keys import ServerKeys
 from twlive.stream.messages import IMAGE_TOPICS, RESULT_TOPICS, Origin, pack, pack_result
 from twlive.stream.outlet import Outlet
+from twlive.support.closing import Closing
 from twlive.support.sockets import refuse_sensors_socket
 
 log = logging.getLogger(__name__)
 
 
-class Publisher:
+class Publisher(Closing):
     """Never waits for a subscriber, unless `lossless`. It belongs to one thread.
 
     With no `endpoint` it opens a private socket, which twlive's subscribers find by themselves.
@@ -107,9 +107,3 @@ class Publisher:
 
     def close(self) -> None:
         self._undo.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

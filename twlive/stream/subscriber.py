@@ -24,6 +24,7 @@ from twlive.stream.reader import (
     StatusMessage,
     unpack,
 )
+from twlive.support.closing import Closing
 
 if TYPE_CHECKING:
     import typing_extensions  # a default for a type variable needs Python 3.13
@@ -56,7 +57,7 @@ class Sensor:
     """When it last spoke, or else when we began to listen, by `time.monotonic`."""
 
 
-class Subscriber(Generic[M]):
+class Subscriber(Closing, Generic[M]):
     """Iterate over it for frames, with `for` or `async for`. It connects and reconnects by itself.
 
     With no endpoint it follows this machine's sensor, or without one a simulation or a replay.
@@ -150,12 +151,6 @@ class Subscriber(Generic[M]):
     def close(self) -> None:
         self._context.destroy(linger=0)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     async def __aenter__(self) -> Self:
         return self
 
@@ -172,7 +167,7 @@ class Subscriber(Generic[M]):
         return {self._link_of[sock] for sock, _ in self._poller.poll(0)}
 
     def _renew_links(self) -> None:
-        """Time in which we were held up is no silence of theirs."""
+        """Time in which the caller was not reading does not count as a publisher's silence."""
         now_s = time.monotonic()
         if now_s - self._checked_s < _POLL_S:
             return

@@ -46,7 +46,7 @@ class Access:
         they hear is of no use with the next run.
         """
         self.ticket = secrets.token_hex(_TOKEN_DIGITS // 2)
-        """Buys the token, once. It is for a browser's command line, which other users can read."""
+        """Good for the token, once. It goes on a browser's command line, which others can read."""
         self._ticket_is_spent = False
 
     def is_token(self, offered: str) -> bool:

@@ -1,4 +1,4 @@
-"""The page's errands to a daemon. They go by its control socket, with this user's rights."""
+"""The page's requests to a daemon. They go by its control socket, with this user's rights."""
 
 import json
 import os

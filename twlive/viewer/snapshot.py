@@ -1,4 +1,4 @@
-"""What passes between the page and the server. A stream and a take are told in the same words.
+"""What passes between the page and the server. It is the same for a stream and a take.
 
 The page asks, and the server answers with one snapshot, so nothing old queues for a slow page.
 A snapshot holds the images of one frame and the `HISTORY_S` of moments that lead up to it, from

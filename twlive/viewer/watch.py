@@ -50,8 +50,8 @@ class Watch:
         self.endpoint = endpoint
         self.latest: Message | None = None
         self._expected = expected
-        self._heard_s = self._told_s = now_s
-        self._told: Report | None = None
+        self._heard_s = self._reported_s = now_s
+        self._report: Report | None = None
         """The latest calibration, which outlasts its stream."""
         self._forget_stream()
 
@@ -89,11 +89,15 @@ class Watch:
         self._has_begun, self._frame_s = True, now_s
 
     def _follow_calibration(self, now_s: float) -> None:
-        if told := self.status.calibration:
-            self._told, self._told_s = told, now_s
-        if self._told and not self._told.is_over and (not told or self.status.state == "stopped"):
-            self._told = Report(kind=self._told.kind, phase="refused", message=_INTERRUPTED)
-            self._told_s = now_s
+        if report := self.status.calibration:
+            self._report, self._reported_s = report, now_s
+        if (
+            self._report
+            and not self._report.is_over
+            and (not report or self.status.state == "stopped")
+        ):
+            self._report = Report(kind=self._report.kind, phase="refused", message=_INTERRUPTED)
+            self._reported_s = now_s
 
     @property
     def source(self) -> str | None:
@@ -123,8 +127,8 @@ class Watch:
         if age_s > self._patience_s(state):
             return Condition("stale", f"{since} {cause}".strip())
         # A calibration has a panel of its own, and a status may be a second behind the frames.
-        told = state == "calibrating" and self.status.calibration
-        reason = "" if told or state in ("starting", "no_sensor") else cause
+        has_panel = state == "calibrating" and self.status.calibration
+        reason = "" if has_panel or state in ("starting", "no_sensor") else cause
         return Condition("replay" if self.source == "replay" else "live", reason)
 
     def figures(self, now_s: float) -> dict[str, object]:
@@ -147,12 +151,12 @@ class Watch:
 
     def calibration(self, now_s: float) -> Report | None:
         """The one that is going on or has just ended, with its clocks brought up to `now_s`."""
-        if not (told := self._told) or (self._is_silent(now_s) and not told.is_over):
+        if not (report := self._report) or (self._is_silent(now_s) and not report.is_over):
             return None
-        late_s = now_s - self._told_s
-        if told.age_s + late_s > _OUTCOME_SHOWN_S.get(told.phase, math.inf):
+        late_s = now_s - self._reported_s
+        if report.age_s + late_s > _OUTCOME_SHOWN_S.get(report.phase, math.inf):
             return None
-        return told.later(late_s).model_copy(update={"message": sentence(told.message or "")})
+        return report.later(late_s).model_copy(update={"message": sentence(report.message or "")})
 
     def _unheard(self, now_s: float) -> Condition:
         if self._expected:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.cli.daemon_options import ConfigFile, Control, control_socket
 from twlive.cli.durations import seconds
+from twlive.cli.options import ConfigFile, Control, control_socket
 from twlive.errors import UserError
 
 _SCAN_S, _WALK_S, _LONGEST_S = 5.0, 60.0, 600.0

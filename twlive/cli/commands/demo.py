@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from twlive.cli.options import Frames, Port
 from twlive.support.signals import stop_on_signals
 
 
@@ -16,13 +17,8 @@ def command(
             help="Where to publish. [default: a private socket, and tcp://127.0.0.1:5556 if free]",
         ),
     ] = None,
-    frames: Annotated[
-        int | None, Option(metavar="N", min=1, help="Exit after this many frames.")
-    ] = None,
-    port: Annotated[
-        int,
-        Option(metavar="N", min=0, max=65535, help="The page's port; 0 takes a free one."),
-    ] = 0,
+    frames: Frames = None,
+    port: Port = 0,
     terminal: Annotated[
         bool, Option("--terminal", help="Draw in the terminal even if there is a browser.")
     ] = False,

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from twlive.cli.options import AsJson
 from twlive.errors import UserError
 from twlive.support.atomic import check_output
 from twlive.support.kinds import NEW
@@ -23,7 +24,7 @@ def command(
         typer.Option(metavar="FILE.npz", help="Keep the frames, as a capture for a bug report."),
     ] = None,
     frames: Annotated[int, typer.Option(min=2, max=500, help="How many frames to take.")] = 20,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON list.")] = False,
+    as_json: AsJson = False,
     sensor_only: Annotated[
         bool, typer.Option("--sensor-only", help="Check only that the SDK gives frames.")
     ] = False,

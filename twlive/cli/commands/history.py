@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from twlive.cli.moments import moment_ns
+from twlive.cli.options import AsJson
 from twlive.errors import UntimedError, UserError
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def command(
         str | None,
         Option(metavar="walabot|sim|replay", help="Whose history, if state_dir has several."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     as_csv: Annotated[bool, Option("--csv", help="Print a row for each span.")] = False,
 ) -> None:
     """Show when the room and its zones were occupied, what happened, and how people breathed.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twlive.cli.file_options import Background, File
+from twlive.cli.options import Background, File
 from twlive.errors import UserError
 from twlive.support.progress import with_progress
 

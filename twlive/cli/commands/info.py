@@ -1,11 +1,8 @@
 """`twlive info`"""
 
 import json
-from typing import Annotated
 
-import typer
-
-from twlive.cli.file_options import Background, File
+from twlive.cli.options import AsJson, Background, File
 
 _LISTED_GAPS = 10
 
@@ -13,7 +10,7 @@ _LISTED_GAPS = 10
 def command(
     file: File,
     background: Background = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Describe a file: its frames, gaps, pairs, band and strongest echo."""
     from twlive.files.summary import summarise

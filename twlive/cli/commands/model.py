@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from twlive.cli.daemon_options import ConfigFile, Control, control_socket
+from twlive.cli.options import ConfigFile, Control, control_socket
 from twlive.service.control.client import ask
 
 

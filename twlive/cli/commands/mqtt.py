@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
+from twlive.cli.options import Endpoints, Key, ServerKey, connections
 from twlive.errors import UserError
 from twlive.support.extras import require
+from twlive.support.signals import stop_on_signals
 
 
 def command(
@@ -59,8 +60,6 @@ def command(
     sent.
     """
     require("mqtt", "`twlive mqtt`")
-
-    from twlive.support.signals import stop_on_signals
 
     stop = stop_on_signals()
     from twlive.mqtt.bridge import bridge

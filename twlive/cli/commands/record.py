@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from twlive.cli.daemon_options import ConfigFile, Control, control_socket
 from twlive.cli.durations import seconds
+from twlive.cli.options import ConfigFile, Control, control_socket
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals
 
@@ -52,13 +52,9 @@ def command(
     from twlive.service.control.feed import subscribe
     from twlive.service.takes import copy_take, open_recorder
 
-    flags = {
-        "rotate_mb": rotate_mb,
-        "rotate_s": rotate_s,
-        "keep_gb": keep_gb,
-        "min_free_mb": min_free_mb,
-    }
-    limits = recording_limits(**{key: value for key, value in flags.items() if value is not None})
+    limits = recording_limits(
+        rotate_mb=rotate_mb, rotate_s=rotate_s, keep_gb=keep_gb, min_free_mb=min_free_mb
+    )
     source = ask(socket, {"command": "status"})["source"]
     with subscribe(socket, "record") as daemon:
         recorder = open_recorder(file, Series(daemon.sensor_name, source, "record"), limits)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from twlive.cli.options import Frames, ModelName
 from twlive.support.signals import stop_on_signals
 
 
@@ -24,18 +25,14 @@ def command(
         str | None,
         Option(metavar="ipc://PATH", help="The socket for status, record, calibrate and model."),
     ] = None,
-    model: Annotated[
-        str | None, Option(metavar="M", help="A model file, or `shipped` or `paper`.")
-    ] = None,
+    model: ModelName = None,
     record: Annotated[
         str | None, Option(metavar="F", help="Record from the start, to a new file or a folder.")
     ] = None,
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Paces the simulator, and caps the sensor.")
     ] = None,
-    frames: Annotated[
-        int | None, Option(metavar="N", min=1, help="Exit after this many frames.")
-    ] = None,
+    frames: Frames = None,
 ) -> None:
     """Run the daemon: image, denoise and publish until stopped.
 

@@ -2,17 +2,15 @@
 
 import json
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
-
-from twlive.cli.daemon_options import ConfigFile, Control, control_socket
+from twlive.cli.options import AsJson, ConfigFile, Control, control_socket
 from twlive.service.control.client import ask
 from twlive.support.text import printable
 
 
 def command(
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     control: Control = None,
     config: ConfigFile = None,
 ) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
+from twlive.cli.options import Endpoints, Frames, Key, ServerKey, connections
 from twlive.errors import UserError
+from twlive.support.signals import stop_on_signals
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +29,7 @@ def command(
             "Whatever appears beyond them is a ghost.",
         ),
     ] = None,
-    frames: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Stop after N frames.")
-    ] = None,
+    frames: Frames = None,
     key: Key = None,
     server_key: ServerKey = None,
     clients: Annotated[
@@ -53,8 +52,6 @@ def command(
         raise UserError(f"it would read its own tracks at {publish}. Give --publish another.")
     if clients and not (publish and key):
         raise UserError("--clients is for a CURVE publisher. Give --publish and --key too.")
-
-    from twlive.support.signals import stop_on_signals
 
     stop = stop_on_signals()
     from twlive.stream import Subscriber, TracksMessage

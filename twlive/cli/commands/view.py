@@ -7,8 +7,17 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.file_options import Background, CalibrationFile, ModelName, ReplayConfig
-from twlive.cli.stream_options import Endpoints, Key, ServerKey, connections
+from twlive.cli.options import (
+    Background,
+    CalibrationFile,
+    Endpoints,
+    Key,
+    ModelName,
+    Port,
+    ReplayConfig,
+    ServerKey,
+    connections,
+)
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals
 
@@ -19,10 +28,7 @@ def command(
         typer.Argument(metavar="FILE", help="A take, or its parts. With none, it shows a stream."),
     ] = None,
     endpoints: Endpoints = None,
-    port: Annotated[
-        int,
-        typer.Option(min=0, max=65535, help="The page's port on 127.0.0.1; 0 takes a free one."),
-    ] = 8556,
+    port: Port = 8556,
     url: Annotated[
         str | None,
         typer.Option(

@@ -76,7 +76,7 @@ def read_arrays(arrays: Mapping[str, _Array], given: Supplied) -> Content:
         shape = arrays[name].shape
         if not (shape and shape[1:] == row_shape and 0 < shape[0] <= most_rows):
             due = ", ".join(map(str, [f"up to {most_rows}", *row_shape]))
-            raise UserError(f"`{name}` has the shape {shape}, where ({due}) is due. Save it so.")
+            raise UserError(f"`{name}` has the shape {shape}, and must be ({due}).")
         return np.asarray(arrays[name])
 
     ids, times = small("pairs", _MAX_PAIRS, 2), small("time_s", MAX_SAMPLES)

@@ -90,7 +90,7 @@ def check_size(frames: int, pairs: int, samples: int) -> None:
 def only(triggers: Triggers) -> Trigger:
     """For a folder's file, or a slice of a long array, which has to be one frame."""
     if triggers.frames != 1:
-        raise UserError(f"it holds {triggers.frames} triggers, where one is due. Import it alone.")
+        raise UserError(f"it holds {triggers.frames} triggers, and must hold one. Import it alone.")
     (trigger,) = triggers.read(range(1))
     if isinstance(trigger, BadFrameError):
         raise trigger

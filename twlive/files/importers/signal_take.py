@@ -62,7 +62,7 @@ class SignalTake(TakeFile):
                 yield self._setup
             good += 1
             times_ns = int(self._time_ns[index]), int(self.timeline.age_ns[index])
-            yield Frame(index, *times_ns, tones, (NO_TIME,) if self._untold[index] else ())
+            yield Frame(index, *times_ns, tones, (NO_TIME,) if self._is_untimed[index] else ())
         self._finish(good, stretch)
 
     def _usual_trigger(self) -> Trigger:
@@ -75,7 +75,7 @@ class SignalTake(TakeFile):
         return max(triggers, key=lambda found: (votes[found.signals.shape], found.signals.size))
 
     def _take_times(self, timestamps_s: Reals) -> None:
-        self._time_ns, fixed, self._untold = fix_timestamps(timestamps_s)
+        self._time_ns, fixed, self._is_untimed = fix_timestamps(timestamps_s)
         if len(fixed):
             log.warning(
                 "%s: frame %d has a bad timestamp, %.16g%s. Its time is taken from its neighbours.",

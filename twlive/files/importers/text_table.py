@@ -111,9 +111,7 @@ def _find_header(head: _Lines) -> _Header | None:
     if header is None or not (header.pairs or {"tx", "rx"} <= header.labels.keys()):
         return None
     if not header.amplitudes:
-        raise UserError(
-            "it has the columns `tx` and `rx`, but no `amplitude`. Name that column so."
-        )
+        raise UserError("it has the columns `tx` and `rx`, but no `amplitude`. Rename that column.")
     if header.pairs:
         check_pairs(header.pairs)
         for column, name in enumerate(header.names, start=1):
@@ -181,7 +179,7 @@ def _rows(lines: _Lines, header: _Header) -> Iterator[tuple[int, list[str]]]:
             if not header.names and _is_signal(cells[1:]):
                 spoilt = number, cells
             continue
-        if spoilt:  # It was no row of totals. Skipping it would put every later signal out of turn.
+        if spoilt:  # Totals come last, so that was a signal. Skipping it would shift the rest.
             yield spoilt
         if not width:
             width, last = len(cells), len(cells) - 1
@@ -189,7 +187,7 @@ def _rows(lines: _Lines, header: _Header) -> Iterator[tuple[int, list[str]]]:
             return  # a file that was cut in its last line loses only that trigger
         if not last < len(cells) <= width:
             raise UserError(
-                f"line {number} has {len(cells)} cells, where {width} are due. A cell is empty, "
+                f"line {number} has {len(cells)} cells, but needs {width}. A cell is empty, "
                 "the file is cut, or its commas mark both decimals and cells. Save it again."
             )
         yield number, [cells[column] for column in columns] or cells

@@ -15,7 +15,7 @@ from functools import partial
 from itertools import count, filterfalse
 from pathlib import Path
 from queue import SimpleQueue
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
@@ -25,6 +25,7 @@ from twlive.pipeline import Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.support.atomic import NameTakenError
+from twlive.support.closing import Closing
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ _KEPT_CLIPS = 2
 """A clip is of use only whole, so it rotates only at this fraction of `keep_gb`."""
 
 
-class Recorder:
+class Recorder(Closing):
     """Writes `take.mcap`, then on rotation `take-0002.mcap` and so on, from a thread of its own.
 
     Each file starts with the setup in force, is private, and never replaces another. A file that
@@ -85,12 +86,6 @@ class Recorder:
         self._synced_s = time.monotonic()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def write(self, event: object) -> None:
         """Never blocks. It keeps each `Setup` and `Frame`, and a setup must come first."""

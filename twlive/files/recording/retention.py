@@ -26,7 +26,7 @@ class Series(NamedTuple):
     command: str = ""
 
     def label(self, path: Path) -> dict[str, str]:
-        """The metadata of a part that may be deleted. It holds the name, so a rename saves it."""
+        """The metadata of a deletable part. It holds the name, so a renamed part is kept."""
         return self._asdict() | {"expendable_as": path.name}
 
     def trim(self, oldest_first: Iterable[Path], keep_bytes: float) -> int:

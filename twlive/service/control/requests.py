@@ -56,23 +56,23 @@ class Requests:
             case {"command": "status"}:
                 yield {**self._identity, **self._loop.status()}, b""
             case {"command": "feed", "purpose": "record" | "calibrate" as purpose}:
-                with _seat(self._feeds, f"{MAX_FEEDS} takes or calibrations are"):
+                with _one_of(self._feeds, f"{MAX_FEEDS} takes or calibrations are"):
                     yield from self._feed(Feed(purpose))
             case {"command": "progress"}:
                 self._hear(request)
                 yield {}, b""
             case {"command": "calibration"}:
-                with _seat(self._changing, "another change is"):
+                with _one_of(self._changing, "another change is"):
                     reply = self._calibrate(wire.read_body(stream, request, file.MAX_BYTES))
                 yield reply, b""
             case {"command": "model"}:
-                with _seat(self._changing, "another change is"):
+                with _one_of(self._changing, "another change is"):
                     content = wire.read_body(stream, request, MAX_MODEL_BYTES)
                     name = request.get("name")
                     reply = self._switch_model(str(name) if name in BUILT_IN else content)
                 yield reply, b""
             case {"command": "room", "plan": plan}:
-                with _seat(self._changing, "another change is"):
+                with _one_of(self._changing, "another change is"):
                     reply = self._redraw(plan, request.get("revision"))
                 yield reply, b""
             case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
@@ -171,10 +171,10 @@ def _load(choice: str | bytes) -> Model | None:
 
 
 @contextmanager
-def _seat(seats: threading.Semaphore, occupants: str) -> Iterator[None]:
-    if not seats.acquire(timeout=1):
+def _one_of(slots: threading.Semaphore, occupants: str) -> Iterator[None]:
+    if not slots.acquire(timeout=1):
         raise UserError(f"{occupants} already under way on this daemon. Try again afterwards.")
     try:
         yield
     finally:
-        seats.release()
+        slots.release()

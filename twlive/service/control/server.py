@@ -6,11 +6,12 @@ import socket
 import threading
 from collections.abc import Callable, Generator
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from twlive.errors import UserError
 from twlive.service.control import wire
 from twlive.stream.endpoints import listen_privately
+from twlive.support.closing import Closing
 
 Replies: TypeAlias = Generator[tuple[wire.Header, bytes], None, None]
 Answer: TypeAlias = Callable[[wire.Header, io.BufferedIOBase], Replies]
@@ -20,12 +21,12 @@ REQUEST_TIMEOUT_S = 5.0
 REPLY_TIMEOUT_S = 60.0
 
 
-class ControlServer:
+class ControlServer(Closing):
     """Listens at once, for the daemon's user and group. Clients wait until `start`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seats = threading.Semaphore(MAX_CLIENTS)
+        self._slots = threading.Semaphore(MAX_CLIENTS)
         try:
             self._listener = listen_privately(path)
         except OSError as error:
@@ -35,10 +36,7 @@ class ControlServer:
             ) from error
         self._listener.setblocking(True)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self.path.unlink(missing_ok=True)
         self._listener.shutdown(socket.SHUT_RDWR)  # wakes accept()
         self._listener.close()
@@ -49,7 +47,7 @@ class ControlServer:
     def _accept(self, answer: Answer) -> None:
         with contextlib.suppress(OSError):  # the listener has been closed
             while True:
-                self._seats.acquire()
+                self._slots.acquire()
                 link, _ = self._listener.accept()
                 threading.Thread(target=self._attend, args=(link, answer), daemon=True).start()
 
@@ -69,4 +67,4 @@ class ControlServer:
                 except UserError as error:
                     link.sendall(wire.encode({"error": str(error)}))
         finally:
-            self._seats.release()
+            self._slots.release()

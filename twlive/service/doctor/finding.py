@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["ok", "note", "warn", "fail"]
-"""A note judges nothing. A warning may cost frames or spoil them. A failure has done so."""
+"""A note is only information. A warning may lose or spoil frames, and a failure already has."""
 
 REPORT = "Please report it, with the file that `twlive doctor --save FILE.npz` writes."
 REFLECTOR = "Run `twlive calibrate --reflector`."

@@ -33,7 +33,7 @@ def check_sandbox(host: Host, written: Sequence[Path]) -> Iterator[Finding]:
             "note", _NAME, "not tried, since that needs root", "Run `sudo twlive doctor`."
         )
     elif _run("systemctl", "is-active", "--quiet", _UNIT).returncode == 0:
-        fix = "`twlive status` says how it fares. Or run `sudo systemctl stop twlive` first."
+        fix = "`twlive status` shows how it is doing. Or run `sudo systemctl stop twlive` first."
         yield Finding("note", _NAME, "not tried, since the service is running", fix)
     else:
         yield _trial(shlex.split(starts[-1]), settings, written)

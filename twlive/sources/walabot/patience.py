@@ -7,7 +7,7 @@ FIRST_CONNECT_S = 15.0
 IDLE_S = 3.0
 """How long a worker that is connecting may do nothing at all. A new one then starts within 5 s."""
 _WORK_S = 0.015
-"""Processor time that shows work: two of the kernel's ticks, since one may fall to anybody."""
+"""Processor time that shows work: two kernel ticks, since an idle process may be charged one."""
 
 
 class Patience:

@@ -165,7 +165,7 @@ class WorkerProcess:
         try:
             packet = self._channel.recv(MAX_PACKET_BYTES)
         except ConnectionResetError:
-            # The worker left a request unread. Its last words, if any, come next.
+            # The worker left a request unread. Any error that it sent comes next.
             packet = self._channel.recv(MAX_PACKET_BYTES)
         if not packet:
             raise SensorError(self._cause_of_death())

@@ -55,7 +55,7 @@ class Located(BaseModel):
 
 
 class Failed(BaseModel):
-    """The worker's last words."""
+    """The error with which the worker ends."""
 
     kind: Literal["failed"]
     step: str

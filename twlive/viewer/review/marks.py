@@ -10,7 +10,7 @@ from twlive.viewer.snapshot import Json
 MAX_SPANS = 400
 """Of each kind. A timeline has too few pixels to tell more apart."""
 _ARRIVALS_AHEAD = 20
-"""The page is told this many, so that a key can be pressed faster than it is answered."""
+"""The page is sent this many, so that a key can be pressed faster than it is answered."""
 
 
 class Spans:

@@ -56,17 +56,17 @@ export class Draft {
 
   /** Takes on the daemon's room, under any changes that are not saved. Says whether it had news. */
   follow(snapshot) {
-    const state = snapshot.figures?.state, told = JSON.stringify(snapshot.plan ?? EMPTY), revision = snapshot.plan_revision ?? null;
+    const state = snapshot.figures?.state, reported = JSON.stringify(snapshot.plan ?? EMPTY), revision = snapshot.plan_revision ?? null;
     this.#isHeard = Boolean(snapshot.take || (state && state !== "stopped"));
     this.#wasAway ||= !this.#isHeard;
     const isBusy = this.#isSending || JSON.stringify(this.plan) !== this.#settled || Date.now() < this.#saved_ms + STATUS_LAG_MS;
-    const isNew = revision ? revision !== this.#revision : told !== this.#base;
+    const isNew = revision ? revision !== this.#revision : reported !== this.#base;
     if (isBusy || !(isNew ? this.#isHeard || snapshot.plan : this.#isHeard && this.#wasAway)) return false;
     if (isNew) {
-      const { plan, hasClash } = merged(JSON.parse(this.#base), this.plan, JSON.parse(told));
-      this.#show(this.isUnsaved ? JSON.stringify(plan) : told);
+      const { plan, hasClash } = merged(JSON.parse(this.#base), this.plan, JSON.parse(reported));
+      this.#show(this.isUnsaved ? JSON.stringify(plan) : reported);
       // An undo would now erase what was saved elsewhere.
-      [this.#base, this.#revision, this.#before] = [told, revision, []];
+      [this.#base, this.#revision, this.#before] = [reported, revision, []];
       this.#hasClash = this.isUnsaved && (this.#hasClash || hasClash);
       this.outcome = this.#hasClash ? { tone: "refused", text: CLASH } : null;
     }
