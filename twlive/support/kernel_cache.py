@@ -61,7 +61,7 @@ def folder_for(module: str) -> Path | None:
 @atexit.register
 def seal() -> None:
     """Vouch for what has been compiled, and let everyone read it."""
-    for folder, known in _in_use.items():
+    for folder, known in list(_in_use.items()):  # Another thread may still be importing.
         with suppress(OSError):
             files = {_line(path): path for path in folder.glob("*/*.nb[ic]")}
             if not files.keys() <= known:
