@@ -4,15 +4,23 @@ A wavefront is one bin of whatever separates scatterers that the beam cannot: ra
 in the paper's section III. Directions are spatial frequencies, in cycles from element to element.
 
 The FFT up the columns comes first. By the Cauchy-Schwarz inequality, no beam at an elevation has
-more power than the columns have there, times their number. So the FFT across is needed only at the
-few elevations that could hold the peak, and not at all in noise.
+more power than the columns have there, times their number. So the FFT across is not needed once
+only noise is left.
 """
 
 import math
 
 import numpy as np
 
-from twlive.sensor.steering import BEAMS, FINE, dft_table, fine_direction, form_column_beams
+from twlive.sensor.steering import (
+    BEAMS,
+    FINE,
+    dft_table,
+    fine_elevation,
+    fine_steps,
+    form_column_beams,
+    strongest,
+)
 from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Complexes, Float1, Float2, Reals
 from twlive.support.jit import inlined, kernel
 
@@ -29,8 +37,8 @@ class PeakFinder:
     """For a lattice with these steering tables."""
 
     def __init__(self, up: Complexes, across: Complexes) -> None:
-        self._tables = dft_table(up), dft_table(across), up, across
-        self._beams_shape = across.shape[1] + 3, 2 * BEAMS
+        self._tables = dft_table(up), up, across
+        self._sizes = (across.shape[1] + 2, 2 * BEAMS), len(across) // FINE * BEAMS
 
     def __call__(self, waves: Complexes, thresholds: Reals, live: Bools) -> Reals:
         """(n, 5) peaks of (bins, rows × columns) complex64, where what is not `live` is zero.
@@ -38,9 +46,9 @@ class PeakFinder:
         A peak's amplitude is per element, and is above its bin's float32 threshold.
         """
         peaks = np.empty((len(waves) * STEPS, 5), np.float32)
-        scratch = np.empty(self._beams_shape, np.float32)
-        spare = np.empty((2, len(live)), np.complex64)
-        return peaks[: _clean(waves, thresholds, live, *self._tables, scratch, spare, peaks)]
+        beams, power = np.empty(self._sizes[0], np.float32), np.empty(self._sizes[1], np.float32)
+        wave = np.empty(len(live), np.complex64)
+        return peaks[: _clean(waves, thresholds, live, *self._tables, wave, beams, power, peaks)]
 
 
 @kernel
@@ -48,27 +56,31 @@ def _clean(
     waves: Complex2,
     thresholds: Float1,
     live: Bool1,
-    up_dft: Float2,
-    across_dft: Float2,
+    dft: Float2,
     up: Complex2,
     across: Complex2,
-    scratch: Float2,
-    spare: Complex2,
+    wave: Complex1,
+    beams: Float2,
+    power: Float1,
     peaks: Float2,
 ) -> int:
     columns, filled, count = across.shape[1], 0, 0
-    beams, line, wave = scratch[: columns + 1], scratch[columns + 1 :], spare[0]
+    in_columns = beams[columns, :BEAMS]
     for element in range(len(live)):
         filled += live[element]
-    for i in range(len(thresholds)):
+    for i in range(len(waves)):
         threshold = thresholds[i] * 1.0
         for element in range(len(wave)):
             wave[element] = waves[i, element]
         for _ in range(STEPS):
-            likeliest = form_column_beams(wave, up_dft, beams)
-            if not columns * beams[columns, likeliest] > _SCALLOPING * (filled * threshold) ** 2:
+            form_column_beams(wave, dft, beams[:-1])
+            most = columns * in_columns[strongest(in_columns)]
+            if not most > _SCALLOPING * (filled * threshold) ** 2:
                 break
-            u, v = _strongest(beams, likeliest, across_dft, across, spare[1, :columns], line)
+            _form_beams(beams, across, power)
+            peak = strongest(power)
+            steps = fine_steps(power, peak, peak - BEAMS, peak + BEAMS - len(power))
+            u, v = (peak // BEAMS * FINE + steps) % len(across), fine_elevation(power, peak)
             amplitude = _amplitude(wave, up[v], across[u]) * np.float32(1 / filled)
             size = math.sqrt(amplitude.real**2 + amplitude.imag**2)
             if not size > threshold:
@@ -87,28 +99,21 @@ def _clean(
 
 
 @inlined
-def _strongest(
-    beams: Float2, likeliest: int, dft: Float2, across: Complex2, row: Complex1, line: Float2
-) -> tuple[int, int]:
-    """The rows of the steering tables, across and up, at the strongest beam's peak."""
-    columns, u, coarse_u, v, most = len(row), 0, 0, likeliest, 0.0
-    for offset in range(BEAMS):
-        elevation = (likeliest + offset) % BEAMS
-        if columns * beams[columns, elevation] > most:
-            for column in range(columns):
-                row[column] = complex(beams[column, elevation], beams[column, BEAMS + elevation])
-            azimuth = form_column_beams(row, dft, line)
-            if line[1, azimuth] > most:
-                u, coarse_u = fine_direction(azimuth, line[1]), azimuth * FINE
-                v, most = elevation, line[1, azimuth] * 1.0
-    steering = across[coarse_u % len(across)]
-    for near in range(v - 1, v + 2):
-        k, total = near % BEAMS, np.complex64(0)
-        for column in range(columns):
-            conjugate = np.complex64(complex(beams[column, k], -beams[column, BEAMS + k]))
-            total += conjugate * steering[column]
-        line[1, k] = total.real**2 + total.imag**2
-    return u % len(across), fine_direction(v, line[1])
+def _form_beams(beams: Float2, across: Complex2, power: Float1) -> None:
+    """The FFT across the columns' `beams`, whose last row is spare. `power` gets each azimuth's
+    elevations in turn."""
+    own = beams[-1]
+    for azimuth in range(len(power) // BEAMS):
+        for k in range(2 * BEAMS):
+            own[k] = 0
+        for column in range(across.shape[1]):
+            x = across[azimuth * FINE, column]
+            for k in range(BEAMS):
+                re, im = beams[column, k], beams[column, BEAMS + k]
+                own[k] = own[k] + x.real * re + x.imag * im
+                own[BEAMS + k] = own[BEAMS + k] + x.real * im - x.imag * re
+        for k in range(BEAMS):
+            power[np.uint64(azimuth * BEAMS + k)] = own[k] ** 2 + own[BEAMS + k] ** 2
 
 
 @inlined

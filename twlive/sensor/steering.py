@@ -14,7 +14,7 @@ from twlive.support.jit import inlined
 FINE = 16
 """A peak is placed to this fraction of a beam."""
 BEAMS = 32
-"""The FFT's greatest size. It is fixed, so that the innermost loops are unrolled."""
+"""The FFT's size upward. It is fixed, so that the innermost loops are unrolled."""
 
 
 def steering_table(elements: int, beams: int = BEAMS) -> Complexes:
@@ -24,9 +24,9 @@ def steering_table(elements: int, beams: int = BEAMS) -> Complexes:
     return np.exp(2j * np.pi * np.outer(cycles, offsets)).astype(np.complex64)
 
 
-def dft_table(steering: Complexes) -> Reals:
-    """(elements, 2 × BEAMS): the real parts, then the imaginary ones. Fewer beams are repeated."""
-    dft = np.resize(steering[::FINE], (BEAMS, steering.shape[1])).conj().T
+def dft_table(up: Complexes) -> Reals:
+    """(rows, 2 × BEAMS), from the upward steering table: the real parts, then the imaginary."""
+    dft = up[::FINE].conj().T
     return np.ascontiguousarray(np.hstack([dft.real, dft.imag]))
 
 
@@ -35,8 +35,8 @@ UP_DFT = dft_table(UP)
 
 
 @inlined
-def form_column_beams(wave: Complex1, dft: Float2, beams: Float2) -> int:
-    """The zero-padded FFT up each column of `wave`. Returns the beam that is strongest in all.
+def form_column_beams(wave: Complex1, dft: Float2, beams: Float2) -> None:
+    """The zero-padded FFT up each column of `wave`.
 
     `beams` gets a row for each column, laid out as `dft` is, and then a row of their summed power.
     """
@@ -55,19 +55,33 @@ def form_column_beams(wave: Complex1, dft: Float2, beams: Float2) -> int:
                 own[BEAMS + k] = own[BEAMS + k] + x.real * im + x.imag * re
         for k in range(BEAMS):
             power[k] += own[k] ** 2 + own[BEAMS + k] ** 2
-    # Positive floats sort as their bits do, so the last five can carry the beam's number, and LLVM
-    # vectorises an integer maximum.
-    most = np.int32(0)
-    for k in range(BEAMS):
-        marked = np.int32(np.float32(power[k]).view(np.int32) & -BEAMS | k)
-        most = marked if marked > most else most
-    return int(most) % BEAMS
 
 
 @inlined
-def fine_direction(beam: int, power: Float1) -> int:
-    """The steering table's row at the top of a parabola through the amplitudes round `beam`."""
-    before, after = math.sqrt(power[(beam - 1) % BEAMS]), math.sqrt(power[(beam + 1) % BEAMS])
-    curve = 2 * math.sqrt(power[beam]) - before - after
-    steps = round(FINE * (after - before) / (2 * curve)) if 2 * curve > abs(after - before) else 0
+def strongest(power: Float1) -> int:
+    """The index of the greatest of up to 1024 powers."""
+    # Positive floats sort as their bits do, so the last ten can carry the index, and LLVM
+    # vectorises an integer maximum.
+    most = np.int32(0)
+    for i in range(len(power)):
+        marked = np.int32(np.float32(power[i]).view(np.int32) & -1024 | i)
+        most = marked if marked > most else most
+    return int(most) % 1024
+
+
+@inlined
+def fine_steps(power: Float1, peak: int, before: int, after: int) -> int:
+    """How far from `peak` the parabola through the amplitudes of these three beams is highest."""
+    low, high = math.sqrt(power[before]), math.sqrt(power[after])
+    curve = 2 * math.sqrt(power[peak]) - low - high
+    return round(FINE * (high - low) / (2 * curve)) if curve > 0 else 0
+
+
+@inlined
+def fine_elevation(power: Float1, peak: int) -> int:
+    """The upward steering table's row at `peak`, where `power` has `BEAMS` elevations in turn."""
+    beam = peak % BEAMS
+    steps = fine_steps(
+        power, peak, peak - beam + (beam - 1) % BEAMS, peak - beam + (beam + 1) % BEAMS
+    )
     return (beam * FINE + steps) % (BEAMS * FINE)

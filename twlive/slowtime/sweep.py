@@ -18,7 +18,7 @@ import numpy as np
 
 from twlive.ranging.profiles import Profiles, inner, power_of
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
-from twlive.sensor.steering import BEAMS, UP, UP_DFT, fine_direction, form_column_beams
+from twlive.sensor.steering import BEAMS, UP, UP_DFT, fine_elevation, form_column_beams, strongest
 from twlive.slowtime.change import BODY
 from twlive.slowtime.integration import Integrator
 from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Float1, Float2, Int1
@@ -55,7 +55,7 @@ class SweepCorrector:
         self._cosines, self._frames = kept * self._cosines + cosine, kept * self._frames + 1
         if cosine > _SEAMLESS and self._cosines > _USUALLY_SEAMLESS * self._frames:
             return shown
-        _correct(waves, means.long, lags, self._transmitter, self._rows, self._beams)
+        _correct(waves, means.long, lags, self._transmitter, self._rows, UP_DFT, self._beams)
         return Profiles(waves, *shown[1:])
 
 
@@ -107,12 +107,13 @@ def _correct(
     lags: Complex2,
     transmitter: Int1,
     rows: Complex1,
+    dft: Float2,
     beams: Float2,
 ) -> None:
     """Aligns each range bin that moves, and puts back whoever stands there."""
     for i in range(len(waves)):
         if lags[i, 0].real > 0:
-            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, rows, beams)
+            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, rows, dft, beams)
         if lags[i, -1] != 0:
             for element in range(waves.shape[1]):
                 waves[i, element] += lags[i, -1] * still[i, element]
@@ -138,7 +139,7 @@ def _azimuth_step_rad(lags: Complex2, middle: int) -> float:
 
 @inlined
 def _align(
-    wave: Complex1, step_rad: float, transmitter: Int1, rows: Complex1, beams: Float2
+    wave: Complex1, step_rad: float, transmitter: Int1, rows: Complex1, dft: Float2, beams: Float2
 ) -> None:
     """Give every transmitter's beam the same phase, at the elevation where they are strongest.
 
@@ -152,7 +153,9 @@ def _align(
             element = row * _COLUMNS + column
             rows[row * count + transmitter[element]] += wave[element] * turn
         turn *= np.complex64(complex(math.cos(step_rad), -math.sin(step_rad)))
-    up = UP[fine_direction(form_column_beams(rows, UP_DFT, beams), beams[count])]
+    form_column_beams(rows, dft, beams)
+    power = beams[count, :BEAMS]
+    up = UP[fine_elevation(power, strongest(power))]
     for tx in range(count):
         total = np.complex64(0)
         for row in range(_ROWS):

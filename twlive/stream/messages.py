@@ -56,14 +56,8 @@ def pack_result(
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
     bodies = _BODIES | {"stages": lambda _: {"stages": stages}} if stages else _BODIES
-    # The head is packed once. A map of under 16 entries starts with one byte, which counts them.
-    packer, messages = _packer(), []
-    shared = packer.pack(head)[1:]
-    for topic in filter(bodies.__contains__, topics):
-        body = bodies[topic](result)
-        header = packer.pack_map_header(len(head) + len(body))
-        messages.append(b"".join((tag(topic), header, shared, memoryview(packer.pack(body))[1:])))
-    return messages
+    packer = _packer()
+    return [tag(t) + packer.pack(head | bodies[t](result)) for t in topics if t in bodies]
 
 
 def _packer() -> msgpack.Packer:

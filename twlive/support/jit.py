@@ -15,7 +15,6 @@ from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 import numba
 from numba.core.sigutils import normalize_signature
-from numba.extending import register_jitable
 
 from twlive.support import kernel_cache
 
@@ -75,8 +74,10 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """A part of a kernel. It compiles in half the time, since Python cannot call the result."""
-    return cast(Callable[P, R], register_jitable(**_OPTIONS)(function))
+    """A part of a kernel. It compiles in half the time, since Python cannot call it."""
+    return cast(
+        Callable[P, R], numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    )
 
 
 def compile_kernels() -> None:
