@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -61,6 +60,8 @@ class Record:
     """`shown`, averaged over as long as each range bin has stayed the same."""
     form: Callable[[Profiles], Picture]
     """It gives `raw` and `steady` when they are first read."""
+    _raw: Picture | None = None
+    _steady: Picture | None = None
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
@@ -81,18 +82,19 @@ class Record:
         self.flags.append(fault.flag)
         self.faults.append(fault)
 
-    @cached_property
+    @property
     def raw(self) -> Picture:
-        return self.form(self.shown)
+        self._raw = self._raw or self.form(self.shown)
+        return self._raw
 
-    @cached_property
+    @property
     def steady(self) -> Picture:
         """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
-        if self.integrated is self.shown:
-            return self.raw
-        steady = self.form(self.integrated)
-        # The mean can dilute a walker who is too faint to be seen moving.
-        return steady if len(steady.groups) or not self.raw.has_target else self.raw
+        if self._steady is None:
+            steady = self.raw if self.integrated is self.shown else self.form(self.integrated)
+            # The mean can dilute a walker who is too faint to be seen moving.
+            self._steady = steady if len(steady.groups) or not self.raw.has_target else self.raw
+        return self._steady
 
     @property
     def point_cloud(self) -> Reals:

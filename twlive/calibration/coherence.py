@@ -30,18 +30,18 @@ UNCALIBRATED_FAULT = Fault(
     "`twlive calibrate --walk X,Z`, which takes a minute.",
 )
 
-_LOOK_S = 0.18
-"""A walker's echo is a new one after this long, so looking more often would add little."""
+_EVERY_S = 0.18
+"""A walker's echo is a new one after this long, so comparing more often would add little."""
 _PATIENCE_S = 1.0
-"""How long a look is kept to compare with. A chest moves by millimetres in this time. It is also
-the time between looks once the board has been found even."""
+"""How long a frame is kept to compare with. A chest moves by millimetres in this time. It is also
+the time between comparisons once the board has been found even."""
 _ABOVE_NOISE_SIGMAS = 4.0
 """A range bin counts if it has changed by this many deviations more than noise does, and by more
 than two frames' flutter. The coupling flutters too, and is no plane wave."""
 _SETTLED = 6.0
-"""A verdict needs the links to be as sure as this many clean looks would make them."""
+"""A verdict needs the links to be as sure as this many clean comparisons would make them."""
 _KEPT = 0.99
-"""At each look, so that about a hundred are remembered."""
+"""At each comparison, so that about a hundred are remembered."""
 _FEWEST_LINKS = 20
 """Of the 53 that a whole board has. Chance could not be told from order with fewer."""
 _EVENNESS = 0.45
@@ -72,40 +72,40 @@ class CoherenceWatch(Stage):
         """Both are None until enough has moved."""
         self._is_uneven = False
         self._earlier: Profiles | None = None
-        self._looked_ns, self._every_s = 0, _LOOK_S
+        self._compared_ns, self._every_s = 0, _EVERY_S
         self._links = np.zeros(len(self._is_level), complex)
         self._scatter = 0.0
-        self._looks = 0
+        self._comparisons = 0
 
     def process(self, record: Record) -> None:
         if RANGE_ONLY in record.flags or BACKGROUND_MISMATCH in record.flags:
             return
         profiles = record.profiles  # as measured, before the sweep is corrected
         if self._earlier is None:
-            self._earlier, self._looked_ns = profiles, profiles.mono_ns
-        elif profiles.mono_ns - self._looked_ns >= 1e9 * self._every_s:
-            self._looked_ns = profiles.mono_ns
-            self._look(profiles, self._earlier)
+            self._earlier, self._compared_ns = profiles, profiles.mono_ns
+        elif profiles.mono_ns - self._compared_ns >= 1e9 * self._every_s:
+            self._compared_ns = profiles.mono_ns
+            self._compare(profiles, self._earlier)
         if self._is_uneven:
             record.report(UNCALIBRATED_FAULT)
             record.has_directions = False
 
-    def _look(self, now: Profiles, earlier: Profiles) -> None:
+    def _compare(self, now: Profiles, earlier: Profiles) -> None:
         """Only changes count, and each just once: a stale background's remains prove nothing."""
-        look = np.zeros(len(self._links), np.complex64)
+        links = np.zeros(len(self._links), np.complex64)
         is_same_array = now.live.tobytes() == earlier.live.tobytes()
         energy = is_same_array and _add_links(
             *(now.echoes, earlier.echoes, now.clutter, now.live_count, now.noise, self._searched),
-            *(*self._ends, look),
+            *(*self._ends, links),
         )
         if energy or now.mono_ns - earlier.mono_ns >= 1e9 * _PATIENCE_S:
             self._earlier = now
         if energy:
-            look /= energy  # Every look weighs the same.
-            self._links = _KEPT * self._links + look
-            self._scatter = _KEPT**2 * self._scatter + float(np.vdot(look, look).real)
-            self._looks += 1
-            if self._looks % 4 == 0:  # a verdict costs more than a look
+            links /= energy  # Every comparison weighs the same.
+            self._links = _KEPT * self._links + links
+            self._scatter = _KEPT**2 * self._scatter + float(np.vdot(links, links).real)
+            self._comparisons += 1
+            if self._comparisons % 4 == 0:  # a verdict costs more than a comparison
                 self._judge()
 
     def _judge(self) -> None:
@@ -124,7 +124,7 @@ class CoherenceWatch(Stage):
         self._is_uneven = self.evenness < _SCRAMBLED + slack or (
             self.evenness < _EVENNESS + slack and self.closure < _CLOSURE + slack
         )
-        self._every_s = _PATIENCE_S if self.evenness > _EVENNESS + _HYSTERESIS else _LOOK_S
+        self._every_s = _PATIENCE_S if self.evenness > _EVENNESS + _HYSTERESIS else _EVERY_S
 
 
 def _links(pairs: Sequence[Pair]) -> Ints:

@@ -1,4 +1,4 @@
-"""Noticing that the room no longer matches its background. It only ever looks, and never learns.
+"""Noticing that the room no longer matches its background. The background is never changed.
 
 A moved chair and someone who keeps still both leave an echo that stays, and the tracker tells them
 apart. So the room is judged only in front of everyone that it has found, and only where the echo

@@ -17,5 +17,4 @@ class ImageFormer(Stage):
         has_directions, imaging = RANGE_ONLY not in record.flags, self.setup.imaging
         record.form = lambda profiles: form_picture(self._detect(profiles, has_directions), imaging)
         if record.wants_images:  # Formed here, so that each stage's time is its own.
-            record.raw = record.form(record.shown)
             _ = record.raw.image, record.steady

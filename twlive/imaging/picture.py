@@ -1,7 +1,7 @@
 """Everything that imaging makes of one cube."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,10 +35,10 @@ class Picture:
     def has_target(self) -> bool:
         return max(self.scatterers[:, MARGIN].tolist(), default=0) > CONFIRMATION
 
-    @cached_property
+    @property
     def power(self) -> float:
         """Of its scatterers, in squared thresholds."""
-        return float(sum(margin**2 for margin in self.scatterers[:, MARGIN].tolist()))
+        return math.hypot(*self.scatterers[:, MARGIN].tolist()) ** 2
 
     @property
     def groups(self) -> Reals:

@@ -30,21 +30,22 @@ _BELL = np.append(_BELL[:-1], 0).astype(np.float32)
 def render(scatterers: Reals, settings: ImagingSettings) -> Reals:
     """(91, 37) float32."""
     if settings.summation == "magnitude":
-        return _image(scatterers, scatterers[:, AMPLITUDE].copy())
-    amplitude, phase = scatterers[:, AMPLITUDE], scatterers[:, PHASE]
-    real, imag = (_image(scatterers, amplitude * part(phase)) for part in (np.cos, np.sin))
-    return np.asarray(np.hypot(real, imag))
+        return _image(scatterers)
+    parts = scatterers.copy(), scatterers.copy()
+    for part, share in zip(parts, (np.cos, np.sin), strict=True):
+        part[:, AMPLITUDE] *= share(part[:, PHASE])
+    return np.asarray(np.hypot(*map(_image, parts)))
 
 
-def _image(scatterers: Reals, weights: Reals) -> Reals:
+def _image(scatterers: Reals) -> Reals:
     image = np.zeros(IMAGE_SHAPE, np.float32)
     if len(scatterers):
-        _add_responses(scatterers, weights, np.empty(IMAGE_SHAPE[1], np.float32), image)
+        _add_responses(scatterers, np.empty(IMAGE_SHAPE[1], np.float32), image)
     return image
 
 
 @kernel
-def _add_responses(scatterers: Float2, weights: Float1, widths: Float1, image: Float2) -> None:
+def _add_responses(scatterers: Float2, widths: Float1, image: Float2) -> None:
     for i in range(len(scatterers)):
         u, v = scatterers[i, X] / scatterers[i, RANGE], scatterers[i, Y] / scatterers[i, RANGE]
         # Taking the whole response at the scatterer's own elevation makes it separable.
@@ -56,9 +57,9 @@ def _add_responses(scatterers: Float2, weights: Float1, widths: Float1, image: F
             first += np.uint64(SIN_ELEVATION[row] > np.float32(v + REACH * SIGMA_UP))
             after += np.uint64(SIN_ELEVATION[row] > np.float32(v - REACH * SIGMA_UP))
         for row in range(first, after):
-            height, line = weights[i] * bell((SIN_ELEVATION[row] - v) / SIGMA_UP), image[row]
+            height = scatterers[i, AMPLITUDE] * bell((SIN_ELEVATION[row] - v) / SIGMA_UP)
             for column in range(len(widths)):
-                line[column] += height * widths[column]
+                image[row, column] += height * widths[column]
 
 
 @inlined

@@ -16,10 +16,7 @@ from twlive.ranging.profiles import inner, power_of
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.stage import MAX_GAP_S, Record
-from twlive.support.arrays import (
-    Complex1,
-    PairsByTones,
-)
+from twlive.support.arrays import Complex1, PairsByTones
 from twlive.support.jit import kernel
 
 log = logging.getLogger(__name__)
@@ -76,7 +73,7 @@ class Admission:
         return record
 
     def _refuse_unless_lasting(self, tones: PairsByTones, jump_db: float) -> None:
-        """A first frame may itself have been the wild one, so its level gives way at once."""
+        """A first frame may itself have been the wild one, so the second is never refused."""
         if self._wild and _jump_db(self._wild[-1], tones):
             self._wild.clear()
         self._wild.append(tones)

@@ -99,10 +99,14 @@ class RangeCompressor(Stage):
         pairs = self.transform.pairs
         live: Bools = self.transform.filled
         if 1 in dead.tobytes() and (dead := dead[self.transform.order] & live).any():
-            record.report(faults.dead_pairs([pairs[i] for i in np.flatnonzero(dead)]))
+            record.report(
+                faults.bad_pairs(faults.DEAD_PAIR, [pairs[i] for i in np.flatnonzero(dead)])
+            )
             live = live & ~dead
         if (noisy := find_noisy(echoes, live)) is not None:
-            record.report(faults.noisy_pairs([pairs[i] for i in np.flatnonzero(noisy)]))
+            record.report(
+                faults.bad_pairs(faults.NOISY_PAIR, [pairs[i] for i in np.flatnonzero(noisy)])
+            )
             live = live & ~noisy
         if live is not self.transform.filled:
             echoes[:, ~live] = 0

@@ -36,20 +36,14 @@ def interference(hit_hz: Reals) -> Fault:
     )
 
 
-def noisy_pairs(pairs: Sequence[Pair]) -> Fault:
-    return Fault(
-        NOISY_PAIR,
-        f"Far more noise than in the other pairs comes from {_named(pairs)}, which is set aside. "
-        "If that lasts after the sensor is plugged in again, the board may be damaged.",
-    )
-
-
-def dead_pairs(pairs: Sequence[Pair]) -> Fault:
-    return Fault(
-        DEAD_PAIR,
-        f"No signal comes from {_named(pairs)}, which is set aside as dead. "
-        "If that lasts after the sensor is plugged in again, the board may be damaged.",
-    )
+def bad_pairs(flag: str, pairs: Sequence[Pair]) -> Fault:
+    """`flag` is `NOISY_PAIR` or `DEAD_PAIR`."""
+    named = ", ".join(f"tx={tx} rx={rx}" for tx, rx in pairs[:_NAMED_PAIRS])
+    named += f" and {len(pairs) - _NAMED_PAIRS} more" if len(pairs) > _NAMED_PAIRS else ""
+    noisy = f"Far more noise than in the other pairs comes from {named}, which is set aside."
+    dead = f"No signal comes from {named}, which is set aside as dead."
+    fix = "If that lasts after the sensor is plugged in again, the board may be damaged."
+    return Fault(flag, f"{dead if flag == DEAD_PAIR else noisy} {fix}")
 
 
 def uneven_noise(range_m: float, raised_db: float) -> Fault:
@@ -82,9 +76,3 @@ def gain_jump(jump_db: float) -> Fault:
         f"The signals' level has jumped by {jump_db:+.0f} dB, so all that was learnt from earlier "
         "frames is forgotten. If that happens often, try another cable or a powered USB hub.",
     )
-
-
-def _named(pairs: Sequence[Pair]) -> str:
-    names = [f"tx={tx} rx={rx}" for tx, rx in pairs[:_NAMED_PAIRS]]
-    more = f" and {len(pairs) - _NAMED_PAIRS} more" if len(pairs) > _NAMED_PAIRS else ""
-    return ", ".join(names) + more

@@ -66,13 +66,13 @@ def find_walker(echoes: Complexes, time_s: Reals, bin_m: Reals) -> Sightings:
     window = _gaussian(time_s, _BLUR_S)
     power = window @ power
     # Neighbouring range bins share half their noise, so a body's three range bins count as two.
-    looks = 2 * echoes.shape[2] / (window**2).sum(axis=1)
+    independent = 2 * echoes.shape[2] / (window**2).sum(axis=1)
     body = uniform_filter1d(power, 3, axis=1)
     quiet = np.quantile(body, _QUIET_QUANTILE, axis=0)
     # A fan's range bin flickers up to several times its quiet level, and must not outshine the
     # walker.
     excess = (body - quiet) / np.maximum(quiet, 1)
-    frame = np.flatnonzero(excess.max(axis=1) * np.sqrt(looks) > _SEEN_SIGMAS)
+    frame = np.flatnonzero(excess.max(axis=1) * np.sqrt(independent) > _SEEN_SIGMAS)
     bins = body_bins(excess[frame].argmax(axis=1), len(bin_m))
     range_m = middle_m(power[frame[:, None], bins], bin_m[bins])
     time_s = time_s[frame]
