@@ -37,7 +37,7 @@ from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Chain, Setup, follow
-from twlive.sources.choice import open_replay, replay_config
+from twlive.sources.file import open_replay, replay_config
 from twlive.stream.subscriber import Subscriber
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"

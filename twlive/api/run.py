@@ -14,8 +14,8 @@ from twlive.pipeline import Setup, follow
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.simulation import Take
-from twlive.sources.choice import open_source, replay_config
-from twlive.sources.file import FileSource
+from twlive.sources.choice import open_source
+from twlive.sources.file import FileSource, replay_config
 from twlive.sources.protocol import End, Outage
 from twlive.sources.site import Site, config_overrides
 from twlive.support.closing import Closing

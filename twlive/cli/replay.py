@@ -65,7 +65,7 @@ def command(
     stop = None if export else stop_on_signals()
     from twlive.files.base import Stretch
     from twlive.files.export.outputs import check_outputs, write_outputs
-    from twlive.sources.choice import open_replay, replay_config
+    from twlive.sources.file import open_replay, replay_config
 
     settings = replay_config(config, model)
     options = {"speed": pace, "loop": loop, "stretch": Stretch(start, end_s)}

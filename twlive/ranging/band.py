@@ -38,12 +38,13 @@ def describe(signals: Reals, pairs: Sequence[Pair] | Ints, time_s: Reals) -> Sen
             f"signals of shape {signals.shape} do not go with {len(pairs)} pairs and {samples} "
             "times. The shape must be (frames, pairs, samples), with GetSignal's whole record."
         )
-    traces = signals.reshape(-1, samples)
-    traces = traces[np.isfinite(traces).all(axis=1) & traces.any(axis=1)].astype(float)
-    if not len(traces):
+    traces = [row for row in signals.reshape(-1, samples) if row.any() and np.isfinite(row).all()]
+    if not traces:
         raise UserError("every signal is all zero or holds NaN samples. Capture them again.")
-    traces /= np.abs(traces).max(axis=1, keepdims=True)
-    first_bin, last_bin = _find_band(np.abs(np.fft.rfft(traces)) ** 2)
+    # One at a time, because all at once would add 8 MB to a daemon's memory.
+    scaled = (trace / np.abs(trace).max() for trace in (row.astype(float) for row in traces))
+    power = sum(np.abs(np.fft.rfft(trace)) ** 2 for trace in scaled)
+    first_bin, last_bin = _find_band(np.asarray(power) / len(traces), len(traces))
     listed = tuple((int(tx), int(rx)) for tx, rx in pairs)
     return SensorDescription(listed, samples, _rate_hz(time_s), first_bin, last_bin - first_bin + 1)
 
@@ -59,10 +60,11 @@ def _rate_hz(time_s: Reals) -> float:
     return float(f"{(len(time_s) - 1) / span_s:.6g}")
 
 
-def _find_band(power: Reals) -> tuple[int, int]:
-    """The run of bins, round the strongest, that stands clear of rounding or added noise."""
-    traces = len(power)
-    mean = power.mean(axis=0)
+def _find_band(mean: Reals, traces: int) -> tuple[int, int]:
+    """The run of bins, round the strongest, that stands clear of rounding or added noise.
+
+    `mean` is the mean power spectrum of so many `traces`.
+    """
     mean[[0, -1]] = 0
     by_chance = 1 + 8 / np.sqrt(traces) + 16 / traces
     occupied = np.flatnonzero(mean > max(np.median(mean) * by_chance, mean.max() * 1e-10))

@@ -1,9 +1,11 @@
 """`twlive run` and `twlive-replay`: the parts that a config asks for, put round the loop."""
 
+import ctypes
 import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from twlive.config.settings import HISTORY_FILES, Config
 from twlive.config.state import claimed_folder
@@ -17,13 +19,17 @@ from twlive.service.loop import Loop
 from twlive.service.processor import Processor
 from twlive.service.takes import open_tap
 from twlive.sources.choice import open_source
-from twlive.sources.file import FileSource
 from twlive.sources.site import Site
 from twlive.stream.keys import ServerKeys, load_server_keys
 from twlive.stream.publisher import Publisher
 from twlive.support.signals import unless_stopped
 
+if TYPE_CHECKING:  # A real sensor's daemon does without the importers.
+    from twlive.sources.file import FileSource
+
 log = logging.getLogger(__name__)
+
+_M_ARENA_MAX = -8
 
 
 def run_daemon(
@@ -33,6 +39,8 @@ def run_daemon(
     on_start: Callable[[str], None] = lambda endpoint: None,
 ) -> None:
     """`on_start` is called with the stream's endpoint, just before it begins."""
+    # glibc gives each thread a heap of its own, which would cost 3 MB.
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     kind = config.kind
     model = None if config.model is None else load_model(config.model)
     keys = _keys(config)
@@ -78,7 +86,7 @@ def run_daemon(
 
 
 def run_replay(
-    source: FileSource,
+    source: "FileSource",
     config: Config,
     endpoint: str | None,
     lossless: bool,

@@ -8,9 +8,13 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from twlive.calibration.file import read_calibration
+from twlive.config.file import load_config
+from twlive.config.settings import Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.files.base import WHOLE, Events, Files, RecordedFrame, Stretch, TakeFile
@@ -22,6 +26,7 @@ from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.sources.overrides import NO_OVERRIDES, Overrides
 from twlive.sources.protocol import End, Event, Source, SourceKind
+from twlive.sources.site import config_overrides
 from twlive.support.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -104,6 +109,22 @@ class FileSource(Source):
             if now_s - self._due_s > _MAX_CATCH_UP_S:
                 self._due_s = now_s
         self._last_ns = frame.mono_ns
+
+
+def replay_config(path: Path | None, model: str | None = None) -> Config:
+    """The daemon's config file is not read unasked: its endpoint and keys are the daemon's."""
+    model = model or None
+    return load_config(path, source="replay", model=model) if path else Config(model=model)
+
+
+def open_replay(
+    file: Files, config: Config, calibration: Path | None = None, **options: Any
+) -> FileSource:
+    """A file under the config's model, settings and stages. `options` are those of `FileSource`."""
+    saved = read_calibration(calibration) if calibration else None
+    overrides = replace(config_overrides(config), calibration=saved)
+    model = load_model(config.model) if config.model else None
+    return FileSource(file, overrides=overrides, model=model, **options)
 
 
 def _rounds(take: TakeFile, stretch: Stretch) -> Events:

@@ -136,7 +136,7 @@ def _processed(files: list[Path], config: Path | None) -> Iterator["Store"]:
     """What a daemon would have stored of this take."""
     from twlive.room.history.minutes import Diary
     from twlive.room.history.store import writing
-    from twlive.sources.choice import open_replay, replay_config
+    from twlive.sources.file import open_replay, replay_config
 
     diary = Diary()
     for result in open_replay(files, replay_config(config)).results("processing frames"):

@@ -108,7 +108,7 @@ def command(
         listener = parts.enter_context(listen_at(socket) if socket else listen(port))
         subject: Subject
         if file:
-            from twlive.sources.choice import open_replay, replay_config
+            from twlive.sources.file import open_replay, replay_config
             from twlive.viewer.review.take import processed, reviewing
 
             settings = replay_config(config, model)

@@ -65,15 +65,7 @@ class Screen:
     ) -> SensorDescription:
         if not np.isfinite(signals).all():
             raise BadFrameError("the frame holds NaN or infinite samples")
-        # After a reconnection one signal confirms what is known, without describe's 10 MB.
-        if (
-            (known := self.sensor)
-            and known.pairs == pairs
-            and time_s.shape == (known.samples,)
-            and np.allclose(time_s, known.time_s, atol=0)
-            and out_of_band(known, signals[0]) <= BAND_LIMITED
-        ):
-            return known
+        known = self.sensor
         try:
             found = describe(signals, pairs, time_s)
         except UserError as error:
