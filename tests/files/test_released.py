@@ -18,7 +18,7 @@ from twlive.files.export.outputs import check_outputs, write_outputs
 from twlive.files.take import open_take
 from twlive.pipeline import Setup, process_all
 from twlive.room.plan import Room, SensorPose, Zone, rectangle
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASED = FIXTURES / "release-0.1.0"
@@ -36,7 +36,7 @@ def test_its_recording_and_model_show_what_they_showed_then(model, caplog):
 
 
 def test_its_state_folder_gives_the_calibration_and_the_model():
-    site, complaints = Site(Config(state_dir=RELEASED / "state")), []
+    site, complaints = Installation(Config(state_dir=RELEASED / "state")), []
     recorded, *_ = open_take(RELEASED / "take.mcap").events()
     setup = site.complete(Setup(recorded.sensor), complaints.append)
     np.testing.assert_array_equal(setup.calibration.background, recorded.calibration.background)

@@ -15,7 +15,7 @@ from twlive.denoise.store import BUILT_IN, load_model, save_model
 from twlive.errors import UserError
 from twlive.pipeline import Setup
 from twlive.sensor.description import WALABOT_PRO
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 
 MISFIT = Model(replace(WALABOT_PRO, first_bin=300))
 
@@ -98,7 +98,7 @@ def test_a_misfit_is_set_aside_if_stored_but_refused_if_named(folder, site):
 
 @pytest.mark.parametrize("name", ["model.txt", "model.safetensors", "calibration-*.json"])
 def test_state_that_a_power_cut_has_zeroed_stops_no_start(folder, site, name):
-    state = Site(Config(state_dir=folder / "state"))
+    state = Installation(Config(state_dir=folder / "state"))
     state.keep_model(Path(site[0]).read_bytes())
     empty = SavedCalibration(WALABOT_PRO, Calibration(Puppet().radar.background()))
     state.keep_calibration(Setup(WALABOT_PRO), empty)

@@ -25,7 +25,7 @@ from twlive.simulation.bodies import Person
 from twlive.sources.file import FileSource
 from twlive.sources.overrides import Overrides
 from twlive.sources.protocol import Outage
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 from twlive.stream import Subscriber
 
 FLOOR = rectangle((-3.0, 0.5), (5.0, 5.0))
@@ -81,7 +81,7 @@ def test_a_drawing_outlasts_a_new_setup_and_a_restart_but_a_configs_room_counts_
         daemon.wait_frames(3)
         assert daemon.status()["plan"] == plan_of(ROOM)
     assert [file.name for file in (folder / "state").glob("room*")] == ["room.toml"]
-    simulated = Site(Config(source="sim", state_dir=folder / "state"))
+    simulated = Installation(Config(source="sim", state_dir=folder / "state"))
     assert simulated.complete(setup, print).room is None
 
     with serving(Puppet(), folder, room={"hold_s": 9.0}) as daemon:

@@ -17,7 +17,7 @@ from twlive.simulation import Take
 from twlive.sources.choice import open_source
 from twlive.sources.file import FileSource, replay_config
 from twlive.sources.protocol import End, Outage
-from twlive.sources.site import Site, config_overrides
+from twlive.sources.site import Installation, config_overrides
 from twlive.support.closing import Closing
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def _recorded(source: FileSource) -> _Events:
 
 def _live(config: Config) -> _Events:
     """With the daemon's own config and calibration. A sensor that has once worked is waited for."""
-    site, has_worked, waiting_for = Site(config), False, None
+    site, has_worked, waiting_for = Installation(config), False, None
     with closing(open_source(config)) as source:
         while not isinstance(event := source.read(timeout_s=1.0), End):
             if isinstance(event, Setup):

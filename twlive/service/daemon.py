@@ -19,7 +19,7 @@ from twlive.service.loop import Loop
 from twlive.service.processor import Processor
 from twlive.service.takes import open_tap
 from twlive.sources.choice import open_source
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 from twlive.stream.keys import ServerKeys, load_server_keys
 from twlive.stream.publisher import Publisher
 from twlive.support.signals import unless_stopped
@@ -54,7 +54,7 @@ def run_daemon(
         )
         server = parts.enter_context(ControlServer(control))
         folder = parts.enter_context(claimed_folder(config))
-        site = Site(config, folder)
+        site = Installation(config, folder)
         processor = Processor(model, site)
         if config.history.days:
             keeper = Keeper(folder / HISTORY_FILES[kind], config.history.days)

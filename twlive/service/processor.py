@@ -20,7 +20,7 @@ from twlive.service.control.feed import Feed
 from twlive.service.health import Health, State
 from twlive.service.progress import Progress, Report
 from twlive.sources.protocol import Outage
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 from twlive.stream.messages import ROOM_UNREADABLE
 
 _BAD_RUN = 3
@@ -32,7 +32,7 @@ Tap: TypeAlias = Recorder | Feed
 class Processor:
     """Without a `site`, the source's setups and frames are taken as they come, as in a replay."""
 
-    def __init__(self, model: Model | None = None, site: Site | None = None) -> None:
+    def __init__(self, model: Model | None = None, site: Installation | None = None) -> None:
         self.history: Keeper | None = None
         self.recorder: Recorder | None = None
         self.health = Health()

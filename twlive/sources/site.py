@@ -41,7 +41,7 @@ def config_overrides(config: Config) -> Overrides:
     )
 
 
-class Site:
+class Installation:
     """Only a real sensor keeps a calibration and a model. Each source has a drawing of its own.
 
     A daemon gives the `folder` that it has claimed. Anything else reads the likeliest one.

@@ -32,6 +32,8 @@ REFRESH_S = 0.25
 HEARTBEAT_S = 20.0
 """A hidden tab asks for nothing, and a proxy such as nginx closes what is idle for 60 s."""
 
+_TICK = web.AppKey("tick", asyncio.Event)
+"""It follows each poll, so that a waiting page needs no timer of its own."""
 _FOREIGN = (
     "twlive shows frames only on its own page. Behind a reverse proxy, give `twlive view` the "
     "page's address with --url.\n"
@@ -87,6 +89,8 @@ async def _serve(
         await web.SockSite(runner, listener).start()
         while not stop.is_set():
             subject.poll()
+            application[_TICK].set()
+            application[_TICK].clear()
             await asyncio.sleep(TICK_S)
     finally:
         await runner.cleanup()
@@ -134,10 +138,11 @@ def _application(
         connection = web.WebSocketResponse(max_msg_size=4096, compress=False, heartbeat=HEARTBEAT_S)
         await connection.prepare(request)
         credentials = {"token": access.token, "page_key": access.page_key}
-        await _Conversation(subject, connection, credentials).run()
+        await _Conversation(subject, connection, credentials, request.app[_TICK]).run()
         return connection
 
     application = web.Application(middlewares=[_own_page_only(proxy, framers)])
+    application[_TICK] = asyncio.Event()
     for prefix in {"", proxy.prefix if proxy else ""}:  # a proxy may strip it, or pass it on
         application.router.add_get(f"{prefix}/", page)
         application.router.add_get(f"{prefix}/static/shared.js", shared)
@@ -152,10 +157,13 @@ class _Conversation:
     """With one page. An ask that would get the same answer again waits for news, or a newer ask."""
 
     def __init__(
-        self, subject: Subject, connection: web.WebSocketResponse, credentials: Json
+        self,
+        subject: Subject,
+        connection: web.WebSocketResponse,
+        credentials: Json,
+        tick: asyncio.Event,
     ) -> None:
-        self._subject = subject
-        self._connection = connection
+        self._subject, self._connection, self._tick = subject, connection, tick
         self._narrator = Narrator(subject, credentials)
         self._answered: Hashable = None
 
@@ -177,7 +185,7 @@ class _Conversation:
         while (state := (wish, self._subject.version(ask))) == self._answered:
             if time.monotonic() >= due_s:
                 break
-            await asyncio.sleep(TICK_S)
+            await self._tick.wait()
         self._answered = state
         with suppress(ConnectionError):
             await self._connection.send_str(self._narrator.answer(ask))

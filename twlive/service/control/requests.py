@@ -23,7 +23,7 @@ from twlive.service.control.feed import Feed
 from twlive.service.control.server import Replies
 from twlive.service.loop import Loop
 from twlive.service.progress import Report
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ _LONGEST_LOOK_NS = 2 * 86_400 * 10**9
 
 class Requests:
     def __init__(
-        self, loop: Loop, site: Site, identity: wire.Header, model_at_start: str | None
+        self, loop: Loop, site: Installation, identity: wire.Header, model_at_start: str | None
     ) -> None:
         self._loop = loop
         self._processor = loop.processor

@@ -14,7 +14,7 @@ from twlive.service.doctor.probe import Burst, probe
 from twlive.service.doctor.sandbox import check_sandbox
 from twlive.service.doctor.signals import check_assumptions, check_flaws
 from twlive.service.doctor.speed import check_speed
-from twlive.sources.site import Site
+from twlive.sources.site import Installation
 from twlive.sources.walabot.launch import Launch
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def try_sensor(config: Config, frames: int) -> Iterator[Finding]:
 def _check_burst(config: Config, burst: Burst) -> Iterator[Finding]:
     yield from check_assumptions(burst)
     complaints: list[str] = []
-    site = Site(config.model_copy(update={"source": "walabot"}))
+    site = Installation(config.model_copy(update={"source": "walabot"}))
     setup = site.complete(Setup(burst.sensor), complaints.append)
     for complaint in complaints:
         yield Finding("note", "calibration", f"left out: {complaint.partition('. ')[0]}")
