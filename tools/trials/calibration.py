@@ -143,7 +143,7 @@ def is_refused(take: Take) -> bool:
 
 def room(run: Run) -> Cells:
     refusals: defaultdict[str, list[bool]] = defaultdict(list)
-    for seed in run.seeds(25, FIRST_SEED):
+    for seed in run.seeds(100, FIRST_SEED):
         site = Site(seed)
         fan = random_fan(site.rng, oscillation_deg=40 * (seed % 2))
         cases = {
@@ -158,7 +158,7 @@ def room(run: Run) -> Cells:
 
 
 def background(run: Run) -> Cells:
-    ours, plain = np.transpose([*map(background_errors_db, run.seeds(25, FIRST_SEED))])
+    ours, plain = np.transpose([*map(background_errors_db, run.seeds(100, FIRST_SEED))])
     yield "ours", "error over one frame's noise", figure(ours, "dB", "lower")
     yield "a plain mean", "error over one frame's noise", figure(plain, "dB")
 
@@ -209,7 +209,7 @@ def echo_of(site: Site, snr_db: float) -> Reflector:
 
 def watch(run: Run) -> Cells:
     flagged: defaultdict[str, list[bool]] = defaultdict(list)
-    for seed in run.seeds(30, FIRST_SEED):
+    for seed in run.seeds(100, FIRST_SEED):
         site, fan = Site(seed), Site(seed).furnished(Fan((-0.8, 0.0, 1.5), seed=seed))
         plan, breathing = (Walk((0.4, 2.2)), Lie(900, 0)), Breathing(11, depth_m=0.004)
         sleeper = Person(((-1.0, 1.2),), random_build(site.rng), breathing=breathing, plan=plan)
@@ -248,12 +248,12 @@ def flagged_at_s(take: Take, setup: Setup) -> tuple[float, float]:
 def coherence(run: Run) -> Cells:
     """Behind every wall. Half of the boards are against it, and half have no background."""
     limit = np.inf
-    for name in ("even, with every flaw and a fan", "uneven pairs", "uneven antennas"):
+    for name in ("even", "even, with every flaw and a fan", "uneven pairs", "uneven antennas"):
         rows, is_even = [], name.startswith("even")
-        for seed in run.seeds(100, FIRST_SEED):
+        for seed in run.seeds(300, FIRST_SEED):
             close, has_background = np.random.default_rng(seed).random(2) < 0.5
             site = Site(seed, close=close)
-            if is_even:
+            if "flaw" in name:
                 site.flawed(replace(ALL_FLAWS, ripple_db=-30, ripple_from_s=5))
                 site.furnished(random_fan(site.rng))
             if name == "uneven pairs":
@@ -266,7 +266,7 @@ def coherence(run: Run) -> Cells:
                 setup = replace(setup, calibration=replace(setup.calibration, correction=spoilt))
             rows.append(flagged_at_s(take, setup))
         times_s, shares = np.transpose(rows)
-        limit = shares.min() if is_even else limit  # the highest that spares every even board
+        limit = shares.min() if name == "even" else limit  # the highest that spares them all
         yield name, "flagged", figure(np.isfinite(times_s), "%", "lower" if is_even else "higher")
         yield name, "by the rival", figure(shares < limit, "%")
 
@@ -322,23 +322,27 @@ def placing_errors_m(site: Site, *corrections: PairsByTones | None, people: int 
 
 
 def walk(run: Run) -> Cells:
-    """Each board's median error. One whose walk is refused keeps the error that it had."""
+    """Each board's median error. One whose walk is refused keeps the error that it had, and one
+    that sees nobody is left out."""
     for row, (name, (is_uneven, walls, close)) in enumerate(WALKS.items()):
         boards = []
-        for seed in run.seeds(15, FIRST_SEED + 100 * row):
+        for seed in run.seeds(45, FIRST_SEED + 100 * row):
             site = Site(seed, walls[seed % len(walls)], close)
-            spot_m, take = walk_take(site.uneven() if is_uneven else site, RATE_HZ)
+            spot_m, take = walk_take(
+                site.uneven() if is_uneven else site, 20 if seed % 2 else RATE_HZ
+            )
             tones, fitted = tones_of(take), None
             with suppress(UserError):
                 fitted = learn_from_walk(spot_m, take.setup(), tones, take.times_s).correction
             errors_m = placing_errors_m(
                 site, None, stand_alone(spot_m, take, tones), fitted, people=6
             )
-            boards.append([np.median(own[np.isfinite(own)]) for own in errors_m])
+            if np.isfinite(errors_m).any(axis=1).all():
+                boards.append(np.nanmedian(errors_m, axis=1))
         before, rival, after = np.transpose(boards)
-        yield name, "before", figure(before, "cm")
-        yield name, "rival", figure(rival, "cm")
-        yield name, "after the walk", figure(after, "cm", "lower")
+        yield name, "before", figure(before, "cm", "", np.median)
+        yield name, "rival", figure(rival, "cm", "", np.median)
+        yield name, "after the walk", figure(after, "cm", "lower", np.median)
 
 
 def reflector_errors(seed: int, targets: int) -> Reals:
@@ -381,7 +385,7 @@ def _point_error(
 
 
 def reflector(run: Run) -> Cells:
-    boards = np.array([reflector_errors(seed, 25) for seed in run.seeds(20, FIRST_SEED)])
+    boards = np.array([reflector_errors(seed, 25) for seed in run.seeds(50, FIRST_SEED)])
     names = "uneven", "uneven, calibrated", "even"
     for name, (pixels, metres) in zip(names, boards.transpose(1, 3, 0, 2), strict=True):
         is_good, is_ours = (pixels <= 1) & (metres <= 0.1), "calibrated" in name

@@ -104,7 +104,7 @@ def walkers(run: Run) -> Cells:
     with processor(run) as process:
         for name, (sweep_s, schedule, rate_hz) in SWEEPS.items():
             hardware = Hardware(sweep_s=sweep_s, schedule=schedule)
-            walks = [process(walk(seed, hardware, rate_hz)) for seed in run.seeds(25)]
+            walks = [process(walk(seed, hardware, rate_hz)) for seed in run.seeds(50)]
             errors = [errors_m(each.take, each.ours) for each in walks]
             extra = ([len(found) > 1 for found in each.ours] for each in walks)
             yield name, "median", figure(errors, "cm", "lower", np.median)
@@ -132,7 +132,7 @@ def faint(run: Run) -> Cells:
     with processor(run) as process:
         for rate_hz in (2, 5, 20, 50):
             ours, rivals, stays_s = [], [], []
-            for seed in run.seeds(40):
+            for seed in run.seeds(150):
                 take = faint_take(seed, rate_hz)
                 left = simulate(replace(take.scene, bodies=()), 9, rate_hz, take.hardware, seed)
                 outcome = process(take, list(left.frames())[len(take) :])
@@ -156,10 +156,10 @@ def empty_take(seed: int, flaws: Flaws, seconds: float) -> Take:
 def flaws(run: Run) -> Cells:
     with processor(run) as process:
         for name, own in FLAWS.items():
-            seeds = run.seeds(100 if name == "none" else 20)
+            seeds = run.seeds(500 if name == "none" else 60)
             rooms = [process(empty_take(seed, own, 10)) for seed in seeds]
             hardware = Hardware(sweep_s=SWEEP_S, flaws=own)
-            walks = [process(walk(seed, hardware, 20, 6)) for seed in run.seeds(15)]
+            walks = [process(walk(seed, hardware, 20, 6)) for seed in run.seeds(30)]
             false = ([*map(bool, room.ours)] for room in rooms)
             named = ([bool({*r.flags} & {*faults.FLAWS}) for r in room.results] for room in rooms)
             found = (errors_m(each.take, each.ours) < FOUND_M for each in walks)

@@ -49,7 +49,7 @@ def watch(case: str, index: int) -> Reals:
 
 def settled(run: Run) -> Cells:
     for case in CASES:
-        ours, rivals = np.transpose([watch(case, index) for index in run.seeds(40)], (1, 2, 0))
+        ours, rivals = np.transpose([watch(case, index) for index in run.seeds(100)], (1, 2, 0))
         yield case, "found", figure(ours[0], "%", "higher")
         yield case, "extra target", figure(ours[1], "%", "lower")
         yield case, "rival found", figure(rivals[0], "%")
