@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from twlive.ranging.faults import NO_BACKGROUND, ROOM_CHANGED, SENSOR_MOVED
+from twlive.ranging.faults import NO_BACKGROUND, RIPPLE, ROOM_CHANGED, SENSOR_MOVED
 from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy
 from twlive.stage import Fault, Record, Stage
 from twlive.support.arrays import BinReals
@@ -43,7 +43,7 @@ class RoomWatch(Stage):
 
     def process(self, record: Record) -> None:
         profiles, samples = record.profiles, self._samples
-        if profiles.mono_ns >= self._due_ns and NO_BACKGROUND not in record.flags:
+        if profiles.mono_ns >= self._due_ns and not {NO_BACKGROUND, RIPPLE} & {*record.flags}:
             self._due_ns = profiles.mono_ns + 1e9 * _SAMPLE_S
             self._nearest_m = min([self._nearest_m, *(track.range_m for track in record.tracks)])
             samples.append(profiles)
