@@ -10,24 +10,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from twlive.calibration.coherence import CoherenceWatch
-from twlive.calibration.watch import RoomWatch
 from twlive.denoise.denoiser import Denoising
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import BadFrameError, UserError
 from twlive.hooks import FrameHook, Hook, Place, ProfilesHook, ResultHook, StageError, UsersStage
-from twlive.imaging.former import ImageFormer
 from twlive.people.stage import People
-from twlive.ranging.admission import Admission
-from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.transform import RangeTransform
 from twlive.result import NOT_FORMED, Result
 from twlive.room.plan import Outline, Room
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup as Setup
-from twlive.slowtime.means import SlowTimeFilter
 from twlive.stage import Record, Stage
+from twlive.stages.admission import Admission
+from twlive.stages.coherence import CoherenceWatch
+from twlive.stages.compression import RangeCompressor
+from twlive.stages.former import ImageFormer
+from twlive.stages.slow_time import SlowTimeFilter
+from twlive.stages.watch import RoomWatch
 from twlive.support.jit import compile_kernels
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class ResultMaker(Stage):
             record.clean if has_images else NOT_FORMED,
             record.targets,
             tuple(dict.fromkeys((*frame.flags, *record.flags))),
-            record.model.id if record.model else "none",
+            record.model_id,
             record.shown.amplitude()[self._published],
             self._range_m,
             record.tracks,
@@ -88,12 +88,12 @@ class Chain:
         self, setup: Setup, model: Model | None = None, stages: Sequence[type[Stage]] = STAGES
     ) -> None:
         self.setup = setup
-        self.use_model(model)
         sensor, reference = setup.sensor, setup.calibration.background
         if reference is None:
             reference = np.ones((len(sensor.pairs), sensor.tones), np.complex64)
         self.transform = RangeTransform(sensor, reference, setup.calibration.correction)
         self.stages = [stage(setup, self.transform) for stage in stages]
+        self.use_model(model)
         self._result_hooks = [each for each in self.stages if isinstance(each, ResultHook)]
         self.outputs: Record | None = None
         """What each stage made of the latest frame."""
@@ -110,7 +110,7 @@ class Chain:
 
     def run(self, frame: Frame) -> Record:
         record = self._admission.admit(frame)
-        record.model, self._now_ns = self._model, frame.mono_ns
+        record.model_id, self._now_ns = self.model_id, frame.mono_ns
         record.wants_images = self.wants_images or any(hook.added for hook in self._result_hooks)
         if record.is_first:
             for stage in self.stages:
@@ -153,7 +153,9 @@ class Chain:
                 f"the model does not fit these signals: {misfit}. "
                 "Use the shipped model, or make one for them with `twlive-train fit`."
             )
-        self._model = None if misfit else chosen
+        for stage in self.stages:
+            if isinstance(stage, Denoising):
+                stage.model = None if misfit else chosen
         self.model_id = "none" if misfit else chosen.id
 
     def use_room(self, room: Room | None) -> None:

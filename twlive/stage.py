@@ -1,32 +1,15 @@
 """What a stage of the chain is, and the record of one frame that the stages fill in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:
-    from twlive.denoise.model import Model
-    from twlive.imaging.picture import Picture
-    from twlive.ranging.profiles import Profiles
-    from twlive.ranging.transform import RangeTransform
-    from twlive.result import Event, Occupancy, Result, Target, Track, ZoneCount
-    from twlive.sensor.frame import Frame
-    from twlive.setup import Setup
-    from twlive.support.arrays import Bools, PairsByTones, Reals
-
-MAX_GAP_S = 5.0
-"""Frames further apart than this are separate scenes: no image is carried from one to the next."""
-
-
-class Fault(NamedTuple):
-    """A flaw in the signals that a stage has noticed, and has dealt with as far as it can."""
-
-    flag: str
-    sentence: str
-    """What it is and how to fix it, for the status and the doctor."""
-    is_held: bool = True
-    """Whether the status keeps it for a while, since it comes and goes from frame to frame."""
+from twlive.imaging.picture import Picture
+from twlive.ranging.faults import Fault as Fault
+from twlive.ranging.profiles import Profiles
+from twlive.ranging.transform import RangeTransform
+from twlive.result import Event, Occupancy, Result, Target, Track, ZoneCount
+from twlive.sensor.frame import Frame
+from twlive.setup import Setup
+from twlive.support.arrays import Bools, PairsByTones, Reals
 
 
 class Record:
@@ -40,8 +23,6 @@ class Record:
     """Whether this frame and the last both came after a long gap."""
     elapsed_s: float = 0.0
     """Since the last frame of this scene."""
-    model: Model | None = None
-    """None where no model fits the stream."""
     wants_images: bool = True
     """Whether the result is to have images, targets and points. No track depends on this."""
 
@@ -67,6 +48,7 @@ class Record:
     occupancy: Occupancy = "unknown"
     events: tuple[Event, ...] = ()
     clean: Reals
+    model_id: str = "none"
     targets: tuple[Target, ...] = ()
     ghosts: tuple[Target, ...] = ()
     """Echoes that are not published, since another target seems to cause them."""

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tools.trials.calibration import ALL_FLAWS, Site, flagged_at_s
-from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.state import Calibration
 from twlive.pipeline import Setup
 from twlive.ranging.profiles import Profiles
@@ -14,6 +13,7 @@ from twlive.ranging.transform import RangeTransform
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Fan, Person
 from twlive.stage import Record
+from twlive.stages.coherence import CoherenceWatch
 
 TRANSFORM = RangeTransform(WALABOT_PRO, np.ones((40, 137)))
 ROW, COLUMN = np.divmod(np.arange(40), 5)

@@ -22,14 +22,14 @@ from tools.baseline.build import CHECKOUT, LAST_RELEASE, built, tree_of
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
 from twlive.hooks import Hook
-from twlive.imaging.former import ImageFormer
 from twlive.pipeline import Chain
-from twlive.ranging.compression import RangeCompressor
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.frame import Frame
 from twlive.simulation import Build, Person, Take, simulate
 from twlive.simulation.scenes import demo_scene, stroll_scene
 from twlive.stage import Record, Stage
+from twlive.stages.compression import RangeCompressor
+from twlive.stages.former import ImageFormer
 from twlive.stream.messages import Origin, pack_result
 from twlive.support.arrays import Reals
 from twlive.training.report import markdown_table

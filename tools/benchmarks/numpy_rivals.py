@@ -8,12 +8,12 @@ from twlive.imaging.clean import DEPTH, STEPS
 from twlive.imaging.cube import THRESHOLD, sidelobe_power
 from twlive.imaging.settings import ImagingSettings
 from twlive.ranging.clutter import Clutter
-from twlive.ranging.compression import DRIFT_MARGIN, MOST_DRIFT
 from twlive.ranging.profiles import FLUTTER
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import ARRAY_CENTRE_M, PITCH_M, lattice_order
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.steering import ACROSS, FINE, UP
+from twlive.stages.compression import DRIFT_MARGIN, MOST_DRIFT
 from twlive.support.arrays import Complexes, Reals
 
 F4 = np.float32

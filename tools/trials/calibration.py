@@ -12,7 +12,6 @@ import numpy as np
 from numpy.random import Generator
 
 from tools.score.figures import Cells, Run, figure
-from twlive.calibration.coherence import CoherenceWatch
 from twlive.calibration.reflector import fit_array
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
@@ -49,6 +48,7 @@ from twlive.simulation.hardware import SWEEP_S, random_hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import random_build, random_people, random_room
 from twlive.simulation.wall_families import WALL_FAMILIES
+from twlive.stages.coherence import CoherenceWatch
 from twlive.support.arrays import Complexes, PairsByTones, Reals
 
 FIRST_SEED = 1000

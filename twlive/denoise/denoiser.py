@@ -119,14 +119,15 @@ def _untracked(ghosts: list[int], groups: Reals, tracks: Sequence[Track]) -> lis
 
 
 class Denoising(Stage):
-    """It uses whichever model the frame's record names."""
+    model: Model | None = None
+    """The chain sets it. None where no model fits the stream."""
 
     def reset(self) -> None:
         self._denoiser: Denoiser | None = None
 
     def process(self, record: Record) -> None:
         if not record.wants_images:
-            record.flags += [] if record.model else [NO_MODEL]
+            record.flags += [] if self.model else [NO_MODEL]
             return
         record.clean, groups, flags, ghosts = self._denoise(record)
         record.flags += flags
@@ -136,7 +137,7 @@ class Denoising(Stage):
             )
 
     def _denoise(self, record: Record) -> Denoised:
-        raw, integrated, model = record.raw, record.steady, record.model
+        raw, integrated, model = record.raw, record.steady, self.model
         if model is None:
             return Denoised(raw.image, integrated.groups, (NO_MODEL,))
         if model.sideways != self.setup.mounting.sideways:

@@ -5,7 +5,6 @@ import numpy as np
 from twlive.ranging.background import BackgroundFit, fit_background
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import LATTICE_SHAPE
-from twlive.stage import Record
 from twlive.support.arrays import BinReals, BinsByElements, PairsByTones
 
 _MEMORY_S = 20.0
@@ -54,18 +53,25 @@ class RunningClutter(Clutter):
             tones - self.tones, self._no_turns, np.logical_not(tones.any(axis=1)), 0.0, 0.0
         )
 
-    def learn(self, record: Record, is_wild: bool) -> None:
-        """Move toward a frame, by what this clutter left of it."""
+    def learn(
+        self,
+        tones: PairsByTones,
+        left: PairsByTones,
+        echoes: BinsByElements,
+        elapsed_s: float,
+        is_wild: bool,
+    ) -> None:
+        """Move toward a frame's `tones`, by what this clutter `left` of them and its `echoes`."""
         # One frame that does not fit is a glitch. Two in a row mean that the memory is wrong.
         if is_wild and self._was_wild:
-            self._become(record.frame.tones.copy())
+            self._become(tones.copy())
             self._frames = 1
         self._was_wild = is_wild
         if not is_wild:
             self._frames += 1
-            share = max(1 / self._frames, record.elapsed_s / _MEMORY_S)
-            self.tones += share * record.tones
-            self.echoes = self.echoes + share * record.profiles.echoes
+            share = max(1 / self._frames, elapsed_s / _MEMORY_S)
+            self.tones += share * left
+            self.echoes = self.echoes + share * echoes
 
 
 def _strongest_beam(echoes: BinsByElements, transform: RangeTransform) -> BinReals:

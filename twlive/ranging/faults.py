@@ -1,11 +1,12 @@
 """Every flag that the chain can give a frame, and the flaws of a real sensor in words."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from twlive.sensor.antennas import Pair
-from twlive.stage import MAX_GAP_S, Fault
+from twlive.sensor.frame import MAX_GAP_S
 from twlive.support.arrays import Reals
 
 FLAWS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "gain_jump")
@@ -18,6 +19,17 @@ _MISFITS = ("no_model", "unfamiliar", "other_wall")
 NO_MODEL, UNFAMILIAR, OTHER_WALL = _MISFITS
 OUT_OF_REACH = "out_of_reach"
 FLAGS = (*FLAWS, *_LIMITS, *_CHANGES, *_MISFITS, OUT_OF_REACH)
+
+
+class Fault(NamedTuple):
+    """A flaw in the signals that a stage has noticed, and has dealt with as far as it can."""
+
+    flag: str
+    sentence: str
+    """What it is and how to fix it, for the status and the doctor."""
+    is_held: bool = True
+    """Whether the status keeps it for a while, since it comes and goes from frame to frame."""
+
 
 TOO_SLOW_FAULT = Fault(
     TOO_SLOW,

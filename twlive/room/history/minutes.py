@@ -13,8 +13,7 @@ from statistics import median
 from typing import Any, NamedTuple, TypeAlias
 
 from twlive.result import Result
-from twlive.sensor.frame import NO_TIME
-from twlive.stage import MAX_GAP_S
+from twlive.sensor.frame import MAX_GAP_S, NO_TIME
 
 DAY_NS, MINUTE_NS, MILLISECOND_NS = 86_400 * 10**9, 60 * 10**9, 10**6
 SAMPLE_S = 5

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from twlive.files.timeline import Timeline
 from twlive.result import Result
-from twlive.stage import MAX_GAP_S
+from twlive.sensor.frame import MAX_GAP_S
 from twlive.viewer.snapshot import Json
 
 MAX_SPANS = 400

@@ -14,8 +14,8 @@ from twlive.errors import BadFrameError
 from twlive.ranging import faults
 from twlive.ranging.profiles import inner, power_of
 from twlive.sensor.description import SensorDescription
-from twlive.sensor.frame import Frame
-from twlive.stage import MAX_GAP_S, Record
+from twlive.sensor.frame import MAX_GAP_S, Frame
+from twlive.stage import Record
 from twlive.support.arrays import Complex1, PairsByTones
 from twlive.support.jit import kernel
 

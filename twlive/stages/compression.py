@@ -76,7 +76,8 @@ class RangeCompressor(Stage):
 
         if isinstance(clutter, RunningClutter):
             record.flags.append(faults.MOTION_ONLY)
-            clutter.learn(record, is_wild=fit.mismatch > MISMATCH)
+            is_wild = fit.mismatch > MISMATCH
+            clutter.learn(record.frame.tones, record.tones, echoes, record.elapsed_s, is_wild)
         if not fit.mismatch <= MISMATCH:  # NaN too, from a background that overflows
             record.flags.append(faults.BACKGROUND_MISMATCH)
         if not (self.transform.on_lattice and _gives_directions(live.tobytes())):
