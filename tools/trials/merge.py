@@ -1,7 +1,7 @@
 """Two sensors in one room, merged and alone.
 
 Each sensor's frames go through the whole chain with default settings, and with its pose alone for
-a config. The count is scored as in the trials of people.
+a config.
 """
 
 from collections.abc import Sequence
@@ -11,19 +11,25 @@ import numpy as np
 
 import twlive
 from tools.score.figures import Better, Cells, Run, figure
-from tools.trials.evenings import _THINGS, BOARD, WALLS
-from tools.trials.people_scores import Answer, Found, Tally
 from twlive.merge.room import MergedRoom
 from twlive.result import Occupancy, Track
 from twlive.room.plan import Room, SensorPose
-from twlive.simulation import Take, simulate
+from twlive.simulation import Flaws, Hardware, Take, simulate
+from twlive.simulation.hardware import SWEEP_S
 from twlive.simulation.homes import Habits, Home
 from twlive.simulation.wall_families import WALL_FAMILIES
 from twlive.stream import TracksMessage
+from twlive.support.arrays import Bools
 
 SECONDS, RATE_HZ = 240, 5
 ROOMS = {"4 m room": 4.0, "6.5 m room": 6.5}
 """How far people go from the first sensor, in metres. It covers the small room alone."""
+BOARD = Hardware(sweep_s=SWEEP_S, flaws=Flaws(flutter_db=-40))
+WALLS = "none", "glass", "wood", "plasterboard", "brick", "rough", "studs", "rebar", "hollow-block"
+THINGS = "fan", "turning fan", "curtain", "door", "chair", "robot", "walking pet"
+THING_CHANCE = 0.2
+ARRIVAL_S, EXIT_S = 2, 15
+"""The time that a count is allowed to follow an arrival, and an exit."""
 FIRST_SEED = 50_000
 """Those under 2000 were used for tuning."""
 Said = tuple[int, Sequence[Track], Occupancy]
@@ -33,7 +39,7 @@ Said = tuple[int, Sequence[Track], Occupancy]
 def views(seed: int, deepest_m: float) -> list[Take]:
     """One evening of one to three people. The second sensor is across the room or at its side."""
     rng = np.random.default_rng([seed, 6])
-    things = [name for name, chance in _THINGS.items() if rng.random() < chance]
+    things = [name for name in THINGS if rng.random() < THING_CHANCE]
     wall = WALL_FAMILIES[WALLS[seed % len(WALLS)]](rng)
     scene = Home(rng, SECONDS, wall, Habits(range_m=(1.0, deepest_m))).scene(1 + seed % 3, things)
     side, along_m, turn_deg = rng.choice([-1, 1]).item(), rng.uniform(-1, 1), rng.uniform(-10, 10)
@@ -51,60 +57,48 @@ def views(seed: int, deepest_m: float) -> list[Take]:
     ]
 
 
-def answer(tracks: Sequence[Track], occupancy: Occupancy) -> Answer:
-    """On the plan, as the truth is."""
-    found = [Found(t.id, t.plan_m[0], t.plan_m[1], t.range_m, None) for t in tracks if t.plan_m]
-    return Answer(occupancy, found)
-
-
-def answers(takes: Sequence[Take], said: Sequence[Sequence[Said]]) -> list[list[Answer]]:
+def counts(takes: Sequence[Take]) -> list[list[int]]:
     """The merged room's and then each sensor's, at each of the first sensor's frames."""
     names = [str(index) for index in range(len(takes))]
-    room, rows = MergedRoom(names), []
+    room, latest, rows = MergedRoom(names), dict.fromkeys(names, 0), []
+    frames: list[tuple[Said, str]] = []
     for name, take in zip(names, takes, strict=True):
         room.views[name].plan = Room(take.scene.sensor)
-    latest = dict.fromkeys(names, Answer("unknown", []))
-    frames = [(each, name) for name, own in zip(names, said, strict=True) for each in own]
+        frames += [((r.mono_ns, r.tracks, r.occupancy), name) for r in twlive.process(take)]
     for (mono_ns, tracks, state), name in sorted(frames, key=lambda frame: frame[0][0]):
         message = TracksMessage(name, name, "sim", "", 0, 0, 0, (), "", tuple(tracks), (), state)
         room.views[name].note(message, mono_ns / 1e9)
-        latest[name] = answer(tracks, state)
+        latest[name] = len(tracks)
         if name == names[0]:
-            people, _, occupancy = room.process((), mono_ns / 1e9)
-            rows.append([answer(people, occupancy), *latest.values()])
+            rows.append([len(room.process((), mono_ns / 1e9)[0]), *latest.values()])
     return [list(column) for column in zip(*rows, strict=True)]
 
 
-def sense(takes: Sequence[Take]) -> list[list[Said]]:
-    return [[(r.mono_ns, r.tracks, r.occupancy) for r in twlive.process(t)] for t in takes]
+def outcomes(take: Take, counted: Sequence[int]) -> dict[str, Bools]:
+    """Of each frame."""
+    true = np.array([0] * EXIT_S * RATE_HZ + [len(people) for people in take.people])
+    recent = np.lib.stride_tricks.sliding_window_view(true, EXIT_S * RATE_HZ + 1)
+    least, most = recent[:, -ARRIVAL_S * RATE_HZ - 1 :].min(axis=1), recent.max(axis=1)
+    return {"right": (least <= counted) & (counted <= most), "too high": most < counted}
 
 
-def outcomes(take: Take, said: Sequence[Answer]) -> dict[str, list[float]]:
-    (tally := Tally()).add(take, said)
-    right = tally.outcomes["count of one"] + tally.outcomes["count of three"]
-    return {"count is right": right, "count is too high": tally.outcomes["too many"]}
-
-
-def evening(seed: int, deepest_m: float) -> dict[str, dict[str, list[float]]]:
+def evening(seed: int, deepest_m: float) -> dict[str, dict[str, Bools]]:
     """The better sensor is chosen afresh for each evening, by the truth."""
     takes = views(seed, deepest_m)
-    merged, first, second = (outcomes(takes[0], each) for each in answers(takes, sense(takes)))
-    better = max(first, second, key=lambda own: float(np.mean(own["count is right"])))
+    merged, first, second = (outcomes(takes[0], each) for each in counts(takes))
+    better = max(first, second, key=lambda own: float(np.mean(own["right"])))
     return {"merged": merged, "first": first, "second": second, "better": better}
 
 
 def rooms(run: Run) -> Cells:
-    measures: dict[str, Better] = {"count is right": "higher", "count is too high": "lower"}
+    measures: dict[str, Better] = {"right": "higher", "too high": "lower"}
     for index, (room, deepest_m) in enumerate(ROOMS.items()):
         evenings = [evening(seed, deepest_m) for seed in run.seeds(9, FIRST_SEED + 100 * index)]
         for measure, better in measures.items():
             for who in evenings[0]:
                 takes = [each[who][measure] for each in evenings]
-                yield (
-                    f"{room}: {measure}",
-                    who,
-                    figure(takes, "%", better if who == "merged" else ""),
-                )
+                judged = better if who == "merged" else ""
+                yield f"{room}: count {measure}", who, figure(takes, "%", judged)
 
 
 TRIALS = (rooms,)
