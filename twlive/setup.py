@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.imaging.settings import ImagingSettings
+from twlive.imaging.settings import ImagingSettings, WallSetting
 from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
@@ -32,6 +32,7 @@ class Setup:
     room: Room | None = None
     stages: tuple[NamedStage, ...] = ()
     """The user's own. No file stores them, so a recording never names code to run."""
+    wall: WallSetting = "auto"
     is_redrawn: bool = False
     """Whether only the room is new since the last setup, so that the chain carries on."""
 

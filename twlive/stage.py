@@ -50,8 +50,6 @@ class Record:
     clean: Reals
     model_id: str = "none"
     targets: tuple[Target, ...] = ()
-    ghosts: tuple[Target, ...] = ()
-    """Echoes that are not published, since another target seems to cause them."""
     result: Result
 
     def __init__(self, frame: Frame) -> None:

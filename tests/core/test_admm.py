@@ -119,7 +119,7 @@ def test_few_rows_give_the_network_that_the_same_rows_repeated_do():
 
 
 def test_a_take_stays_on_one_side():
-    examples = [Example((), None, None, take) for take in (5, 5, 9, 2, 9, 7)]
+    examples = [Example((), None, take) for take in (5, 5, 9, 2, 9, 7)]
     splits = [[[e.take for e in side] for side in fold] for fold in folds(examples, 2)]
     assert splits == [[[5, 5, 9, 9], [2, 7]], [[2, 7], [5, 5, 9, 9]]]
     assert len(folds(examples, 9)) == 4

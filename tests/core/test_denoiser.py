@@ -12,21 +12,22 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
+import twlive
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
-from twlive.denoise.canvas import centre_across, draw, paste
+from twlive.denoise.canvas import CANVAS_PIXELS, COLUMNS, UNCLAIMED, centre_across, draw, paste
 from twlive.denoise.covariance import column_covariances
 from twlive.denoise.denoiser import Denoiser
 from twlive.denoise.model import Model
+from twlive.denoise.smoothing import Smoother
 from twlive.denoise.store import load_model, save_model
-from twlive.denoise.trails import Trails
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import form_picture
 from twlive.imaging.render import render
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup
-from twlive.result import Track
+from twlive.result import AZIMUTH_DEG, Track
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
@@ -57,8 +58,14 @@ def plane_wave(floors, across=0.0, column_gains=1.0):
     return Cube(waves, np.array([2.0]), np.array([4], np.float32), 2.1, np.eye(3))
 
 
-def errors(make_wall, model=None, scenes=100):
-    rng, process, scores = np.random.default_rng(1), processor(model), []
+def canvas_of(scatterers, across, up):
+    canvas, row = np.ones(CANVAS_PIXELS, np.float32), np.empty(COLUMNS, np.float32)
+    draw(canvas, scatterers, UNCLAIMED, scatterers, 0, across, up, row)
+    return canvas
+
+
+def errors(make_wall, model=None, scenes=100, **setup):
+    rng, process, scores = np.random.default_rng(1), processor(model, **setup), []
     for _ in range(scenes):
         figure = stick_figure(
             rng, rng.uniform(-0.7, 0.7), rng.uniform(1.5, 3), rng.choice([0.3, 1.5])
@@ -82,9 +89,53 @@ def test_it_does_no_harm_without_a_wall_where_the_papers_model_does():
     assert errors(lambda rng: None, load_model("paper"), 30)[1] > before + 0.02
 
 
-@pytest.mark.parametrize("name", ["shipped", "paper"])
-def test_noise_of_any_strength_stays_dark(name):
-    process, rng = processor(load_model(name)), np.random.default_rng(0)
+@pytest.mark.slow
+def test_told_that_a_smooth_wall_is_uneven_it_gains_more_than_it_does_by_itself():
+    def smooth(rng):
+        return bumpy_wall(rng, 1.0, 0.15, rng.uniform(0.1, 0.6))
+
+    (before, auto), (_, told) = (errors(smooth, wall=wall) for wall in ("auto", "uneven"))
+    assert told < 0.9 * before and told < auto < before
+
+
+def test_told_that_the_wall_is_even_it_leaves_a_lone_frame_and_still_integrates():
+    rng = np.random.default_rng(5)
+    figure = stick_figure(rng, 0.3, 2.5)
+    bent = echoes(*figure, bumpy_wall(rng, 1.0, 0.03, 0.2))
+    auto, even = (processor(wall=wall)(bent) for wall in ("auto", "even"))
+    assert np.array_equal(even.clean, even.raw) and not np.array_equal(auto.clean, auto.raw)
+    truth, process = processor()(echoes(*figure)).raw, processor(period_s=0.05, wall="even")
+    settled = [process(0.1 * echoes(*figure)) for _ in range(50)][30:]
+    before, after = nmse(np.array([(each.raw, each.clean) for each in settled]), truth).mean(axis=0)
+    assert after < 0.5 * before
+
+
+def test_the_config_names_the_wall(tmp_path):
+    def first(wall):
+        (tmp_path / "c.toml").write_text(f'[denoise]\nwall = "{wall}"')
+        return next(twlive.process("sim", config=tmp_path / "c.toml"))
+
+    even, uneven = first("even"), first("Uneven")
+    assert np.array_equal(even.clean, even.raw) and not np.array_equal(uneven.clean, uneven.raw)
+    with pytest.raises(UserError, match=r"denoise\.wall.*uneven"):
+        first("bumpy")
+
+
+def test_between_reviews_a_walkers_image_follows_them_and_one_who_stops_catches_up():
+    process, misses_deg = processor(period_s=0.05, wall="uneven"), []
+    points, strengths = stick_figure(np.random.default_rng(0), 0, 2)
+    for x_m in np.minimum(np.arange(-1, 3, 0.05), 1):
+        result = process(echoes(points + np.array([x_m, 0, 0]), strengths))
+        raw, clean = ((image**2).sum(axis=0) for image in (result.raw, result.clean))
+        misses_deg.append(AZIMUTH_DEG @ (clean / clean.sum() - raw / raw.sum()))
+    assert np.abs(misses_deg[5:38]).max() < 2.5 and np.abs(misses_deg[-10:]).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "wall"), [("shipped", "auto"), ("shipped", "uneven"), ("paper", "auto")]
+)
+def test_noise_of_any_strength_stays_dark(name, wall):
+    process, rng = processor(load_model(name), wall=wall), np.random.default_rng(0)
     for level in np.geomspace(0.01, 10, 100):
         result = process(level * rng.normal(size=(40, 137, 2)) @ [1, 1j])
         assert result.clean.max() < 2.5 and not result.targets
@@ -160,19 +211,19 @@ def test_the_covariances_are_those_of_the_walls_gains_wherever_the_target_is(acr
     assert (elsewhere == -2).all()
 
 
-def test_a_trail_finds_a_walkers_bearing_better_than_one_frame_does():
-    rng, trails, misses = np.random.default_rng(0), Trails(), []
+def test_smoothing_finds_a_walkers_bearing_better_than_one_frame_does():
+    rng, smoother, misses = np.random.default_rng(0), Smoother(), []
     for time_s in np.arange(0, 3, 0.05):
         x_m, seen_m = 0.6 * time_s - 1, 0.6 * time_s - 1 + rng.normal(0, 0.15)
         groups = np.array([[seen_m, 0, 3], [2, 0, 1.5]])[rng.permutation(2)]
-        followed = trails.process(groups, np.zeros(3), np.zeros((2, 1)), time_s)
-        walker = max(followed, key=lambda trail: trail.range_m)
+        followed = smoother.process(groups, time_s)
+        walker = max(followed, key=lambda target: target.range_m)
         truth = np.sin(np.arctan2(x_m, 3))
         misses.append([walker.across - truth, np.sin(np.arctan2(seen_m, 3)) - truth])
     smoothed, single = np.std(misses, axis=0)
     assert smoothed < 0.75 * single
-    assert [trail.sightings for trail in followed] == [60, 60]
-    assert trails.process(groups, np.zeros(3), np.zeros((2, 1)), time_s + 1.5)[0].sightings == 1
+    assert [target.sightings for target in followed] == [60, 60]
+    assert smoother.process(groups, time_s + 1.5)[0].sightings == 1
 
 
 @given(azimuth=st.floats(-45, 45), elevation=st.floats(-25, 25), off=st.floats(-0.2, 0.2))
@@ -180,14 +231,14 @@ def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
     scatterers = np.array([[*at(2, azimuth, elevation), 2, 10, 0, 2]], np.float32)
     centre = float(scatterers[0, 0] / 2 + off), float(scatterers[0, 1] / 2 - off)
     image = np.zeros((91, 37), np.float32)
-    paste(image, draw(scatterers, np.zeros(1, int), 0, *centre), 1.0, *centre)
+    paste(image, canvas_of(scatterers, *centre), 1.0, *centre)
     assert nmse(image, render(scatterers, ImagingSettings())) < 0.04
 
 
 @given(across=st.floats(-0.6, 0.6), off=st.floats(-0.25, 0.25))
 def test_a_points_canvas_is_centred_on_its_direction(across, off):
     scatterers = np.array([[2 * across, 0, 1, 2, 10, 0, 2]], np.float32)
-    canvas = draw(scatterers, np.zeros(1, int), 0, across + off, 0.0)
+    canvas = canvas_of(scatterers, across + off, 0.0)
     assert centre_across(canvas, across + off) == pytest.approx(across, abs=0.002)
 
 
@@ -225,7 +276,7 @@ def test_a_target_that_looks_like_a_ghost_stays_where_someone_is_tracked():
     places = (-1.0, 2.0), (1.0, 2.5)
     tones = board.tones(sum(echoes(*stick_figure(rng, *place)) for place in places))
     record = pipeline.run(Frame(0, 0, 0, tones))
-    assert (len(record.targets), len(record.ghosts)) == (1, 1)
+    assert (len(record.targets), len(record.steady.groups)) == (1, 2)
     tracks = [Track(1, x, 0, z, 0, 0, 30, 9, 0, 2, "still") for x, z in places]
     assert len(Denoiser(model).process(record.raw, record.steady, 0, tracks=tracks).groups) == 2
 

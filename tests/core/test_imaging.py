@@ -131,7 +131,7 @@ def test_a_weak_echo_is_a_strong_ones_multipath_only_if_it_lies_behind_it(weak_m
 def test_a_real_apertures_strongest_echo_is_at_its_reflectors_bearing(name):
     truth = json.loads((ARRAYS / "labels.json").read_text())[name]
     for _, record in follow(open_take(ARRAYS / f"{name}.mcap").events(), Pipeline):
-        x_m, _, z_m = record.steady.groups[0, :3]
+        x_m, _, z_m, _ = record.targets[0]
         assert np.degrees(np.arctan2(x_m, z_m)) == pytest.approx(truth["azimuth_deg"], abs=1.5)
 
 

@@ -40,7 +40,7 @@ from twlive.simulation import (
 from twlive.simulation.bodies import Pose, Scatterers
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Room, Scene, demo_scene
-from twlive.simulation.wall_families import WALL_FAMILIES
+from twlive.simulation.wall_families import ALL_WALLS
 from twlive.simulation.walls import Layer, Slab, slab_response
 
 QUIET = Hardware(noise_db=-200, drift=0, taper="none")
@@ -112,10 +112,10 @@ def test_levels_are_the_measured_ones():
     assert 1.2 < np.ptp(np.angle(gains, deg=True), axis=0).max() < 2.25
 
 
-@pytest.mark.parametrize("family", WALL_FAMILIES)
+@pytest.mark.parametrize("family", ALL_WALLS)
 def test_a_seed_fixes_everything(family):
     def tones(seed):
-        wall = WALL_FAMILIES[family](np.random.default_rng(seed))
+        wall = ALL_WALLS[family](np.random.default_rng(seed))
         return Radar(Scene(demo_scene().bodies, wall), seed).tones(1.0)
 
     np.testing.assert_array_equal(tones(1), tones(1))

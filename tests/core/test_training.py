@@ -15,7 +15,6 @@ from tests.core.test_denoiser import FIXTURE, errors, processor
 from twlive.denoise.chips import ChipCorrection
 from twlive.denoise.store import load_model
 from twlive.training.evaluation import evaluate_suite
-from twlive.training.general import Recipe, fit_general
 from twlive.training.report import tables
 from twlive.training.suite import CASES, Case
 
@@ -172,8 +171,12 @@ def test_simulate_writes_a_pair_that_differs_by_the_wall(tmp_path):
     assert "exists already" in train("simulate", cwd=tmp_path).stderr
 
 
-def test_a_general_model_can_be_rebuilt():
-    recipe = Recipe(scenes=1100, mix=("none", *["rough"] * 4))
-    model = fit_general(recipe)
-    before, after = errors(lambda rng: bumpy_wall(rng, 0.8, 0.04, 0.3), model, 60)
-    assert after < 0.9 * before
+@pytest.mark.parametrize(("name", "options"), [("shipped", []), ("paper", ["--plain"])])
+def test_a_built_in_model_is_rebuilt_by_the_command_that_it_names(name, options, tmp_path):
+    done = train("build", *options, "--scenes", 2300, "-o", "m", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    model, recipe = load_model(str(tmp_path / "m")), load_model(name).recipe
+    command = recipe["command"].replace(str(recipe["scenes"]), "2300")
+    assert model.recipe == recipe | {"scenes": 2300, "command": command}
+    before, after = errors(lambda rng: bumpy_wall(rng, 0.8, 0.04, 0.3), model, 60, wall="uneven")
+    assert after < (0.9 * before if name == "shipped" else 1)  # A black image scores 1.

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tools.benchmarks.fdtd import numba_run, numpy_run
-from tools.trials import fdtd_accuracy as accuracy
-from twlive.simulation.fdtd.cache import cache_dir, cached, fingerprint
+from tools.trials import fdtd as accuracy
+from twlive.simulation.fdtd.cache import cache_dir, cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
 from twlive.simulation.fdtd.room import BRICK, CARRIER_HZ, CELL_M, WALLS, Domain
@@ -140,9 +140,9 @@ def test_the_cache_is_keyed_by_every_input_and_survives_damage():
 
 def test_a_change_in_the_code_changes_the_key(tmp_path):
     (tmp_path / "solver.py").write_text("STEPS = 1")
-    before = fingerprint(tmp_path, THIN)
+    assert cached(lambda: 1, THIN, code=tmp_path) == cached(lambda: 2, THIN, code=tmp_path) == 1
     (tmp_path / "solver.py").write_text("STEPS = 2")
-    assert fingerprint(tmp_path, THIN) != before
+    assert cached(lambda: 2, THIN, code=tmp_path) == 2
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch, caplog):

@@ -11,9 +11,9 @@ from scipy.ndimage import gaussian_filter
 
 from twlive.errors import UserError
 from twlive.paper import experiments
-from twlive.paper.journal import run_steps
 from twlive.paper.pairs import Pairs, Simulated
-from twlive.paper.plan import FULL, QUICK, Plan
+from twlive.paper.plan import FULL, QUICK, RunSize
+from twlive.simulation.fdtd.cache import cache_dir
 from twlive.simulation.fdtd.room import Domain
 from twlive.support.atomic import check_output
 from twlive.training.report import PLOT
@@ -32,13 +32,15 @@ class ScreenDomain(Domain):
         return np.multiply.outer([0.5, 0.02j], np.exp(1j * phase) * np.ones(shape)).astype("c8")
 
 
-TINY = Plan("", ScreenDomain(0.64, 2.4, 3.6), 2, 3, (10,), 5, (80,), (20,), iterations=3)
+TINY = RunSize("", ScreenDomain(0.64, 2.4, 3.6), 2, 3, (10,), 5, (80,), (20,), iterations=3)
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    experiments.reproduce(folder, TINY)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        experiments.reproduce(folder, TINY)
     return folder
 
 
@@ -133,8 +135,8 @@ def test_a_panels_image_is_of_the_same_take_as_its_clear_image(wood):
     assert np.corrcoef(wall, clear)[:20, 20:].argmax(axis=1).tolist() == list(range(20))
 
 
-def test_an_interrupted_run_resumes_but_never_from_another_plan(tmp_path):
-    path, calls = tmp_path / "progress.json", []
+def test_an_interrupted_run_resumes_but_never_from_another_plan():
+    calls = []
 
     def step(name):
         calls.append(name)
@@ -142,15 +144,18 @@ def test_an_interrupted_run_resumes_but_never_from_another_plan(tmp_path):
             raise KeyboardInterrupt
         return {"name": name}
 
-    steps = {name: lambda name=name: step(name) for name in "abc"}
+    def run_steps(plan):
+        return {n: experiments.resumable(n, plan, lambda n=n: step(n)) for n in "abc"}
+
     with pytest.raises(KeyboardInterrupt):
-        run_steps(path, QUICK, steps)
-    assert run_steps(path, QUICK, steps) == {name: {"name": name} for name in "abc"}
-    run_steps(path, QUICK, steps)
+        run_steps(QUICK)
+    assert run_steps(QUICK) == {name: {"name": name} for name in "abc"}
+    run_steps(QUICK)
     assert calls == list("abbc")
-    run_steps(path, replace(QUICK, takes=21), steps)
-    path.write_text(path.read_text()[:50])
-    run_steps(path, QUICK, steps)
+    run_steps(replace(QUICK, takes=21))
+    for path in cache_dir().iterdir():
+        path.write_bytes(path.read_bytes()[:50])
+    run_steps(QUICK)
     assert calls == list("abbc" + "abc" * 2)
 
 

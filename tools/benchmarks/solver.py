@@ -13,7 +13,7 @@ import numpy as np
 
 from twlive.support.arrays import Reals
 from twlive.training.admm import SolverSettings, fit_network
-from twlive.training.general import PAPER, Recipe, image_pairs
+from twlive.training.general import PAPER, Curriculum
 from twlive.training.lessons import SCENES_PER_SITE
 from twlive.training.report import markdown_table
 from twlive.training.subspace import principal_subspace
@@ -96,11 +96,8 @@ def race(wall: Reals, clear: Reals) -> str:
 
 
 def main() -> None:
-    recipe = Recipe(mix=("glass", "wood", "rough", "studs"))
-    wall, clear = (
-        side.reshape(len(side), -1)
-        for side in image_pairs(recipe, range(DISTINCT // SCENES_PER_SITE))
-    )
+    curriculum = Curriculum(DISTINCT, mix=("glass", "wood", "rough", "studs"))
+    wall, clear = curriculum.image_pairs(range(DISTINCT // SCENES_PER_SITE)).swapaxes(0, 1)
     rows = [["pairs", "iterations", "seconds", "peak GB", "of which the images"]]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for pairs in SIZES:

@@ -1,7 +1,6 @@
-"""What a site model gains on new people behind its own wall: `python -m tools.trials.site`.
+"""What a site model gains on new people behind its own wall, and what it costs elsewhere.
 
-It is fitted to the 20 poses that the manual asks for. A model that `fit` would refuse counts as the
-shipped one.
+A model that `fit` would refuse counts as the shipped one.
 """
 
 from contextlib import suppress
@@ -9,25 +8,25 @@ from dataclasses import replace
 
 import numpy as np
 
+from tools.score.figures import Cells, Run, figure
+from tools.trials.denoiser import IMAGING, gain
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.sensor.description import WALABOT_PRO
+from twlive.support.arrays import Reals
 from twlive.training.examples import Example, with_target
-from twlive.training.progress import on_all_cores
-from twlive.training.report import markdown_table
 from twlive.training.scoring import INPUT, Trial
 from twlive.training.site import fit_site
-from twlive.training.synthetic import UNEVEN, Site
+from twlive.training.synthetic import SimulatedSite
 from twlive.training.verdict import Verdict
 
-WALLS_PER_FAMILY = 4
-BLANK = Model(WALABOT_PRO)
+WALLS = ("rough", "smooth", "studs", "hollow-block", "stone", "logs")
 MISPLACED_M = 0.03
 """RMS error of a pose's place when it is repeated."""
 
 
-def poses(site: Site, rng: np.random.Generator) -> list[Example]:
+def poses(site: SimulatedSite, rng: np.random.Generator) -> list[Example]:
     """Each held for 2 s behind the wall, and again in the open, later and a little misplaced."""
     examples, times_s = [], np.arange(10) / 5
     for take in range(20):
@@ -43,39 +42,30 @@ def poses(site: Site, rng: np.random.Generator) -> list[Example]:
     return examples
 
 
-def trial(job: tuple[str, int]) -> list[float]:
-    family, seed = job
-    rng, other_rng = np.random.default_rng([4, seed, *family.encode()]).spawn(2)
-    site, shipped = Site(rng, family, "test"), load_model("shipped")
-    models = {"shipped": shipped, "site": shipped}
+def errors(seed: int, pairs: int) -> Reals:
+    """(its own wall, another and none; raw, shipped and site). No `pairs` means 20 poses."""
+    family = WALLS[seed % len(WALLS)]
+    rng, other_rng = np.random.default_rng([4, seed]).spawn(2)
+    site, shipped = SimulatedSite(rng, family, "test"), load_model("shipped")
+    new, models = list(site.singles(100, 0)), {"shipped": shipped, "site": shipped}
+    taught = [e for take in range(20) for e in site.singles(pairs // 20, take)] or poses(site, rng)
     with suppress(UserError):  # as when nobody shows through the wall
-        fit = fit_site(BLANK.with_correction_of(shipped), poses(site, rng))
+        fit = fit_site(Model(WALABOT_PRO).with_correction_of(shipped), taught)
         models["site"] = shipped if Verdict(fit, shipped).objection() else fit.model
-
-    def errors(examples: list[Example], *names: str) -> list[float]:
-        scored = Trial(models, with_target(examples, BLANK.imaging), BLANK.imaging).errors()
-        return [float(scored[name].mean()) for name in names]
-
-    new = list(site.singles(120, 0))
-    gone = [example.without_wall(BLANK.imaging) for example in new]
-    moved = list(Site(other_rng, family, "test").singles(60, 0))
-    return [
-        *errors(new, INPUT, *models),
-        *errors(gone, INPUT, "site"),
-        *errors(moved, "shipped", "site"),
-        float(models["site"] is not shipped),
-    ]
+    moved = list(SimulatedSite(other_rng, family, "test").singles(40, 0))
+    scenes = new, moved, [example.without_wall() for example in new[:40]]
+    scored = [Trial(models, with_target(each, IMAGING), IMAGING).errors() for each in scenes]
+    return np.array([[each[name].mean() for name in (INPUT, *models)] for each in scored])
 
 
-def main() -> None:
-    jobs = [(family, seed) for family in UNEVEN for seed in range(WALLS_PER_FAMILY)]
-    results = np.array(list(on_all_cores(trial, jobs, "Sites")))
-    by_family = results.reshape(len(UNEVEN), WALLS_PER_FAMILY, -1).mean(axis=1)
-    means = zip((*UNEVEN, "all"), (*by_family, results.mean(axis=0)), strict=True)
-    header = ["wall", "raw", "shipped", "site", "no wall: raw", "no wall: site"]
-    header += ["another wall: shipped", "another wall: site", "written"]
-    print(markdown_table([header, *([name, *(f"{v:.3f}" for v in row)] for name, row in means)]))
+def fitted(run: Run) -> Cells:
+    for row, pairs in (("20 poses", 0), ("600 pairs", 600)):
+        own, other, gone = np.stack([errors(seed, pairs) for seed in run.seeds(12)], axis=1)
+        takes = np.arange(len(own))
+        yield row, "below `raw`", gain(own[:, 0], own[:, 2], takes, "higher")
+        yield row, "below the shipped model", gain(own[:, 1], own[:, 2], takes, "higher")
+        yield row, "error added at another wall", figure(other[:, 2] - other[:, 1], "", "lower")
+        yield row, "with no wall", figure(gone[:, 2] - gone[:, 1], "", "lower")
 
 
-if __name__ == "__main__":
-    main()
+TRIALS = (fitted,)

@@ -12,7 +12,7 @@ from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
 from twlive.support.arrays import Reals
 from twlive.training.scoring import locate
-from twlive.training.synthetic import MILD, SPLITS, UNEVEN, Site, place_m
+from twlive.training.synthetic import MILD, SPLITS, UNEVEN, SimulatedSite, place_m
 
 TIMES_S = np.arange(150) / 5
 ARRIVAL, SCORED = 25, 75
@@ -33,7 +33,7 @@ def watch(case: str, index: int) -> Reals:
     """
     walls, people, things = CASES[case]
     rng = np.random.default_rng([SPLITS.index("test"), index, *case.encode()])
-    site = Site(rng, walls[index % len(walls)], "test")
+    site = SimulatedSite(rng, walls[index % len(walls)], "test")
     bodies, radar = site.cast(people, things), site.walled
     late = ARRIVAL * (index // len(walls) % 2)
     chain, scores = Chain(Setup(radar.sensor, Calibration(radar.background()))), []

@@ -1,11 +1,11 @@
-"""`[walabot]`, `[mounting]` and `[imaging]`: the sensor, and what is made of its signals."""
+"""`[walabot]`, `[mounting]`, `[imaging]` and `[denoise]`: the sensor, and its images."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictFloat, model_validator
 
 from twlive.config.table import AnyCase, FilePath, Table
-from twlive.imaging.settings import ImagingSettings
+from twlive.imaging.settings import ImagingSettings, WallSetting
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.mounting import Mounting, UsbSide
 
@@ -26,6 +26,10 @@ class WalabotConfig(Table):
 class MountingConfig(Table):
     usb: Annotated[UsbSide, AnyCase] = Mounting.usb
     mirrored: bool = Mounting.mirrored
+
+
+class DenoiseConfig(Table):
+    wall: Annotated[WallSetting, AnyCase] = "auto"
 
 
 class ImagingConfig(Table):

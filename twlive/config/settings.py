@@ -9,7 +9,7 @@ from pydantic import Field, StrictFloat, ValidationInfo, field_validator
 
 from twlive.config.recording import RecordingConfig, RecordTo
 from twlive.config.room import RoomConfig
-from twlive.config.sensor import ImagingConfig, MountingConfig, WalabotConfig
+from twlive.config.sensor import DenoiseConfig, ImagingConfig, MountingConfig, WalabotConfig
 from twlive.config.stages import Stages
 from twlive.config.table import FilePath, Table, expanded
 
@@ -55,6 +55,7 @@ class Config(Table):
     mounting: MountingConfig | None = None
     """None leaves it to the reflector calibration."""
     imaging: ImagingConfig | None = None
+    denoise: DenoiseConfig = Field(default_factory=DenoiseConfig)
     room: RoomConfig | None = None
     curve: CurveConfig | None = None
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
@@ -89,6 +90,7 @@ TABLES: dict[str, type[Table]] = {
     "walabot": WalabotConfig,
     "mounting": MountingConfig,
     "imaging": ImagingConfig,
+    "denoise": DenoiseConfig,
     "room": RoomConfig,
     "curve": CurveConfig,
     "recording": RecordingConfig,

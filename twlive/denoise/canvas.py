@@ -4,19 +4,46 @@ Its axes are direction cosines, in which a point's response has the same shape e
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from twlive.denoise.peaks import highest
 from twlive.imaging.render import SIGMA_ACROSS, SIGMA_UP, SIN_AZIMUTH, SIN_ELEVATION, bell
 from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y, Z
-from twlive.support.arrays import Float1, Float2, Int1, Ints, Reals
-from twlive.support.jit import kernel
+from twlive.support.arrays import Double1, Float1, Float2, Int1, Reals
+from twlive.support.jit import inlined, kernel
 
-CANVAS_SHAPE = ROWS, COLUMNS = 27, 15
+ROWS, COLUMNS = 27, 15
 CANVAS_PIXELS = ROWS * COLUMNS
 _STEP_UP, _STEP_ACROSS = 0.06, 0.095
 """A little under a point response's sigma. Straight ahead, the canvas spans ±51° by ±42°."""
+UNCLAIMED = np.zeros(0, np.int64)
+"""For scatterers of another picture than the groups'."""
+_OFFSETS = np.tile(np.arange(COLUMNS, dtype=np.float32) - COLUMNS // 2, ROWS) * _STEP_ACROSS
+
+
+@dataclass(slots=True, eq=False)
+class Chip:
+    """One target on its canvas, and what the networks make of it."""
+
+    values: Reals
+    """The networks' inputs: the integrated canvas, the raw one, and then the gate's features."""
+    across: float = 0.0
+    up: float = 0.0
+    """The direction cosines of the canvas's centre."""
+    peak: float = 0.0
+    """The integrated canvas's, in noise floors. Both canvases are divided by it."""
+    raw_peak: float = 0.0
+    """The raw canvas's, as a share of that."""
+    strength: float = 0.0
+    """How much of the raw canvas to replace, 0 to 1."""
+    trust: float = 1.0
+    """The share of the integrated canvas that the estimate keeps."""
+    estimate: Reals | None = None
+    """The flat clear canvas."""
+    centre: float = 0.0
+    """Its `centre_across`."""
 
 
 def side(across: float) -> float:
@@ -25,43 +52,50 @@ def side(across: float) -> float:
 
 
 def centre_across(canvas: Reals, across: float) -> float:
-    """The direction cosine of the centre of a canvas's power. It was drawn about `across`."""
-    power = np.vecdot(canvas.T, canvas.T).tolist()
-    moment = sum((column - COLUMNS // 2) * each for column, each in enumerate(power))
-    return float(across + side(across) * _STEP_ACROSS * moment / (sum(power) + 1e-9))
+    """The direction cosine of the centre of a flat canvas's power. It was drawn about `across`."""
+    moment, power = float((canvas * _OFFSETS).dot(canvas)), float(canvas.dot(canvas))
+    return across + side(across) * moment / (power + 1e-9)
 
 
-def nearest_groups(scatterers: Reals, groups: Reals, claimed: Ints | None = None) -> Ints:
-    """(scatterers,): the group that has `claimed` each, or else the one that is nearest in plan."""
-    owner = np.full(len(scatterers), -1) if claimed is None else claimed.copy()
-    _give_to_nearest(scatterers, groups, owner)
-    return owner
+@inlined
+def _owner(points: Float2, claimed: Int1, groups: Float2, i: int) -> int:
+    """The group that has `claimed` a scatterer, or else the one that is nearest in plan."""
+    if len(claimed) and claimed[i] >= 0:
+        return int(claimed[i])
+    nearest, least_m2 = 0, math.inf
+    for g in range(len(groups)):
+        apart_m2 = (points[i, X] - groups[g, X]) ** 2 + (points[i, Z] - groups[g, Z]) ** 2
+        if apart_m2 < least_m2:
+            nearest, least_m2 = g, apart_m2
+    return nearest
 
 
 @kernel
-def _give_to_nearest(points: Float2, groups: Float2, owner: Int1) -> None:
+def fade(points: Float2, claimed: Int1, groups: Float2, strengths: Double1) -> None:
+    """Take from each scatterer the share that its group's chip replaces."""
     for i in range(len(points)):
-        least_m2 = math.inf if owner[i] < 0 else 0.0
-        for g in range(len(groups)):
-            apart_m2 = (points[i, X] - groups[g, X]) ** 2 + (points[i, Z] - groups[g, Z]) ** 2
-            if apart_m2 < least_m2:
-                owner[i], least_m2 = g, apart_m2
-
-
-def draw(scatterers: Reals, owner: Ints, group: int, across: float, up: float) -> Reals:
-    """`CANVAS_SHAPE` float32: one group's point responses, about the direction (across, up)."""
-    canvas = np.zeros(CANVAS_PIXELS, np.float32)
-    draw_on(canvas, scatterers, owner, group, across, up, np.empty(COLUMNS, np.float32))
-    return canvas.reshape(CANVAS_SHAPE)
+        points[i, AMPLITUDE] *= 1 - strengths[_owner(points, claimed, groups, i)]
 
 
 @kernel
-def draw_on(
-    canvas: Float1, points: Float2, owner: Int1, group: int, across: float, up: float, row: Float1
+def draw(
+    canvas: Float1,
+    points: Float2,
+    claimed: Int1,
+    groups: Float2,
+    group: int,
+    across: float,
+    up: float,
+    row: Float1,
 ) -> float:
-    """The same on a flat canvas, whose peak it returns. `row` is room for one of its rows."""
+    """Fill a flat canvas with one group's point responses, about the direction (across, up).
+
+    It returns the peak. `row` is room for one of the canvas's rows.
+    """
+    for pixel in range(CANVAS_PIXELS):
+        canvas[pixel] = 0
     for i in range(len(points)):
-        if owner[i] != group:
+        if _owner(points, claimed, groups, i) != group:
             continue
         right = (-1 if across < 0 else 1) * (points[i, X] / points[i, RANGE] - across)
         above = points[i, Y] / points[i, RANGE] - up
@@ -76,8 +110,8 @@ def draw_on(
 
 
 @kernel
-def paste(image: Float2, canvas: Float2, gain: float, across: float, up: float) -> None:
-    """Add `gain` times a canvas to a (91, 37) image, by bilinear interpolation."""
+def paste(image: Float2, canvas: Float1, gain: float, across: float, up: float) -> None:
+    """Add `gain` times a flat canvas to a (91, 37) image, by bilinear interpolation."""
     per_cosine = (-1 if across < 0 else 1) / _STEP_ACROSS
     for row in range(len(SIN_ELEVATION)):
         y = (SIN_ELEVATION[row] - up) / _STEP_UP + ROWS // 2
@@ -87,8 +121,7 @@ def paste(image: Float2, canvas: Float2, gain: float, across: float, up: float) 
         for column in range(len(SIN_AZIMUTH)):
             x = (SIN_AZIMUTH[column] * cosine - across) * per_cosine + COLUMNS // 2
             if 0 <= x < COLUMNS - 1:
-                left = int(x)
-                low = canvas[below, left] * (left + 1 - x) + canvas[below, left + 1] * (x - left)
-                high = canvas[below + 1, left] * (left + 1 - x)
-                high += canvas[below + 1, left + 1] * (x - left)
+                corner, right = below * COLUMNS + int(x), x - int(x)
+                low = canvas[corner] * (1 - right) + canvas[corner + 1] * right
+                high = canvas[corner + COLUMNS] * (1 - right) + canvas[corner + COLUMNS + 1] * right
                 image[row, column] += gain * (low + (y - below) * (high - low))

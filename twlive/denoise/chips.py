@@ -1,40 +1,43 @@
 """The correction for any wall. An image chip is one target on its canvas, with its features.
 
 A gate network says how much each chip needs correcting. The correction then gives the mean of the
-clear chips that could lie behind it, which for a wall's sidelobe is nearly dark. The networks of
-format 2 read only the first of the values, since they have no covariances.
+clear chips that could lie behind it, which for a wall's sidelobe is nearly dark.
+
+Features change slowly, so the gate judges a chip only at each review. Between reviews, only the
+chip of a moving target is drawn and corrected again.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from twlive.denoise.canvas import (
     CANVAS_PIXELS,
-    CANVAS_SHAPE,
     COLUMNS,
+    UNCLAIMED,
+    Chip,
     centre_across,
-    draw_on,
-    nearest_groups,
+    draw,
+    fade,
     paste,
     side,
 )
-from twlive.denoise.correction import Correction, View
-from twlive.denoise.covariance import COVARIANCES
+from twlive.denoise.correction import Correction, FrameView
+from twlive.denoise.covariance import COVARIANCES, column_covariances
 from twlive.denoise.features import ACROSS, FEATURES, ORDERS, POOLS, SCENE
-from twlive.denoise.ghosts import find_ghosts
+from twlive.denoise.ghosts import GHOST_INPUTS, find_ghosts
 from twlive.denoise.network import Network
-from twlive.denoise.peaks import brightest, restore_peak
-from twlive.denoise.trails import TRAITS
+from twlive.denoise.peaks import highest, restore_peak
+from twlive.denoise.smoothing import TRAITS
 from twlive.imaging.render import render
-from twlive.imaging.scatterers import AMPLITUDE, X, Z
+from twlive.imaging.scatterers import X, Z
 from twlive.imaging.targets import MASS, SPREAD_M
-from twlive.support.arrays import Ints, Reals
+from twlive.support.arrays import Float1, Reals
+from twlive.support.jit import kernel
 
 _OWN = TRAITS + 6 + 6
-"""The numbers that describe a chip's trail, its heaviest neighbour and its look in this frame."""
+"""The numbers that describe a chip's target, its heaviest neighbour and its canvases."""
 GATE_INPUTS = FEATURES + _OWN + 2 * COVARIANCES
 CHIP_INPUTS = 2 * CANVAS_PIXELS + GATE_INPUTS
 WEIGHTS = np.repeat(
@@ -50,60 +53,68 @@ _SIDELOBE, _SOMEONE = 0.25, 0.6
 """The share of a chip's peak that the correction leaves of a sidelobe, and of a person."""
 _FAINT = 0.5
 """If `raw` shows less than this of the brightest chip, that one is corrected in any case."""
-
-
-class Chip(NamedTuple):
-    across: float
-    up: float
-    """The direction cosines of the canvas's centre."""
-    peak: float
-    """In noise floors. Both canvases are divided by it."""
-    size: float
-    """That peak, as a share of the frame's highest."""
-    raw_share: float
-    """The raw canvas's peak."""
-    values: Reals
-    """(CHIP_INPUTS,): the integrated canvas, the raw one, and then the gate's features."""
-
+_STILL_M_S = 0.15
+"""A slower target keeps its corrected chip until the next review."""
 
 INTEGRATED, RAW = slice(CANVAS_PIXELS), slice(CANVAS_PIXELS, 2 * CANVAS_PIXELS)
 GATED = slice(2 * CANVAS_PIXELS, CHIP_INPUTS)
-"""The parts of a chip's values."""
+_NEWEST = slice(-2 * COVARIANCES, -COVARIANCES)
+"""The parts of a chip's values. The last is this frame's covariances."""
 
 
-def find_chips(view: View) -> tuple[list[Chip], Ints]:
-    """One for each of the integrated picture's groups, and the chip of each raw scatterer."""
-    raw, picture, trails = view.raw, view.integrated, view.trails
-    groups, masses = picture.groups, picture.groups[:, MASS].tolist()
-    owner = nearest_groups(picture.scatterers, groups, picture.owner)
-    raw_owner = owner if raw is picture else nearest_groups(raw.scatterers, groups)
-    rows = list(np.zeros((len(trails), CHIP_INPUTS), np.float32))
-    row = np.empty(COLUMNS, np.float32)
-    peaks = [
-        max(draw_on(rows[g][INTEGRATED], picture.scatterers, owner, g, t.across, t.up, row), 1e-3)
-        for g, t in enumerate(trails)
-    ]
-    live, threshold, chips = picture.cube.live, min(picture.cube.thresholds.tolist()), []
-    for g, (trail, values, peak) in enumerate(zip(trails, rows, peaks, strict=True)):
-        across, up, size = trail.across, trail.up, peak / max(peaks)
-        raw_share = draw_on(values[RAW], raw.scatterers, raw_owner, g, across, up, row) / peak
+def _draw_chip(chip: Chip, view: FrameView, group: int) -> None:
+    """Both of its canvases, centred on the group's smoothed target."""
+    raw, picture, values = view.raw, view.integrated, chip.values
+    chip.across, chip.up, chip.estimate = view.targets[group].across, view.targets[group].up, None
+    where = picture.groups, group, chip.across, chip.up, np.empty(COLUMNS, np.float32)
+    chip.peak = max(draw(values[INTEGRATED], picture.scatterers, picture.owner, *where), 1e-3)
+    claimed = raw.owner if raw is picture else UNCLAIMED
+    chip.raw_peak = draw(values[RAW], raw.scatterers, claimed, *where) / chip.peak
+    values[: RAW.stop] *= 1 / chip.peak
+
+
+def redraw(chip: Chip, view: FrameView, group: int) -> None:
+    """Renew the values that change with each step of a walker."""
+    _draw_chip(chip, view, group)
+    covariances = column_covariances(view.integrated.cube, view.integrated.groups[group, None])
+    chip.values[_NEWEST] = covariances[0, :: int(side(chip.across))]
+
+
+def new_chips(view: FrameView) -> list[Chip]:
+    """One for each of the integrated picture's groups, with all of its values."""
+    chips = [Chip(np.empty(CHIP_INPUTS, np.float32)) for _ in view.targets]
+    for group, chip in enumerate(chips):
+        _draw_chip(chip, view, group)
+    groups, cube = view.integrated.groups.tolist(), view.integrated.cube
+    masses, top = [group[MASS] for group in groups], max(chip.peak for chip in chips)
+    threshold, missing = min(cube.thresholds.tolist()), cube.live.tolist().count(False)
+    for g, (target, chip) in enumerate(zip(view.targets, chips, strict=True)):
         # The heaviest other target: this one may be its sidelobe, or the other way round.
         _, other = max(((mass, i) for i, mass in enumerate(masses) if i != g), default=(0, g))
-        traits = trail.traits() + trail.traits_beside(trails[other], masses[g] / masses[other])
-        looks = (  # Like the frame's features, each is scaled to a spread of about 1.
-            3 * (1 - size),
-            math.log(min(peak, 400) / 30),
-            4 * float(groups[g, SPREAD_M]),
-            2 * min(raw_share, 1.5),
+        own = (  # Like the frame's features, each is scaled to a spread of about 1.
+            *target.traits(),
+            *target.traits_beside(view.targets[other], masses[g] / masses[other]),
+            3 * (1 - chip.peak / top),
+            math.log(min(chip.peak, 400) / 30),
+            4 * groups[g][SPREAD_M],
+            2 * min(chip.raw_peak, 1.5),
             2 * math.log(min(threshold, 8) / 4),  # how far integration lowered the noise
-            min(live.tolist().count(False), 3),
+            min(missing, 3),
         )
-        values *= 1 / peak
-        now, recent = trail.mirrored_covariances()
-        values[GATED] = np.concatenate([trail.features, traits + looks, now, recent])
-        values[GATED][ACROSS] *= side(across)
-        chips.append(Chip(across, up, peak, size, raw_share, values))
-    return chips, raw_owner
+        chip.values[GATED] = np.concatenate([target.features, own, *target.mirrored_covariances()])
+        chip.values[GATED.start + ACROSS] *= side(chip.across)
+    return chips
+
+
+@kernel
+def _finish(image: Float1, raw: Float1, integrated_peak: float, share: float) -> None:
+    """Restore a peak that runs from raw's to the integrated one's, and keep a share of raw."""
+    raw_peak = np.float64(highest(raw))
+    peak = (1 - share) * raw_peak + share * integrated_peak
+    restore_peak(image, peak)
+    kept = np.float32(LEAST_KEPT * max(peak / (raw_peak + 1e-9), 1.0))
+    for i in range(len(image)):
+        image[i] = image[i] if image[i] > kept * raw[i] else kept * raw[i]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,52 +122,70 @@ class GatedCorrection(Correction):
     """`raw`'s image, with each chip replaced as far as it needs. That may be the image itself."""
 
     gate: Network
-    """From a chip's features to how much of it to replace, 0 to 1."""
+    """From a chip's features to its strength."""
     network: Network
+    """From all of a chip's values to what the trusted share of its integrated canvas lacks."""
 
-    def estimate(self, values: Reals) -> Reals:
-        """Flat clear canvases, from (..., CHIP_INPUTS). Format 2 keeps all of the integrated."""
-        return values[..., INTEGRATED] + self.network((values * WEIGHTS)[: self.network.inputs])
-
-    def correct(self, view: View) -> tuple[Reals, Reals]:
-        raw, groups, (chips, raw_owner) = view.raw, view.integrated.groups.copy(), find_chips(view)
-        strengths = [self._strength(chip) for chip in chips]
+    def correct(self, view: FrameView) -> tuple[Reals, Reals]:
+        raw, groups, chips = view.raw, view.integrated.groups, self._chips(view)
+        strengths = [chip.strength for chip in chips]
+        top, share = max([(chip.peak, chip.strength) for chip in chips])
+        if view.wall == "even":
+            return raw.image + share * (view.integrated.image - raw.image), groups
         if not any(strengths):
             return raw.image, groups
         if min(strengths) == max(strengths):
-            image = raw.image * (1 - strengths[0])
+            image = raw.image * (1 - share)
         else:
-            faded = raw.scatterers.copy()
-            faded[:, AMPLITUDE] *= (1 - np.array(strengths, np.float32))[raw_owner]
-            image = render(faded, view.imaging)
-        for chip, share, group in zip(chips, strengths, groups, strict=True):
-            if share:
-                canvas = self._canvas(chip)
-                paste(image, canvas, share * chip.peak, chip.across, chip.up)
-                self._place(group, chip, canvas, share)
-        # Restore a peak that runs from raw's to the integrated one's, and keep a share of raw.
-        highest, share = max(zip((chip.peak for chip in chips), strengths, strict=True))
-        raw_peak = brightest(raw.image)
-        peak = (1 - share) * raw_peak + share * highest
-        restore_peak(image, peak)
-        if raw_peak > 0:
-            np.maximum(image, LEAST_KEPT * max(peak / raw_peak, 1) * raw.image, out=image)
+            faded, claimed = (
+                raw.scatterers.copy(),
+                raw.owner if raw is view.integrated else UNCLAIMED,
+            )
+            fade(faded, claimed, groups, np.array(strengths))
+            image = render(faded, raw.settings)
+        groups = groups.copy()
+        for group, chip in enumerate(chips):
+            if chip.strength:
+                if chip.estimate is None:
+                    chip.estimate = self._estimate(chip, is_brightest=chip.peak == top)
+                    chip.centre = centre_across(chip.estimate, chip.across)
+                paste(image, chip.estimate, chip.strength * chip.peak, chip.across, chip.up)
+                self._turn(groups[group], chip)
+        _finish(image.ravel(), raw.image.ravel(), top, share)
         return image, groups
 
-    def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
-        """Format 2 leaves a target where the wall has put it."""
+    def _chips(self, view: FrameView) -> list[Chip]:
+        """New ones after a review, and otherwise those that the targets have."""
+        chips = [target.chip for target in view.targets if target.chip]
+        if len(chips) == len(view.targets):
+            for g, chip in enumerate(chips):
+                if chip.strength and view.targets[g].speed_m_s > _STILL_M_S:
+                    redraw(chip, view, g)
+            return chips
+        chips = new_chips(view)
+        top = max(chip.peak for chip in chips)
+        for target, chip in zip(view.targets, chips, strict=True):
+            target.chip, features = chip, chip.values[GATED]
+            wanted = 1.0 if view.wall == "uneven" else self.gate(features[: self.gate.inputs])[0]
+            unseen = 1 - chip.raw_peak / _FAINT if chip.peak == top else 0.0
+            chip.strength = min(max(float(wanted), 2 * unseen, 0.0), 1.0)
+            if chip.strength:
+                chip.trust = self._trust(features)
+        return chips
 
-    def _strength(self, chip: Chip) -> float:
-        unseen = 1 - chip.raw_share / _FAINT if chip.size == 1 else 0.0
-        wanted = self.gate(chip.values[GATED][: self.gate.inputs]).item()
-        return min(max(wanted, 2 * unseen, 0.0), 1.0)
-
-    def _canvas(self, chip: Chip) -> Reals:
+    def _estimate(self, chip: Chip, is_brightest: bool) -> Reals:
         """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
-        canvas = np.maximum(self.estimate(chip.values), 0)
-        if chip.size < 1 and (kept := brightest(canvas)) > _SIDELOBE:
+        change = self.network((chip.values * WEIGHTS)[: self.network.inputs])
+        canvas: Reals = np.maximum(chip.trust * chip.values[INTEGRATED] + change, 0)
+        if not is_brightest and (kept := float(canvas.max())) > _SIDELOBE:
             restore_peak(canvas, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
-        return np.asarray(canvas.reshape(CANVAS_SHAPE))
+        return canvas
+
+    def _trust(self, features: Reals) -> float:
+        return 1.0
+
+    def _turn(self, group: Reals, chip: Chip) -> None:
+        """Here a target stays where the wall has put it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,23 +193,33 @@ class ChipCorrection(GatedCorrection):
     """What ships, and what a new site model builds on."""
 
     trust: Network
-    """From a chip's features to the share of its integrated canvas that the estimate keeps."""
+    """From a chip's features to its trust."""
     ghost: Network
     """From a target's `ghost_features` to a score that is above 0 for a ghost."""
+    trusts_bearings: bool = False
+    """Whether a target keeps its smoothed bearing as far as its canvas is trusted. Otherwise the
+    echoes of other things on its canvas pull it aside, as they do in earlier files."""
 
-    corrects_faint = True
+    parts = (
+        ("chip_gate", GATE_INPUTS, 1),
+        ("chip", CHIP_INPUTS, CANVAS_PIXELS),
+        ("trust", GATE_INPUTS, 1),
+        ("ghost", GHOST_INPUTS, 1),
+    )
+    corrects_faint = reads_covariances = True
+    review_s = 0.38
 
-    def estimate(self, values: Reals) -> Reals:
-        kept = np.minimum(np.maximum(self.trust(values[..., GATED]), 0), 1)
-        return np.asarray(kept * values[..., INTEGRATED] + self.network(values * WEIGHTS))
+    def ghosts(self, view: FrameView) -> list[int]:
+        return find_ghosts(self.ghost, view)
 
-    def _place(self, group: Reals, chip: Chip, canvas: Reals, share: float) -> None:
-        """Turn a target about the sensor, by `share` of the way to its corrected body."""
-        x_m, y_m, z_m = group[:3].tolist()
-        level_m, wanted = math.hypot(x_m, z_m), centre_across(canvas, chip.across)
-        x_m += share * (wanted * math.hypot(level_m, y_m) - x_m)
+    def _trust(self, features: Reals) -> float:
+        return min(max(self.trust(features).item(), 0.0), 1.0)
+
+    def _turn(self, group: Reals, chip: Chip) -> None:
+        """Turn a target about the sensor, toward its corrected body, by its chip's strength."""
+        x_m, y_m, z_m, *_ = group.tolist()
+        level_m = math.hypot(x_m, z_m)
+        wanted = chip.centre + self.trusts_bearings * chip.trust * (chip.across - chip.centre)
+        x_m += chip.strength * (wanted * math.hypot(level_m, y_m) - x_m)
         if abs(x_m) < level_m:
             group[X], group[Z] = x_m, math.sqrt(level_m**2 - x_m**2)
-
-    def ghosts(self, view: View) -> list[int]:
-        return find_ghosts(self.ghost, view)

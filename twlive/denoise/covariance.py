@@ -12,7 +12,7 @@ from twlive.imaging.cube import Cube
 from twlive.imaging.scatterers import X, Y, Z
 from twlive.ranging.profiles import power_of
 from twlive.sensor.antennas import LATTICE_SHAPE
-from twlive.support.arrays import Complex2, Double1, Float2, Reals
+from twlive.support.arrays import Complex1, Complex2, Double1, Float2, Reals
 from twlive.support.jit import kernel
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
@@ -26,32 +26,40 @@ def column_covariances(cube: Cube, groups: Reals) -> Reals:
 
     A covariance is Hermitian, so the sum of its real and imaginary parts loses nothing.
     """
-    sums = np.zeros((len(groups), COVARIANCES), np.float32)
+    sums = np.empty((len(groups), COVARIANCES), np.float32)
     rightward = 1 if cube.board_to_room[0, 0] > 0 else -1
-    _sum_products(cube.waves, cube.range_m, groups, rightward / cube.sine_per_cycle, sums)
+    cycles, products = rightward / cube.sine_per_cycle, np.empty(COVARIANCES, np.complex64)
+    _sum_products(cube.waves, cube.range_m, groups, cycles, products, sums)
     return sums[:, ::rightward]
 
 
 @kernel
 def _sum_products(
-    waves: Complex2, bins_m: Double1, groups: Float2, cycles_per_sine: float, sums: Float2
+    waves: Complex2,
+    bins_m: Double1,
+    groups: Float2,
+    cycles_per_sine: float,
+    products: Complex1,
+    sums: Float2,
 ) -> None:
     for g in range(len(groups)):
         range_m = math.sqrt(groups[g, X] ** 2 + groups[g, Y] ** 2 + groups[g, Z] ** 2)
         step_rad, power = 2 * math.pi * cycles_per_sine * groups[g, X] / range_m, 1e-9
+        for pair in range(COVARIANCES):
+            products[pair] = 0
         for i in range(len(waves)):
             window = 1 - ((bins_m[i] - range_m) / _DEPTH_M) ** 4
             if window <= 0:
                 continue
             # Scatterers add by amplitude in the image, so a range bin counts by its amplitude here.
-            weight = window**2 / math.sqrt(power_of(waves[i]))
-            power += weight * power_of(waves[i])
-            for pair in range(COVARIANCES):
-                one, other, product = pair // _COLUMNS, pair % _COLUMNS, 0j
-                for at in range(0, _ROWS * _COLUMNS, _COLUMNS):
-                    product += waves[i, at + one] * waves[i, at + other].conjugate()
-                turn_rad = step_rad * (other - one)
-                product *= complex(math.cos(turn_rad), math.sin(turn_rad))
-                sums[g, pair] += weight * (product.real + product.imag)
+            amplitude = math.sqrt(power_of(waves[i]))
+            power += window**2 * amplitude
+            for one in range(_ROWS * _COLUMNS):
+                value, column = waves[i, one] * np.float32(window**2 / amplitude), one % _COLUMNS
+                for other in range(_COLUMNS):
+                    beside = waves[i, one - column + other]
+                    products[column * _COLUMNS + other] += value * beside.conjugate()
         for pair in range(COVARIANCES):
-            sums[g, pair] = 3 * _COLUMNS * sums[g, pair] / power - 2
+            turn_rad = step_rad * (pair % _COLUMNS - pair // _COLUMNS)
+            product = products[pair] * complex(math.cos(turn_rad), math.sin(turn_rad))
+            sums[g, pair] = 3 * _COLUMNS * (product.real + product.imag) / power - 2

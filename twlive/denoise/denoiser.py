@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.denoise.correction import View
-from twlive.denoise.covariance import column_covariances
+from twlive.denoise.correction import FrameView
+from twlive.denoise.covariance import COVARIANCES, column_covariances
 from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
-from twlive.denoise.site import WallWatch, near_echoes
-from twlive.denoise.trails import Trails
+from twlive.denoise.site import WallWatch
+from twlive.denoise.smoothing import SmoothedTarget, Smoother
 from twlive.imaging.picture import Picture
 from twlive.imaging.scatterers import X, Z
+from twlive.imaging.settings import WallSetting
 from twlive.ranging.faults import NO_MODEL, OTHER_WALL, SENSOR_MOVED, UNFAMILIAR
 from twlive.result import Target, Track
 from twlive.stage import Record, Stage
@@ -36,16 +36,16 @@ class Denoised(NamedTuple):
     groups: Reals
     """The integrated picture's without its ghosts. An equaliser moves them."""
     flags: tuple[str, ...] = ()
-    ghosts: Reals = np.empty((0, 7))
 
 
 class Denoiser:
     """No network runs on noise alone, and its answer is a multiple of an echo's peak."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._trails, self._wall = Trails(), WallWatch()
-        self._target_s = -math.inf
+    def __init__(self, model: Model, wall: WallSetting = "auto") -> None:
+        self.model, self._wall = model, wall
+        self._smoother, self._wall_watch = Smoother(), WallWatch()
+        self._target_s, self._is_familiar = -math.inf, True
+        self._features: Reals = np.zeros(0)
 
     def process(
         self,
@@ -55,50 +55,57 @@ class Denoiser:
         has_moved: bool = False,
         tracks: Sequence[Track] = (),
     ) -> Denoised:
-        """`has_moved` says that the static echoes are not those of a site model's wall."""
+        """`has_moved` says that the sensor has moved, so that a site part no longer applies."""
         model = self.model
         if not (view := self.observe(raw, integrated, mono_ns, has_moved)):
             return Denoised(_without_target(raw, integrated), integrated.groups)
         flags: tuple[str, ...] = () if view.at_site else (OTHER_WALL,)
-        if model.distribution and view.features not in model.distribution:
+        if not self._is_familiar:
             if not raw.has_target:  # too faint for the networks, and only integration shows it
                 return Denoised(integrated.image, integrated.groups, flags)
             return Denoised(raw.image, integrated.groups, (*flags, UNFAMILIAR))
-        found = view.integrated.groups
-        ghosts = _untracked(model.correction.ghosts(view), found, tracks)
+        ghosts = _untracked(model.correction.ghosts(view), view.integrated.groups, tracks)
         view = view.without(ghosts)
         image, groups = model.correction.correct(view)
         if model.site and view.at_site:
             image = model.site.corrected(image, view.integrated.image)
         elif not view.at_site and image is raw.image:
             flags += (UNFAMILIAR,)
-        if not len(integrated.groups):  # What is faint is drawn, but it is no target.
-            return Denoised(image, integrated.groups, flags)
-        return Denoised(image, groups, flags, found[ghosts])
+        # What is faint is drawn, but it is no target.
+        return Denoised(image, groups if len(integrated.groups) else integrated.groups, flags)
 
     def observe(
         self, raw: Picture, integrated: Picture, mono_ns: int, has_moved: bool = False
-    ) -> View | None:
+    ) -> FrameView | None:
         """All that a frame does to the denoiser's memory. None if it holds only noise."""
-        site, imaging, now_s = self.model.site, self.model.imaging, mono_ns / 1e9
+        model, now_s = self.model, mono_ns / 1e9
         if len(integrated.groups):
             self._target_s = now_s
         else:
-            faint = max(raw, integrated, key=attrgetter("power"))
+            faint = integrated if integrated.power > raw.power else raw
             least = 0 if 0 < now_s - self._target_s < _FADING_S else _SPECK_POWER
-            if not (self.model.correction.corrects_faint and faint.power > least):
+            if not (model.correction.corrects_faint and faint.power > least):
                 return None
             integrated = faint.with_faint_groups()
-        features, at_site = frame_features(integrated), not (site and has_moved)
-        if site and at_site:
-            equalised = site.equalised(integrated, imaging)
-            at_site = self._wall.is_there(site, integrated, equalised, features, mono_ns)
+        at_site = not (model.site and has_moved)
+        if model.site and at_site:
+            equalised = model.site.equalised(integrated)
+            at_site = self._wall_watch.is_there(model.site, integrated, equalised, now_s)
             if at_site and equalised is not integrated:
                 raw = integrated = equalised
-                features = frame_features(equalised)
-        covariances = column_covariances(integrated.cube, integrated.groups)
-        trails = self._trails.process(integrated.groups, features, covariances, now_s)
-        return View(raw, integrated, features, trails, imaging, at_site)
+        targets = self._smoother.process(integrated.groups, now_s)
+        if any(target.needs_review(model.correction.review_s) for target in targets):
+            self._review(integrated, targets)
+        return FrameView(raw, integrated, self._features, targets, self._wall, at_site)
+
+    def _review(self, picture: Picture, targets: list[SmoothedTarget]) -> None:
+        model, self._features = self.model, frame_features(picture)
+        self._is_familiar = not model.distribution or self._features in model.distribution
+        covariances: Reals = np.zeros((len(targets), COVARIANCES), np.float32)
+        if model.correction.reads_covariances:
+            covariances = column_covariances(picture.cube, picture.groups)
+        for target, own in zip(targets, covariances, strict=True):
+            target.review(self._features, own)
 
 
 def _without_target(raw: Picture, integrated: Picture) -> Reals:
@@ -110,7 +117,7 @@ def _without_target(raw: Picture, integrated: Picture) -> Reals:
 
 
 def _untracked(ghosts: list[int], groups: Reals, tracks: Sequence[Track]) -> list[int]:
-    """The tracker knows better than a few frames do where people are, so each keeps a group."""
+    """The ghosts that are no track's nearest group. The tracker has watched for far longer."""
     for track in tracks:
         if ghosts and track.x_m is not None and track.z_m is not None:
             apart_m = [math.hypot(g[X] - track.x_m, g[Z] - track.z_m) for g in groups.tolist()]
@@ -129,12 +136,10 @@ class Denoising(Stage):
         if not record.wants_images:
             record.flags += [] if self.model else [NO_MODEL]
             return
-        record.clean, groups, flags, ghosts = self._denoise(record)
+        record.clean, groups, flags = self._denoise(record)
         record.flags += flags
         if record.has_directions:
-            record.targets, record.ghosts = (
-                tuple(Target(*group[:4]) for group in part.tolist()) for part in (groups, ghosts)
-            )
+            record.targets = tuple([Target(*group[:4]) for group in groups.tolist()])
 
     def _denoise(self, record: Record) -> Denoised:
         raw, integrated, model = record.raw, record.steady, self.model
@@ -143,9 +148,6 @@ class Denoising(Stage):
         if model.sideways != self.setup.mounting.sideways:
             return Denoised(raw.image, integrated.groups, (UNFAMILIAR,))
         if self._denoiser is None or self._denoiser.model is not model:
-            self._denoiser = Denoiser(model)
-        has_moved = SENSOR_MOVED in record.flags
-        if model.site:
-            has_moved |= model.site.misses_its_echo(near_echoes(record.profiles))
-        mono_ns, tracks = record.frame.mono_ns, record.tracks
-        return self._denoiser.process(raw, integrated, mono_ns, has_moved, tracks)
+            self._denoiser = Denoiser(model, self.setup.wall)
+        has_moved, mono_ns = SENSOR_MOVED in record.flags, record.frame.mono_ns
+        return self._denoiser.process(raw, integrated, mono_ns, has_moved, record.tracks)

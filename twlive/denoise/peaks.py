@@ -2,32 +2,24 @@
 
 import numpy as np
 
-from twlive.support.arrays import Float1, Reals
+from twlive.support.arrays import Float1
 from twlive.support.jit import inlined, kernel
 
 
-def restore_peak(estimate: Reals, peak: float = 1.0) -> None:
-    """Bring an image that a network has corrected back to `peak`, in place.
+@kernel
+def restore_peak(pixels: Float1, peak: float) -> None:
+    """Bring a flat image that a network has corrected back to `peak`, in place.
 
     Least squares answers with the mean of the images that the wall may have hidden. Their peaks
     are in different places, so the mean is flatter than any of them. Scaling it up would brighten
     the whole body, so only the likeliest place for the peak is raised.
     """
-    _restore(estimate.reshape(-1), peak)
-
-
-@kernel
-def _restore(pixels: Float1, peak: float) -> None:
     for i in range(len(pixels)):
         pixels[i] = pixels[i] if pixels[i] > 0 else np.float32(0)
     found = np.float64(highest(pixels)) + 1e-30
     keep, lift = np.float32(min(peak / found, 1.0)), np.float32(max(peak - found, 0.0))
     for i in range(len(pixels)):
         pixels[i] = keep * pixels[i] + lift * (pixels[i] * np.float32(1 / found)) ** 8
-
-
-def brightest(image: Reals) -> float:
-    return float(image.flat[image.argmax()])  # in a third of the time that `max` takes
 
 
 @inlined

@@ -13,16 +13,14 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from twlive.denoise.canvas import CANVAS_PIXELS
-from twlive.denoise.chips import CHIP_INPUTS, GATE_INPUTS, ChipCorrection, GatedCorrection
-from twlive.denoise.correction import Autoencoder, Correction
-from twlive.denoise.covariance import COVARIANCES
+from twlive.denoise.chips import ChipCorrection
+from twlive.denoise.correction import IMAGE_PIXELS, Correction, PlainCorrection
 from twlive.denoise.features import FEATURES, SCENE
-from twlive.denoise.ghosts import GHOST_INPUTS
-from twlive.denoise.legacy import PATCH_INPUTS, PATCH_PIXELS, PatchCorrection
+from twlive.denoise.legacy.format1 import PatchCorrection
+from twlive.denoise.legacy.format2 import FigureCorrection
 from twlive.denoise.model import Distribution, Model
 from twlive.denoise.network import Activation, Network
-from twlive.denoise.site import Equaliser, SitePart, WallEcho
+from twlive.denoise.site import Equaliser, SitePart
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
 from twlive.result import IMAGE_SHAPE
@@ -37,23 +35,8 @@ FORMAT_VERSION = 3
 BUILT_IN = ("shipped", "paper")
 MAX_BYTES = 256 * 2**20
 
-_PIXELS = IMAGE_SHAPE[0] * IMAGE_SHAPE[1]
-_CORRECTIONS: dict[type[Correction], dict[str, tuple[int, int]]] = {
-    ChipCorrection: {
-        "chip_gate": (GATE_INPUTS, 1),
-        "chip": (CHIP_INPUTS, CANVAS_PIXELS),
-        "trust": (GATE_INPUTS, 1),
-        "ghost": (GHOST_INPUTS, 1),
-    },
-    Autoencoder: {"plain": (_PIXELS, _PIXELS)},
-    GatedCorrection: {
-        "figure_gate": (GATE_INPUTS - 2 * COVARIANCES, 1),
-        "figure": (CHIP_INPUTS - 2 * COVARIANCES, CANVAS_PIXELS),
-    },
-    PatchCorrection: {"gate": (FEATURES, 1), "general": (PATCH_INPUTS, PATCH_PIXELS)},
-    Correction: {},
-}
-"""Each kind's networks, in its fields' order: the name in a file, the inputs and the outputs."""
+_CORRECTIONS = ChipCorrection, PlainCorrection, FigureCorrection, PatchCorrection, Correction
+"""A file holds the first of these whose parts it has."""
 _TENSORS = {
     "in_basis": "W1_basis",
     "w1": "W1",
@@ -74,8 +57,11 @@ def save_model(model: Model, path: Path) -> None:
         "recipe": model.recipe,
         "scores": model.scores,
     }
-    site, names = model.site or SitePart(), _CORRECTIONS[type(model.correction)]
-    networks = dict(zip(names, vars(model.correction).values(), strict=True))
+    site, correction = model.site or SitePart(), model.correction
+    if isinstance(correction, ChipCorrection):
+        label["trusts_bearings"] = correction.trusts_bearings
+    names = [name for name, *_ in correction.parts]
+    networks = dict(zip(names, vars(correction).values(), strict=False))
     for part, network in (networks | {"site": site.network, "own_wall": site.own_wall}).items():
         if network:
             label[part] = {"activation": network.activation}
@@ -84,8 +70,6 @@ def save_model(model: Model, path: Path) -> None:
         matrix, delay_m, least_gain = site.equaliser
         label["lens"] = {"delay_m": delay_m, "least_gain": least_gain}
         tensors["lens.matrix"] = np.stack([matrix.real, matrix.imag])
-    if echo := site.wall_echo:
-        label["wall_echo"] = {"gate": echo.range_bin, "amplitude": echo.amplitude}
     if model.distribution:
         tensors |= {f"familiar.{name}": value for name, value in vars(model.distribution).items()}
     tensors = {name: np.ascontiguousarray(value, np.float32) for name, value in tensors.items()}
@@ -173,7 +157,7 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
             raise ValueError(f"{name} has the wrong shape or holds NaN")
         return value
 
-    def network(part: str, ends: tuple[int, int]) -> Network:
+    def network(part: str, *ends: int) -> Network:
         weights = {key: tensor(f"{part}.{name}") for key, name in _TENSORS.items()}
         found = Network(label[part]["activation"], **weights)
         is_known = found.activation in get_args(Activation)
@@ -181,20 +165,20 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
             raise ValueError(f"the {part} network is of an unknown kind")
         return found
 
-    kind, parts = next(each for each in _CORRECTIONS.items() if each[1].keys() <= label.keys())
+    kind = next(each for each in _CORRECTIONS if all(name in label for name, *_ in each.parts))
     pixels = math.prod(_image_shape(dict(label["recipe"])))
-    parts = {"plain": (pixels, pixels)} if kind is Autoencoder else parts
-    equaliser = wall_echo = distribution = None
+    parts = (("plain", pixels, pixels),) if kind is PlainCorrection else kind.parts
+    networks: list[Any] = [network(*part) for part in parts]
+    correction = kind(*networks)
+    if isinstance(correction, ChipCorrection):
+        correction = replace(correction, trusts_bearings=bool(label.get("trusts_bearings")))
+    equaliser = distribution = None
     if stored := label.get("lens"):
         real, imag = tensor("lens.matrix", 2, 40, 40)
         delay_m, least_gain = float(stored["delay_m"]), float(stored.get("least_gain", 0))
         equaliser = Equaliser(real + 1j * imag, delay_m, least_gain)
-    if stored := label.get("wall_echo"):
-        wall_echo = WallEcho(int(stored["gate"]), float(stored["amplitude"]))
-        if wall_echo.range_bin < 0 or not wall_echo.amplitude > 0:
-            raise ValueError("the wall's echo is not positive")
-    own = network("site", (_PIXELS, _PIXELS)) if "site" in label else None
-    own_wall = network("own_wall", (FEATURES, 1)) if "own_wall" in label else None
+    own = network("site", IMAGE_PIXELS, IMAGE_PIXELS) if "site" in label else None
+    own_wall = network("own_wall", FEATURES, 1) if "own_wall" in label else None
     if "familiar.centre" in tensors:
         centre = tensor("familiar.centre", SCENE)
         distribution = Distribution(centre, tensor("familiar.whitening", SCENE, SCENE))
@@ -203,8 +187,8 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
         SensorDescription(**{**label["sensor"], "pairs": pairs}),
         ImagingSettings(**label["imaging"]),
         bool(label["sideways"]),
-        kind(*(network(*part) for part in parts.items())),
-        SitePart(equaliser, own, own_wall, wall_echo) if equaliser or own else None,
+        correction,
+        SitePart(equaliser, own, own_wall) if equaliser or own else None,
         distribution,
         dict(label["recipe"]),
         dict(label["scores"]),

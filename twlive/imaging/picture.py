@@ -53,10 +53,6 @@ class Picture:
     def point_cloud(self) -> Reals:
         return self.scatterers.take(_POINT_COLUMNS, axis=1)
 
-    def with_groups(self, groups: Reals) -> Self:
-        """The same picture, with its groups moved."""
-        return replace(self, _grouping=(groups, self.owner))
-
     def with_only(self, kept: list[int]) -> Self:
         """The same picture, in which the other groups' scatterers have no owner."""
         renumbered = np.full(len(self.groups) + 1, -1)

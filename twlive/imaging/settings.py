@@ -1,7 +1,10 @@
 """The choices that change what an image looks like."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
+
+WallSetting: TypeAlias = Literal["auto", "even", "uneven"]
+"""What the owner tells the denoiser about the wall. With `auto`, it judges from the echoes."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -13,14 +13,16 @@ from matplotlib.figure import Figure
 
 from twlive.denoise.network import Activation
 from twlive.paper import pictures, published
-from twlive.paper.journal import run_steps, write_text
 from twlive.paper.pairs import PANELS, Pairs, Simulated
-from twlive.paper.plan import HEADLINE_FRAMES, Plan
+from twlive.paper.plan import HEADLINE_FRAMES, RunSize
 from twlive.paper.report import Results, markdown
-from twlive.paper.trials import Scores, denoise, timed_trial, train, trial
+from twlive.paper.trials import denoise, timed_trial, train, trial
+from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.room import WALLS
+from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import Kind
 from twlive.training.admm import SolverSettings
+from twlive.training.report import save_figure
 
 log = logging.getLogger(__name__)
 
@@ -70,35 +72,33 @@ _BESIDE_PIXELS = {Walking: 27, Standing: 5}
 """About 0.8 m."""
 
 
-def reproduce(folder: Path, plan: Plan) -> Results:
-    """Run whatever `folder` does not hold yet, and write the results and pictures there."""
-    data, cells, sweep = Simulated(plan), list(_cells(plan)), list(_sweep(plan))
+def reproduce(folder: Path, plan: RunSize) -> Results:
+    """Write the results and pictures to `folder`. Fits that were done before are not repeated."""
+    data, results = Simulated(plan), Results()
+    results_file, tables_file = (
+        folder / f"{plan.prefix}{n}" for n in ("results.json", "tables.md")
+    )
+    check_output(results_file, _RESULTS)
+    check_output(tables_file, _TABLES)
 
-    steps: dict[str, Callable[[], Any]] = {}
-    for cell in cells:
-        for split, held_out in SPLITS.items():
-            steps[f"{cell.case}, {split}"] = partial(_score, data, cell.case, held_out)
-    for case, settings in sweep:
-        steps[_sweep_name(case, settings)] = partial(_time, data, case, settings)
-    done = run_steps(folder / f"{plan.prefix}progress.json", plan, steps)
+    @cache
+    def scores(case: Case, split: str) -> Any:
+        arguments = _settings(plan, case), _BESIDE_PIXELS[type(case)]
+        name = f"{case}, {split}"
+        return resumable(name, plan, lambda: trial(*case.split(data, SPLITS[split]), *arguments))
 
-    results: Results = {}
-    for table, case, metric, before, after in cells:
+    for table, case, metric, before, after in _cells(plan):
         row = {**case._asdict(), "metric": metric, "paper": {"before": before, "after": after}}
-        row |= {split: done[f"{case}, {split}"][metric] for split in SPLITS}
-        results.setdefault(table, []).append(row)
+        results.setdefault(table, []).append(row | {s: scores(case, s)[metric] for s in SPLITS})
     results["checks"] = [
-        {"case": str(case), **done[f"{case}, seen"]["checks"]}
+        {"case": str(case), **scores(case, "seen")["checks"]}
         for case in (Walking(), Walking("reinforced", "mixed"), Standing())
     ]
-    results["sweep"] = [
-        {"images": type(case).__name__.lower()}
-        | {name: getattr(settings, name) for name in ("activation", "hidden", "dual")}
-        | done[_sweep_name(case, settings)]
-        for case, settings in sweep
-    ]
-    write_text(folder / f"{plan.prefix}results.json", json.dumps(results, indent=1), _RESULTS)
-    write_text(folder / f"{plan.prefix}tables.md", markdown(results), _TABLES)
+    results["sweep"] = [_swept(data, case, settings) for case, settings in _sweep(plan)]
+    with replacing(results_file, _RESULTS, mode=0o644) as file:
+        file.write(json.dumps(results, indent=1).encode())
+    with replacing(tables_file, _TABLES, mode=0o644) as file:
+        file.write(markdown(results).encode())
 
     log.info("drawing the pictures")
     figures = {
@@ -108,20 +108,19 @@ def reproduce(folder: Path, plan: Plan) -> Results:
         "sweep": pictures.sweeps(results["sweep"]),
     }
     for name, figure in figures.items():
-        pictures.save(figure, folder / f"{plan.prefix}{name}.png")
+        save_figure(figure, folder / f"{plan.prefix}{name}.png")
     return results
 
 
-class _Cell(NamedTuple):
-    table: str
-    case: Case
-    metric: str
-    paper_before: float
-    paper_after: float
+def resumable(name: str, plan: RunSize, step: Callable[[], Any]) -> Any:
+    """The step's result, as JSON holds it. One of another plan, or of other code, is not reused."""
+    log.info("%s", name)
+    text = cached(lambda: json.dumps(step()), name, plan, code=Path(__file__).parents[1])
+    return json.loads(text.item())
 
 
-def _cells(plan: Plan) -> Iterator[_Cell]:
-    """The published cells that `plan` runs."""
+def _cells(plan: RunSize) -> Iterator[tuple[str, Case, str, float, float]]:
+    """The published cells that `plan` runs: the table, case and metric, before and after."""
     frames = [Walking(frames=count) for count in published.FRAME_COUNTS]
     aspects = [Walking(aspect=aspect) for aspect in published.ASPECTS]
     shares = [Standing(training_percent=percent) for percent in published.TRAINING_PERCENTS]
@@ -141,10 +140,10 @@ def _cells(plan: Plan) -> Iterator[_Cell]:
                     if isinstance(case, Walking)
                     else case.training_percent in plan.training_percents
                 ):
-                    yield _Cell(table, case._replace(wall=wall), metric, before, after)
+                    yield table, case._replace(wall=wall), metric, before, after
 
 
-def _sweep(plan: Plan) -> Iterator[tuple[Case, SolverSettings]]:
+def _sweep(plan: RunSize) -> Iterator[tuple[Case, SolverSettings]]:
     """Each mapping at each size and, at 500 nodes, in the paper's form with no dual variable."""
     for case in (Walking(), Standing()):
         for activation in get_args(Activation):
@@ -153,23 +152,15 @@ def _sweep(plan: Plan) -> Iterator[tuple[Case, SolverSettings]]:
             yield case, replace(settings, hidden=500, dual=False)
 
 
-def _sweep_name(case: Case, settings: SolverSettings) -> str:
-    dual = "" if settings.dual else ", no dual"
-    return f"{case}, {settings.hidden} {settings.activation} nodes{dual}"
+def _swept(data: Simulated, case: Case, settings: SolverSettings) -> dict[str, Any]:
+    row = {name: getattr(settings, name) for name in ("activation", "hidden", "dual")}
+    name = f"{case}, {row}"
+    timed = resumable(name, data.plan, lambda: timed_trial(*case.split(data, False), settings))
+    return {"images": type(case).__name__.lower(), **row, **timed}
 
 
-def _settings(plan: Plan, case: Case) -> SolverSettings:
+def _settings(plan: RunSize, case: Case) -> SolverSettings:
     return replace(_NETWORKS[type(case)], iterations=plan.iterations)
-
-
-def _score(data: Simulated, case: Case, held_out: bool) -> Scores:
-    return trial(
-        *case.split(data, held_out), _settings(data.plan, case), _BESIDE_PIXELS[type(case)]
-    )
-
-
-def _time(data: Simulated, case: Case, settings: SolverSettings) -> dict[str, float]:
-    return timed_trial(*case.split(data, held_out=False), settings)
 
 
 def _before_and_after(data: Simulated, mixed: Case, walls: list[str]) -> Figure:

@@ -13,7 +13,7 @@ from twlive.calibration.state import Calibration
 from twlive.paper.doppler.echoes import StrideEchoes
 from twlive.paper.doppler.imaging import frontal_images
 from twlive.paper.doppler.walker import random_walker
-from twlive.paper.plan import Plan
+from twlive.paper.plan import RunSize
 from twlive.paper.published import ASPECTS
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
@@ -75,7 +75,7 @@ def joined(parts: Iterable[Pairs]) -> Pairs:
 class Simulated:
     """Makes each set when it is first asked for. A wall or an aspect of "mixed" is all of them."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunSize) -> None:
         self.plan = plan
         self.fields = cache(self._fields)
         self._strides = cache(self._simulate_strides)

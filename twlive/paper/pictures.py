@@ -1,7 +1,5 @@
 """The paper's figures 4, 5, 7 and 8, redrawn."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -9,8 +7,6 @@ from twlive.paper.pairs import Simulated
 from twlive.paper.report import Row
 from twlive.simulation.fdtd.room import WALLS
 from twlive.support.arrays import Reals
-from twlive.support.atomic import replacing
-from twlive.training.report import PLOT
 
 _SWEPT = {
     "nmse": "NMSE",
@@ -18,11 +14,6 @@ _SWEPT = {
     "training_s": "training time (s)",
     "inference_ms": "inference time (ms)",
 }
-
-
-def save(figure: Figure, path: Path) -> None:
-    with replacing(path, PLOT, mode=0o644) as file:
-        figure.savefig(file, format="png", dpi=80)
 
 
 def field_maps(data: Simulated) -> Figure:

@@ -10,7 +10,7 @@ HEADLINE_FRAMES = 10
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunSize:
     prefix: str = ""
     """Of the files written, so that a quick run never replaces a full one."""
     domain: Domain = field(default_factory=Domain)
@@ -25,8 +25,8 @@ class Plan:
     iterations: int = 60
 
 
-FULL = Plan()
-QUICK = Plan(
+FULL = RunSize()
+QUICK = RunSize(
     "quick-",
     Domain(half_width_m=0.64, near_m=0.456, far_m=3.6),
     walkers=3,

@@ -11,7 +11,7 @@ from twlive.paper.pairs import Pairs
 from twlive.support.arrays import Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.controls import Controls
-from twlive.training.metrics import nmse, ssim, to_peak
+from twlive.training.metrics import as_rows, nmse, ssim
 
 Scores: TypeAlias = dict[str, dict[str, float]]
 
@@ -19,11 +19,11 @@ _METRICS = {"ssim": ssim, "nmse": nmse}
 
 
 def train(pairs: Pairs, settings: SolverSettings) -> Network:
-    return fit_network(_rows(pairs.wall), _rows(pairs.clear), settings).network
+    return fit_network(as_rows(pairs.wall), as_rows(pairs.clear), settings).network
 
 
 def denoise(network: Network, images: Reals) -> Reals:
-    return np.maximum(network(_rows(images)), 0).reshape(images.shape)
+    return np.maximum(network(as_rows(images)), 0).reshape(images.shape)
 
 
 def trial(training: Pairs, test: Pairs, settings: SolverSettings, beside_pixels: int) -> Scores:
@@ -57,7 +57,7 @@ def trial(training: Pairs, test: Pairs, settings: SolverSettings, beside_pixels:
 
 def timed_trial(training: Pairs, test: Pairs, settings: SolverSettings) -> dict[str, float]:
     """One point of a sweep. Inference is of one image, by the thin factors."""
-    inputs, outputs, image = _rows(training.wall), _rows(training.clear), _rows(test.wall[:1])
+    inputs, outputs, image = as_rows(training.wall), as_rows(training.clear), as_rows(test.wall[:1])
     start = time.perf_counter()
     network, history, converged = fit_network(inputs, outputs, settings)
     training_s = time.perf_counter() - start
@@ -69,7 +69,3 @@ def timed_trial(training: Pairs, test: Pairs, settings: SolverSettings) -> dict[
         "iterations": history[-1].number,
         "converged": converged,
     }
-
-
-def _rows(images: Reals) -> Reals:
-    return to_peak(images).reshape(len(images), -1)

@@ -141,13 +141,18 @@ def random_people(
     floor_y_m: float,
     held_out: bool = False,
     walking: bool = False,
+    evenly: bool = False,
 ) -> tuple[Person, ...]:
-    """People 1 to 4 m off and within ±45°, a metre apart, and clear of the scene's walls."""
+    """People 1 to 4 m off, a metre apart, and clear of the scene's walls.
+
+    They are within ±45° and mostly near the middle, or else spread `evenly` over ±50°.
+    """
     nearest_z_m = scene.wall.standoff_m + scene.wall.thickness_m + 0.45 if scene.wall else 0.0
 
     def free_place(taken: list[tuple[float, float]]) -> tuple[float, float]:
         while True:
-            range_m, azimuth = rng.uniform(1.0, 4.0), np.radians(rng.triangular(-45, 0, 45))
+            range_m = rng.uniform(1.0, 4.0)
+            azimuth = np.radians(rng.uniform(-50, 50) if evenly else rng.triangular(-45, 0, 45))
             x_m, z_m = range_m * np.sin(azimuth), range_m * np.cos(azimuth)
             inside = all(
                 x_m / side_m < 1 - 0.6 / abs(side_m) for side_m in scene.room.side_walls_x_m

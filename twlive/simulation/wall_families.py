@@ -67,11 +67,35 @@ def _bars(rng: Generator, pitch_m: float, width_m: float) -> Callable[[Reals], R
     return cover
 
 
-def _rough(rng: Generator) -> Wall:
+def _rough(rng: Generator, scales_m: tuple[float, float] = (0.02, 0.3)) -> Wall:
     """Rubble, uneven plaster, a bookcase: 0.3 to 1.1 rad of one-way phase error."""
     rms_m = rng.uniform(0.3, 1.1) * _WAVELENGTH_M / (2 * np.pi)
     layers = _layer(rng, (WOOD, PLASTERBOARD, BRICK)[rng.integers(3)], 0.01, 0.12)
-    return Slab(_standoff_m(rng), layers, rough_screen(rng, rms_m, log_uniform(rng, 0.02, 0.3)))
+    return Slab(_standoff_m(rng), layers, rough_screen(rng, rms_m, log_uniform(rng, *scales_m)))
+
+
+def _stone(rng: Generator) -> Wall:
+    """Courses of stones, of which each has a delay of its own."""
+    width_m, height_m = rng.uniform((0.12, 0.08), (0.4, 0.25))
+    delays_m, starts = rng.normal(0, rng.uniform(0.003, 0.008), (16, 16)), rng.random(17)
+
+    def screen(x_m: Reals, y_m: Reals) -> tuple[Reals, Reals]:
+        course = np.floor(y_m / height_m + starts[-1]).astype(int) % 16
+        stone = np.floor(x_m / width_m + starts[course]).astype(int) % 16
+        return np.ones_like(x_m), delays_m[course, stone]
+
+    return Slab(_standoff_m(rng), _layer(rng, BRICK, 0.05, 0.12), screen)
+
+
+def _logs(rng: Generator) -> Wall:
+    """Level logs or bowed boards, each of which is a lens."""
+    pitch_m, bulge_m = rng.uniform((0.15, 0.008), (0.35, 0.025))
+    start = rng.random()
+
+    def screen(x_m: Reals, y_m: Reals) -> tuple[Reals, Reals]:
+        return np.ones_like(x_m), bulge_m * np.abs(np.sin(np.pi * (y_m / pitch_m + start)))
+
+    return Slab(_standoff_m(rng), _layer(rng, WOOD, 0.04, 0.12), screen)
 
 
 def _studs(rng: Generator) -> Wall:
@@ -119,10 +143,17 @@ WALL_FAMILIES: dict[str, Callable[[Generator], Wall | None]] = {
     "rebar": _rebar,
     "hollow-block": _hollow_block,
 }
+ALL_WALLS = WALL_FAMILIES | {
+    # Wider than the board, its bumps only tilt each wavefront. No frame tells it from no wall.
+    "smooth": lambda rng: _rough(rng, scales_m=(0.1, 0.3)),
+    # No model is trained on these two, so they show what it gains on a wall that it has not met.
+    "stone": _stone,
+    "logs": _logs,
+}
 
 
 def random_wall(family: str, seed: int = 0) -> Wall | None:
     """One wall of a family. The seed fixes its distance, thickness and make."""
-    if family not in WALL_FAMILIES:
-        raise ValueError(f"there is no wall {family!r}. Choose from {', '.join(WALL_FAMILIES)}.")
-    return WALL_FAMILIES[family](np.random.default_rng(seed))
+    if family not in ALL_WALLS:
+        raise ValueError(f"there is no wall {family!r}. Choose from {', '.join(ALL_WALLS)}.")
+    return ALL_WALLS[family](np.random.default_rng(seed))

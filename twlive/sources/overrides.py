@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from twlive.calibration.file import SavedCalibration
 from twlive.errors import UserError
-from twlive.imaging.settings import ImagingSettings
+from twlive.imaging.settings import ImagingSettings, WallSetting
 from twlive.pipeline import Setup
 from twlive.room.plan import Room
 from twlive.sensor.mounting import Mounting
@@ -21,6 +21,7 @@ class Overrides:
     calibration: SavedCalibration | None = None
     """Gives the array's correction and mounting. The source keeps its own background."""
     stages: tuple[NamedStage, ...] = ()
+    wall: WallSetting | None = None
 
     def settle(self, setup: Setup) -> Setup:
         if saved := self.calibration and self.calibration.for_sensor(setup.sensor):
@@ -37,6 +38,7 @@ class Overrides:
             imaging=self.imaging or setup.imaging,
             room=self.room or setup.room,
             stages=self.stages,
+            wall=self.wall or setup.wall,
         )
 
 

@@ -38,6 +38,7 @@ def config_overrides(config: Config) -> Overrides:
         ImagingSettings(**config.imaging.model_dump()) if config.imaging else None,
         config.room.room() if config.room else None,
         stages=tuple(NamedStage(stage.name, stage.on, stage.build) for stage in config.stages),
+        wall=config.denoise.wall,
     )
 
 

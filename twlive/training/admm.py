@@ -56,6 +56,8 @@ class SolverSettings:
     """It has converged once five iterations change the objective by less than this share."""
     input_rank: int = 200
     output_rank: int = 200
+    kept_rank: int | None = None
+    """The fitted W1 is cut to this rank, which keeps far more than a lower `input_rank` would."""
     seed: int = 0
     is_clipped: bool = False
     """Whether the one output is a label, so that going past an end of its range is no error."""
@@ -120,9 +122,13 @@ def fit_network(
 
     # Fold the centring and scaling into the bases and biases.
     in_basis, out_basis = source.basis / x_scale, np.ascontiguousarray(target.basis.T) * y_scale
-    b1 = w1[-1] - source.mean @ in_basis @ w1[:-1]
+    w1, b1 = w1[:-1], w1[-1]
+    if settings.kept_rank:
+        axes = np.linalg.svd(x[:, :-1].std(axis=0)[:, None] * w1)[2][: settings.kept_rank]
+        in_basis, w1 = in_basis @ (w1 @ axes.T), axes
+    b1 = b1 - source.mean @ in_basis @ w1
     b2 = target.mean + w2[-1] @ out_basis
-    network = Network(settings.activation, in_basis, w1[:-1], b1, w2[:-1], out_basis, b2)
+    network = Network(settings.activation, in_basis, w1, b1, w2[:-1], out_basis, b2)
     return Solution(network, history, converged)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from twlive.denoise import correction
+from twlive.denoise.correction import PlainCorrection
 from twlive.denoise.model import Model
 from twlive.denoise.network import Activation, Network
 from twlive.denoise.store import save_model
@@ -16,7 +16,7 @@ from twlive.errors import UserError
 from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Reals
 from twlive.training.admm import SolverSettings, fit_network
-from twlive.training.metrics import nmse, to_peak
+from twlive.training.metrics import as_rows, nmse
 from twlive.training.progress import solver_log
 
 MAX_PIXELS, MAX_HIDDEN = 2**17, 10_000
@@ -54,7 +54,9 @@ class Autoencoder:
         wall, clear = as_pairs(wall, clear)
         settings = SolverSettings(self.hidden, self.mapping, self.coupling)
         with threadpool_limits(1):  # on matrices this small, more threads mostly spin
-            solution = fit_network(_rows(wall), _rows(clear), settings, solver_log("Autoencoder"))
+            solution = fit_network(
+                as_rows(wall), as_rows(clear), settings, solver_log("Autoencoder")
+            )
         self.network_, self.image_shape_ = solution.network, wall.shape[1:]
         self.loss_curve_ = [step.objective for step in solution.history]
         self.W1_, self.b1_, self.W2_, self.b2_ = full_weights(solution.network).values()
@@ -65,7 +67,7 @@ class Autoencoder:
         wall = as_images(wall, "wall")
         if wall.shape[1:] != getattr(self, "image_shape_", None):
             raise UserError(f"it is not fitted to images of {wall.shape[1:]}. Call `fit` first.")
-        clean = np.maximum(self.network_(_rows(wall)), 0).reshape(wall.shape)
+        clean = np.maximum(self.network_(as_rows(wall)), 0).reshape(wall.shape)
         return np.asarray(clean * wall.max(axis=(1, 2), keepdims=True))
 
     def score(self, wall: ArrayLike, clear: ArrayLike) -> float:
@@ -75,7 +77,7 @@ class Autoencoder:
 
     def save(self, path: str | Path) -> None:
         """As a model file. One of 91×37 images runs in the daemon."""
-        plain = correction.Autoencoder(self.network_)
+        plain = PlainCorrection(self.network_)
         recipe = {"solver": self.get_params(), "image_shape": self.image_shape_}
         save_model(Model(WALABOT_PRO, correction=plain, recipe=recipe), Path(path))
 
@@ -112,7 +114,3 @@ def as_pairs(wall: ArrayLike, clear: ArrayLike) -> tuple[Reals, Reals]:
             "image one clear image of the same shape that is not black."
         )
     return (wall, clear) if is_lit.all() else (wall[is_lit], clear[is_lit])
-
-
-def _rows(images: Reals) -> Reals:
-    return to_peak(images).reshape(len(images), -1)

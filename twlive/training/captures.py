@@ -1,7 +1,7 @@
 """Paired capture files from the simulator, with the true places of their people."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from twlive.files.importers.capture import write_capture
 from twlive.support.atomic import replacing
 from twlive.support.kinds import NEW
 from twlive.support.progress import with_progress
-from twlive.training.synthetic import Site
+from twlive.training.synthetic import SimulatedSite
 
 _WALK_PERIOD_S = 0.05
 _SCENE_PERIOD_S = 10.0
@@ -24,27 +24,17 @@ _COLUMNS = {
 }
 
 
-class Paths(NamedTuple):
-    wall: Path
-    clear: Path
-    people: Path
-
-    @classmethod
-    def within(cls, folder: Path) -> Self:
-        return cls(folder / "wall.npz", folder / "clear.npz", folder / "people.csv")
-
-
 def write_pair(
-    paths: Paths, family: str, frames: int, people: int, walking: bool, seed: int
+    paths: Sequence[Path], family: str, frames: int, people: int, walking: bool, seed: int
 ) -> None:
-    """The same people, frame for frame: through the wall with a sweep, and clear with none."""
-    site = Site(np.random.default_rng([3, seed]), family, "test")
+    """Three files: through the wall with a sweep, clear with none, and the table of people."""
+    site = SimulatedSite(np.random.default_rng([3, seed]), family, "test")
     times_s = np.arange(frames) * (_WALK_PERIOD_S if walking else _SCENE_PERIOD_S)
     if walking:
         casts = [site.people(people, walking=True)] * frames
     else:
         casts = [site.people(people) for _ in range(frames)]
-    for path, radar in ((paths.wall, site.walled), (paths.clear, site.clear)):
+    for path, radar in ((paths[0], site.walled), (paths[1], site.clear)):
         scenes = with_progress(zip(times_s, casts, strict=True), f"Simulating {path.name}", frames)
         tones = np.array([radar.tones(time_s, cast) for time_s, cast in scenes])
         write_capture(path, radar.sensor, tones, times_s, radar.background())
@@ -54,7 +44,7 @@ def write_pair(
         for index, person in enumerate(cast)
         for truth in filter(None, person.truths(times_s[[frame]], index))
     ]
-    with replacing(paths.people, NEW, mode=0o644) as file:
+    with replacing(paths[2], NEW, mode=0o644) as file:
         table = np.reshape(rows, (-1, len(_COLUMNS)))
         np.savetxt(
             file, table, list(_COLUMNS.values()), ",", header=",".join(_COLUMNS), comments=""

@@ -3,10 +3,8 @@
 import numpy as np
 
 from twlive.support.arrays import Ints, Reals
-from twlive.training.metrics import nmse, to_peak
+from twlive.training.metrics import as_rows, nmse
 from twlive.training.subspace import principal_subspace
-
-CONTROLS = ("input", "black", "mean", "ridge")
 
 
 class Controls:
@@ -16,7 +14,7 @@ class Controls:
     """
 
     def __init__(self, wall: Reals, clear: Reals, groups: Ints | None = None) -> None:
-        inputs, outputs = (to_peak(images).reshape(len(images), -1) for images in (wall, clear))
+        inputs, outputs = as_rows(wall), as_rows(clear)
         self._source = principal_subspace(inputs, 300)
         self._mean = outputs.mean(axis=0)
         x, y = self._source.project(inputs), outputs - self._mean
@@ -34,11 +32,11 @@ class Controls:
         self._weights = _ridge(x, y, strengths[0])
 
     def __call__(self, wall: Reals) -> dict[str, Reals]:
-        """Each control's images, by the names in `CONTROLS`."""
-        x = self._source.project(to_peak(wall).reshape(len(wall), -1))
+        """Each control's images, by its name."""
+        x = self._source.project(as_rows(wall))
         mean = np.broadcast_to(self._mean.reshape(wall.shape[1:]), wall.shape)
-        answers = wall, np.zeros_like(wall), mean, self._images(x @ self._weights, wall.shape)
-        return dict(zip(CONTROLS, answers, strict=True))
+        ridge = self._images(x @ self._weights, wall.shape)
+        return {"input": wall, "black": np.zeros_like(wall), "mean": mean, "ridge": ridge}
 
     def _images(self, centred: Reals, shape: tuple[int, ...]) -> Reals:
         return np.asarray(np.maximum(centred + self._mean, 0)).reshape(-1, *shape[1:])

@@ -13,16 +13,15 @@ from twlive.training.examples import Example, thinned
 
 _MAX_EXAMPLES = 3000
 _ROUNDS = 8
+_MAX_GAIN = 1.4
+"""No wavefront is raised or lowered by more than this factor."""
 
 
-def fit_equaliser(
-    model: Model, examples: Sequence[Example], caution: float, latitude: float
-) -> Equaliser:
+def fit_equaliser(model: Model, examples: Sequence[Example], ridge: float) -> Equaliser:
     """The matrix that best turns each range bin into its clear one, by ridge regression.
 
     Nobody repeats a pose to a millimetre, so each bin's overall phase is fitted too. One phase
-    per pair is fitted first; `caution` holds the whole matrix near that. No wavefront is raised or
-    lowered by more than `latitude`, so that at 1 the matrix is unitary.
+    per pair is fitted first, and `ridge` holds the whole matrix near that.
     """
     seen = [
         example for example in examples if len(example.steady.waves) and len(example.clear.waves)
@@ -39,13 +38,13 @@ def fit_equaliser(
 
     diagonal = np.eye(wall.shape[1], dtype=np.complex64)
     for _ in range(_ROUNDS):
-        diagonal = np.diag(np.exp(1j * np.angle(correlation(diagonal).diagonal() + caution / 10)))
-    gram = wall.conj().T @ wall * (len(diagonal) / len(seen)) + caution * np.eye(len(diagonal))
+        diagonal = np.diag(np.exp(1j * np.angle(correlation(diagonal).diagonal() + ridge / 10)))
+    gram = wall.conj().T @ wall * (len(diagonal) / len(seen)) + ridge * np.eye(len(diagonal))
     matrix = diagonal
     for _ in range(_ROUNDS):
-        fitted = np.linalg.solve(gram, correlation(matrix) + caution * diagonal)
+        fitted = np.linalg.solve(gram, correlation(matrix) + ridge * diagonal)
         left, gains, right = np.linalg.svd(fitted)
-        matrix = (left * np.clip(gains / np.median(gains), 1 / latitude, latitude)) @ right
+        matrix = (left * np.clip(gains / np.median(gains), 1 / _MAX_GAIN, _MAX_GAIN)) @ right
     matrix *= np.linalg.norm(wall) / np.linalg.norm(wall @ matrix)
     return Equaliser(matrix.astype(np.complex64), delay_m)
 

@@ -37,7 +37,7 @@ class Sample(NamedTuple):
     truth: Reals
 
 
-class Run(NamedTuple):
+class Batch(NamedTuple):
     scores: Scores
     takes: Ints
     samples: tuple[Sample, Sample] | None = None
@@ -48,9 +48,9 @@ class Run(NamedTuple):
 class Evaluation:
     models: Mapping[str, Model]
     source: str
-    runs: dict[str, list[Run]] = field(default_factory=dict)
+    runs: dict[str, list[Batch]] = field(default_factory=dict)
 
-    def add(self, case: str, run: Run | None) -> None:
+    def add(self, case: str, run: Batch | None) -> None:
         if run:
             self.runs.setdefault(case, []).append(run)
 
@@ -93,14 +93,18 @@ def evaluate_suite(
 
 def _suite_run(
     models: Mapping[str, Model], rivals: Rivals, split: Split, job: tuple[Case, range]
-) -> Run | None:
-    case, sites = job
+) -> Batch | None:
+    (case, sites), imaging = job, models[MODEL].imaging
     examples = suite_examples(case, split, sites)
     if case.wall != EMPTY:
-        return _run(str(case), models, rivals, with_target(examples, models[MODEL].imaging))
+        return _run(str(case), models, rivals, with_target(examples, imaging))
+    return _empty_run(models, rivals, examples, person_peak())
+
+
+def person_peak() -> float:
+    """Of `raw`, for someone 2 m away in the open."""
     take = simulate(Scene((Person(),)), seconds=0.05)
-    person = Chain(take.setup(), stages=IMAGING).run(next(take.frames())).raw.image.max()
-    return _empty_run(models, rivals, examples, float(person))
+    return float(Chain(take.setup(), stages=IMAGING).run(next(take.frames())).raw.image.max())
 
 
 def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> Evaluation:
@@ -115,7 +119,7 @@ def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> 
         rivals = Rivals(taught or tested, imaging)
         tested = thinned(tested, _MAX_FRAMES)
         crowded = [e for e in tested if len(form_picture(e.clear, imaging).groups) > 1]
-        unwalled = [example.without_wall(imaging) for example in tested]
+        unwalled = [example.without_wall() for example in tested]
         for case, chosen in (("wall", tested), ("none", unwalled), (TWO_PEOPLE, crowded)):
             evaluation.add(case, _run(case, models, rivals, chosen))
     if empty := [example for example in examples if not shows_target(example.clear, imaging)]:
@@ -127,14 +131,14 @@ def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> 
 
 def _empty_run(
     models: Mapping[str, Model], rivals: Rivals, examples: Sequence[Example], person: float
-) -> Run:
+) -> Batch:
     trial = Trial(models, examples, models[MODEL].imaging, rivals)
-    return Run(trial.false_frames(person), trial.takes)
+    return Batch(trial.false_frames(person), trial.takes)
 
 
 def _run(
     case: str, models: Mapping[str, Model], rivals: Rivals, examples: Sequence[Example]
-) -> Run | None:
+) -> Batch | None:
     if not examples:
         return None
     trial = Trial(models, examples, models[MODEL].imaging, rivals)
@@ -146,4 +150,4 @@ def _run(
         return Sample(f"{case}\n{before[i]:.2f} → {after[i]:.2f}", *map(np.copy, pictures))
 
     median, worst = np.argsort(before)[len(before) // 2], (after - before).argmax()
-    return Run(scores, trial.takes, (sample(median), sample(worst)))
+    return Batch(scores, trial.takes, (sample(median), sample(worst)))

@@ -1,49 +1,38 @@
 """The same instant with and without the wall, kept as cubes: a few kilobytes a frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from twlive.denoise.denoiser import Denoiser
-from twlive.denoise.model import Model
-from twlive.denoise.site import near_echoes
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.settings import ImagingSettings
 from twlive.stage import Record
-from twlive.support.arrays import BinReals, Reals
+from twlive.support.arrays import Reals
 
 T = TypeVar("T")
 
 
-class Look(NamedTuple):
+class Observation(NamedTuple):
     """What the denoiser is given of one frame."""
 
     raw: Cube
     steady: Cube
-    groups: Reals
-    """The steady picture's, which a stage may have moved since they were found."""
     mono_ns: int
     is_first: bool
-    near: BinReals
-    """The `near_echoes` of its background."""
 
     @classmethod
-    def of(cls, outputs: Record) -> Self:
-        raw, steady, profiles = outputs.raw, outputs.steady, outputs.profiles
-        near = near_echoes(profiles)
-        return cls(raw.cube, steady.cube, steady.groups, profiles.mono_ns, outputs.is_first, near)
+    def of(cls, record: Record) -> Self:
+        return cls(record.raw.cube, record.steady.cube, record.frame.mono_ns, record.is_first)
 
 
 class Example(NamedTuple):
     """One frame with a known answer. A take's examples are kept, and shown, in order."""
 
-    looks: tuple[Look, ...]
+    seen: tuple[Observation, ...]
     """Through the wall: the frames since the take's last example, ending with this one."""
     clear: Cube
-    clear_near: BinReals
-    """The `near_echoes` of the clear capture's background."""
     take: int
     """Examples of one take are alike, so they stay on one side of any split."""
     again: Cube | None = None
@@ -55,48 +44,31 @@ class Example(NamedTuple):
 
     @property
     def steady(self) -> Cube:
-        return self.looks[-1].steady
+        return self.seen[-1].steady
 
     @property
     def wall(self) -> Cube:
-        return self.looks[-1].raw
+        return self.seen[-1].raw
 
-    def without_wall(self, imaging: ImagingSettings) -> Self:
+    def without_wall(self) -> Self:
         """A clear capture as the input, with no past."""
         cube = self.again or self.clear
-        look = Look(cube, cube, form_picture(cube, imaging).groups, 0, True, self.clear_near)
-        return self._replace(looks=(look,))
-
-
-class Shown(NamedTuple):
-    """The arguments of `Denoiser.process`."""
-
-    raw: Picture
-    integrated: Picture
-    mono_ns: int
-    has_moved: bool
+        return self._replace(seen=(Observation(cube, cube, 0, True),))
 
 
 def replay(
-    examples: Sequence[Example], models: Sequence[Model]
-) -> Iterator[list[tuple[Denoiser, Shown]]]:
-    """For each example and model: a denoiser that has seen the take so far, and the frame that it
-    must be shown next."""
-    imaging, take = models[0].imaging, None
+    examples: Iterable[Example], imaging: ImagingSettings
+) -> Iterator[tuple[bool, tuple[Picture, Picture, int], Example | None]]:
+    """For each frame: whether it starts a scene, the denoiser's arguments, and its example if it
+    is one."""
+    take = None
     for example in examples:
-        for look in example.looks:
-            if look.is_first or example.take != take:
-                take, denoisers = example.take, [Denoiser(model) for model in models]
-            raw = integrated = form_picture(look.steady, imaging).with_groups(look.groups)
-            if look.raw is not look.steady:
-                raw = form_picture(look.raw, imaging)
-            moved = (bool(m.site and m.site.misses_its_echo(look.near)) for m in models)
-            shown = [Shown(raw, integrated, look.mono_ns, has_moved) for has_moved in moved]
-            if look is example.looks[-1]:
-                yield list(zip(denoisers, shown, strict=True))
-            else:
-                for denoiser, frame in zip(denoisers, shown, strict=True):
-                    denoiser.observe(*frame)
+        for seen in example.seen:
+            integrated = form_picture(seen.steady, imaging)
+            raw = integrated if seen.raw is seen.steady else form_picture(seen.raw, imaging)
+            is_first, take = seen.is_first or example.take != take, example.take
+            own = example if seen is example.seen[-1] else None
+            yield is_first, (raw, integrated, seen.mono_ns), own
 
 
 def shows_target(cube: Cube, imaging: ImagingSettings) -> bool:

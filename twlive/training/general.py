@@ -1,15 +1,13 @@
 """The models that ship: one for any wall, and the paper's plain one."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from twlive.denoise.chips import GATED, INTEGRATED, RAW, WEIGHTS, ChipCorrection
-from twlive.denoise.correction import Autoencoder
+from twlive.denoise.correction import PlainCorrection
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
@@ -17,26 +15,24 @@ from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Bools, Ints, Reals
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.examples import Example, images, with_target
-from twlive.training.lessons import (
-    LOSSY,
-    SCENES_PER_SITE,
-    TRAINING_MIX,
-    glimpse_examples,
-    lasting_examples,
-    mirrored_examples,
-    settled_examples,
-    training_examples,
-)
-from twlive.training.metrics import to_peak
+from twlive.training.lessons import MIX, SCENES_PER_SITE, site_examples
+from twlive.training.metrics import as_rows
 from twlive.training.progress import on_all_cores, solver_log
-from twlive.training.rows import ChipRows, GhostRows, chip_rows, fit_distribution, ghost_rows
+from twlive.training.rows import ChipRows, GhostRows, fit_distribution, make_rows
 from twlive.training.subspace import blocks
-from twlive.training.synthetic import MILD
+from twlive.training.synthetic import LOSSY, MILD
 
 CORRECTION = SolverSettings(
-    512, coupling=0.02, ridge_in=5e-7, ridge_out=3e-3, iterations=90, input_rank=160, output_rank=64
+    320,
+    coupling=0.03,
+    ridge_in=1.5e-6,
+    ridge_out=3e-3,
+    iterations=90,
+    input_rank=220,
+    output_rank=56,
+    kept_rank=72,
 )
-GATE = SolverSettings(48, ridge_out=3e-3, iterations=80)
+GATE = SolverSettings(48, ridge_in=1e-5, ridge_out=3e-3, iterations=80)
 GHOST = SolverSettings(128, ridge_in=4e-6, ridge_out=1e-3, iterations=200, is_clipped=True)
 PAPER = SolverSettings(
     1500, "sigmoid", ridge_out=1e-3, iterations=30, input_rank=128, output_rank=128
@@ -57,74 +53,64 @@ _RUINED = 0.3
 """The estimate is taught to keep nothing of an integrated canvas that has this NMSE."""
 _SURE = 0.57
 """A target is dropped from this chance that it is a ghost. Losing someone is the worse mistake."""
+_REAL_WEIGHTS = (0.0, 0.75), (1.6, 0.2)
+"""Direction cosines, and how much a real target there counts in the ghost network's training. The
+training's people are spread evenly, but an owner aims the sensor where people will be."""
 _HAZE = 0.008
 """A mean over all the chips that might be true is faintly lit everywhere. This comes off."""
 _HELD_OUT = 11
 """One site in this many is not fitted. It tells the solver when to stop."""
-_LOSSY_SHARE = 0.1
-_SITES_PER_JOB = 51
+_SITES_PER_JOB = 20
 _BLANK = Model(WALABOT_PRO)
-
-Rows = TypeVar("Rows", GhostRows, ChipRows)
 
 
 @dataclass(frozen=True)
-class Recipe:
-    scenes: int = 136_000
-    """Frames with a known answer, besides the glimpses and those of the long takes."""
-    seed: int = 0
-    mix: tuple[str, ...] = TRAINING_MIX
+class Curriculum:
+    """Which scenes are simulated."""
 
-    def family(self, site: int) -> str:
-        """The last sites have lossy walls."""
-        mix = self.mix if site * SCENES_PER_SITE < (1 - _LOSSY_SHARE) * self.scenes else LOSSY
-        return mix[site % len(mix)]
+    scenes: int
+    """Frames with a known answer."""
+    seed: int = 0
+    mix: tuple[str, ...] = MIX
 
     def jobs(self) -> list[range]:
         sites = -(-self.scenes // SCENES_PER_SITE)
         edges = np.linspace(0, sites, -(-sites // _SITES_PER_JOB) + 1).astype(int).tolist()
         return [range(*ends) for ends in pairwise(edges)]
 
-    def examples(self, sites: range) -> list[Example]:
-        """Long takes are costly, so only some sites have one."""
-        settled = [site for site in sites if site % 3 == 0 or self.family(site) in LOSSY]
-        return self._each(training_examples, [*sites]) + self._each(settled_examples, settled)
+    def examples(self, sites: range) -> Iterator[Example]:
+        for site in sites:
+            yield from site_examples(site, self.mix[site % len(self.mix)], self.seed)
 
-    def ghost_rows(self, sites: range) -> GhostRows:
-        lasting = self._each(lasting_examples, [site for site in sites if site % 2])
-        mirrored = self._each(mirrored_examples, [site for site in sites if site % 4 == 0])
-        return ghost_rows(self.examples(sites) + lasting + mirrored)
+    def rows(self, sites: range) -> tuple[GhostRows, ChipRows]:
+        return make_rows(self.examples(sites), np.random.default_rng([self.seed, sites.start]))
 
-    def chip_rows(self, ghost: Network, sites: range) -> ChipRows:
-        return chip_rows(self.examples(sites) + self._each(glimpse_examples, [*sites]), ghost)
-
-    def _each(
-        self, make: Callable[[int, str, int], list[Example]], sites: list[int]
-    ) -> list[Example]:
-        return [example for site in sites for example in make(site, self.family(site), self.seed)]
+    def image_pairs(self, sites: range) -> Reals:
+        """(n, 2, pixels): through the wall and clear, each scaled to a peak of 1."""
+        examples = with_target(list(self.examples(sites)), _BLANK.imaging)
+        both = images([cube for e in examples for cube in (e.wall, e.clear)], _BLANK.imaging)
+        return as_rows(both).reshape(len(examples), 2, -1)
 
 
-def fit_general(recipe: Recipe) -> Model:
-    """The ghost network comes first, since it decides which chips there are."""
-    ghost = fit_ghost(_simulate(recipe.ghost_rows, recipe))
-    rows = _simulate(partial(recipe.chip_rows, ghost), recipe)
-    families = np.array([recipe.family(site) for site in rows.takes.tolist()])
+def fit_general(curriculum: Curriculum) -> Model:
+    ghosts, chips = zip(
+        *on_all_cores(curriculum.rows, curriculum.jobs(), "Simulating"), strict=True
+    )
+    ghost = fit_ghost(GhostRows(*map(np.concatenate, zip(*ghosts, strict=True))))
+    rows = ChipRows(*map(np.concatenate, zip(*chips, strict=True)))
+    families = np.array(curriculum.mix)[rows.takes % len(curriculum.mix)]
     mild, spared = np.isin(families, MILD), np.isin(families, LOSSY) & rows.is_still
     rows = rows._replace(weights=rows.weights * np.where(spared, _HARM_IF_LOSSY, 1))
     trust = fit_trust(rows)
     network, estimates = fit_correction(rows, trust)
+    gate = fit_gate(rows, estimates, mild)
     solvers = {"correction": asdict(CORRECTION), "gate": asdict(GATE), "ghost": asdict(GHOST)}
     return replace(
         _BLANK,
-        correction=ChipCorrection(fit_gate(rows, estimates, mild), network, trust, ghost),
+        correction=ChipCorrection(gate, network, trust, ghost, trusts_bearings=True),
         distribution=fit_distribution(rows.values[:, GATED].astype(np.float32), slack=0.3),
-        recipe=asdict(recipe) | solvers,
+        recipe=asdict(curriculum) | solvers,
     )
-
-
-def _simulate(make: Callable[[range], Rows], recipe: Recipe) -> Rows:
-    parts = list(on_all_cores(make, recipe.jobs(), "Simulating"))
-    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _fit(
@@ -137,7 +123,8 @@ def _fit(
 def fit_ghost(rows: GhostRows) -> Network:
     """Least squares on labels of 0 and 1 gives the chance that a target is a ghost."""
     scores = (rows.is_ghost[:, None] - _SURE).astype(np.float32)
-    return _fit("Ghosts", GHOST, rows.inputs, scores, np.ones(len(scores)), rows.takes)
+    weights = np.where(rows.is_ghost, 1, np.interp(np.abs(rows.across), *_REAL_WEIGHTS))
+    return _fit("Ghosts", GHOST, rows.inputs, scores, weights, rows.takes)
 
 
 def fit_trust(rows: ChipRows) -> Network:
@@ -157,7 +144,7 @@ def fit_correction(rows: ChipRows, trust: Network) -> tuple[Network, Reals]:
     for part in blocks(len(kept)):
         kept[part] = np.maximum(kept[part] + network(inputs[part]), 0)
     for row in np.flatnonzero(rows.is_brightest):
-        restore_peak(kept[row])
+        restore_peak(kept[row], 1.0)
     return network, kept
 
 
@@ -178,20 +165,11 @@ def fit_gate(rows: ChipRows, estimates: Reals, mild: Bools) -> Network:
     return _fit("Gate", GATE, features, strengths, weights, rows.takes)
 
 
-def fit_plain(recipe: Recipe) -> Model:
+def fit_plain(curriculum: Curriculum) -> Model:
     """The paper's network for the Walabot: 1500 sigmoid nodes, from whole image to whole image."""
-    parts = on_all_cores(partial(image_pairs, recipe), recipe.jobs(), "Simulating")
-    wall, clear = (
-        np.concatenate(side).reshape(sum(map(len, side)), -1) for side in zip(*parts, strict=True)
-    )
+    parts = on_all_cores(curriculum.image_pairs, curriculum.jobs(), "Simulating")
+    wall, clear = np.concatenate(list(parts)).swapaxes(0, 1)
     held_out = np.arange(len(wall)) > 0.9 * len(wall)
     network = fit_network(wall, clear, PAPER, solver_log("Autoencoder"), held_out=held_out).network
-    noted = asdict(recipe) | {"solver": asdict(PAPER)}
-    return replace(_BLANK, correction=Autoencoder(network), recipe=noted)
-
-
-def image_pairs(recipe: Recipe, sites: range) -> tuple[Reals, Reals]:
-    """(n, 91, 37) through the wall and clear, each scaled to a peak of 1."""
-    examples = with_target(recipe.examples(sites), _BLANK.imaging)
-    wall = images([example.wall for example in examples], _BLANK.imaging)
-    return to_peak(wall), to_peak(images([example.clear for example in examples], _BLANK.imaging))
+    recipe = asdict(curriculum) | {"solver": asdict(PAPER)}
+    return replace(_BLANK, correction=PlainCorrection(network), recipe=recipe)

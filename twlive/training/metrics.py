@@ -14,6 +14,11 @@ def to_peak(images: Reals) -> Reals:
     return np.asarray(images / np.where(peaks > 0, peaks, 1))
 
 
+def as_rows(images: Reals) -> Reals:
+    """(n, pixels), as a network is given them."""
+    return to_peak(images).reshape(len(images), -1)
+
+
 def nmse(images: Reals, truth: Reals) -> Reals:
     """(n,): the paper's equation 16, by which a black image scores 1. No truth may be black."""
     truth = to_peak(truth)

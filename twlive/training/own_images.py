@@ -16,7 +16,7 @@ from twlive.support.kinds import Kind
 from twlive.training.autoencoder import Autoencoder, as_pairs
 from twlive.training.controls import Controls
 from twlive.training.metrics import nmse, ssim, to_peak
-from twlive.training.report import PLOT, markdown_table
+from twlive.training.report import PLOT, markdown_table, save_figure
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +52,7 @@ def run_experiment(wall_file: Path, clear_file: Path, options: dict[str, Any], o
         np.savetxt(file, points, "%d,%.6g", header="iteration,objective", comments="")
     median = np.argsort(nmse(after, clear))[len(clear) // 2]
     shown = {"wall": wall[median], "clean": after[median], "clear": clear[median]}
-    with replacing(picture, PLOT) as file:
-        _draw(network.loss_curve_, shown).savefig(file, format="png", dpi=80)
+    save_figure(_draw(network.loss_curve_, shown), picture)
     log.info("Wrote %s, %s and %s", output, curve, picture)
     return markdown_table([[f"{len(clear)} held-out pairs", "NMSE", "SSIM"], *rows])
 

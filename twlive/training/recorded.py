@@ -13,7 +13,7 @@ from twlive.pipeline import IMAGING, Chain, Setup
 from twlive.ranging.faults import MOTION_ONLY
 from twlive.sensor.frame import Frame
 from twlive.support.progress import with_progress
-from twlive.training.examples import Example, Look
+from twlive.training.examples import Example, Observation
 
 Files: TypeAlias = Sequence[tuple[Path, Path]]
 
@@ -56,8 +56,8 @@ def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
     return reader.blank, examples
 
 
-def _example(wall: Look, clear: Look, take: int) -> Example:
-    return Example((wall,), clear.raw, clear.near, take, clear_steady=clear.steady)
+def _example(wall: Observation, clear: Observation, take: int) -> Example:
+    return Example((wall,), clear.raw, take, clear_steady=clear.steady)
 
 
 class _Reader:
@@ -65,9 +65,9 @@ class _Reader:
 
     blank: Model | None = None
 
-    def read(self, take: TakeFile, stride: int = 1) -> dict[int, Look]:
+    def read(self, take: TakeFile, stride: int = 1) -> dict[int, Observation]:
         """Each frame, by its place in the file."""
-        looks: dict[int, Look] = {}
+        seen: dict[int, Observation] = {}
         events: Iterable[Setup | Frame] = take.events(Stretch(stride=stride))
         imager: Chain
         for event in with_progress(events, f"Reading {take.path.name}", take.frames // stride + 1):
@@ -82,8 +82,8 @@ class _Reader:
                     "`twlive calibrate` before recording, or add `background` to a capture file."
                 )
             # A capture file's `seq` is the place, which stays right when a bad frame is dropped.
-            looks[len(looks) if isinstance(take, Recording) else event.seq] = Look.of(outputs)
-        return looks
+            seen[len(seen) if isinstance(take, Recording) else event.seq] = Observation.of(outputs)
+        return seen
 
     def _check(self, setup: Setup, path: Path) -> None:
         self.blank = self.blank or Model(setup.sensor, setup.imaging, setup.mounting.sideways)

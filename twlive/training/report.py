@@ -84,5 +84,9 @@ def draw_sheet(evaluation: Evaluation, path: Path) -> None:
         for axes, name in zip(grid[0], ("wall", "clean", "truth"), strict=True):
             axes.set_title(name)
         grid[-1, 1].set_xlabel("azimuth, degrees (elevation is upward)")
-    with replacing(path, PLOT) as file:
+    save_figure(figure, path)
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    with replacing(path, PLOT, mode=0o644) as file:
         figure.savefig(file, format="png", dpi=80)

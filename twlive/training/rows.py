@@ -1,18 +1,19 @@
 """Examples as the solver's rows: one for each target."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from twlive.denoise.canvas import draw, nearest_groups
-from twlive.denoise.chips import find_chips
-from twlive.denoise.correction import Correction, View
+from twlive.denoise.canvas import CANVAS_PIXELS, COLUMNS, UNCLAIMED, draw
+from twlive.denoise.chips import ChipCorrection, new_chips, redraw
+from twlive.denoise.correction import Correction, FrameView
+from twlive.denoise.denoiser import Denoiser
 from twlive.denoise.features import SCENE
-from twlive.denoise.ghosts import find_ghosts, ghost_features
+from twlive.denoise.ghosts import ghost_features
 from twlive.denoise.model import Distribution, Model
-from twlive.denoise.network import Network
 from twlive.imaging.cube import THRESHOLD
 from twlive.imaging.picture import form_picture
 from twlive.imaging.scatterers import X, Z
@@ -25,11 +26,14 @@ _BRIGHTEST = 3.0
 _OWN_M = 1.0
 """A body's own target is within this of it, however the wall has bent its echo."""
 _STILL_M_S, _INTEGRATED = 0.3, 0.6
-"""Someone is still if their trail is slower than this, or integration has left so much noise."""
+"""Someone is still if their target is slower than this, or integration has left so much noise."""
+_MISSED = 0.2
+"""About this share of ghosts get past the ghost network, and so have chips of their own."""
 
 
 class _Untrained(Correction):
-    corrects_faint = True
+    corrects_faint = reads_covariances = True
+    review_s = ChipCorrection.review_s
 
 
 class GhostRows(NamedTuple):
@@ -37,6 +41,8 @@ class GhostRows(NamedTuple):
 
     inputs: Reals
     is_ghost: Bools
+    across: Reals
+    """The direction cosine, x over range."""
     takes: Ints
 
 
@@ -53,46 +59,60 @@ class ChipRows(NamedTuple):
     takes: Ints
 
 
-def _views(examples: Sequence[Example]) -> Iterator[tuple[Example, View]]:
+def make_rows(examples: Iterable[Example], rng: Generator) -> tuple[GhostRows, ChipRows]:
+    """What the denoiser would find in each example, beside the truth."""
     blank = Model(WALABOT_PRO, correction=_Untrained())
-    for example, [(denoiser, shown)] in zip(examples, replay(examples, [blank]), strict=True):
-        if view := denoiser.observe(*shown):
-            yield example, view
-
-
-def ghost_rows(examples: Sequence[Example]) -> GhostRows:
-    """A ghost is a group that is left once each body has been given one."""
-    rows = []
-    for example, view in _views(examples):
-        assert example.places_m is not None
-        if len(groups := view.integrated.groups) > 1:
-            apart_m = np.linalg.norm(groups[:, None, [X, Z]] - example.places_m, axis=-1)
-            chosen = linear_sum_assignment(np.minimum(apart_m, _OWN_M))
-            real = chosen[0][apart_m[chosen] < _OWN_M]
-            inputs = ghost_features(groups, view.trails).astype(np.float16)
-            rows += [(row, g not in real, example.take) for g, row in enumerate(inputs)]
-    return GhostRows(*map(np.array, zip(*rows, strict=True)))
-
-
-def chip_rows(examples: Sequence[Example], ghost: Network) -> ChipRows:
-    """The chips that the denoiser would find in each example, beside their truth."""
-    rows = []
-    for example, whole in _views(examples):
-        clear = form_picture(example.clear, whole.imaging)
-        if not clear.has_target:
+    ghost_rows: list[tuple[Any, ...]] = []
+    chip_rows: list[tuple[Any, ...]] = []
+    for is_first, frame, example in replay(examples, blank.imaging):
+        if is_first:
+            denoiser = Denoiser(blank)
+        if not ((view := denoiser.observe(*frame)) and example):
             continue
-        view, peak = whole.without(find_ghosts(ghost, whole)), clear.image.max()
-        is_integrated = view.integrated.cube.thresholds.min() < _INTEGRATED * THRESHOLD
-        owner = nearest_groups(clear.scatterers, view.integrated.groups)
-        for g, (chip, trail) in enumerate(zip(find_chips(view)[0], view.trails, strict=True)):
-            canvas = draw(clear.scatterers, owner, g, chip.across, chip.up) / (peak * chip.size)
-            wide = chip.values, np.minimum(canvas.ravel(), _BRIGHTEST)
-            weight = (chip.size * peak) ** 2 / np.vdot(clear.image, clear.image)
-            speed_m_s = np.hypot(trail.range_m_s, trail.across_per_s * trail.range_m)
-            is_still = is_integrated or (trail.sightings > 1 and speed_m_s < _STILL_M_S)
-            labels = weight, chip.size == 1, is_still, example.take
-            rows.append((*(part.astype(np.float16) for part in wide), *labels))
-    return ChipRows(*map(np.array, zip(*rows, strict=True)))
+        if len(view.targets) > 1:
+            real = _real_groups(view.integrated.groups, example)
+            inputs = ghost_features(view).astype(np.float16)
+            for g, target in enumerate(view.targets):
+                ghost_rows.append((inputs[g], g not in real, target.across, example.take))
+            ghosts = [g for g in range(len(inputs)) if g not in (real or [0])]
+            view = view.without([g for g in ghosts if rng.random() > _MISSED])
+        chip_rows += _chip_rows(view, example)
+    ghost_columns, chip_columns = (zip(*rows, strict=True) for rows in (ghost_rows, chip_rows))
+    return GhostRows(*map(np.array, ghost_columns)), ChipRows(*map(np.array, chip_columns))
+
+
+def _real_groups(groups: Reals, example: Example) -> list[int]:
+    """Each body is given one group. Those that are left are ghosts."""
+    assert example.places_m is not None
+    apart_m = np.linalg.norm(groups[:, None, [X, Z]] - example.places_m, axis=-1)
+    chosen = linear_sum_assignment(np.minimum(apart_m, _OWN_M))
+    return list(chosen[0][apart_m[chosen] < _OWN_M])
+
+
+def _chip_rows(view: FrameView, example: Example) -> Iterator[tuple[Any, ...]]:
+    clear = form_picture(example.clear, view.raw.settings)
+    if not clear.has_target:
+        return
+    chips, peak = new_chips(view), clear.image.max()
+    is_integrated = view.integrated.cube.thresholds.min() < _INTEGRATED * THRESHOLD
+    canvas, row = np.empty(CANVAS_PIXELS, np.float32), np.empty(COLUMNS, np.float32)
+    for g, (chip, target) in enumerate(zip(chips, view.targets, strict=True)):
+        redraw(chip, view, g)
+        size = chip.peak / max(each.peak for each in chips)
+        draw(
+            canvas,
+            clear.scatterers,
+            UNCLAIMED,
+            view.integrated.groups,
+            g,
+            chip.across,
+            chip.up,
+            row,
+        )
+        wanted = np.minimum(canvas / (peak * size), _BRIGHTEST).astype(np.float16)
+        weight = (size * peak) ** 2 / np.vdot(clear.image, clear.image)
+        is_still = is_integrated or (target.sightings > 1 and target.speed_m_s < _STILL_M_S)
+        yield chip.values.astype(np.float16), wanted, weight, size == 1, is_still, example.take
 
 
 def fit_distribution(features: Reals, slack: float) -> Distribution:

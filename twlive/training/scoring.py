@@ -8,12 +8,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
-from twlive.denoise.denoiser import Denoised
+from twlive.denoise.denoiser import Denoised, Denoiser
 from twlive.denoise.model import Model
 from twlive.denoise.peaks import restore_peak
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import X, Z
-from twlive.imaging.settings import ImagingSettings
+from twlive.imaging.settings import ImagingSettings, WallSetting
 from twlive.ranging.faults import UNFAMILIAR
 from twlive.result import AZIMUTH_DEG
 from twlive.support.arrays import Reals
@@ -32,7 +32,7 @@ _BODY_DEG = 10
 """A person's part of the image reaches this far to each side of their bearing."""
 _VISIBLE, _ERASED, _DARK = 0.1, 0.25, 0.1
 """Shares: of the image's peak, of the brightness that the input gave, and of a person's peak."""
-_BLURS = tuple(product((0.0, 1.0, 2.0, 3.0), (0.0, 0.5, 1.0), (0.55, 0.7, 0.85, 1.0)))
+BLURS = tuple(product((0.0, 1.0, 2.0, 3.0), (0.0, 0.5, 1.0), (0.55, 0.7, 0.85, 1.0)))
 """What the blur may be: its sigma in rows and in columns, and the level that it is dimmed to."""
 
 
@@ -40,7 +40,7 @@ def blur_and_restore(images: Reals, rows: float, columns: float, level: float) -
     """What least squares does to an image whose detail it cannot trust, done with no network."""
     blurred = gaussian_filter(to_peak(images), (0, rows, columns)) * np.float32(level)
     for image in blurred:
-        restore_peak(image)
+        restore_peak(image.ravel(), 1.0)
     return np.asarray(blurred * images.max(axis=(1, 2), keepdims=True))
 
 
@@ -54,7 +54,7 @@ class Rivals:
         self._controls = Controls(wall, clear, np.array([example.take for example in examples]))
         few = thinned(range(len(wall)), 100)
         self._blur = min(
-            _BLURS, key=lambda blur: nmse(blur_and_restore(wall[few], *blur), clear[few]).mean()
+            BLURS, key=lambda blur: nmse(blur_and_restore(wall[few], *blur), clear[few]).mean()
         )
 
     def __call__(self, raw: Reals, integrated: Reals) -> dict[str, Reals]:
@@ -72,17 +72,22 @@ class Trial:
         examples: Sequence[Example],
         imaging: ImagingSettings,
         rivals: Rivals | None = None,
+        wall: WallSetting = "auto",
     ) -> None:
         self._examples, self._imaging = examples, imaging
         self.takes = np.array([example.take for example in examples])
         self._raw: list[Picture] = []
         self._denoised: dict[str, list[Denoised]] = {name: [] for name in models}
         integrated = []
-        for frames in replay(examples, list(models.values())):
-            for name, (denoiser, shown) in zip(models, frames, strict=True):
-                self._denoised[name].append(denoiser.process(*shown))
-            self._raw.append(shown.raw)
-            integrated.append(shown.integrated.image)
+        for is_first, frame, example in replay(examples, imaging):
+            if is_first:
+                denoisers = {name: Denoiser(model, wall) for name, model in models.items()}
+            answers = {name: denoiser.process(*frame) for name, denoiser in denoisers.items()}
+            if example:
+                self._raw.append(frame[0])
+                integrated.append(frame[1].image)
+                for name, answer in answers.items():
+                    self._denoised[name].append(answer)
         self._clear = [form_picture(example.clear, imaging) for example in examples]
         self.truth = np.array([picture.image for picture in self._clear])
         given = np.array([picture.image for picture in self._raw])
@@ -107,21 +112,25 @@ class Trial:
         }
         for measure, function in (
             ("ssim", ssim),
-            ("best_scale_nmse", _best_scale_nmse),
+            ("best_scale_nmse", best_scale_nmse),
             ("erased", self._erased),
         ):
             scores[measure] = {
                 n: function(answer, self.truth) for n, answer in self.answers.items()
             }
-        answered: dict[str, Sequence[Picture | Denoised]] = {INPUT: self._raw, **self._denoised}
-        for name, answers in answered.items():
-            located = np.array([*map(locate, self._places_m(), (each.groups for each in answers))])
-            for measure, values in zip(("found", "position_m", "extra"), located.T, strict=True):
-                scores.setdefault(measure, {})[name] = values
         scores["unfamiliar"] = {
             name: np.array([UNFAMILIAR in clean.flags for clean in denoised], float)
             for name, denoised in self._denoised.items()
         }
+        return scores | self.located()
+
+    def located(self) -> Scores:
+        scores: Scores = {"found": {}, "position_m": {}, "extra": {}}
+        answered: dict[str, Sequence[Picture | Denoised]] = {INPUT: self._raw, **self._denoised}
+        for name, answers in answered.items():
+            located = np.array([*map(locate, self._places_m(), (each.groups for each in answers))])
+            for measure, values in zip(scores, located.T, strict=True):
+                scores[measure][name] = values
         return scores
 
     def false_frames(self, person: float) -> Scores:
@@ -163,7 +172,7 @@ def locate(places_m: Reals, targets: Reals) -> tuple[float, float, float]:
     return len(found_m) / len(places_m), miss_m, float(len(targets) > len(places_m))
 
 
-def _best_scale_nmse(answer: Reals, truth: Reals) -> Reals:
+def best_scale_nmse(answer: Reals, truth: Reals) -> Reals:
     """NMSE once each answer has the scale that suits it best, so that peaks do not matter."""
     cross, own, true = (
         (a * b).sum(axis=(1, 2)) for a, b in ((answer, truth), (answer, answer), (truth, truth))

@@ -14,14 +14,14 @@ import numpy as np
 from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
-from twlive.denoise.site import SitePart, WallEcho, focus
+from twlive.denoise.site import SitePart, focus
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.equaliser import fit_equaliser
 from twlive.training.examples import Example, folds, shows_target, thinned, with_target
-from twlive.training.metrics import to_peak
+from twlive.training.metrics import as_rows
 from twlive.training.progress import solver_log
 from twlive.training.rows import fit_distribution
 from twlive.training.scoring import Trial
@@ -32,8 +32,8 @@ WORTHWHILE = 0.98
 """A part must bring the NMSE under this share of what it was."""
 
 _FOLDS = 4
-_EQUALISERS = ((0.03, 1.0), (0.1, 1.4), (0.3, 2.0), (1.0, 1.4), (10.0, 1.0))
-"""Caution and latitude."""
+_RIDGES = (0.1, 1.0, 10.0)
+"""The equaliser's ridge weights that are tried."""
 _NETWORK = SolverSettings(256, ridge_in=3e-5, ridge_out=0.1, iterations=25, output_rank=128)
 _OWN_WALL = SolverSettings(24, ridge_in=1e-5)
 _MAX_JUDGED, _MAX_FITTED = 2000, 10_000
@@ -78,12 +78,14 @@ def fit_site(start: Model, examples: Sequence[Example]) -> SiteFit:
     least = _error("nothing of the site's own", best)
 
     tried = {
-        tuning: [f._replace(model=_equalised(start, f.training, tuning)) for f in best]
-        for tuning in _EQUALISERS
+        ridge: [f._replace(model=_equalised(start, f.training, ridge)) for f in best]
+        for ridge in _RIDGES
     }
-    error, tuning = min((_error(f"equaliser {each}", tried[each]), each) for each in tried)
+    error, ridge = min(
+        (_error(f"an equaliser of ridge {each}", tried[each]), each) for each in tried
+    )
     if error < WORTHWHILE * least:
-        best, least, model = tried[tuning], error, _equalised(start, usable, tuning)
+        best, least, model = tried[ridge], error, _equalised(start, usable, ridge)
         kept.append("an equaliser")
     corrected = [fold._replace(model=_corrected(fold.model, fold.training)) for fold in best]
     if _error("a site network", corrected) < WORTHWHILE * least:
@@ -102,8 +104,8 @@ def _error(label: str, tried: Sequence[Fold]) -> float:
     return error
 
 
-def _equalised(model: Model, examples: Sequence[Example], tuning: tuple[float, float]) -> Model:
-    return replace(model, site=SitePart(fit_equaliser(model, examples, *tuning)))
+def _equalised(model: Model, examples: Sequence[Example], ridge: float) -> Model:
+    return replace(model, site=SitePart(fit_equaliser(model, examples, ridge)))
 
 
 def _corrected(model: Model, examples: Sequence[Example]) -> Model:
@@ -111,11 +113,8 @@ def _corrected(model: Model, examples: Sequence[Example]) -> Model:
     site, imaging = model.site or SitePart(), model.imaging
     examples = [example for example in examples if shows_target(example.steady, imaging)]
     trial = Trial({"model": model}, examples, imaging)
-    given = [site.equalised(form_picture(e.steady, imaging), imaging).image for e in examples]
-    inputs, answers, truth = (
-        to_peak(stack).reshape(len(stack), -1)
-        for stack in (np.array(given), trial.answers["model"], trial.truth)
-    )
+    given = [site.equalised(form_picture(e.steady, imaging)).image for e in examples]
+    inputs, answers, truth = map(as_rows, (np.array(given), trial.answers["model"], trial.truth))
     weights = 1 / np.maximum((truth**2).sum(axis=1), _POINT_ENERGY)
     solution = fit_network(inputs, truth - answers, _NETWORK, solver_log("Site"), weights=weights)
     return replace(model, site=replace(site, network=solution.network))
@@ -126,14 +125,11 @@ def _guarded(model: Model, examples: Sequence[Example]) -> Model:
     if not (site := model.site):
         return model
     pictures = _pictures([example.steady for example in examples], model)
-    equalised = [site.equalised(picture, model.imaging) for picture in pictures]
+    equalised = [site.equalised(picture) for picture in pictures]
     if equaliser := site.equaliser:
         gains = [focus(after) / focus(was) for was, after in zip(pictures, equalised, strict=True)]
         equaliser = equaliser._replace(least_gain=min(float(np.quantile(gains, _DOUBTED)), 1.0))
-    nears = np.median([(e.looks[-1].near, e.clear_near) for e in examples], axis=0)
-    site = SitePart(
-        equaliser, site.network, _fit_own_wall(model, examples), WallEcho.between(*nears)
-    )
+    site = SitePart(equaliser, site.network, _fit_own_wall(model, examples))
     # A site network knows only its own poses, but a correction knows all that it was trained on.
     if site.network or not model.distribution:
         features = np.array([frame_features(picture) for picture in equalised])

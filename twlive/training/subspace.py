@@ -9,6 +9,8 @@ import scipy.linalg
 from twlive.support.arrays import Reals
 
 BLOCK = 2048
+_ENOUGH_ROWS = 60_000
+"""More would hardly move the subspace."""
 
 
 def blocks(count: int) -> Iterator[slice]:
@@ -29,6 +31,7 @@ class Subspace:
 
 def principal_subspace(rows: Reals, max_rank: int, energy: float = 0.9999) -> Subspace:
     """Of (n, pixels), by randomised subspace iteration in blocks, so that nothing is copied."""
+    rows = rows[:: -(-len(rows) // _ENOUGH_ROWS)]
     mean = rows.mean(axis=0, dtype=float).astype(np.float32)
     width = min(max_rank + 16, *rows.shape)
     basis = np.random.default_rng(0).standard_normal((rows.shape[1], width), np.float32)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from twlive.training.examples import Example
-from twlive.training.synthetic import FAMILIES, FULL_WAVE, SPLITS, Site, Split
+from twlive.training.synthetic import FAMILIES, FULL_WAVE, SPLITS, SimulatedSite, Split
 
 Kind: TypeAlias = Literal["single", "still", "walking"]
 
@@ -45,7 +45,7 @@ def suite_examples(case: Case, split: Split, sites: range) -> list[Example]:
     examples: list[Example] = []
     for index in sites:
         rng = np.random.default_rng([SPLITS.index(split), index, *str(case).encode()])
-        site = Site(rng, walls[index % len(walls)], split)
+        site = SimulatedSite(rng, walls[index % len(walls)], split)
         if case.kind == "single":
             examples += site.singles(SCENES_PER_SITE, index, people, things)
             continue

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from twlive.calibration.state import Calibration
 from twlive.denoise.model import Model
+from twlive.imaging.cube import Cube
 from twlive.pipeline import IMAGING, Chain, Setup
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS
@@ -22,10 +23,10 @@ from twlive.simulation.motion import Times
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Room, Scene, random_people, random_room
 from twlive.simulation.things import Chair, Fan, Pet
-from twlive.simulation.wall_families import WALL_FAMILIES, log_uniform
+from twlive.simulation.wall_families import ALL_WALLS, log_uniform
 from twlive.simulation.walls import Wall
 from twlive.support.arrays import Complexes, Reals
-from twlive.training.examples import Example, Look
+from twlive.training.examples import Example, Observation
 
 Split: TypeAlias = Literal["training", "validation", "test"]
 """Models are fitted to the first, designs are chosen on the second, and the third is reported.
@@ -33,11 +34,15 @@ Each has walls and rooms of its own, and the last two have body heights that tra
 SPLITS: tuple[Split, ...] = ("training", "validation", "test")
 
 FULL_WAVE = "full-wave"
-FAMILIES = (*WALL_FAMILIES, FULL_WAVE)
+FAMILIES = (*ALL_WALLS, FULL_WAVE)
 MILD = ("none", "glass", "wood", "plasterboard")
-UNEVEN = ("rough", "studs", "rebar", "hollow-block", FULL_WAVE)
+LOSSY = ("brick", "concrete")
+"""Even walls that absorb much, so that a faint echo is not always a distorted one."""
+UNEVEN = ("rough", "smooth", "studs", "rebar", "hollow-block", FULL_WAVE)
+UNSEEN = ("stone", "logs")
+"""Uneven walls that no model is trained on."""
 
-_FULL_WAVE_SEEDS = {"training": range(1000, 1060), "validation": range(100, 106), "test": range(12)}
+_FULL_WAVE_SEEDS = {"training": range(1000, 1040), "validation": range(100, 106), "test": range(12)}
 """Each wall takes seconds to make, so they are few."""
 _full_wave_wall = lru_cache(maxsize=64)(full_wave_wall)
 
@@ -60,7 +65,7 @@ class MirrorImage:
         return Scatterers(mirrored_m, self.amplitude * reflectivity)
 
 
-class Site:
+class SimulatedSite:
     """One board and room, with a wall and without it. Only behind the wall has it a sweep."""
 
     def __init__(self, rng: Generator, family: str, split: Split, quieter_db: float = 0.0) -> None:
@@ -70,7 +75,7 @@ class Site:
         if family == FULL_WAVE:
             wall = _full_wave_wall(int(rng.choice(_FULL_WAVE_SEEDS[split])))
         else:
-            wall = WALL_FAMILIES[family](rng)
+            wall = ALL_WALLS[family](rng)
         hardware, board = _hardware(rng, split), int(rng.integers(2**31))
         room, height_m = _room(rng), rng.uniform(0.7, 1.5)
         scene = Scene((), wall, room, SensorPose(height_m=height_m))
@@ -89,9 +94,9 @@ class Site:
 
     def people(self, count: int, walking: bool = False) -> tuple[Person, ...]:
         """New people in new places. They breathe and sway, and some of the still sit or lie."""
-        held_out = self._split != "training"
-        scene = self.walled.scene
-        people = random_people(self._rng, count, scene, FLOOR_Y_M, held_out, walking)
+        held_out, scene = self._split != "training", self.walled.scene
+        # A network that had mostly seen people in the middle would pull every target toward it.
+        people = random_people(self._rng, count, scene, FLOOR_Y_M, held_out, walking, not held_out)
         return people if walking else tuple(map(self._settle, people))
 
     def cast(self, people: int, things: int = 0, walking: bool = False) -> tuple[Body, ...]:
@@ -116,8 +121,8 @@ class Site:
         if late:
             sweeps = [*self.walled.sweeps(times_s[:late], bodies[1:]), *sweeps]
         self._behind.reset()
-        looks = [
-            Look.of(self._behind.run(Frame(0, 0, round(time_s * 1e9), tones)))
+        seen = [
+            Observation.of(self._behind.run(Frame(0, 0, round(time_s * 1e9), tones)))
             for time_s, tones in zip(times_s, sweeps, strict=True)
         ]
         captures = 1 if self._split == "training" else 2
@@ -126,19 +131,17 @@ class Site:
         for start, end, *tones in zip((-1, *scored), scored, *truths, strict=False):
             clear, *again = map(self._alone, tones)
             places_m = np.array([place_m(body, times_s[end]) for body in real]).reshape(-1, 2)
-            own = tuple(looks[start + 1 : end + 1])
-            yield Example(
-                own, clear.raw, clear.near, take, again[0].raw if again else None, places_m
-            )
+            own = tuple(seen[start + 1 : end + 1])
+            yield Example(own, clear, take, again[0] if again else None, places_m)
 
     def singles(self, count: int, take: int, people: int = 1, things: int = 0) -> Iterator[Example]:
         """Lone frames, each of a new cast."""
         for _ in range(count):
             yield from self.examples(self.cast(people, things), np.zeros(1), [0], take)
 
-    def _alone(self, tones: Complexes) -> Look:
+    def _alone(self, tones: Complexes) -> Cube:
         self._open.reset()
-        return Look.of(self._open.run(Frame(0, 0, 0, tones)))
+        return self._open.run(Frame(0, 0, 0, tones)).raw.cube
 
     def _settle(self, person: Person) -> Person:
         draw = self._rng.random()

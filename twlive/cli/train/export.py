@@ -13,13 +13,13 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="An .npz or .mat file.")],
 ) -> None:
     """Write a plain model's W1, b1, W2, b2 and mapping, for NumPy or MATLAB."""
-    from twlive.denoise.correction import Autoencoder
+    from twlive.denoise.correction import PlainCorrection
     from twlive.denoise.store import load_model
     from twlive.files.named_arrays import write_arrays
     from twlive.training.autoencoder import full_weights
 
     plain = load_model(model, of_any_shape=True).correction
-    if not isinstance(plain, Autoencoder):
+    if not isinstance(plain, PlainCorrection):
         raise UserError(
             f"{model} is several networks, and no plain one. Name `paper`, or a model from "
             "`twlive-train fit --images`."

@@ -17,8 +17,8 @@ def command(
     wall: Annotated[
         str,
         typer.Option(
-            help="none, glass, wood, plasterboard, brick, concrete, rough, studs, rebar, "
-            "hollow-block or full-wave."
+            help="none, glass, wood, plasterboard, brick, concrete, rough, smooth, studs, rebar, "
+            "hollow-block, stone, logs or full-wave."
         ),
     ] = "rough",
     frames: Annotated[int, typer.Option(min=1, max=20_000, help="Each is 1.3 MB a file.")] = 200,
@@ -29,15 +29,15 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="Fixes the wall, room, board and people.")] = 0,
 ) -> None:
     """Write two capture files of the same scenes, with and without a wall, and who is where."""
-    from twlive.training.captures import Paths, write_pair
+    from twlive.training.captures import write_pair
     from twlive.training.synthetic import FAMILIES
 
     if wall not in FAMILIES:
         raise UserError(f"there is no wall {wall!r}. Choose from {', '.join(FAMILIES)}.")
-    paths = Paths.within(output)
+    paths = [output / name for name in ("wall.npz", "clear.npz", "people.csv")]
     if taken := [path for path in paths if path.exists()]:
         raise UserError(f"{taken[0]} exists already. Remove it, or name another folder with -o.")
     output.mkdir(parents=True, exist_ok=True)
-    check_output(paths.wall, NEW)
+    check_output(paths[0], NEW)
     write_pair(paths, wall, frames, people, walking, seed)
     print(*paths, sep="\n")

@@ -1,14 +1,11 @@
-"""The correction of models in format 1, which users' site models still hold.
-
-Each target is cut out of the image in a patch. No new model has it.
-"""
+"""Format 1 cuts each target out of the image in a patch."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.denoise.correction import Correction, View
+from twlive.denoise.correction import Correction, FrameView
 from twlive.denoise.features import FEATURES
 from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
@@ -30,7 +27,9 @@ class PatchCorrection(Correction):
     gate: Network
     network: Network
 
-    def correct(self, view: View) -> tuple[Reals, Reals]:
+    parts = ("gate", FEATURES, 1), ("general", PATCH_INPUTS, PATCH_PIXELS)
+
+    def correct(self, view: FrameView) -> tuple[Reals, Reals]:
         strength, groups = min(self.gate(view.features).item(), 1.0), view.integrated.groups
         if view.at_site and strength > 0:
             return _correct(self.network, strength, view), groups
@@ -38,8 +37,8 @@ class PatchCorrection(Correction):
         return shown.image, groups
 
 
-def _correct(correction: Network, strength: float, view: View) -> Reals:
-    picture, features, imaging = view.integrated, view.features, view.imaging
+def _correct(correction: Network, strength: float, view: FrameView) -> Reals:
+    picture, features, imaging = view.integrated, view.features, view.raw.settings
     clean = picture.image.copy()
     for index, (x_m, y_m, z_m) in enumerate(picture.groups[:, :3].tolist()):
         own = picture.owner == index
@@ -57,7 +56,7 @@ def _correct(correction: Network, strength: float, view: View) -> Reals:
         seen = pixels[::2].ravel(), place, _FEATURES_WEIGHT * features
         change = correction(np.concatenate(seen, dtype=np.float32)).reshape(PATCH_SHAPE)
         estimate = pixels + strength * change
-        restore_peak(estimate)
+        restore_peak(estimate.ravel(), 1.0)
 
         # Swap the target's share of the image for its estimate. Beyond the patch, that share fades.
         clean -= strength * image

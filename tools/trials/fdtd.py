@@ -1,10 +1,11 @@
-"""The FDTD against closed forms and Monte Carlo: `python -m tools.trials.fdtd_accuracy`."""
+"""The FDTD against closed forms and Monte Carlo."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import hankel2
 
+from tools.score.figures import Cells, Run, figure
 from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.masonry import Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
@@ -117,23 +118,30 @@ def monte_carlo(wall: Masonry, runs: int, *, together: bool) -> tuple[float, flo
     )
 
 
-def main() -> None:
-    for name, error, finest in (("free space", free_space_error, 40), ("slab", slab_error, 80)):
-        for cells in (finest // 4, finest // 2, finest):
-            size, phase = error(10 * CELL_M / cells)
-            print(f"{name}, cells of λ/{cells}: magnitude {size:.2%}, phase {phase:.3f} rad")
-    size, phase, loss_db = room_error(Domain(), 2.5)
-    print(f"the paper's room: magnitude {size:.2%}, phase {phase:.3f} rad, loss {loss_db:.1f} dB")
-    print(f"PML, cells of λ/10: {pml_reflection_db(CELL_M):.0f} dB")
-    for name, wall, together in (
+def closed_forms(run: Run) -> Cells:
+    errors = {
+        f"{name}, λ/{cells}": error(10 * CELL_M / cells)
+        for name, error, coarse in (("free space", free_space_error, 10), ("brick", slab_error, 20))
+        for cells in (coarse, 2 * coarse, 4 * coarse)
+    }
+    if run.share == 1:
+        errors["the paper's dielectric wall"] = room_error(Domain(), 2.5)[:2]
+    for row, (size, phase_rad) in errors.items():
+        yield row, "magnitude", figure([size], "%", "lower")
+        yield row, "phase", figure([phase_rad], "rad", "lower")
+
+
+def stochastic(run: Run) -> Cells:
+    for row, wall, together in (
         ("dielectric", BRICK, True),
         ("air gaps", WALLS["air_gaps"], True),
-        ("dielectric, four times the spread", replace(BRICK, spread=(0.02, 0.2)), True),
-        ("dielectric, independent cells", BRICK, False),
+        ("four times the spread", replace(BRICK, spread=(0.02, 0.2)), True),
+        ("independent cells", BRICK, False),
     ):
-        mean, deviation = monte_carlo(replace(wall, front_m=0.03), 200, together=together)
-        print(f"200 walls, {name}: mean off by {mean:.1%}, deviation {deviation:.2f} times theirs")
+        runs = len(run.seeds(40))
+        mean, deviation = monte_carlo(replace(wall, front_m=0.03), runs, together=together)
+        yield row, "mean's error", figure([mean], "%")
+        yield row, "deviation over Monte Carlo's", figure([deviation])
 
 
-if __name__ == "__main__":
-    main()
+TRIALS = (closed_forms, stochastic)

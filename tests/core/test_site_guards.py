@@ -1,4 +1,4 @@
-"""A site model stands down when the background no longer holds its wall."""
+"""A site model stands down when people's echoes no longer come through its wall."""
 
 from dataclasses import replace
 
@@ -9,21 +9,21 @@ from twlive.denoise.store import load_model, save_model
 from twlive.pipeline import Pipeline
 from twlive.simulation import Person, simulate
 from twlive.training.site import _equalised, _guarded
-from twlive.training.synthetic import Site
+from twlive.training.synthetic import SimulatedSite
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def site():
-    return Site(np.random.default_rng(3), "hollow-block", "validation")
+    return SimulatedSite(np.random.default_rng(3), "hollow-block", "validation")
 
 
 @pytest.fixture(scope="module")
 def model(site, tmp_path_factory):
     scenes = [example for take in range(10) for example in site.singles(10, take)]
     path = tmp_path_factory.mktemp("site") / "site.safetensors"
-    save_model(_guarded(_equalised(load_model("shipped"), scenes, (1.0, 1.4)), scenes), path)
+    save_model(_guarded(_equalised(load_model("shipped"), scenes, 1.0), scenes), path)
     return load_model(str(path))
 
 
@@ -44,12 +44,8 @@ def test_a_sensor_put_back_within_millimetres_is_at_its_wall(site, model):
     assert "other_wall" not in last.flags
 
 
-@pytest.mark.parametrize("back_m", [None, 0.4], ids=["no wall", "40 cm further off"])
-def test_anywhere_else_every_image_is_the_shipped_model_s(site, model, back_m):
-    wall = back_m and moved(site.walled.scene.wall, back_m)
-    # With the tests of the people's echoes disabled, the wall's own echo decides alone.
-    trusting = replace(model.site, own_wall=None)
-    own = results(site, replace(model, site=trusting, distribution=None), wall)
-    shipped = results(site, replace(load_model("shipped"), distribution=None), wall)
+def test_with_no_wall_every_image_is_the_shipped_model_s(site, model):
+    own = results(site, replace(model, distribution=None), None)
+    shipped = results(site, replace(load_model("shipped"), distribution=None), None)
     assert all("other_wall" in result.flags for result in own)
     assert np.array_equal([r.clean for r in own], [r.clean for r in shipped])
