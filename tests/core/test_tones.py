@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.core.reference import PAIRS
 from twlive.errors import BadFrameError, UserError
 from twlive.ranging.band import describe
-from twlive.ranging.fft import fft_rows, fft_twiddles
+from twlive.ranging.fft import RowFft
 from twlive.ranging.strongest import strongest_echo_m
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
@@ -22,11 +22,13 @@ def random_tones(sensor, seed=0):
 
 @given(bits=st.integers(1, 9), lanes=st.integers(1, 41), sign=st.sampled_from([-1, 1]))
 def test_fft_agrees_with_numpy(bits, lanes, sign):
-    blocks = np.random.default_rng(bits).normal(size=(2, 2, 1 << bits, lanes)).astype(np.float32)
-    waves = blocks[0, 0] + 1j * blocks[0, 1]
-    real, imag = fft_rows(blocks.reshape(2, 2, -1), fft_twiddles(1 << bits, sign))
+    fft = RowFft(1 << bits, lanes, sign)
+    fft.block[:] = np.random.default_rng(bits).normal(size=fft.block.shape)
+    waves = fft.block[0] + 1j * fft.block[1]
+    fft()
+    real, imag = fft.block[:, fft.rows]
     exact = np.fft.fft(waves, axis=0) if sign < 0 else np.fft.ifft(waves, axis=0, norm="forward")
-    np.testing.assert_allclose(real + 1j * imag, exact.ravel(), atol=1e-4)
+    np.testing.assert_allclose(real + 1j * imag, exact, atol=1e-4)
 
 
 @given(

@@ -22,7 +22,7 @@ from twlive.sensor.steering import (
     strongest,
 )
 from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Complexes, Float1, Float2, Reals
-from twlive.support.jit import inlined, kernel
+from twlive.support.jit import inlined, kernel, scratch
 
 STEPS, DEPTH = 4, 0.1
 """A wavefront gives up to four scatterers, down to 20 dB under its strongest."""
@@ -38,7 +38,6 @@ class PeakFinder:
 
     def __init__(self, up: Complexes, across: Complexes) -> None:
         self._tables = dft_table(up), up, across
-        self._sizes = (across.shape[1] + 2, 2 * BEAMS), len(across) // FINE * BEAMS
 
     def __call__(self, waves: Complexes, thresholds: Reals, live: Bools) -> Reals:
         """(n, 5) peaks of (bins, rows × columns) complex64, where what is not `live` is zero.
@@ -46,9 +45,7 @@ class PeakFinder:
         A peak's amplitude is per element, and is above its bin's float32 threshold.
         """
         peaks = np.empty((len(waves) * STEPS, 5), np.float32)
-        beams, power = np.empty(self._sizes[0], np.float32), np.empty(self._sizes[1], np.float32)
-        wave = np.empty(len(live), np.complex64)
-        return peaks[: _clean(waves, thresholds, live, *self._tables, wave, beams, power, peaks)]
+        return peaks[: _clean(waves, thresholds, live, *self._tables, peaks)]
 
 
 @kernel
@@ -59,12 +56,11 @@ def _clean(
     dft: Float2,
     up: Complex2,
     across: Complex2,
-    wave: Complex1,
-    beams: Float2,
-    power: Float1,
     peaks: Float2,
 ) -> int:
     columns, filled, count = across.shape[1], 0, 0
+    wave, beams = scratch(len(live), np.complex64), scratch((columns + 1, 2 * BEAMS), np.float32)
+    power = scratch(len(across) // FINE * BEAMS, np.float32)
     in_columns = beams[columns, :BEAMS]
     for element in range(len(live)):
         filled += live[element]
@@ -73,7 +69,7 @@ def _clean(
         for element in range(len(wave)):
             wave[element] = waves[i, element]
         for _ in range(STEPS):
-            form_column_beams(wave, dft, beams[:-1])
+            form_column_beams(wave, dft, beams)
             most = columns * in_columns[strongest(in_columns)]
             if not most > _SCALLOPING * (filled * threshold) ** 2:
                 break
@@ -100,9 +96,8 @@ def _clean(
 
 @inlined
 def _form_beams(beams: Float2, across: Complex2, power: Float1) -> None:
-    """The FFT across the columns' `beams`, whose last row is spare. `power` gets each azimuth's
-    elevations in turn."""
-    own = beams[-1]
+    """The FFT across the columns' `beams`. `power` gets each azimuth's elevations in turn."""
+    own = scratch(2 * BEAMS, np.float32)
     for azimuth in range(len(power) // BEAMS):
         for k in range(2 * BEAMS):
             own[k] = 0

@@ -20,7 +20,7 @@ from twlive.support.arrays import (
     Float1,
     Reals,
 )
-from twlive.support.jit import kernel
+from twlive.support.jit import kernel, scratch
 
 THRESHOLD = 4.0
 """Times the RMS of noise in one beam of one range bin. Noise passes it in one frame of 300."""
@@ -65,15 +65,15 @@ class Cfar:
     ) -> None:
         self._searched = (imaging.min_range_m <= range_m) & (range_m <= imaging.max_range_m)
         self._geometry = sensor.wavelength_m / PITCH_M, mounting.board_to_room
-        self._sidelobes, self._power = sidelobe_power(len(range_m)), np.empty(len(range_m), "f4")
+        self._sidelobes = sidelobe_power(len(range_m))
         self._waves = np.empty((len(range_m), ELEMENTS), np.complex64)
-        self._range_m, self._thresholds = np.empty(len(range_m)), np.empty_like(self._power)
+        self._range_m, self._thresholds = np.empty(len(range_m)), np.empty(len(range_m), "f4")
 
     def __call__(self, profiles: Profiles, has_directions: bool) -> Cube:
         echoes, _, range_m, noise, live, _, floor, residue = profiles
         kept = has_directions and _select(
             *(echoes, range_m, noise, residue, profiles.live_count, floor, self._searched),
-            *(self._sidelobes, self._power, self._waves, self._range_m, self._thresholds),
+            *(self._sidelobes, self._waves, self._range_m, self._thresholds),
         )
         chosen = (
             self._waves[:kept].copy(),
@@ -93,13 +93,13 @@ def _select(
     floor: float,
     searched: Bool1,
     sidelobes: Float1,
-    power: Float1,
     waves: Complex2,
     kept_m: Double1,
     thresholds: Float1,
 ) -> int:
     """An echo must stand above noise, other range bins' sidelobes and the clutter residue."""
     bins, kept, per_floor = len(echoes), 0, np.float32(math.sqrt(live) / floor)
+    power = scratch(bins, np.float32)
     for i in range(bins):
         power[i] = power_of(echoes[i]) / live
     for i in range(bins):

@@ -14,6 +14,7 @@ from twlive.imaging.targets import CONFIRMATION, find_groups
 from twlive.support.arrays import Ints, Reals
 
 _POINT_COLUMNS = np.array([X, Y, Z, AMPLITUDE])
+_NO_GROUPS = np.empty((0, 7), np.float32), np.empty(0, int)
 
 
 @dataclass
@@ -21,6 +22,9 @@ class Picture:
     cube: Cube
     scatterers: Reals
     settings: ImagingSettings
+    has_target: bool
+    power: float
+    """Of its scatterers, in squared thresholds."""
     _image: Reals | None = None
     _grouping: tuple[Reals, Ints] | None = None
     """These two are worked out when first wanted, which for many pictures is never."""
@@ -30,15 +34,6 @@ class Picture:
         if self._image is None:
             self._image = render(self.scatterers, self.settings)
         return self._image
-
-    @property
-    def has_target(self) -> bool:
-        return max(self.scatterers[:, MARGIN].tolist(), default=0) > CONFIRMATION
-
-    @property
-    def power(self) -> float:
-        """Of its scatterers, in squared thresholds."""
-        return math.hypot(*self.scatterers[:, MARGIN].tolist()) ** 2
 
     @property
     def groups(self) -> Reals:
@@ -71,4 +66,10 @@ class Picture:
 
 
 def form_picture(cube: Cube, settings: ImagingSettings) -> Picture:
-    return Picture(cube, find_scatterers(cube), settings)
+    scatterers = find_scatterers(cube)
+    if not len(scatterers):
+        return Picture(cube, scatterers, settings, False, 0.0, _grouping=_NO_GROUPS)
+    margins = scatterers[:, MARGIN].tolist()
+    return Picture(
+        cube, scatterers, settings, max(margins) > CONFIRMATION, math.hypot(*margins) ** 2
+    )

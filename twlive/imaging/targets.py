@@ -14,7 +14,7 @@ import numpy as np
 
 from twlive.imaging.scatterers import AMPLITUDE, MARGIN, RANGE, X, Y, Z
 from twlive.support.arrays import Float1, Float2, Int1, Ints, Reals
-from twlive.support.jit import inlined, kernel
+from twlive.support.jit import inlined, kernel, scratch
 
 SNR_DB, POWER, SPREAD_M, MASS = 3, 4, 5, 6
 """The columns of a table of groups after x, y and z. The spread is vertical; the power is
@@ -57,15 +57,15 @@ def find_groups(scatterers: Reals) -> tuple[Reals, Ints]:
 
     A scatterer of no group has -1.
     """
-    groups, owner = np.empty((2 * _MAX_CLUSTERS, 7), np.float32), np.empty(len(scatterers), int)
-    count = len(owner) and _group(scatterers, np.empty((4, len(owner)), np.float32), owner, groups)
+    groups, owner = np.empty((_MAX_CLUSTERS, 7), np.float32), np.empty(len(scatterers), int)
+    count = _group(scatterers, owner, groups)
     return groups[:count], owner
 
 
 @kernel
-def _group(points: Float2, plan: Float2, owner: Int1, table: Float2) -> int:
-    """The groups gather in the second half of `table`, and are sorted into the first."""
-    groups, count = table[_MAX_CLUSTERS:], 0
+def _group(points: Float2, owner: Int1, table: Float2) -> int:
+    groups, plan = scratch((_MAX_CLUSTERS, 7), np.float32), scratch((4, len(points)), np.float32)
+    count = 0
     for i in range(len(points)):
         x_m, z_m, owner[i] = points[i, X], points[i, Z], -1
         plan[_DISTANCE, i] = math.sqrt(x_m * x_m + z_m * z_m)

@@ -9,22 +9,12 @@ still echo keeps its phase from frame to frame.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from twlive.support.arrays import (
-    Bool1,
-    Bools,
-    Complex1,
-    Complexes,
-    Double1,
-    Float1,
-    Float2,
-    PairsByTones,
-)
-from twlive.support.jit import kernel
+from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Complexes, PairsByTones
+from twlive.support.jit import kernel, scratch
 
 MISMATCH = 0.25
 """Five times the drift that was measured on a real sensor: such a background is the wrong one."""
@@ -49,44 +39,36 @@ class BackgroundFit(NamedTuple):
 
 
 def fit_background(tones: PairsByTones, background: PairsByTones) -> BackgroundFit:
-    frames = np.ascontiguousarray(tones, np.complex64).view(np.float32)
-    levels = np.ascontiguousarray(background, np.complex64).view(np.float32)
-    residual, turns = np.empty_like(frames), np.empty(len(tones), np.complex64)
-    energies, dead = np.empty(len(tones)), np.empty(len(tones), bool)
-    mismatch, drift = _fit(frames, levels, _ramp(tones.shape[1]), residual, turns, dead, energies)
-    return BackgroundFit(residual.view(np.complex64), turns, dead, mismatch, drift)
-
-
-@cache
-def _ramp(tones: int) -> Float1:
-    """To first order, a change of delay multiplies the background by a ramp over the band."""
-    return np.linspace(-1, 1, tones, endpoint=False, dtype=np.float32)
+    tones = np.ascontiguousarray(tones, np.complex64)
+    background, pairs = np.ascontiguousarray(background, np.complex64), len(tones)
+    made = np.empty_like(tones), np.empty(pairs, np.complex64), np.empty(pairs, bool)
+    return BackgroundFit(*made, *_fit(tones, background, *made))
 
 
 @kernel
 def _fit(
-    frames: Float2,
-    levels: Float2,
-    ramp: Float1,
-    out: Float2,
-    turns: Complex1,
-    dead: Bool1,
-    energies: Double1,
+    frames: Complex2, levels: Complex2, out: Complex2, turns: Complex1, dead: Bool1
 ) -> tuple[float, float]:
-    """Fit `x ≈ (gain + tilt × (ramp - centre)) × b`, and subtract it. Re and im are interleaved."""
+    """Fit `x ≈ (gain + tilt × (ramp - centre)) × b`, and subtract it.
+
+    To first order, a change of delay multiplies the background by a ramp over the band.
+    """
+    ramp, energies = scratch(frames.shape[1], np.float32), scratch(len(frames), np.float64)
+    for f in range(len(ramp)):
+        ramp[f] = 2 * f / len(ramp) - 1
     total, mismatch, drift, coupled, coupled_energy = 1e-300, 0.0, 0.0, 0, 0.0
     for pair in range(len(frames)):
         x, b, left = frames[pair], levels[pair], out[pair]
         size = np.float32(1e-30)
         for i in range(len(x)):
-            size += abs(x[i]) + abs(b[i])
+            size += abs(x[i].real) + abs(x[i].imag) + abs(b[i].real) + abs(b[i].imag)
         scale = size if size < _LARGEST else _LARGEST
         unit = np.float32(1 / scale)  # It keeps float32 powers in range at any gain.
 
         energy = room = first = second = re = im = ramp_re = ramp_im = np.float32(0)
         for f in range(len(ramp)):
-            x_re, x_im = x[2 * f] * unit, x[2 * f + 1] * unit
-            b_re, b_im = b[2 * f] * unit, b[2 * f + 1] * unit
+            x_re, x_im = x[f].real * unit, x[f].imag * unit
+            b_re, b_im = b[f].real * unit, b[f].imag * unit
             power = b_re * b_re + b_im * b_im
             cross_re, cross_im = x_re * b_re + x_im * b_im, x_im * b_re - x_re * b_im
             energy += x_re * x_re + x_im * x_im
@@ -119,11 +101,8 @@ def _fit(
 
         offset, slope, turn = np.complex64(gain - tilt * centre), np.complex64(tilt), turns[pair]
         for f in range(len(ramp)):
-            g_re, g_im = offset.real + slope.real * ramp[f], offset.imag + slope.imag * ramp[f]
-            r_re = x[2 * f] - (g_re * b[2 * f] - g_im * b[2 * f + 1])
-            r_im = x[2 * f + 1] - (g_re * b[2 * f + 1] + g_im * b[2 * f])
-            left[2 * f] = r_re * turn.real + r_im * turn.imag
-            left[2 * f + 1] = r_im * turn.real - r_re * turn.imag
+            fitted = complex(offset.real + slope.real * ramp[f], offset.imag + slope.imag * ramp[f])
+            left[f] = (x[f] - np.complex64(fitted) * b[f]) * turn.conjugate()
 
     silent = _SILENT * coupled_energy / coupled if 2 * coupled > len(frames) else 0.0
     for pair in range(len(frames)):

@@ -1,44 +1,44 @@
-"""A radix-2 Stockham FFT over the rows of a block, with the antenna pairs side by side.
+"""A radix-2 FFT over the rows of a block, in place, with the antenna pairs side by side.
 
 Real and imaginary parts are separate float32 planes, and every inner loop is one contiguous run,
-which LLVM vectorises for AVX2 and NEON alike.
+which LLVM vectorises for AVX2 and NEON alike. The rows come out in bit-reversed order.
 """
 
 import numpy as np
 
-from twlive.support.arrays import Float2, Float3, Reals
+from twlive.support.arrays import Complex1, Float2
 from twlive.support.jit import kernel
 
 
-def fft_twiddles(size: int, sign: int) -> Reals:
-    """For `out[k] = Σ in[n] exp(sign j 2π k n / size)`, where `size` is a power of two."""
-    angles = sign * 2 * np.pi * np.arange(size // 2) / size
-    return np.stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+class RowFft:
+    """`out[k] = Σ in[n] exp(sign j 2π k n / size)`, where `size` is a power of two."""
 
+    def __init__(self, size: int, lanes: int, sign: int) -> None:
+        room = np.empty(2 * size * lanes + 16, np.float32)
+        first = -room.ctypes.data % 64 // 4  # A load that straddles two cache lines is slow.
+        self.block = room[first : first - 16].reshape(2, size, lanes)
+        """The input, and after a call the output."""
+        self.rows = np.array([int(f"{k:0{size.bit_length() - 1}b}"[::-1], 2) for k in range(size)])
+        """Where each `out[k]` is."""
+        self._twiddles = np.exp(sign * 2j * np.pi * self.rows[::2] / size).astype(np.complex64)
+        self._planes = self.block.reshape(2, -1)
 
-def fft_rows(blocks: Reals, twiddles: Reals) -> Reals:
-    """Transform the first of (2, 2, size × lanes) blocks. Both are overwritten; one is returned."""
-    planes: Reals = blocks[_butterflies(blocks, twiddles)]
-    return planes
+    def __call__(self) -> None:
+        _butterflies(self._planes, self._twiddles)
 
 
 @kernel
-def _butterflies(blocks: Float3, twiddles: Float2) -> int:
-    butterflies, passes = twiddles.shape[1], 0
-    run = lanes = blocks.shape[2] // (2 * butterflies)
-    while butterflies:
-        source, target = blocks[passes % 2], blocks[1 - passes % 2]
-        for i in range(butterflies):
-            cos, sin = twiddles[0, i * run // lanes], twiddles[1, i * run // lanes]
-            # Unsigned indices spare numba its check for negative ones, which stops vectorising.
-            a, b = np.uint64(i * run), np.uint64((i + butterflies) * run)
-            plus, minus = np.uint64(2 * i * run), np.uint64((2 * i + 1) * run)
-            for part in range(2):
-                for n in range(np.uint64(run)):
-                    target[part, plus + n] = source[part, a + n] + source[part, b + n]
-            for n in range(np.uint64(run)):
-                re, im = source[0, a + n] - source[0, b + n], source[1, a + n] - source[1, b + n]
-                target[0, minus + n] = cos * re - sin * im
-                target[1, minus + n] = cos * im + sin * re
-        run, butterflies, passes = 2 * run, butterflies // 2, passes + 1
-    return passes % 2
+def _butterflies(planes: Float2, twiddles: Complex1) -> None:
+    groups = 1
+    while groups <= len(twiddles):
+        run = planes.shape[1] // (2 * groups)
+        for group in range(groups):
+            cos, sin = twiddles[group].real, twiddles[group].imag
+            a_re, a_im = planes[0, 2 * group * run :], planes[1, 2 * group * run :]
+            b_re, b_im = a_re[run:], a_im[run:]
+            for n in range(run):
+                re, im = cos * b_re[n] - sin * b_im[n], cos * b_im[n] + sin * b_re[n]
+                own_re, own_im = a_re[n], a_im[n]
+                a_re[n], a_im[n] = own_re + re, own_im + im
+                b_re[n], b_im[n] = own_re - re, own_im - im
+        groups *= 2

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.support.arrays import BinReals, BinsByElements, Bools, Complex2, Complexes, Float1
+from twlive.support.arrays import (
+    BinReals,
+    BinsByElements,
+    Bools,
+    Complex1,
+    Complex2,
+    Complexes,
+    Float1,
+)
 from twlive.support.jit import inlined, kernel
 
 FLUTTER = 0.04
@@ -107,8 +115,8 @@ def distance(first: Complexes, second: Complexes) -> np.float32:
     return total
 
 
-@inlined
-def inner(first: Complexes, second: Complexes) -> np.complex64:
+@kernel
+def inner(first: Complex1, second: Complex1) -> np.complex64:
     """With the second conjugated."""
     total = np.complex64(0)
     for i in range(len(first)):

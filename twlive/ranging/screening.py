@@ -4,16 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from twlive.support.arrays import (
-    BinsByElements,
-    Bool1,
-    Bools,
-    Complex2,
-    Complexes,
-    Float1,
-    PairsByTones,
-)
-from twlive.support.jit import kernel
+from twlive.ranging.profiles import inner
+from twlive.support.arrays import BinsByElements, Bool1, Bools, Complex2, Complexes, PairsByTones
+from twlive.support.jit import kernel, scratch
 
 _NEIGHBOURS, _REACH_TONES = 8, 16
 """A tone is compared with every fourth one nearby, so a burst may be 16 tones (200 MHz) wide."""
@@ -54,12 +47,13 @@ class BurstRemover:
 
 def _peaks(tones: PairsByTones) -> Bools | None:
     hit = np.empty(tones.shape[1], bool)
-    return hit if _stand_out(tones, np.zeros(len(hit), np.float32), hit) else None
+    return hit if _stand_out(tones, hit) else None
 
 
 @kernel
-def _stand_out(residual: Complex2, power: Float1, hit: Bool1) -> bool:
+def _stand_out(residual: Complex2, hit: Bool1) -> bool:
     pairs, tones = residual.shape
+    power = scratch(tones, np.float32)
     for pair in range(pairs):
         # Every pair gets the same say, or a noisy one would decide alone.
         size = np.float32(1e-30)
@@ -82,11 +76,12 @@ def _stand_out(residual: Complex2, power: Float1, hit: Bool1) -> bool:
 def find_noisy(echoes: BinsByElements, live: Bools) -> Bools | None:
     """(elements,): those with too much power in the record's far half, where echoes are faint."""
     noisy = np.empty_like(live)
-    return noisy if _too_loud(echoes, live, np.zeros(len(live), np.float32), noisy) else None
+    return noisy if _too_loud(echoes, live, noisy) else None
 
 
 @kernel
-def _too_loud(echoes: Complex2, live: Bool1, power: Float1, noisy: Bool1) -> bool:
+def _too_loud(echoes: Complex2, live: Bool1, noisy: Bool1) -> bool:
+    power = scratch(len(live), np.float32)
     for i in range(len(echoes) // 2, len(echoes) * 15 // 16):
         for element in range(len(live)):
             power[element] += echoes[i, element].real ** 2 + echoes[i, element].imag ** 2
@@ -111,7 +106,7 @@ class JitterMeter:
         """From each pair's fitted phase to the jitter's RMS in radians, or 0 if it is slight."""
         if self._previous is not None:
             # For a small step s, 1 - cos(s) is s² / 2: the variance of each of its two ends.
-            variance = 1 - float(np.vdot(self._previous, turns).real) / len(turns)
+            variance = 1 - float(inner(self._previous, turns).real) / len(turns)
             self._steps += 1
             self._variance += (variance - self._variance) / min(self._steps, _MEMORY_STEPS)
         self._previous = turns

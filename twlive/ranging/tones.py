@@ -3,10 +3,10 @@
 import numpy as np
 
 from twlive.errors import BadFrameError
-from twlive.ranging.fft import fft_rows, fft_twiddles
+from twlive.ranging.fft import RowFft
 from twlive.sensor.description import SensorDescription
-from twlive.support.arrays import Complexes, Ints, Reals
-from twlive.support.jit import kernel
+from twlive.support.arrays import Complex2, Complexes, Float3, Int2, Reals
+from twlive.support.jit import kernel, scratch
 
 _MAX_LEAK = 1e-8
 """The share of a frame's energy outside the band up to which it counts as band-limited."""
@@ -54,11 +54,9 @@ class ToneExtractor:
         if self._usable:
             unmix = np.stack([-1j - other, 1j - other], axis=1) / (teeth * (own - other))[:, None]
             self._unmix = unmix.astype(np.complex64)
-            self._rows = np.stack([window % teeth, -window % teeth], axis=1)
+            self._fft = RowFft(teeth, len(sensor.pairs), -1)
+            self._rows = self._fft.rows[np.stack([window, -window], axis=1) % teeth]
             self._first = sensor.first_bin - int(window[0])
-            self._twiddles = fft_twiddles(teeth, -1)
-            self._blocks = np.empty((2, 2, teeth, len(sensor.pairs)), np.float32)
-            self._solved = np.empty((2, len(sensor.pairs)), np.float32)
 
     def __call__(self, signals: Reals) -> Complexes:
         """(pairs, tones) complex64 from one frame's (pairs, samples)."""
@@ -68,14 +66,10 @@ class ToneExtractor:
                 f"the frame has shape {signals.shape}, not ({len(sensor.pairs)}, {sensor.samples})"
             )
         signals = np.ascontiguousarray(signals, np.float32 if signals.itemsize <= 4 else np.float64)
-        if self._usable and _sample_combs(signals, self._lag, self._blocks[0]):
-            tones = np.empty((len(sensor.pairs), sensor.tones), np.complex64)
-            spectra = fft_rows(self._blocks.reshape(2, 2, -1), self._twiddles)
-            spectra = spectra.reshape(self._blocks.shape[1:])
-            if (
-                _unmix_tones(spectra, self._rows, self._unmix, self._first, tones, self._solved)
-                <= _MAX_LEAK
-            ):
+        if self._usable and _sample_combs(signals, self._lag, self._fft.block):
+            self._fft()
+            tones = np.empty((len(signals), sensor.tones), np.complex64)
+            if _unmix(self._fft.block, self._rows, self._unmix, self._first, tones) <= _MAX_LEAK:
                 return tones
         with np.errstate(all="ignore"):
             exact = exact_tones(sensor, signals)
@@ -103,11 +97,10 @@ def _sample_combs(signals: Reals, lag: int, block: Reals) -> bool:
 
 
 @kernel
-def _unmix_tones(
-    block: Reals, rows: Ints, unmix: Complexes, first: int, tones: Complexes, solved: Reals
-) -> float:
+def _unmix(block: Float3, rows: Int2, unmix: Complex2, first: int, tones: Complex2) -> float:
     """Solve for each bin of the window, keep the band's, and return the rest's share of energy."""
     pairs, count = tones.shape
+    solved = scratch((2, pairs), np.float32)
     inside = outside = 0.0
     for k in range(len(rows)):
         own, other = np.uint64(rows[k, 0]), np.uint64(rows[k, 1])

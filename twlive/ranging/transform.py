@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twlive.ranging.fft import fft_rows, fft_twiddles
+from twlive.ranging.fft import RowFft
 from twlive.sensor.antennas import (
     ARRAY_CENTRE_M,
     INTERNAL_DELAY_S,
@@ -18,16 +18,14 @@ from twlive.sensor.description import SensorDescription
 from twlive.support.arrays import (
     BinsByElements,
     Bools,
-    Complex1,
     Complex2,
     Complexes,
-    Float2,
     Float3,
     Int1,
     PairsByTones,
     Reals,
 )
-from twlive.support.jit import kernel
+from twlive.support.jit import kernel, scratch
 
 COUPLING_M = 0.15
 """The direct path between the antennas fills the bins this near to either end of the record."""
@@ -102,14 +100,13 @@ class RangeTransform:
         to_band_centre = np.arange(count)[:, None] * (sensor.tones - 1) / (2 * count)
         cycles = extra_path_m / sensor.wavelength_m - to_band_centre
         self.focus: BinsByElements = np.exp(2j * np.pi * cycles).astype(np.complex64)
-
-        self._twiddles = fft_twiddles(count, +1)
-        self._blocks = np.empty((2, 2, count * len(order)), np.float32)
+        self._fft = RowFft(count, len(order), +1)
 
     def __call__(self, tones: PairsByTones) -> BinsByElements:
         echoes = np.empty(self.focus.shape, np.complex64)
-        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, self._blocks)
-        _focus(fft_rows(self._blocks, self._twiddles), self.focus.ravel(), echoes.ravel())
+        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, self._fft.block)
+        self._fft()
+        _focus(self._fft.block, self._fft.rows, self.focus, echoes)
         return echoes
 
     def between(self, nearest_m: float, farthest_m: float) -> Bools:
@@ -118,22 +115,26 @@ class RangeTransform:
 
 
 @kernel
-def _weigh(tones: Complex2, order: Int1, weights: Complex2, blocks: Float3) -> None:
-    real, imag, lanes = blocks[0, 0], blocks[0, 1], np.uint64(len(order))
-    size, count = np.uint64(len(real) // len(order)), np.uint64(weights.shape[1])
-    for element in range(lanes):
-        pair = tones[np.uint64(order[element])]
-        for f in range(size):
-            value = pair[f] * weights[element, f] if f < count else np.complex64(0)
-            real[f * lanes + element], imag[f * lanes + element] = value.real, value.imag
+def _weigh(tones: Complex2, order: Int1, weights: Complex2, block: Float3) -> None:
+    size = block.shape[1]
+    weighed = scratch(2 * size, np.complex64)
+    folded = weighed[size:]
+    for element in range(len(order)):
+        pair = tones[order[element]]
+        for f in range(len(pair)):
+            weighed[f] = pair[f] * weights[element, f]
         # Folding the tones past the FFT's size onto its start samples the same range profile.
-        for f in range(size, count):
-            value = pair[f] * weights[element, f]
-            real[(f - size) * lanes + element] += value.real
-            imag[(f - size) * lanes + element] += value.imag
+        for f in range(len(pair) - size):
+            weighed[f] += folded[f]
+        for f in range(size):
+            block[0, f, element], block[1, f, element] = weighed[f].real, weighed[f].imag
 
 
 @kernel
-def _focus(planes: Float2, turns: Complex1, out: Complex1) -> None:
-    for i in range(len(out)):
-        out[i] = np.complex64(complex(planes[0, i], planes[1, i])) * turns[i]
+def _focus(block: Float3, rows: Int1, turns: Complex2, echoes: Complex2) -> None:
+    for i in range(len(rows)):
+        real, imag = block[0, rows[i]], block[1, rows[i]]
+        for element in range(len(real)):
+            echoes[i, element] = (
+                np.complex64(complex(real[element], imag[element])) * turns[i, element]
+            )

@@ -11,8 +11,8 @@ import numpy as np
 
 from twlive.ranging.profiles import distance, power_of, ranked
 from twlive.sensor.antennas import ELEMENTS, LATTICE_SHAPE
-from twlive.support.arrays import Bool1, Complex1, Complex2, Float1, Float2
-from twlive.support.jit import inlined, kernel
+from twlive.support.arrays import Bool1, Complex1, Complex2, Float1
+from twlive.support.jit import inlined, kernel, scratch
 
 _COUPLING_BINS = 3
 _MEDIAN_BINS = 7
@@ -46,19 +46,14 @@ _HALF_BODY = len(BODY) // 2
 
 @kernel
 def measure_change(
-    echoes: Complex2,
-    previous: Complex2,
-    live: int,
-    elapsed_s: float,
-    noise: Float1,
-    scratch: Float2,
-    moving: Bool1,
+    echoes: Complex2, previous: Complex2, live: int, elapsed_s: float, noise: Float1, moving: Bool1
 ) -> tuple[bool, int]:
     """Raises `noise` where it is higher, and fills in `moving`. A first frame has no `previous`.
 
     Returns whether anything moves, and the last range bin of clearly uneven noise, or 0.
     """
-    energy, change, level = scratch[0], scratch[1], scratch[2]
+    energy, change = scratch(len(echoes), np.float32), scratch(len(echoes), np.float32)
+    level = scratch(len(echoes), np.float32)
     raised = 1 + _RAISED_SIGMAS / math.sqrt(live) if len(previous) else _UNEVEN
     for i in range(len(echoes)):
         energy[i], moving[i] = power_of(echoes[i]), False

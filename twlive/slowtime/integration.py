@@ -12,8 +12,8 @@ import math
 
 import numpy as np
 
-from twlive.ranging.profiles import Profiles, noise_power
-from twlive.support.arrays import Bool1, Bools, Float1, Float2, Reals
+from twlive.ranging.profiles import Profiles, distance, inner, noise_power, power_of
+from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Float1, Float2
 from twlive.support.jit import inlined, kernel
 
 _SHORT_S, _SHORT_FRAMES = 0.25, 3.0
@@ -36,7 +36,7 @@ class Integrator:
     def __init__(self, first: Profiles) -> None:
         self.long = first.echoes.copy()
         """What each range bin held when it last kept still."""
-        self._means = first.echoes.view(np.float32).copy(), self.long.view(np.float32)
+        self._short = first.echoes.copy()
         self._state = np.ones((4, len(self.long)), np.float32)
         """Against one frame's noise: that of the short mean and of the long, and its energy."""
         self.trusted_s = self._state[3]
@@ -48,28 +48,35 @@ class Integrator:
     def __call__(self, shown: Profiles, moving: Bools, elapsed_s: float) -> Profiles:
         """The long mean and its noise, or the frame's own in the range bins that move."""
         if (live := shown.live_count) < len(shown.live):
-            self._means[0].view(np.complex64)[:, ~shown.live] = self.long[:, ~shown.live] = 0
+            self._short[:, ~shown.live] = self.long[:, ~shown.live] = 0
         echoes, noise = shown.echoes.copy(), shown.noise.copy()
         self._static = _integrate(
-            *(echoes.view(np.float32), noise, moving, *self._means, self._state),
-            *(elapsed_s, live, self._static),
+            echoes,
+            noise,
+            moving,
+            self._short,
+            self.long,
+            self._state,
+            elapsed_s,
+            live,
+            self._static,
         )
         return Profiles(echoes, shown.clutter, shown.range_m, noise, *shown[4:])
 
 
 @kernel
 def _integrate(
-    frames: Float2,
+    frames: Complex2,
     noise: Float1,
     moving: Bool1,
-    shorts: Float2,
-    longs: Float2,
+    shorts: Complex2,
+    longs: Complex2,
     state: Float2,
     elapsed_s: float,
     live: int,
     static: float,
 ) -> float:
-    """Each range bin that keeps still becomes its long mean. Re and im are interleaved."""
+    """Each range bin that keeps still becomes its long mean."""
     short_noise, long_noise, energy, trusted_s, least = state[0], state[1], state[2], state[3], 1.0
     long_share = 1 - math.exp(-elapsed_s / _LONG_S)
     short_share = max(min(1 - math.exp(-elapsed_s / _SHORT_S), 1 / _SHORT_FRAMES), long_share)
@@ -86,7 +93,7 @@ def _integrate(
         frame, short, long, unit = frames[i], shorts[i], longs[i], 1 / np.float64(noise[i]) ** 2
         signal = energy[i] - live * (long_noise[i] + static)
         if signal > 1:  # Follow the phase as far as its wander outweighs its noise.
-            match, trust = _inner(frame, long), 2 * signal * _WANDER_RAD2_S * elapsed_s
+            match, trust = inner(frame, long), 2 * signal * _WANDER_RAD2_S * elapsed_s
             _turn(short, long, math.atan2(match.imag, match.real) * trust / (trust + 1))
 
         # A young mean weighs its frames equally.
@@ -100,7 +107,7 @@ def _integrate(
 
         share = _share_of_change(short, long, unit / short_noise[i], live)
         if signal > 0.5:  # A loss shows far sooner along that one wavefront than in all.
-            length, match = math.sqrt(_inner(long, long).real), _inner(short, long)
+            length, match = math.sqrt(power_of(long)), inner(short, long)
             lost = length - math.sqrt(match.real**2 + match.imag**2) / length
             share = 1.0 if lost * math.sqrt(2 * unit / short_noise[i]) > _FADE_SIGMAS else share
         if share > 0:
@@ -109,7 +116,7 @@ def _integrate(
                 (1 - share) * long_noise[i] ** 0.5 + share * short_noise[i] ** 0.5
             ) ** 2
         _average(frame, long, 1.0)
-        energy[i], least = _inner(long, long).real * unit, min(least, long_noise[i] * 1.0)
+        energy[i], least = power_of(long) * unit, min(least, long_noise[i] * 1.0)
     static = max(noise_power(energy, live) - least, 0.0)
     for i in range(len(frames)):
         noise[i] *= 1.0 if moving[i] else math.sqrt(min(long_noise[i] + static, 1.0))
@@ -117,36 +124,21 @@ def _integrate(
 
 
 @inlined
-def _share_of_change(new: Reals, mean: Reals, unit: float, live: int) -> float:
+def _share_of_change(new: Complex1, mean: Complex1, unit: float, live: int) -> float:
     """How far, from 0 to 1, to follow a difference whose noise has the power 1 / `unit`."""
-    distance = np.float32(0)
-    for i in range(len(new)):
-        distance += (new[i] - mean[i]) * (new[i] - mean[i])
-    excess = float(distance) * unit - live
+    excess = float(distance(new, mean)) * unit - live
     return excess / (excess + _SCATTERERS) if excess > _CHANGE_SIGMAS * math.sqrt(live) else 0.0
 
 
 @inlined
-def _average(mean: Reals, new: Reals, share: float) -> None:
+def _average(mean: Complex1, new: Complex1, share: float) -> None:
     for i in range(len(mean)):
-        mean[i] += np.float32(share) * (new[i] - mean[i])
+        step = new[i] - mean[i]
+        mean[i] += complex(np.float32(share) * step.real, np.float32(share) * step.imag)
 
 
 @inlined
-def _turn(short: Reals, long: Reals, angle_rad: float) -> None:
-    cos, sin = np.float32(math.cos(angle_rad)), np.float32(math.sin(angle_rad))
-    for mean in (short, long):
-        for i in range(len(mean) // 2):
-            re, im = mean[2 * i], mean[2 * i + 1]
-            mean[2 * i], mean[2 * i + 1] = cos * re - sin * im, cos * im + sin * re
-
-
-@inlined
-def _inner(first: Reals, second: Reals) -> complex:
-    """With the second conjugated."""
-    re = im = np.float32(0)
-    for i in range(len(first)):
-        re += first[i] * second[i]
-    for i in range(len(first) // 2):
-        im += first[2 * i + 1] * second[2 * i] - first[2 * i] * second[2 * i + 1]
-    return complex(np.float64(re), np.float64(im))
+def _turn(short: Complex1, long: Complex1, angle_rad: float) -> None:
+    turn = np.complex64(complex(math.cos(angle_rad), math.sin(angle_rad)))
+    for i in range(len(short)):
+        short[i], long[i] = turn * short[i], turn * long[i]

@@ -22,7 +22,7 @@ from twlive.sensor.steering import BEAMS, UP, UP_DFT, fine_elevation, form_colum
 from twlive.slowtime.change import BODY
 from twlive.slowtime.integration import Integrator
 from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Float1, Float2, Int1
-from twlive.support.jit import inlined, kernel
+from twlive.support.jit import inlined, kernel, scratch
 
 _WORTH_SIGMAS = 2.0
 """A range bin with less energy than this over its noise has no wavefront to correct."""
@@ -36,10 +36,8 @@ _ROWS, _COLUMNS = LATTICE_SHAPE
 
 class SweepCorrector:
     def __init__(self, pairs: Sequence[Pair]) -> None:
-        transmitters, self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)
+        self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)[1]
         """(elements,): each one's transmitter, counted from 0."""
-        self._rows = np.empty(_ROWS * len(transmitters), np.complex64)
-        self._beams = np.empty((len(transmitters) + 1, 2 * BEAMS), np.float32)
         self._cosines, self._frames = 0.0, 0.5
         """Fading sums over the frames with motion. The half keeps a few frames from deciding."""
 
@@ -55,7 +53,7 @@ class SweepCorrector:
         self._cosines, self._frames = kept * self._cosines + cosine, kept * self._frames + 1
         if cosine > _SEAMLESS and self._cosines > _USUALLY_SEAMLESS * self._frames:
             return shown
-        _correct(waves, means.long, lags, self._transmitter, self._rows, UP_DFT, self._beams)
+        _correct(waves, means.long, lags, self._transmitter, UP_DFT)
         return Profiles(waves, *shown[1:])
 
 
@@ -102,18 +100,12 @@ def _correlate(
 
 @kernel
 def _correct(
-    waves: Complex2,
-    still: Complex2,
-    lags: Complex2,
-    transmitter: Int1,
-    rows: Complex1,
-    dft: Float2,
-    beams: Float2,
+    waves: Complex2, still: Complex2, lags: Complex2, transmitter: Int1, dft: Float2
 ) -> None:
     """Aligns each range bin that moves, and puts back whoever stands there."""
     for i in range(len(waves)):
         if lags[i, 0].real > 0:
-            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, rows, dft, beams)
+            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, dft)
         if lags[i, -1] != 0:
             for element in range(waves.shape[1]):
                 waves[i, element] += lags[i, -1] * still[i, element]
@@ -138,16 +130,15 @@ def _azimuth_step_rad(lags: Complex2, middle: int) -> float:
 
 
 @inlined
-def _align(
-    wave: Complex1, step_rad: float, transmitter: Int1, rows: Complex1, dft: Float2, beams: Float2
-) -> None:
+def _align(wave: Complex1, step_rad: float, transmitter: Int1, dft: Float2) -> None:
     """Give every transmitter's beam the same phase, at the elevation where they are strongest.
 
     Steered to the azimuth, each transmitter's elements add up to one column of `rows`.
     """
-    count, turn = len(beams) - 1, np.complex64(1)
-    for i in range(len(rows)):
-        rows[i] = 0
+    count, turn = 0, np.complex64(1)
+    for element in range(len(wave)):
+        count = max(count, transmitter[element] + 1)
+    rows, beams = scratch(_ROWS * count, np.complex64), scratch((count + 1, 2 * BEAMS), np.float32)
     for column in range(_COLUMNS):
         for row in range(_ROWS):
             element = row * _COLUMNS + column

@@ -44,8 +44,7 @@ class SlowTimeFilter(Stage):
         previous = shown.echoes[:0] if self._previous is None else self._previous
         record.moving = np.empty(bins, bool)
         has_motion, raised_to_bin = measure_change(
-            *(shown.echoes, previous, shown.live_count, elapsed_s, shown.noise),
-            *(np.empty((3, bins), np.float32), record.moving),
+            shown.echoes, previous, shown.live_count, elapsed_s, shown.noise, record.moving
         )
         # With no background, a first frame is all zero, and the second cannot be compared with it.
         self._previous = None if is_motion_only and self._frames == 1 else shown.echoes

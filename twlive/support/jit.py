@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 import numba
+from numba.core import cgutils
 from numba.core.sigutils import normalize_signature
+from numba.extending import intrinsic
 
 from twlive.support import kernel_cache
 
@@ -52,7 +54,7 @@ _load_numba_without_blas()
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compiled at its first call or by `compile_kernels`, cached, and run without the GIL.
 
-    One with exact types can neither allocate an array nor return one.
+    One with exact types can make no array but `scratch`, and can return none.
     """
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     types = [_SCALARS.get(hint) or (None, *get_args(hint))[-1] for hint in hints]
@@ -78,6 +80,29 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     return cast(
         Callable[P, R], numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
     )
+
+
+def _scratch(_: Any, shape: Any, dtype: Any) -> Any:
+    """`np.zeros(shape, dtype)` on the stack, for a few kB that last until the function returns."""
+    kind = numba.types.Array(dtype.instance_type, getattr(shape, "count", 1), "C")
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        sizes = cgutils.unpack_tuple(builder, given[0]) if kind.ndim > 1 else [given[0]]
+        item = context.get_data_type(kind.dtype)
+        steps = [cgutils.intp_t(context.get_abi_sizeof(item))]
+        for size in reversed(sizes):
+            steps.insert(0, builder.mul(steps[0], size))
+        data, array = builder.alloca(cgutils.int8_t, steps[0]), context.make_array(kind)
+        data.align, made = 64, array(context, builder)
+        cgutils.memset(builder, data, steps[0], 0)
+        data = builder.bitcast(data, item.as_pointer())
+        layout = {"shape": sizes, "strides": steps[1:], "itemsize": steps[-1], "meminfo": None}
+        return context.populate_array(made, data=data, **layout)._getvalue()
+
+    return kind(shape, dtype), build
+
+
+scratch: Callable[[int | tuple[int, ...], type], Any] = intrinsic(_scratch)
 
 
 def compile_kernels() -> None:
