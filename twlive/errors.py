@@ -1,5 +1,7 @@
 """Failures that a user can fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -19,3 +21,21 @@ class UntimedError(UserError):
             f"{path} does not tell when its frames were taken. "
             "Run `twlive import FILE --rate HZ` first."
         )
+
+
+@contextmanager
+def trying_to(deed: str, fix: str) -> Iterator[None]:
+    """The system's refusal in the block becomes "cannot DEED: its cause. FIX"."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot {deed}: {error.strerror or error}. {fix}") from error
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """A `UserError` in the block gets to name `subject`, such as the file that is being read."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{subject}: {error}") from error

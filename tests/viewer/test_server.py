@@ -2,9 +2,13 @@
 
 import hmac
 import os
+import pty
 import re
 import socket
 import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
@@ -95,6 +99,90 @@ def test_an_open_page_outlives_a_restart_and_never_sends_its_token_again(page, e
         secret_path().unlink()
         with viewer(endpoint, port=urlsplit(url).port):
             expect(page.locator("#notices")).to_contain_text("no longer accepts this page's token")
+
+
+LEFT_BEHIND = {
+    "/": "<script>navigator.serviceWorker.register('worker.js')</script>",
+    "/worker.js": """onactivate = (event) => event.waitUntil(clients.claim());
+        onfetch = ({ request }) => new BroadcastChannel("heard").postMessage(request.url);""",
+}
+LISTEN = """async () => {
+    window.heard = [];
+    window.channel = new BroadcastChannel("heard");
+    channel.onmessage = ({ data }) => heard.push(data);
+    await navigator.serviceWorker.ready;
+}"""
+
+
+@contextmanager
+def stand_in(port):
+    """What another user might serve on the viewer's port while it is down."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = urlsplit(self.path).path
+            self.send_response(200 if path in LEFT_BEHIND else 404)
+            self.send_header("Content-Type", "text/html" if path == "/" else "text/javascript")
+            self.end_headers()
+            self.wfile.write(LEFT_BEHIND.get(path, "").encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield
+        server.shutdown()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_for_a_browser", [True, False])
+def test_a_service_worker_left_at_the_port_hears_a_token_only_without_the_runs_own_host(
+    browser, endpoint, is_for_a_browser
+):
+    with daemon(endpoint), browser.new_context() as context:
+        old, reloaded, new = (context.new_page() for _ in range(3))
+        with viewer(endpoint, is_for_a_browser=is_for_a_browser) as bookmark:
+            old.goto(bookmark)
+            expect(old.locator("#level")).to_have_text("Live")
+        with stand_in(port := urlsplit(bookmark).port):
+            reloaded.goto(bookmark)
+            reloaded.evaluate(LISTEN)
+            until(lambda: old.evaluate("navigator.serviceWorker.controller !== null"))
+        with viewer(endpoint, port=port, is_for_a_browser=is_for_a_browser) as url:
+            expect(old.locator("#notices")).to_contain_text("Open the address")
+            new.goto(url)
+            if is_for_a_browser:
+                expect(new.locator("#level")).to_have_text("Live")
+            old.evaluate("fetch('last').catch(() => null)")
+            until(lambda: reloaded.evaluate("heard.some((url) => url.endsWith('last'))"))
+            heard = " ".join(reloaded.evaluate("heard"))
+    assert (token_of(url) in heard, "proof" in heard) == (not is_for_a_browser, False)
+
+
+@pytest.mark.slow
+def test_a_page_under_an_earlier_runs_host_carries_on_without_the_new_token(page, endpoint):
+    with daemon(endpoint):
+        with viewer(endpoint, is_for_a_browser=True) as url:
+            page.goto(url)
+            expect(page.locator("#level")).to_have_text("Live")
+        expect(page.locator("#level")).to_have_text("Offline")
+        with viewer(endpoint, port=urlsplit(url).port, is_for_a_browser=True):
+            expect(page.locator("#level")).to_have_text("Live")
+            assert token_of(page.url) == token_of(url)
+
+
+@pytest.mark.slow
+def test_a_terminal_gets_the_runs_own_host_which_nobody_else_can_serve(page, endpoint):
+    screen, line = pty.openpty()
+    command = TWLIVE, "view", "--endpoint", endpoint, "--port", "0"
+    with os.fdopen(screen) as printed, subprocess.Popen(command, stdout=line) as process:
+        os.close(line)
+        try:
+            parts = urlsplit(url := printed.readline().strip())
+            assert parts.hostname.endswith(".localhost")
+            assert page.goto(url).ok
+            with pytest.raises(OSError):  # it is in use, or this machine has no IPv6
+                socket.create_server(("::1", parts.port), family=socket.AF_INET6)
+        finally:
+            process.terminate()
 
 
 def test_only_a_lasting_token_keeps_the_last_releases_bookmark_and_no_other_run_takes_its_proof():

@@ -3,11 +3,16 @@
 The page's address holds a token. While the viewer is down, anyone can take its port and be sent
 that address, so the token is new at each start unless the owner wants it to last. No cookie is
 used, because a browser sends cookies to every port of a host.
+
+Whoever held the port may also have left a service worker or a cached script in the browser, which
+would read the next token. A browser keeps those by the host's name, so a run can have a name of its
+own. Browsers take every name under `localhost` for loopback.
 """
 
 import hmac
 import logging
 import os
+import re
 import secrets
 import socket
 import sys
@@ -21,6 +26,7 @@ from twlive.support.kinds import OWN
 
 log = logging.getLogger(__name__)
 
+RUNS_HOST = re.compile(r"twlive-[0-9a-f]{16}\.localhost")
 End: TypeAlias = tuple[str, int]
 """Of a TCP connection: an IPv4 address and a port."""
 
@@ -37,6 +43,7 @@ class Access:
         secret = _lasting_secret()
         signer = secret if is_lasting else secrets.token_bytes(_SECRET_BYTES)
         self.token = _sign(signer, str(place))[:_TOKEN_DIGITS]
+        self.host = f"twlive-{secrets.token_hex(8)}.localhost"
         self.page_key = _sign(secret, f"a page at {place}")
         """An open page holds it in memory, to get in again after a restart. It is in no address."""
         self.challenge = secrets.token_hex(_SECRET_BYTES)

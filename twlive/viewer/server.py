@@ -17,9 +17,10 @@ from aiohttp.typedefs import Handler, Middleware
 from pydantic import ValidationError
 
 from twlive.errors import UserError
-from twlive.viewer.access import Access
+from twlive.viewer.access import RUNS_HOST, Access
 from twlive.viewer.colours import PALETTE
 from twlive.viewer.control import look_back, save_room
+from twlive.viewer.listener import listen_on_ipv6
 from twlive.viewer.notices import sentence
 from twlive.viewer.proxy import LOOPBACK, Proxy
 from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Json, Narrator, Subject
@@ -64,29 +65,38 @@ def serve_page(
     proxy: Proxy | None = None,
     is_token_lasting: bool = False,
     framers: Sequence[Proxy] = (),
+    is_for_a_browser: bool = False,
 ) -> None:
-    """Serve until `stop`. `on_ready` is called in a thread of its own, so it may block."""
+    """Serve until `stop`. `on_ready` is called in a thread of its own, so it may block.
+
+    An address that `is_for_a_browser` has this run's own host, which a script may not resolve.
+    """
     is_unix = listener.family == socket.AF_UNIX
     place = listener.getsockname() if is_unix else listener.getsockname()[1]
     access = Access(place, is_token_lasting or is_unix)
     local = f"http://127.0.0.1:{place}"
-    page = proxy.origin + proxy.prefix if proxy else local
-    address = Address(f"{page}/?{_query(subject, access.token)}", f"{local}/?token={access.ticket}")
+    page, listeners = proxy.origin + proxy.prefix if proxy else local, [listener]
+    if is_for_a_browser and not (proxy or is_token_lasting):
+        page = f"http://{access.host}:{place}"
+        listeners += filter(None, [listen_on_ipv6(place)])
+    query = urlencode({"token": access.token, **subject.query}, errors="replace")
+    address = Address(f"{page}/?{query}", f"{local}/?token={access.ticket}")
     threading.Thread(target=on_ready, args=(address,), daemon=True).start()
-    asyncio.run(_serve(subject, _application(subject, access, proxy, framers), listener, stop))
-
-
-def _query(subject: Subject, token: str) -> str:
-    return urlencode({"token": token, **subject.query}, errors="replace")
+    application = _application(subject, access, address, proxy, framers)
+    asyncio.run(_serve(subject, application, listeners, stop))
 
 
 async def _serve(
-    subject: Subject, application: web.Application, listener: socket.socket, stop: threading.Event
+    subject: Subject,
+    application: web.Application,
+    listeners: list[socket.socket],
+    stop: threading.Event,
 ) -> None:
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
-        await web.SockSite(runner, listener).start()
+        for listener in listeners:
+            await web.SockSite(runner, listener).start()
         while not stop.is_set():
             subject.poll()
             application[_TICK].set()
@@ -97,15 +107,19 @@ async def _serve(
 
 
 def _application(
-    subject: Subject, access: Access, proxy: Proxy | None, framers: Sequence[Proxy]
+    subject: Subject,
+    access: Access,
+    address: Address,
+    proxy: Proxy | None,
+    framers: Sequence[Proxy],
 ) -> web.Application:
     async def page(request: web.Request) -> web.StreamResponse:
         offered = request.query.get("token", "")
         if access.is_token(offered):
             return web.FileResponse(STATIC / "index.html")
         client, server = map(request.get_extra_info, ("peername", "sockname"))
-        if client and server and access.redeem(offered, client, server):
-            raise web.HTTPSeeOther(f"/?{_query(subject, access.token)}")
+        if client and server and ":" not in client[0] and access.redeem(offered, client, server):
+            raise web.HTTPSeeOther(address.printed)
         return web.Response(
             status=403, text=(STATIC / "locked.html").read_text(), content_type="text/html"
         )
@@ -137,7 +151,9 @@ def _application(
         admit(request)
         connection = web.WebSocketResponse(max_msg_size=4096, compress=False, heartbeat=HEARTBEAT_S)
         await connection.prepare(request)
-        credentials = {"token": access.token, "page_key": access.page_key}
+        credentials, host = {"page_key": access.page_key}, request.url.host or ""
+        if host == access.host or not RUNS_HOST.fullmatch(host):  # an earlier run's may be spoilt
+            credentials["token"] = access.token
         await _Conversation(subject, connection, credentials, request.app[_TICK]).run()
         return connection
 
@@ -203,7 +219,8 @@ def _own_page_only(proxy: Proxy | None, framers: Sequence[Proxy]) -> Middleware:
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
         name = re.sub(r":\d+$", "", host)
-        is_local = name in LOOPBACK and origin in (None, f"http://{host}")
+        is_loopback = name in LOOPBACK or RUNS_HOST.fullmatch(name)
+        is_local = is_loopback and origin in (None, f"http://{host}")
         is_proxied = proxy and name in (*LOOPBACK, proxy.host) and origin in (None, proxy.origin)
         # Scripts are no secret, and they must run to tell the user of a refused WebSocket.
         is_script = request.path.endswith(".js")

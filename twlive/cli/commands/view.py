@@ -1,5 +1,6 @@
 """`twlive view`"""
 
+import sys
 import webbrowser
 from contextlib import ExitStack
 from pathlib import Path
@@ -119,4 +120,6 @@ def command(
             from twlive.viewer.watch import subscribe
 
             subject = LiveSensors(parts.enter_context(subscribe(endpoints, keys)))
-        serve_page(subject, listener, stop, announce, proxy, lasting_token, framers)
+        serve_page(
+            subject, listener, stop, announce, proxy, lasting_token, framers, sys.stdout.isatty()
+        )

@@ -13,6 +13,8 @@ let pageKey = null;
 
 /** Proof that we have the token, which is of no use to anyone after this run of the viewer. */
 async function prove(challenge) {
+  // twlive has no service worker, so this one was left by whoever held the port, and would hear us.
+  if (navigator.serviceWorker?.controller) throw new Error(REFUSED);
   const bytes = (text) => new TextEncoder().encode(text);
   const hmac = { name: "HMAC", hash: "SHA-256" };
   const key = await crypto.subtle.importKey("raw", bytes(pageKey ?? recall("token")), hmac, false, ["sign"]);
@@ -62,8 +64,8 @@ export class Link {
       const answer = await get("challenge");
       if (!answer.ok) return this.#lose(LOST);  // a proxy answers for a viewer that is down
       path = `live?proof=${await prove(await answer.text())}`;
-    } catch {
-      return this.#lose(LOST);
+    } catch (error) {
+      return this.#lose(error.message === REFUSED ? REFUSED : LOST);
     }
     const socket = (this.#socket = new WebSocket(new URL(path, location).href.replace("http", "ws")));
     // A browser does not tell why a WebSocket failed, but a plain request shows whether the proof is good.
@@ -89,7 +91,7 @@ export class Link {
 
   #receive(snapshot) {
     pageKey ??= snapshot.page_key;
-    if (snapshot.token !== recall("token")) remember("token", snapshot.token);
+    if (snapshot.token && snapshot.token !== recall("token")) remember("token", snapshot.token);
     if (snapshot.id !== this.#id) return this.#onSnapshot(snapshot, null);
     clearTimeout(this.#watchdog);
     [this.#answered, this.#asked] = [this.#asked, null];
