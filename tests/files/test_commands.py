@@ -31,7 +31,6 @@ from twlive.calibration.state import Calibration
 from twlive.cli.commands.import_ import command as twlive_import
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
-from twlive.files.base import RecordedFrame
 from twlive.files.export.outputs import write_outputs
 from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
@@ -168,7 +167,8 @@ def test_a_replay_has_the_recorded_room_unless_its_config_has_one(tmp_path):
 def test_a_replay_under_another_model_says_so_once(tmp_path, caplog, model, noted):
     setup, frames = moving_reflector(4)
     ids = [load_model(name).id for name in ("shipped", "shipped", "paper", "paper")]
-    write_recording(take := tmp_path / "a.mcap", [setup, *map(RecordedFrame.of, frames, ids)], "")
+    named = [replace(frame, model=model) for frame, model in zip(frames, ids, strict=False)]
+    write_recording(take := tmp_path / "a.mcap", [setup, *named], "")
     assert summarise(open_take(take))["model"] == ids[0]
     replayed(take, model=model)
     assert re.findall(r"recorded under the model (\S+),", caplog.text) == [load_model(noted).id]

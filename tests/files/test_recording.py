@@ -15,7 +15,7 @@ from mcap.writer import CompressionType, Writer
 from tests.files.samples import TINY, frames_of, random_tones, read, tones_in
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
-from twlive.files.base import RecordedFrame, Stretch
+from twlive.files.base import Stretch
 from twlive.files.recording import messages as form
 from twlive.files.recording import reader
 from twlive.files.recording.mcap_walk import McapFile
@@ -25,12 +25,13 @@ from twlive.files.take import open_take
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
 from twlive.room.plan import Room, SensorPose, Zone, rectangle
+from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 
 TONES = random_tones(TINY, 4)
-FRAMES = [RecordedFrame.of(frame, "site-1234") for frame in frames_of(TONES)]
+FRAMES = [replace(frame, model="site-1234") for frame in frames_of(TONES)]
 # The Unix clock jumps back, and a trigger is lost.
-FRAMES[3] = RecordedFrame(12, 5, FRAMES[3].mono_ns, TONES[3], ("room_changed",))
+FRAMES[3] = Frame(12, 5, FRAMES[3].mono_ns, TONES[3], ("room_changed",))
 FIRST = Setup(TINY)
 SECOND = Setup(
     TINY,

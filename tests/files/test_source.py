@@ -19,6 +19,7 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
     clock.sleep = lambda seconds: setattr(clock, "now_s", clock.now_s + seconds)
     monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr("twlive.sources.protocol.time", clock)
     return clock
 
 

@@ -27,7 +27,7 @@ def test_an_image_that_was_not_formed_is_not_sent_to_someone_who_has_just_subscr
         until(lambda: source.publish(result()) or socket.poll(10))
         assert not source.wants_images()
         with listener(source.endpoint, b"raw ") as images:
-            until(lambda: source._outlets[0].wanted(("raw",)))
+            until(lambda: source.wanted(("raw",)))
             source.publish(replace(result(1), raw=NOT_FORMED))
             assert source.wants_images()
             source.publish(result(2))

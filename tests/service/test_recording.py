@@ -2,7 +2,6 @@ import os
 import re
 import signal
 import stat
-import threading
 from datetime import datetime
 from itertools import islice
 from multiprocessing import get_context
@@ -22,10 +21,10 @@ from twlive.config.file import load_config
 from twlive.config.recording import RecordingConfig
 from twlive.config.settings import Config
 from twlive.errors import UserError
+from twlive.files.recording import messages as form
 from twlive.files.recording import recorder
 from twlive.files.take import open_take
 from twlive.pipeline import process_all
-from twlive.sensor.frame import Frame
 from twlive.service import takes
 from twlive.service.control import feed
 from twlive.service.control.feed import subscribe
@@ -183,29 +182,28 @@ def test_a_suspended_recorder_gets_every_frame_or_counts_the_lost(
 
 
 def test_a_loss_that_outlasts_the_take_counts_only_up_to_its_end():
-    loss = {"event": "loss", "at_s": 50.0, "until_s": 100.0, "frames": 1000}
-    replies = [{"sensor": "hall"}, loss, {"event": "idle", "at_s": 101.0}]
+    before, after = {"at_s": 50.0, "lost": 0}, {"at_s": 100.0, "lost": 1000}
+    replies = [{"sensor": "hall"}, *(stamp | {"event": "idle"} for stamp in (before, after))]
     subscription = feed.Subscription((reply, b"") for reply in replies)
     subscription.end_in(60)
-    assert (list(subscription.events), subscription.lost) == ([], pytest.approx(200, abs=5))
+    assert (list(subscription.events), subscription.lost) == ([None], pytest.approx(200, abs=5))
 
 
-@pytest.mark.parametrize(
-    "lag_s, loss", [(77.5, "up to 1550 frames were lost after frame 16"), (0.3, "")]
-)
+@pytest.mark.parametrize("lag_s, loss", [(77.5, "up to about 1550 frames were lost"), (0.3, "")])
 def test_a_recorder_that_is_behind_when_its_daemon_stops_states_the_loss(monkeypatch, lag_s, loss):
     clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
-    monkeypatch.setattr(takes, "time", clock)
+    monkeypatch.setattr(feed, "time", clock)
 
-    def events():
-        for seq in range(17):
+    def replies():
+        yield {"sensor": "hall"}, b""
+        yield {"event": "setup", "at_s": 0.0, "lost": 0}, (setup := form.pack_setup(SETUP))
+        for seq in range(1, 17):
             clock.now_s = seq / 20 + (lag_s if seq > 10 else 0)  # the last six waited in the socket
-            yield Frame(seq, 0, 50_000_000 * seq, None)
+            yield {"event": "frame", "at_s": seq / 20, "lost": 0}, form.pack_frame(FRAMES[0], setup)
         raise UserError("the daemon has stopped")
 
-    daemon, sink = SimpleNamespace(events=events()), SimpleNamespace(error=None, write=id)
     with pytest.raises(UserError, match=f"{loss}.*has stopped" if loss else "^the daemon"):
-        takes.copy_take(daemon, sink, threading.Event())
+        list(feed.Subscription(replies()).events)
 
 
 def test_an_empty_name_records_nothing(tmp_path):

@@ -11,7 +11,7 @@ from twlive.errors import UserError
 from twlive.service import daemon as daemon_module
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
-from twlive.service.progress import ABANDONED, SILENCE_S, Progress, Report
+from twlive.service.progress import ABANDONED, OVERDUE_S, Report
 from twlive.simulation import Flaws, Hardware, Person, Scene
 from twlive.simulation.radar import Radar
 from twlive.sources.protocol import Outage
@@ -58,21 +58,21 @@ def test_a_countdown_runs_down_and_ctrl_c_ends_it(daemon):
 
 
 def test_a_command_that_falls_silent_counts_as_stopped():
-    progress = Progress(Report(kind="walk", phase="measuring", remaining_s=60, age_s=10), 100)
-    assert dict(progress.at(102)) == {
+    report = Report(kind="walk", phase="measuring", remaining_s=60, age_s=10)
+    assert dict(report.later(2)) == {
         "kind": "walk",
         "phase": "measuring",
         "remaining_s": 58,
         "message": None,
         "age_s": 12,
     }
-    later = dict(progress.at(103 + SILENCE_S))
+    later = dict(report.later(63 + OVERDUE_S))
     assert (later["phase"], later["remaining_s"], later["age_s"]) == ("refused", None, 3)
 
 
 @pytest.mark.parametrize("wrong", [{"phase": "napping"}, {"remaining_s": float("nan")}])
 def test_a_report_that_makes_no_sense_is_refused(daemon, wrong):
-    with pytest.raises(UserError, match="cannot read this report"):
+    with pytest.raises(UserError, match="does not know this request"):
         ask(daemon.control, {"command": "progress", "kind": "walk", "phase": "done"} | wrong)
     assert daemon.status()["calibration"] is None
 

@@ -38,9 +38,10 @@ def daemon(tmp_path_factory):
     (folder / "config.toml").write_text('source = "sim"\nstate_dir = "state"\n')
     endpoint = f"ipc://{folder}/s"
     options = f"--config={folder}/config.toml", f"--control=ipc://{folder}/c"
-    with running(TWLIVE, "run", f"--endpoint={endpoint}", *options, limit_s=3600):
-        with listener(endpoint, b"frame", rcvtimeo=600_000) as sub:  # it may have to compile
-            hear(sub)
+    with running(TWLIVE, "run", f"--endpoint={endpoint}", *options, limit_s=3600) as process:
+        with listener(endpoint, b"frame") as sub:
+            while not sub.poll(100):  # it may have to compile
+                assert process.poll() is None
         yield endpoint
 
 

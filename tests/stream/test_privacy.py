@@ -1,17 +1,15 @@
 import signal
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 import zmq.auth
 
-from tests.stream.rig import ANY_PORT, TWLIVE, listener, meet, publisher, result, running, until
+from tests.stream.rig import TWLIVE, listener, meet, publisher, result, running, until
 from twlive.errors import UserError
 from twlive.stream import Subscriber, load_client_keys
 from twlive.stream.endpoints import is_local
 from twlive.stream.keys import ServerKeys, create_keys, load_server_keys
-from twlive.stream.outlet import Outlet
 
 
 @pytest.fixture
@@ -25,7 +23,7 @@ def keys(tmp_path):
     "host", ["*", "0.0.0.0", "[::]", "192.0.2.1", "eth0", "127.0.0.1.example", "0"]
 )
 def test_other_addresses_are_refused_without_keys(host, monkeypatch):
-    monkeypatch.setattr("twlive.stream.outlet.bind", lambda *_: pytest.fail("it tried to bind"))
+    monkeypatch.setattr("twlive.stream.publisher.bind", lambda *_: pytest.fail("it tried to bind"))
     with pytest.raises(UserError, match="twlive keygen"):
         publisher(f"tcp://{host}:*")
 
@@ -51,6 +49,22 @@ def test_only_a_listed_client_hears_anything(keys):
             source.publish_status({"state": "running"})
             assert stranger.receive(0.05) is None
         assert not keyless.poll(0)
+
+
+def test_the_private_socket_needs_no_key_and_does_not_open_the_named_one(keys, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(keys))
+    server = load_server_keys(keys / "pi.key_secret", keys / "clients")
+    friend_keys = load_client_keys(keys / "clients/friend.key_secret", keys / "pi.key")
+    stranger_keys = load_client_keys(keys / "stranger.key_secret", keys / "pi.key")
+    with (
+        publisher(keys=server, also_private=True) as source,
+        listener(source.endpoint, b"") as keyless,
+        Subscriber(source.endpoint, keys=stranger_keys) as stranger,
+        Subscriber(source.endpoint, keys=friend_keys) as friend,
+        Subscriber(source.endpoints[1]) as private,
+    ):
+        assert meet(source, private).sensor == meet(source, friend).sensor == "hall"
+        assert (stranger.receive(0.2), keyless.poll(0)) == (None, 0)
 
 
 def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_fixed(keys, monkeypatch):
@@ -141,11 +155,11 @@ def test_only_a_remote_subscriber_that_falls_silent_is_dropped(keys, monkeypatch
     """A stopped process is as silent as one that has lost power. It stays on loopback here."""
 
     def outlet(is_local, silence_ms):
-        monkeypatch.setattr("twlive.stream.outlet.is_local", lambda _: is_local)
-        monkeypatch.setattr("twlive.stream.outlet.SILENCE_MS", silence_ms)
-        return closing(Outlet(ANY_PORT, keys=server))
+        monkeypatch.setattr("twlive.stream.publisher.is_local", lambda _: is_local)
+        monkeypatch.setattr("twlive.stream.publisher.SILENCE_MS", silence_ms)
+        return publisher(keys=server)
 
-    monkeypatch.setattr("twlive.stream.outlet.HEARTBEAT_MS", 50)
+    monkeypatch.setattr("twlive.stream.publisher.HEARTBEAT_MS", 50)
     script = (
         "import sys, twlive.stream as s\n"
         "keys = s.load_client_keys('clients/friend.key_secret', 'pi.key')\n"

@@ -26,7 +26,6 @@ from tests.stream.rig import (
     until,
 )
 from twlive.errors import UserError
-from twlive.stream.outlet import Outlet
 
 
 @pytest.fixture(params=["tcp", "ipc"])
@@ -78,7 +77,7 @@ def test_each_topic_has_exactly_its_fields():
     [(b"", ["raw", "frame"]), (b"fr", ["frame"]), (b"raw ", ["raw"]), (b"frame \x8e", ["frame"])],
 )
 def test_a_topic_is_wanted_only_while_somebody_subscribes_to_it(prefix, wanted):
-    outlet, topics = Outlet(ANY_PORT), ("raw", "frame")
+    outlet, topics = publisher(), ("raw", "frame")
     assert outlet.wanted(topics) == []
     with listener(outlet.endpoint, prefix):
         assert until(lambda: outlet.wanted(topics)) == wanted
@@ -173,7 +172,7 @@ def test_lossless_loses_nothing_to_a_late_slow_subscriber_who_pauses_at_the_end(
         enough = stop.looks + rounds
         until(lambda: stop.looks >= enough or playing.done())
 
-    monkeypatch.setattr("twlive.stream.outlet.LINGER_MS", 10)
+    monkeypatch.setattr("twlive.stream.publisher.LINGER_MS", 10)
     stop, frames = Watched(), 150
     source = publisher(endpoint, lossless=True, stop=stop)
     with ThreadPoolExecutor() as pool, ExitStack() as stack:

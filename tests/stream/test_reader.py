@@ -142,7 +142,6 @@ def test_tracks_or_a_profile_that_lacks_a_field_is_refused(topic, fields, name):
 
 def test_a_daemon_that_states_no_occupancy_is_never_taken_for_clear():
     released = {name: value for name, value in TRACKS.items() if name != "occupancy"}
-    assert unpack(pack("tracks", released)).occupancy == "occupied"
     nobody = {"tracks": [], "zones": [{"name": "sofa", "count": 0, "occupied": False}]}
     read = unpack(pack("tracks", released | nobody))
     assert (read.occupancy, read.zones[0].occupancy) == ("unknown", "unknown")

@@ -31,7 +31,6 @@ from tests.stream.rig import (
 from twlive.errors import UserError
 from twlive.stream import ProfileMessage, Subscriber, TracksMessage
 from twlive.stream.messages import Origin, pack_result
-from twlive.stream.outlet import Outlet
 
 
 def wait_until_sent(witness, seq):
@@ -96,7 +95,7 @@ def test_a_process_that_was_suspended_skips_what_queued_for_it():
         process.send_signal(signal.SIGSTOP)
         until(lambda: state_of(process.pid) == "T")
         with listener(source.endpoint, b"targets") as witness:
-            until(lambda: source._outlets[0].wanted(("targets",)))
+            until(lambda: source.wanted(("targets",)))
             for seq in range(1, 16):
                 source.publish(result(seq))
             wait_until_sent(witness, 15)
@@ -125,7 +124,7 @@ def test_a_timeout_says_what_the_sensor_last_said():
 
 
 def test_bad_messages_are_skipped_with_one_warning(caplog):
-    outlet = Outlet(ANY_PORT)
+    outlet = publisher()
     (good,) = pack_result(result(4), Origin("hall", "sim"), ["frame"])
     with Subscriber(outlet.endpoint, timeout_s=DEADLINE_S) as subscriber:
         until(lambda: outlet.wanted(("frame",)))

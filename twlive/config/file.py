@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from twlive.config.recording import RecordingConfig
 from twlive.config.settings import KEYS, MODELS, SOURCES, TABLES, Config
 from twlive.config.table import expanded
-from twlive.errors import UserError
+from twlive.errors import UserError, trying_to
 from twlive.support.sockets import SERVICE_CONFIG
 
 DEFAULT_FILE = SERVICE_CONFIG
@@ -56,16 +56,12 @@ def _is_default(path: Path | None) -> bool:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    with trying_to(f"read {path}", "Check its name, and who may read it."), path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise UserError(f"{path} is over {MAX_FILE_BYTES} bytes. Name a TOML config file.")
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise UserError(f"{path} is over {MAX_FILE_BYTES} bytes. Name a TOML config file.")
         settings = tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise UserError(
-            f"cannot read {path}: {error.strerror}. Check its name, and who may read it."
-        ) from error
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not TOML in UTF-8: {error}. Fix it there.") from error
     for key, names in (("source", SOURCES), ("model", MODELS)):

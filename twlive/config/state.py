@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from twlive.config.settings import Config
-from twlive.errors import UserError
+from twlive.errors import trying_to
 from twlive.support.atomic import replacing
 from twlive.support.kinds import OWN
 
@@ -83,17 +83,13 @@ def claimed_folder(config: Config) -> Iterator[Path]:
 
 def store(path: Path, content: bytes, aside: Path | None = None) -> None:
     """Write a file of a sensor's folder. With `aside`, the old one is kept under that name."""
-    try:
+    fix = "Set state_dir to a folder that the daemon can write to, on a disk with free space."
+    with trying_to(f"write {path}", fix):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(path, OWN) as draft:
             draft.write(content)
             if aside:
                 path.rename(aside)
-    except OSError as error:
-        raise UserError(
-            f"cannot write {path}: {error.strerror}. "
-            "Set state_dir to a folder that the daemon can write to, on a disk with free space."
-        ) from error
 
 
 def _claim(folder: Path, config: Config, lock: ExitStack) -> None:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from twlive.errors import UserError
 from twlive.files.timeline import Timeline
@@ -33,16 +33,6 @@ def under_setups(events: Iterable[Setup | Frame]) -> Iterator[tuple[Setup, Frame
             setup = event
         else:
             yield setup, event
-
-
-@dataclass(frozen=True, slots=True)
-class RecordedFrame(Frame):
-    model: str = ""
-    """The id of the model that the live run processed it with."""
-
-    @classmethod
-    def of(cls, frame: Frame, model: str) -> Self:
-        return cls(frame.seq, frame.time_ns, frame.mono_ns, frame.tones, frame.flags, model)
 
 
 @dataclass(frozen=True)

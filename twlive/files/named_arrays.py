@@ -8,7 +8,7 @@ import numpy as np
 import scipy.io
 from numpy.typing import NDArray
 
-from twlive.errors import UserError
+from twlive.errors import UserError, about
 from twlive.files.export.kinds import ARRAYS
 from twlive.files.npz import StoredArray, array_names
 from twlive.result import IMAGE_SHAPE
@@ -23,14 +23,12 @@ def read_images(named: Path) -> NDArray[Any]:
     file, _, name = (str(named), "", "") if named.exists() else str(named).rpartition(":")
     if not (path := Path(file or named)).is_file():
         raise UserError(f"{path} is no file. Name a .npy, .npz or .mat file of images.")
-    try:
+    with about(path):
         arrays = _arrays(path)
         name = name or ("raw" if ARRAYS.describes(path) else " ".join(arrays))
         if name not in arrays:
             raise UserError(f"it holds {list(arrays)[:20]}. Name one, as in {path.name}:NAME.")
         images = np.asarray(arrays[name])
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
     *first, last = images.shape or (0,)
     is_long = _is_mat(path) and len(first) == 2 and last > 2 * max(first)
     if is_long or tuple(first) == IMAGE_SHAPE:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from twlive.files.base import NoGoodFrameError, RecordedFrame, Stretch, TakeFile, under_setups
+from twlive.files.base import NoGoodFrameError, Stretch, TakeFile, under_setups
 from twlive.pipeline import Setup
 from twlive.ranging.background import fit_background
 from twlive.ranging.strongest import strongest_echo_m
@@ -39,7 +39,7 @@ def summarise(take: TakeFile) -> dict[str, Any]:
         "band_hz": sensor.band_hz,
         "background": echo_m is not None,
         "strongest_echo_m": echo_m,
-        "model": first.model if isinstance(first, RecordedFrame) and first.model else None,
+        "model": first.model or None,
         "missing_frames": sum(gap.missing for gap in gaps),
         "gaps": [gap._asdict() for gap in gaps],
         "range_only": not gives_directions(lattice_order(sensor.pairs) != MISSING),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcap.writer import MCAP0_MAGIC
 
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import BadFrameError, UserError, about
 from twlive.files.base import Files, TakeFile
 from twlive.files.export.kinds import EXPORTS, SCENE
 from twlive.files.importers.capture import ARRAY_NAMES, read_arrays
@@ -74,10 +74,8 @@ def _read_files(files: list[Path], given: Supplied) -> Content:
     # Parsing is slow, and the first files are read for the layout, the band and their frames.
     @lru_cache(maxsize=LAYOUT_VOTES + 1)
     def read(file: Path, supplied: Supplied) -> Content:
-        try:
+        with about(file if len(files) == 1 else repr(file.name)):
             return _read_file(file, supplied)
-        except UserError as error:
-            raise UserError(f"{file if len(files) == 1 else repr(file.name)}: {error}") from error
 
     def read_trigger(index: int) -> Trigger | BadFrameError:
         name = repr(files[index].name)

@@ -17,7 +17,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from twlive.errors import UserError
+from twlive.errors import UserError, trying_to
 from twlive.mqtt.discovery import OFFLINE, Device
 from twlive.stream.endpoints import is_loopback
 
@@ -71,23 +71,15 @@ def read_password(file: Path | None) -> bytes | None:
 
 def tls_context(ca_file: Path | None, client_file: Path | None) -> ssl.SSLContext:
     """It checks the broker's certificate and name, against `ca_file` or else the system's list."""
-    try:
+    with trying_to(f"use {ca_file}", "Name the authority's certificate, as PEM."):
         context = ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise UserError(
-            f"cannot use {ca_file}: {error.strerror}. Name the authority's certificate, as PEM."
-        ) from error
     # From Python 3.13 the default refuses an authority that does not state its key's usage, as one
     # made by mosquitto's manual does not. The chain, the dates and the name are still checked.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    try:
-        if client_file:
+    if client_file:
+        fix = "Name one PEM file that holds a certificate and its key, with no passphrase."
+        with trying_to(f"use {client_file}", fix):
             context.load_cert_chain(client_file, password="")
-    except OSError as error:
-        raise UserError(
-            f"cannot use {client_file}: {error.strerror}. "
-            "Name one PEM file that holds a certificate and its key, with no passphrase."
-        ) from error
     return context
 
 

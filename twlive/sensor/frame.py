@@ -24,3 +24,5 @@ class Frame:
     """(pairs, tones) complex64, in the description's order: `rfft(signal)[bins] * 2 / samples`."""
     flags: tuple[str, ...] = ()
     """What the source or the service knows about this frame. The pipeline adds its own."""
+    model: str = ""
+    """In a recording, the id of the model that the live run processed it with."""

@@ -1,7 +1,5 @@
 """`twlive calibrate`, from the client's side: measure from the daemon's feed, and hand it back."""
 
-import threading
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
@@ -23,7 +21,7 @@ from twlive.sensor.frame import NO_TIME, Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
-from twlive.service.progress import ABANDONED, REPEAT_S, Kind, Phase, Report
+from twlive.service.progress import ABANDONED, Kind, Phase, Report
 from twlive.sources.protocol import Outage
 from twlive.support.arrays import Complexes, Reals
 
@@ -35,39 +33,21 @@ _LONGEST_WALK_S = 180.0
 
 
 class Reporter:
-    """Keeps the daemon's status up with one calibration. An error in its block is the refusal."""
+    """Tells the daemon how one calibration is going. An error in its block is the refusal."""
 
     def __init__(self, control: Path, kind: Kind) -> None:
         self._control, self._kind = control, kind
-        self._step: tuple[Phase, str, float | None] | None = None
-        self._turn = threading.Lock()
-        self._ended = threading.Event()
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._repeat, name="reporter", daemon=True).start()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._ended.set()
         if error:
             self.say("refused", str(error) if isinstance(error, UserError) else ABANDONED)
 
     def say(self, phase: Phase, message: str, lasts_s: float | None = None) -> None:
-        with self._turn:
-            self._step = phase, message, None if lasts_s is None else time.monotonic() + lasts_s
-            self._send(*self._step)
-
-    def _repeat(self) -> None:
-        while not self._ended.wait(REPEAT_S):
-            with self._turn:
-                if self._step and self._step[0] in ("countdown", "measuring"):
-                    self._send(*self._step)
-
-    def _send(self, phase: Phase, message: str, ends_s: float | None) -> None:
-        remaining_s = None if ends_s is None else max(ends_s - time.monotonic(), 0)
-        report = Report(kind=self._kind, phase=phase, remaining_s=remaining_s, message=message)
-        # If the daemon has gone, the measurement itself says so.
-        with suppress(UserError):
+        report = Report(kind=self._kind, phase=phase, remaining_s=lasts_s, message=message)
+        with suppress(UserError):  # If the daemon has gone, the measurement itself says so.
             ask(self._control, {"command": "progress", **report.model_dump()}, timeout_s=5)
 
 

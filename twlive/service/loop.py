@@ -18,7 +18,7 @@ from twlive.service import systemd
 from twlive.service.processor import Processor
 from twlive.sources.protocol import End, Outage, Source
 from twlive.stream.publisher import Publisher
-from twlive.support.signals import PATIENCE_S, abandonable, unless_stopped
+from twlive.support.signals import PATIENCE_S, abandonable, settle, unless_stopped
 
 T = TypeVar("T")
 
@@ -84,14 +84,7 @@ class Loop:
     def call(self, work: Callable[[], T]) -> T:
         """From another thread: have the loop do `work` between two frames, and wait for that."""
         outcome: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work())
-            except Exception as error:  # the caller's to deal with: the stream goes on
-                outcome.set_exception(error)
-
-        self._calls.put(run)
+        self._calls.put(lambda: settle(outcome, work))
         return outcome.result()
 
     def _report_if_stuck(self) -> bool:

@@ -7,7 +7,6 @@ from typing import TypeAlias
 from twlive.config.drawing import revision
 from twlive.denoise.model import Model
 from twlive.errors import BadFrameError, UserError
-from twlive.files.base import RecordedFrame
 from twlive.files.recording.recorder import Recorder
 from twlive.hooks import StageError
 from twlive.pipeline import Chain, Setup
@@ -18,7 +17,7 @@ from twlive.room.plan import Room
 from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Feed
 from twlive.service.health import Health, State
-from twlive.service.progress import Progress, Report
+from twlive.service.progress import Report
 from twlive.sources.protocol import Outage
 from twlive.sources.site import Installation
 from twlive.stream.messages import ROOM_UNREADABLE
@@ -45,7 +44,8 @@ class Processor:
         self._lost_by_ended_takes = self._unrecorded = 0
         self._outage: Outage | None = None
         self._bad_run = 0
-        self._calibration: Progress | None = None
+        self.calibration: tuple[Report, float] | None = None
+        """The newest report of one, and when it came. Any thread may set it."""
 
     def build(self, setup: Setup) -> Chain:
         """The pipeline for a source's setup. Only a model that the user named has to fit."""
@@ -121,12 +121,6 @@ class Processor:
             self._lost_by_ended_takes += tap.lost
         self._taps = tuple(other for other in self._taps if other is not tap)
 
-    def hear(self, report: Report) -> bool:
-        """Take in how a calibration is going, from any thread. Returns whether that is news."""
-        before = self._calibration
-        self._calibration = before.after(report) if before else Progress(report)
-        return before is None or not before.is_repeated_by(report)
-
     def interrupt(self, outage: Outage) -> None:
         self.health.remember(outage.cause)
         self.health.occupancy = "unknown"
@@ -143,7 +137,7 @@ class Processor:
             result = self.current().process(frame)
         except BadFrameError as error:
             if isinstance(error, StageError):
-                self._copy_to_taps(RecordedFrame.of(frame, self.current().model_id))
+                self._copy_to_taps(replace(frame, model=self.current().model_id))
             self.health.dropped(frame.seq)
             self.health.complain(f"dropped frame {frame.seq}: {error}")
             self._bad_run += 1
@@ -159,7 +153,7 @@ class Processor:
     def follow_up(self, frame: Frame, result: Result) -> None:
         """What can wait until a good frame's result has gone out."""
         if self._taps:
-            self._copy_to_taps(RecordedFrame.of(frame, self.current().model_id))
+            self._copy_to_taps(replace(frame, model=self.current().model_id))
         clip = self.recorder.note(result) if self.recorder else None
         if self.history:
             self.history.add(result, clip)
@@ -177,6 +171,7 @@ class Processor:
 
     def status(self) -> dict[str, object]:
         (state, cause), pipeline, room = self._state(), self.pipeline, self.room
+        heard = self.calibration
         faults = (
             *(pipeline.faults if pipeline else ()),
             self.history and self.history.fault,
@@ -196,7 +191,7 @@ class Processor:
             "plan_revision": revision(room),
             "pose": room and asdict(room.sensor),
             "reach_m": pipeline and pipeline.reach_m,
-            "calibration": self._calibration and dict(self._calibration.at(time.monotonic())),
+            "calibration": heard and dict(heard[0].later(time.monotonic() - heard[1])),
             **self.health.figures(),
         }
 

@@ -1,21 +1,20 @@
 """How far `twlive calibrate` has got, as the daemon shows it in its status.
 
-The command does the measuring, so the daemon knows only what it is told. The command repeats its
-report every second, and one that falls silent is taken to have been killed.
+The command does the measuring, so the daemon knows only what it is told. A command that has not
+reported again well after its phase should have ended is taken to have been killed.
 """
 
-import time
-from dataclasses import dataclass, field
-from typing import Literal, Self, TypeAlias
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
 Kind: TypeAlias = Literal["background", "reflector", "walk"]
 Phase: TypeAlias = Literal["countdown", "measuring", "done", "refused"]
 
-REPEAT_S = 1.0
-SILENCE_S = 10.0
-"""Long enough for a busy Pi to miss several repeats."""
+OVERDUE_S = 30.0
+"""Long enough for a slow sensor to give the frames that a measurement needs."""
+LONGEST_PHASE_S = 600.0
+"""Of one whose length is not known, such as the wait for a key."""
 ABANDONED = "`twlive calibrate` was stopped before it had finished, so nothing was changed."
 
 
@@ -27,36 +26,17 @@ class Report(BaseModel, frozen=True, defer_build=True, allow_inf_nan=False):
     message: str | None = None
     """What to do now, or the outcome, or the reason for a refusal."""
     age_s: float = 0.0
-    """Since this phase and message were first reported."""
+    """Since it was reported."""
 
     @property
     def is_over(self) -> bool:
         return self.phase in ("done", "refused")
 
-    def later(self, seconds: float) -> Self:
+    def later(self, seconds: float) -> "Report":
+        """As it stands after `seconds` with no further report."""
+        due_s = (LONGEST_PHASE_S if self.remaining_s is None else self.remaining_s) + OVERDUE_S
+        if seconds > due_s and not self.is_over:
+            return Report(kind=self.kind, phase="refused", message=ABANDONED).later(seconds - due_s)
         remaining_s = self.remaining_s and round(max(self.remaining_s - seconds, 0.0), 2)
         clocks = {"remaining_s": remaining_s, "age_s": round(self.age_s + seconds, 2)}
         return self.model_copy(update=clocks)
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The newest report, and when it came on the monotonic clock."""
-
-    report: Report
-    heard_s: float = field(default_factory=time.monotonic)
-
-    def is_repeated_by(self, report: Report) -> bool:
-        old, new = ((each.kind, each.phase, each.message) for each in (self.report, report))
-        return old == new and not report.is_over
-
-    def after(self, report: Report) -> "Progress":
-        age_s = self.at(time.monotonic()).age_s if self.is_repeated_by(report) else 0.0
-        return Progress(report.model_copy(update={"age_s": age_s}))
-
-    def at(self, now_s: float) -> Report:
-        silent_s = now_s - self.heard_s
-        if self.report.is_over or silent_s <= SILENCE_S:
-            return self.report.later(silent_s)
-        abandoned = Report(kind=self.report.kind, phase="refused", message=ABANDONED)
-        return abandoned.later(silent_s - SILENCE_S)

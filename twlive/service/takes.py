@@ -1,10 +1,7 @@
-"""Recording a daemon: from inside for `run --record`, and from outside for `twlive record`."""
+"""Choosing the file for a take, for `run --record` and for `twlive record`."""
 
 import glob
 import logging
-import math
-import threading
-import time
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
@@ -12,20 +9,12 @@ from pathlib import Path
 
 from twlive.config.recording import RecordingConfig, names_a_folder
 from twlive.config.settings import Config
-from twlive.errors import UserError
 from twlive.files.recording.clips import Clips
 from twlive.files.recording.recorder import Recorder
 from twlive.files.recording.retention import Series
-from twlive.pipeline import Setup
-from twlive.sensor.frame import Frame
-from twlive.service.control.feed import Subscription
-from twlive.sources.protocol import Outage
 from twlive.support.atomic import NameTakenError, make_folder
 
 log = logging.getLogger(__name__)
-
-_HELD_UP_S = 1.0
-"""A daemon takes less than this from its last frame to its exit."""
 
 
 def open_recorder(name: Path | str, series: Series, limits: RecordingConfig) -> Recorder:
@@ -57,48 +46,3 @@ def open_tap(name: Path | str, config: Config) -> Recorder:
     recorder = open_recorder(f"{name}/" if limits.on else name, series, limits)
     log.info("recording %s", f"clips in {name}" if limits.on else f"to {recorder.paths[0]}")
     return recorder
-
-
-class _Lag:
-    """How far a recorder is behind its daemon, whose waiting frames end with it."""
-
-    def __init__(self) -> None:
-        self._run: tuple[Frame, Frame] | None = None
-        """The first and the newest frame since the last outage."""
-        self._least_delay_s = math.inf
-
-    def note(self, event: Setup | Frame | Outage | None) -> None:
-        if isinstance(event, Frame):
-            self._run = self._run[0] if self._run else event, event
-            self._least_delay_s = min(self._least_delay_s, time.monotonic() - event.mono_ns / 1e9)
-        elif isinstance(event, Outage):
-            self._run = None
-
-    def loss(self) -> str:
-        if self._run is None or self._run[1].mono_ns <= self._run[0].mono_ns:
-            return ""
-        first, last = self._run
-        lag_s = time.monotonic() - last.mono_ns / 1e9 - self._least_delay_s
-        frames = int(lag_s * 1e9 * (last.seq - first.seq) / (last.mono_ns - first.mono_ns))
-        loss = (
-            f"this command was {lag_s:.1f} s behind, so up to {frames} frames were lost after "
-            f"frame {last.seq}, and the take is incomplete: "
-        )
-        return loss if frames and lag_s > _HELD_UP_S else ""
-
-
-def copy_take(daemon: Subscription, recorder: Recorder, stop: threading.Event) -> None:
-    """Record a daemon's feed until its end, `stop`, or the recorder's own end."""
-    lag = _Lag()
-    try:
-        for event in daemon.events:
-            if recorder.error:
-                return
-            if stop.is_set():
-                daemon.end_in(0)  # frames that still wait in the daemon belong to the take
-            lag.note(event)
-            if isinstance(event, Outage):
-                log.warning("no frames for now: %s", event.cause)
-            recorder.write(event)
-    except UserError as error:
-        raise UserError(f"{lag.loss()}{error}") from error

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +18,7 @@ from twlive.config.file import load_config
 from twlive.config.settings import Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
-from twlive.files.base import WHOLE, Events, Files, RecordedFrame, Stretch, TakeFile
+from twlive.files.base import WHOLE, Events, Files, Stretch, TakeFile
 from twlive.files.retime import noting_no_time
 from twlive.files.take import open_take
 from twlive.files.timeline import ASSUMED_PERIOD_NS
@@ -25,7 +26,7 @@ from twlive.pipeline import Setup, process_all
 from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.sources.overrides import NO_OVERRIDES, Overrides
-from twlive.sources.protocol import End, Event, Source, SourceKind
+from twlive.sources.protocol import End, Event, Source, SourceKind, wait_until
 from twlive.sources.site import config_overrides
 from twlive.support.progress import with_progress
 
@@ -37,6 +38,7 @@ MAX_PAUSE_S = 5.0
 CACHE_BYTES = 2**25
 """A looped file whose tones fit in this is read once: about 750 frames of PROF_SENSOR."""
 
+_FRAME_OVERHEAD_BYTES = 500
 _MAX_CATCH_UP_S = 0.1
 
 
@@ -77,11 +79,8 @@ class FileSource(Source):
             self._waiting = next(self.events, End())
             if self._speed is not None and isinstance(self._waiting, Frame):
                 self._schedule(self._waiting, self._speed)
-        wait_s = self._due_s - time.monotonic()
-        if wait_s > 0:
-            time.sleep(min(wait_s, timeout_s))
-            if wait_s > timeout_s:
-                return None
+        if not wait_until(self._due_s, timeout_s):
+            return None
         event, self._waiting = self._waiting, None
         return event
 
@@ -128,15 +127,13 @@ def open_replay(
 
 
 def _rounds(take: TakeFile, stretch: Stretch) -> Events:
-    cache: list[Setup | Frame] = []
-    free_bytes = CACHE_BYTES
+    frame_bytes = 8 * len(take.sensor.pairs) * take.sensor.tones + _FRAME_OVERHEAD_BYTES
+    cache: deque[Setup | Frame] = deque(maxlen=CACHE_BYTES // frame_bytes)
     for event in take.events(stretch):
-        free_bytes -= _weight_bytes(event)
-        if free_bytes >= 0:
-            cache.append(event)
-        else:
-            cache.clear()
+        cache.append(event)
         yield event
+    if len(cache) == cache.maxlen:  # its start has been pushed out
+        cache.clear()
     while True:
         yield from cache or take.events(stretch)
 
@@ -167,7 +164,7 @@ def _noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Even
     # Where the shipped model did not fit then, it does not fit now.
     noted = {"", in_use} if model else {"", in_use, "none"}
     for event in events:
-        if isinstance(event, RecordedFrame) and event.model not in noted:
+        if isinstance(event, Frame) and event.model not in noted:
             noted.add(event.model)
             log.warning(
                 "frame %d was recorded under the model %s, and this replay uses %s, so its clean "
@@ -175,10 +172,3 @@ def _noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Even
                 *(event.seq, event.model, in_use),
             )
         yield event
-
-
-def _weight_bytes(event: Setup | Frame) -> int:
-    """Roughly the memory that `event` holds. A setup has up to two arrays of a frame's size."""
-    if isinstance(event, Frame):
-        return event.tones.nbytes + 500
-    return 16 * len(event.sensor.pairs) * event.sensor.tones + 500

@@ -1,5 +1,6 @@
 """What the service needs from anything that gives frames."""
 
+import time
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
@@ -39,3 +40,10 @@ class Source(Protocol):
 
     def close(self) -> None:
         return
+
+
+def wait_until(due_s: float, timeout_s: float) -> bool:
+    """Whether this time on the monotonic clock has come within `timeout_s`."""
+    if (wait_s := due_s - time.monotonic()) > 0:
+        time.sleep(min(wait_s, timeout_s))
+    return wait_s <= timeout_s

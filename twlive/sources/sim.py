@@ -9,7 +9,7 @@ from twlive.sensor.frame import SIMULATED, Frame
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
-from twlive.sources.protocol import Event, Source, SourceKind
+from twlive.sources.protocol import Event, Source, SourceKind, wait_until
 
 RATE_HZ = 20.0
 _ROOM = Room(
@@ -40,11 +40,8 @@ class SimSource(Source):
         if self._setup:
             setup, self._setup = self._setup, None
             return setup
-        wait_s = (self._due_ns - time.monotonic_ns()) / 1e9
-        if wait_s > 0:
-            time.sleep(min(wait_s, timeout_s))
-            if wait_s > timeout_s:
-                return None
+        if not wait_until(self._due_ns / 1e9, timeout_s):
+            return None
         time_ns, mono_ns = time.time_ns(), time.monotonic_ns()
         self._first_ns = self._first_ns or mono_ns
         # Like a sensor, it does not make up for triggers that a stall has cost.

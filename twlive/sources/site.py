@@ -1,5 +1,6 @@
 """What a daemon knows of its installation: the config, and what it has kept in the state folder."""
 
+import os
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,7 @@ from twlive.config.settings import SOURCES, Config
 from twlive.config.state import sensor_folders, store
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
-from twlive.errors import UserError
+from twlive.errors import UserError, trying_to
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
 from twlive.room.plan import Room
@@ -121,21 +122,14 @@ class Installation:
         return saved
 
     def stored_model(self) -> Model | None:
-        if not self.folder:
+        if not (self.folder and os.access(note := self.folder / _MODEL_CHOICE, os.F_OK)):
             return None
-        try:
-            choice = (self.folder / _MODEL_CHOICE).read_text(errors="replace")
-            if choice == "shipped":
-                return None
+        with trying_to(f"read {note}", "Let the daemon's user read it."):
+            choice = note.read_text(errors="replace")
             if choice not in (*BUILT_IN, _MODEL_FILE):
-                raise UserError(
-                    f"{self.folder / _MODEL_CHOICE} is damaged. Choose the model again."
-                )
-            return load_model(choice if choice in BUILT_IN else str(self.folder / _MODEL_FILE))
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise UserError(f"cannot read {error.filename}: {error.strerror}.") from error
+                raise UserError(f"{note} is damaged. Choose the model again.")
+            name = choice if choice in BUILT_IN else str(self.folder / _MODEL_FILE)
+            return None if choice == "shipped" else load_model(name)
 
     def keep_model(self, model: str | bytes) -> None:
         """Store a built-in model's name, or a model file's content."""

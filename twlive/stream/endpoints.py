@@ -101,6 +101,7 @@ def bind(sock: zmq.Socket[bytes], endpoint: str) -> str:
             sock.bind(endpoint)
             return endpoint
         host, port = host_and_port(endpoint)
+        sock.setsockopt(zmq.USE_FD, -1)
         sock.ipv6 = host.startswith("[")
         sock.bind(f"tcp://{'127.0.0.1' if host == 'localhost' else host}:{port}")
         return sock.getsockopt_string(zmq.LAST_ENDPOINT)

@@ -164,19 +164,10 @@ def _attributes(topic: str, fields: Fields) -> Fields:
         case "tracks":
             zones, events = _maps(fields.get("zones")), _maps(fields.get("events") or [])
             return {
-                **_stating_occupancy(fields, has_someone=fields.get("tracks")),
-                "zones": [
-                    _stating_occupancy(zone, zone.get("occupied")) | {"people": zone.get("count")}
-                    for zone in zones
-                ],
+                "zones": [zone | {"people": zone.get("count")} for zone in zones],
                 "events": [event for event in events if event.get("kind") in get_args(EventKind)],
             }
     return {"fields": fields}
-
-
-def _stating_occupancy(fields: Fields, has_someone: object) -> Fields:
-    """Daemons before 0.3.0 state none. Of theirs, "nobody" is not known to be clear."""
-    return {"occupancy": "occupied" if has_someone else "unknown"} | fields
 
 
 @cache

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from twlive.errors import UserError
+from twlive.errors import UserError, trying_to
 from twlive.support.kinds import NEW, OWN, Kind
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -42,10 +42,8 @@ def check_output(path: Path, kind: Kind) -> None:
 
 def make_folder(path: Path, advice: str) -> None:
     """With its parents, unless it exists. `advice` ends the error's message."""
-    try:
+    with trying_to(f"make the folder {path}", advice):
         path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"cannot make the folder {path}: {error.strerror}. {advice}") from error
 
 
 class NameTakenError(UserError):

@@ -45,17 +45,18 @@ def stop_on_signals() -> threading.Event:
     return stop
 
 
+def settle(outcome: Future[T], work: Callable[[], T]) -> None:
+    """Do `work` for another thread, which gets its result or its error."""
+    try:
+        outcome.set_result(work())
+    except BaseException as error:
+        outcome.set_exception(error)
+
+
 def abandonable(work: Callable[[], T]) -> Future[T]:
     """Start `work` in a thread that does not keep a stopped process from ending."""
     outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name=_ABANDONABLE, daemon=True).start()
+    threading.Thread(target=settle, args=(outcome, work), name=_ABANDONABLE, daemon=True).start()
     return outcome
 
 

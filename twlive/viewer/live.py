@@ -45,18 +45,18 @@ class _Moments:
         return list(islice(reversed(self._moments), len(numbers)))[::-1]
 
 
-class _Sensor:
-    def __init__(self, watch: Watch) -> None:
-        self.watch = watch
-        self.messages = 0
-        self.has_history = stored_history(watch.endpoint, None) is not None
+class _PageWatch(Watch):
+    """With what only the page shows."""
+
+    def __init__(self, endpoint: str, expected: bool) -> None:
+        super().__init__(endpoint, time.monotonic(), expected)
+        self.has_history = stored_history(endpoint, None) is not None
         self.moments: _Moments | None = None
 
-    def add(self, message: Message) -> None:
-        self.messages += 1
-        self.watch.add(message, time.monotonic())
-        if self.watch.status.state:
-            self.has_history = bool(self.watch.status.history)
+    def add(self, message: Message, now_s: float) -> None:
+        super().add(message, now_s)
+        if self.status.state:
+            self.has_history = bool(self.status.history)
         if self.moments and self.moments.stream != message.stream:
             self.moments = None
         if isinstance(message, ResultMessage):
@@ -70,45 +70,41 @@ class LiveSensors:
     def __init__(self, subscriber: Subscriber[ResultMessage], expected: bool = False) -> None:
         self.query: dict[str, str] = {}
         self._subscriber = subscriber
-        self._sensors = {
-            endpoint: _Sensor(Watch(endpoint, time.monotonic(), expected))
-            for endpoint in subscriber.endpoints
-        }
+        self._sensors = {each: _PageWatch(each, expected) for each in subscriber.endpoints}
 
     def poll(self) -> None:
         for message in news(self._subscriber):
-            self._sensors[message.endpoint].add(message)
+            self._sensors[message.endpoint].add(message, time.monotonic())
 
     def version(self, ask: Ask) -> Hashable:
-        return self._chosen(ask).messages
+        return self._chosen(ask).latest
 
     def view(self, ask: Ask) -> tuple[Json, History]:
-        sensor, now_s = self._chosen(ask), time.monotonic()
-        watch = sensor.watch
+        watch, now_s = self._chosen(ask), time.monotonic()
         calibration = watch.calibration(now_s)
         fields = {
             "title": self._subscriber.label(watch.endpoint),
             "endpoint": watch.endpoint,
-            "sensors": [self._entry(each.watch, now_s) for each in self._sensors.values()],
+            "sensors": [self._entry(each, now_s) for each in self._sensors.values()],
             "source": watch.source,
             **watch.condition(now_s)._asdict(),
             "faults": watch.faults(now_s),
             "figures": watch.figures(now_s),
             "calibration": calibration and calibration.model_dump(),
             **watch.status.model_dump(include=_PASSED_ON),
-            "history": sensor.has_history,
+            "history": watch.has_history,
             "frame": watch.frame and snapshot.frame_fields(watch.frame, watch.scale.top),
         }
-        return fields, sensor.moments.history() if sensor.moments else NO_HISTORY
+        return fields, watch.moments.history() if watch.moments else NO_HISTORY
 
     def daemon(self, endpoint: str) -> Daemon | None:
-        watch = self._sensors[endpoint].watch if endpoint in self._sensors else None
+        watch = self._sensors.get(endpoint)
         if not (watch and (endpoint == DEFAULT_ENDPOINT or is_local(endpoint))):
             return None
         history = stored_history(endpoint, watch.status.history_file)
         return Daemon(watch.status.control, watch.running_stream(time.monotonic()), history)
 
-    def _chosen(self, ask: Ask) -> _Sensor:
+    def _chosen(self, ask: Ask) -> _PageWatch:
         return self._sensors.get(ask.endpoint) or next(iter(self._sensors.values()))
 
     def _entry(self, watch: Watch, now_s: float) -> Json:

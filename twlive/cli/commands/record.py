@@ -50,7 +50,8 @@ def command(
     from twlive.files.recording.retention import Series
     from twlive.service.control.client import ask
     from twlive.service.control.feed import subscribe
-    from twlive.service.takes import copy_take, open_recorder
+    from twlive.service.takes import open_recorder
+    from twlive.sources.protocol import Outage
 
     limits = recording_limits(
         rotate_mb=rotate_mb, rotate_s=rotate_s, keep_gb=keep_gb, min_free_mb=min_free_mb
@@ -62,7 +63,14 @@ def command(
         if duration is not None:
             daemon.end_in(duration)
         try:
-            copy_take(daemon, recorder, stop)
+            for event in daemon.events:
+                if recorder.error:
+                    break
+                if stop.is_set():
+                    daemon.end_in(0)  # frames that still wait in the daemon belong to the take
+                if isinstance(event, Outage):
+                    log.warning("no frames for now: %s", event.cause)
+                recorder.write(event)
         finally:
             recorder.close()
             log.info("recorded %d frames", recorder.frames)

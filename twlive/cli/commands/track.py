@@ -1,6 +1,6 @@
 import json
 import logging
-from contextlib import ExitStack, closing
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -57,21 +57,19 @@ def command(
     from twlive.stream import Subscriber, TracksMessage
     from twlive.stream.keys import load_server_keys
     from twlive.stream.messages import pack
-    from twlive.stream.outlet import Outlet
+    from twlive.stream.publisher import Publisher
     from twlive.stream.relay import Walls, relay
-    from twlive.support.sockets import refuse_sensors_socket
 
-    if publish:
-        refuse_sensors_socket(publish)
     own_keys = load_server_keys(key, clients) if key and clients else None
     endpoints, keys = connections(
         endpoints, None if clients and not server_key else key, server_key
     )
-    with ExitStack() as stack:
-        outlet = stack.enter_context(closing(Outlet(publish, keys=own_keys))) if publish else None
-        subscriber = stack.enter_context(
-            Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys)
-        )
+    with (
+        Publisher(publish, sensor="", source="track", keys=own_keys)
+        if publish
+        else nullcontext() as out,
+        Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys) as subscriber,
+    ):
         log.info("printing the tracks that come from %s", ", ".join(endpoints))
         printed, messages = 0, relay(subscriber, Walls(*room or ()), stop)
         if merge:
@@ -79,8 +77,8 @@ def command(
 
             messages = Merger(subscriber).messages(stop)
         for topic, fields in messages:
-            if outlet and outlet.wanted((topic,)):
-                outlet.send(pack(topic, fields))
+            if out and out.wanted((topic,)):
+                out.send(pack(topic, fields))
             if topic == "tracks":
                 print(json.dumps(fields), flush=True)
                 if (printed := printed + 1) == frames:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from twlive.errors import UserError
+from twlive.errors import UserError, about
 from twlive.files.importers.layout import (
     MAX_FRAMES,
     MAX_WHOLE_BYTES,
@@ -90,10 +90,8 @@ def read_arrays(arrays: Mapping[str, _Array], given: Supplied) -> Content:
         )
     background = None
     if "background" in arrays and 0 not in arrays["background"].shape:
-        try:
+        with about("`background`"):
             background = _triggers(arrays["background"], pairs, times, given)
-        except UserError as error:
-            raise UserError(f"`background`: {error}") from error
     with np.errstate(all="ignore"):  # a stamp that does not convert is fixed later
         stamps_s = None if stamps_s is None else stamps_s.astype(np.float64)
     return Content("capture file", signals, background, stamps_s)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import BadFrameError, UserError, about
 from twlive.files.base import WHOLE, Events, Stretch, TakeFile
 from twlive.files.importers.layout import Trigger, Triggers
 from twlive.files.timeline import Timeline, fix_timestamps
@@ -85,11 +85,9 @@ class SignalTake(TakeFile):
 
     def _read(self, triggers: Triggers, indices: range) -> Iterator[Reals | BadFrameError]:
         """Each frame as (pairs, samples) floats in the take's order, or else what is wrong."""
-        try:
+        with about(self.path):
             for trigger in triggers.read(indices):
                 yield self._conform(trigger) if isinstance(trigger, Trigger) else trigger
-        except UserError as error:
-            raise UserError(f"{self.path}: {error}") from error
 
     def _conform(self, trigger: Trigger) -> Reals | BadFrameError:
         pairs, time_s, signals, name = trigger

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from twlive.calibration.state import Calibration
-from twlive.files.base import RecordedFrame
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Setup
 from twlive.room.plan import Room
@@ -62,9 +61,9 @@ class StoredFrame(_Stamps):
     """Its setup without arrays or room, so that even this frame alone can be read."""
     tones: bytes
 
-    def frame(self, sensor: SensorDescription) -> RecordedFrame:
+    def frame(self, sensor: SensorDescription) -> Frame:
         tones = _tones(self.tones, sensor)
-        return RecordedFrame(self.seq, self.time_ns, self.mono_ns, tones, self.flags, self.model)
+        return Frame(self.seq, self.time_ns, self.mono_ns, tones, self.flags, self.model)
 
 
 def pack_setup(setup: Setup) -> bytes:
@@ -89,7 +88,7 @@ def pack_frame(frame: Frame, setup_message: bytes, bare_setup: bytes = b"") -> b
         time_ns=frame.time_ns,
         mono_ns=frame.mono_ns,
         flags=frame.flags,
-        model=frame.model if isinstance(frame, RecordedFrame) else "",
+        model=frame.model,
         setup=setup_message[-_CRC_BYTES:],
         bare_setup=bare_setup,
         tones=_tone_bytes(frame.tones),

@@ -11,10 +11,10 @@ import queue
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from twlive.errors import UserError
 from twlive.files.recording import messages as packing
 from twlive.files.recording.recorder import MAX_BACKLOG
 from twlive.pipeline import Setup
@@ -29,23 +29,17 @@ log = logging.getLogger(__name__)
 Purpose: TypeAlias = Literal["record", "calibrate"]
 """Why a client wants a copy of the frames."""
 _HEARTBEAT_S = 0.2
+_HELD_UP_S = 1.0
+"""A daemon takes less than this from its last frame to its exit."""
 _LAST_FRAMES_S = 0.5
 """How long a daemon that is ending waits for a client to take what is left."""
-
-
-@dataclass
-class _Loss:
-    """A run of frames that found the backlog full. It takes one place there, however long."""
-
-    frames: int
-    until_s: float
 
 
 class Feed:
     """The daemon's end: a tap for the loop's thread, and replies for the client's.
 
-    Every reply carries `at_s`, the feed's age when the event happened. So a client that has been
-    held up still knows which frames belong to its take.
+    Every reply carries the feed's age `at_s` and the frames `lost`, as they were when the event
+    happened. So a client that has been held up still knows what belongs to its take.
     """
 
     error = None
@@ -56,49 +50,36 @@ class Feed:
         """Frames left out because the client was `MAX_BACKLOG` behind."""
         self._queued = self._delivered = 0
         self._began_s = time.monotonic()
-        self._setup: Setup | None = None
-        self._loss: _Loss | None = None
-        self._backlog: queue.SimpleQueue[tuple[float, Setup | None, Frame | Outage | _Loss]] = (
-            queue.SimpleQueue()
-        )
+        self._backlog: queue.SimpleQueue[tuple[wire.Header, Setup | Frame | Outage]]
+        self._backlog = queue.SimpleQueue()
 
     def write(self, event: Setup | Frame | Outage) -> None:
-        at_s = time.monotonic() - self._began_s
-        if isinstance(event, Setup):
-            self._setup = event
-        elif self._backlog.qsize() < MAX_BACKLOG:
-            self._loss = None
-            self._queued += isinstance(event, Frame)
-            self._backlog.put((at_s, self._setup, event))
-        elif isinstance(event, Frame):
-            if self._loss is None:
-                if not self.lost:
-                    log.error("`twlive %s` does not keep up: it is losing frames", self.purpose)
-                self._loss = _Loss(0, at_s)
-                self._backlog.put((at_s, None, self._loss))
-            self._loss.frames += 1
-            self._loss.until_s = at_s
+        if isinstance(event, Frame) and self._backlog.qsize() >= MAX_BACKLOG:
+            if not self.lost:
+                log.error("`twlive %s` does not keep up: it is losing frames", self.purpose)
             self.lost += 1
+        else:
+            self._queued += isinstance(event, Frame)
+            self._backlog.put((self._stamp(), event))
 
     def replies(self) -> Replies:
-        sent, packed = None, b""
         while True:
             try:
-                at_s, setup, event = self._backlog.get(timeout=_HEARTBEAT_S)
+                stamp, event = self._backlog.get(timeout=_HEARTBEAT_S)
             except queue.Empty:
                 # Only a write shows that the client has gone, and it lets the client look up too.
-                yield {"event": "idle", "at_s": time.monotonic() - self._began_s}, b""
+                yield self._stamp() | {"event": "idle"}, b""
                 continue
             if isinstance(event, Outage):
-                yield {"event": "outage", "at_s": at_s, "cause": event.cause}, b""
-            elif isinstance(event, _Loss):
-                yield {"event": "loss", "at_s": at_s, **vars(event)}, b""
+                yield stamp | {"event": "outage", "cause": event.cause}, b""
+            elif isinstance(event, Setup):
+                yield stamp | {"event": "setup"}, (setup := packing.pack_setup(event))
             else:
-                if setup is not None and setup is not sent:
-                    sent, packed = setup, packing.pack_setup(setup)
-                    yield {"event": "setup", "at_s": at_s}, packed
-                yield {"event": "frame", "at_s": at_s}, packing.pack_frame(event, packed)
+                yield stamp | {"event": "frame"}, packing.pack_frame(event, setup)
                 self._delivered += 1
+
+    def _stamp(self) -> wire.Header:
+        return {"at_s": time.monotonic() - self._began_s, "lost": self.lost}
 
     def abandon(self) -> None:
         """The daemon is ending, and the frames that still wait end with it."""
@@ -130,26 +111,32 @@ class Subscription:
     def _events(
         self, replies: Iterator[tuple[wire.Header, bytes]]
     ) -> Iterator[Setup | Frame | Outage | None]:
-        for header, body in replies:
-            if header["at_s"] >= self._end_s:
-                return
-            match header["event"]:
-                case "setup":
-                    setup = packing.unpack_setup(body)
-                    yield setup
-                case "frame":
-                    yield packing.unpack_frame(body).frame(setup.sensor)
-                case "outage":
-                    yield Outage(header["cause"])
-                case "loss":
-                    self._count(header["frames"], header["at_s"], header["until_s"])
-                case _:
-                    yield None
-
-    def _count(self, frames: int, from_s: float, until_s: float) -> None:
-        """Of a run that outlasts the take, only the share before its end is missing from it."""
-        share = 1.0 if until_s < self._end_s else (self._end_s - from_s) / (until_s - from_s)
-        self.lost += math.ceil(frames * share)
+        at_s, frames = 0.0, 0
+        try:
+            for header, body in replies:
+                if header["at_s"] >= self._end_s:
+                    # Of a loss that outlasts the take, only the share before its end is missing.
+                    share = max(self._end_s - at_s, 0) / (header["at_s"] - at_s)
+                    self.lost += math.ceil(share * (header["lost"] - self.lost))
+                    return
+                at_s, self.lost = header["at_s"], header["lost"]
+                match header["event"]:
+                    case "setup":
+                        yield (setup := packing.unpack_setup(body))
+                    case "frame":
+                        frames += 1
+                        yield packing.unpack_frame(body).frame(setup.sensor)
+                    case "outage":
+                        yield Outage(header["cause"])
+                    case _:
+                        yield None
+        except UserError as error:  # The frames that waited in the daemon have ended with it.
+            if (lag_s := time.monotonic() - self._began_s - at_s) < _HELD_UP_S or not frames:
+                raise
+            raise UserError(
+                f"this command was {lag_s:.1f} s behind, so up to about "
+                f"{frames * lag_s / at_s:.0f} frames were lost at the end: {error}"
+            ) from error
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import json
 import logging
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -16,7 +17,7 @@ from twlive.config.drawing import checked, revision
 from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.denoise.store import MAX_BYTES as MAX_MODEL_BYTES
-from twlive.errors import UserError
+from twlive.errors import UserError, trying_to
 from twlive.room.history.report import look_back
 from twlive.service.control import wire
 from twlive.service.control.feed import Feed
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 MAX_FEEDS = 4
 _LONGEST_LOOK_NS = 2 * 86_400 * 10**9
 """Summing up a history shares the interpreter with the stream."""
+
+
+_UNKNOWN = "the daemon does not know this request. If twlive was upgraded, restart it."
 
 
 class Requests:
@@ -59,7 +63,11 @@ class Requests:
                 with _one_of(self._feeds, f"{MAX_FEEDS} takes or calibrations are"):
                     yield from self._feed(Feed(purpose))
             case {"command": "progress"}:
-                self._hear(request)
+                try:
+                    self._processor.calibration = Report.model_validate(request), time.monotonic()
+                except ValidationError as error:
+                    raise UserError(_UNKNOWN) from error
+                self._loop.hasten_status()
                 yield {}, b""
             case {"command": "calibration"}:
                 with _one_of(self._changing, "another change is"):
@@ -78,9 +86,7 @@ class Requests:
             case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
                 yield {}, self._look_back(since_ns, until_ns, str(request.get("time_zone")))
             case _:
-                raise UserError(
-                    "the daemon does not know this request. If twlive was upgraded, restart it."
-                )
+                raise UserError(_UNKNOWN)
 
     def _feed(self, feed: Feed) -> Replies:
         self._loop.call(lambda: self._processor.attach(feed))
@@ -91,16 +97,6 @@ class Requests:
         finally:
             self._open_feeds.remove(feed)
             self._loop.call(lambda: self._processor.detach(feed))
-
-    def _hear(self, request: wire.Header) -> None:
-        try:
-            report = Report.model_validate(request)
-        except ValidationError as error:
-            raise UserError(
-                "the daemon cannot read this report. If twlive was upgraded, restart it."
-            ) from error
-        if self._processor.hear(report):
-            self._loop.hasten_status()
 
     def _calibrate(self, content: bytes) -> wire.Header:
         measured = file.loads(content, "the calibration that was sent")
@@ -158,16 +154,13 @@ class Requests:
 def _load(choice: str | bytes) -> Model | None:
     if isinstance(choice, str):
         return None if choice == "shipped" else load_model(choice)
-    try:
-        with tempfile.NamedTemporaryFile(prefix="twlive-", suffix=".safetensors") as copy:
-            copy.write(choice)
-            copy.flush()
-            return load_model(copy.name)
-    except OSError as error:
-        raise UserError(
-            f"the daemon cannot copy the model to {tempfile.gettempdir()}: {error.strerror}. "
-            "Free some space there."
-        ) from error
+    with (
+        trying_to(f"copy the model to {tempfile.gettempdir()}", "Free some space there."),
+        tempfile.NamedTemporaryFile(prefix="twlive-", suffix=".safetensors") as copy,
+    ):
+        copy.write(choice)
+        copy.flush()
+        return load_model(copy.name)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TypeAlias
 
-from twlive.errors import UserError
+from twlive.errors import UserError, trying_to
 from twlive.service.control import wire
 from twlive.stream.endpoints import listen_privately
 from twlive.support.closing import Closing
@@ -27,13 +27,9 @@ class ControlServer(Closing):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._slots = threading.Semaphore(MAX_CLIENTS)
-        try:
+        fix = "Give --control a path that no other daemon has, in a folder that you can write to."
+        with trying_to(f"open the control socket {path}", fix):
             self._listener = listen_privately(path)
-        except OSError as error:
-            raise UserError(
-                f"cannot open the control socket {path}: {error.strerror}. Give --control a path "
-                "that no other daemon has, in a folder that you can write to."
-            ) from error
         self._listener.setblocking(True)
 
     def close(self) -> None:

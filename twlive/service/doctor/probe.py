@@ -4,6 +4,7 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from twlive.service.doctor.finding import Finding, judge
 from twlive.service.doctor.host import Host, check_holders, written_folders
 from twlive.sources.walabot.advice import CHECK_THE_POWER
 from twlive.sources.walabot.launch import Launch
-from twlive.sources.walabot.process import Answer, WorkerProcess
+from twlive.sources.walabot.process import WorkerProcess
 from twlive.sources.walabot.replies import Captured, Loaded, Located, SensorError, Started
 from twlive.sources.walabot.screen import Screen, check_board
 from twlive.support.arrays import Complexes, Reals
 
+T = TypeVar("T")
 PATIENCE_S = 20.0
 
 
@@ -47,8 +49,7 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
     step = "SDK"
     try:
         with closing(WorkerProcess(launch)) as worker:
-            loaded = _answer(worker)
-            assert isinstance(loaded, Loaded)
+            loaded = _answer(worker, Loaded)
             stack = ", with the executable stack that it needs" * loaded.executable_stack
             yield Finding("ok", step, f"generation {loaded.generation}, {loaded.binding}{stack}")
             yield judge(
@@ -59,8 +60,7 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
                 "Name the SDK's libWalabotAPI.so as `library` under [walabot] in the config.",
             )
             step = "sensor"
-            started = _answer(worker)
-            assert isinstance(started, Started)
+            started = _answer(worker, Started)
             yield Finding("ok", step, f"connected, version {started.version or 'not given'}")
             step = "board"
             check_board(started.pairs)
@@ -77,8 +77,8 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
     return None
 
 
-def _answer(worker: WorkerProcess) -> Answer:
-    if reply := worker.receive(PATIENCE_S):
+def _answer(worker: WorkerProcess, kind: type[T]) -> T:
+    if isinstance(reply := worker.receive(PATIENCE_S), kind):
         return reply
     raise SensorError(f"the SDK did not answer in {PATIENCE_S:g} s. {CHECK_THE_POWER}")
 
@@ -98,11 +98,9 @@ def _array(pairs: tuple[Pair, ...]) -> Finding:
 def _locate(worker: WorkerProcess) -> Reals | None:
     """It comes last, and may fail, because the vendor does not document the call."""
     with suppress(SensorError):
-        _answer(worker)  # the frame that was already asked for
+        _answer(worker, Captured)  # the frame that was already asked for
         worker.locate(list(ANTENNA_M))
-        located = _answer(worker)
-        assert isinstance(located, Located)
-        places = np.array(located.places)
+        places = np.array(_answer(worker, Located).places)
         if len(places) == len(ANTENNA_M) and np.isfinite(places).all() and places.any():
             return places
     return None
@@ -114,8 +112,7 @@ def _capture(worker: WorkerProcess, frames: int) -> Generator[Finding, None, Bur
     first_time_s = lost = 0.0
     worker.request()
     for _ in range(frames + 1):
-        captured = _answer(worker)
-        assert isinstance(captured, Captured)
+        captured = _answer(worker, Captured)
         try:
             signals, time_s = worker.take(captured)
             if (tones := screen.tones(worker.pairs, signals, time_s)) is not None:

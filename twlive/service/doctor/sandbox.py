@@ -4,6 +4,7 @@ The SDK writes logs outside its settings folder. That works from a terminal, and
 """
 
 import json
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -71,14 +72,8 @@ def _trial(start: list[str], settings: list[tuple[str, str]], written: Sequence[
 
 def _service_settings(text: str) -> list[tuple[str, str]]:
     """The [Service] lines of a unit and its drop-ins, in order, since a name may repeat."""
-    settings, section = [], ""
-    for line in map(str.strip, text.replace("\\\n", " ").splitlines()):
-        if line.startswith("["):
-            section = line
-        elif section == "[Service]" and "=" in line and not line.startswith(("#", ";")):
-            name, _, value = line.partition("=")
-            settings.append((name.strip(), value.strip()))
-    return settings
+    sections = re.findall(r"(?ms)^\[Service]$(.*?)(?=^\[|\Z)", text.replace("\\\n", " "))
+    return re.findall(r"(?m)^ *(\w+) *= *(.*?) *$", "".join(sections))
 
 
 def _run(*command: str) -> subprocess.CompletedProcess[str]:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from zstandard import ZstdCompressor, ZstdDecompressor, decompress
 
+from twlive.errors import trying_to
 from twlive.viewer.snapshot import Json
 
 
@@ -31,8 +32,10 @@ class FrameSpool:
     def append(self, moment: Json, frame: Json) -> None:
         texts = (json.dumps(record, allow_nan=False).encode() for record in (moment, frame))
         data = b"".join(map(self._compress, texts))
-        while data:  # A disk that fills up first takes a part, and only then gives an error.
-            data = data[os.write(self._file.fileno(), data) :]
+        fix = "Make room there, or name another folder in `TMPDIR`."
+        with trying_to(f"keep the results in {spool_folder()}", fix):
+            while data:  # A disk that fills up first takes a part, and only then gives an error.
+                data = data[os.write(self._file.fileno(), data) :]
         self._offsets.append(self._file.tell())
 
     def read(self, index: int, part: Literal["moment", "frame"]) -> Json:

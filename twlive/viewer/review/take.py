@@ -17,7 +17,6 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from twlive.errors import UserError
 from twlive.files.base import TakeFile
 from twlive.pipeline import Chain, follow
 from twlive.result import Result
@@ -29,7 +28,7 @@ from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
 from twlive.viewer.review.marks import Marks
-from twlive.viewer.review.spool import FrameSpool, spool_folder
+from twlive.viewer.review.spool import FrameSpool
 from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, NO_HISTORY, Ask, History, Json
 
 log = logging.getLogger(__name__)
@@ -98,13 +97,7 @@ class Review:
             **snapshot.profile_fields(result.profile, result.range_m),
             **snapshot.people_fields(result),
         }
-        try:
-            self._spool.append(moment, fields)
-        except OSError as error:
-            raise UserError(
-                f"cannot keep the results in {spool_folder()}: {error.strerror}. "
-                "Make room there, or name another folder in `TMPDIR`."
-            ) from error
+        self._spool.append(moment, fields)
         self._marks.note(t_s, result)
         self._times_s.append(t_s)
 
