@@ -145,6 +145,23 @@ def test_a_real_takes_profile_peaks_at_its_target(name, range_m):
     assert not {flag for result in results for flag in result.flags} & set(faults.FLAWS)
 
 
+@needs_measured
+@pytest.mark.parametrize("name", ["arrays/x7mimo_stand_08.mcap", "people/restless.npz"])
+def test_a_real_radar_with_no_interferer_is_never_flagged(name):
+    assert not any("interference" in result.flags for result in twlive.process(MEASURED / name))
+
+
+@pytest.mark.parametrize("count", [41, 67, 137])
+def test_a_steep_taper_is_no_burst_and_hides_none(count):
+    rng, remove = np.random.default_rng(0), BurstRemover()
+    echoes = 100 * np.hanning(count) ** 4 * np.exp(2j * np.pi * rng.random((4, 40, 1)))
+    frames = (echoes + rng.normal(size=(4, 40, 2 * count)).view(complex)).astype(np.complex64)
+    frames[3, :, count // 2] += 1000
+    *quiet, in_burst = (remove(frame)[1] for frame in frames)
+    assert quiet == [None] * 3
+    assert np.flatnonzero(in_burst).tolist() == [count // 2]
+
+
 def test_a_peak_of_the_echoes_own_spectrum_is_no_burst_and_a_burst_spreads_no_echo():
     rng, remove = np.random.default_rng(0), BurstRemover()
     shape = 1 + 5 * (np.arange(137) == 60)

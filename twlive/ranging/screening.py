@@ -9,7 +9,8 @@ from twlive.support.arrays import BinsByElements, Bool1, Bools, Complex2, Comple
 from twlive.support.jit import kernel, scratch
 
 _NEIGHBOURS, _REACH_TONES = 8, 16
-"""A tone is compared with every fourth one nearby, so a burst may be 16 tones (200 MHz) wide."""
+"""A tone is compared with every fourth one nearby, so a burst may be 16 tones (200 MHz) wide.
+They lie within an eighth of the band, or the top of a sensor's taper would pass for a burst."""
 _BURST = 4.0
 """A tone's power over most of its neighbours'. Two equal echoes beat by half as much."""
 _BURST_BY_CHANCE = 160.0
@@ -61,7 +62,7 @@ def _stand_out(residual: Complex2, hit: Bool1) -> bool:
             size += abs(residual[pair, f].real) + abs(residual[pair, f].imag)
         for f in range(tones):
             power[f] += (residual[pair, f].real / size) ** 2 + (residual[pair, f].imag / size) ** 2
-    limit, reach = _BURST + _BURST_BY_CHANCE / pairs**2, min(_REACH_TONES, tones // 4)
+    limit, reach = _BURST + _BURST_BY_CHANCE / pairs**2, min(_REACH_TONES, tones // 8)
     is_any = False
     for f in range(tones):
         # Near the band's edge the neighbours are further in, where a taper makes them stronger.
