@@ -17,7 +17,7 @@ from twlive.stages.coherence import CoherenceWatch
 
 TRANSFORM = RangeTransform(WALABOT_PRO, np.ones((40, 137)))
 ROW, COLUMN = np.divmod(np.arange(40), 5)
-TX, RX = np.array(TRANSFORM.pairs).T
+TX = np.array(TRANSFORM.pairs)[:, 0]
 WALKER = (Person(((-0.8, 1.6), (0.9, 2.8))),)
 
 
@@ -41,12 +41,11 @@ def shown(gains, rng, watch=None, looks=24):
 
 @settings(max_examples=15)
 @given(st.integers(0, 2**32))
-def test_a_transmitters_phase_spoils_neither_measure_and_a_receivers_spares_closure(seed):
+def test_a_transmitters_phase_does_not_spoil_evenness(seed):
     rng = np.random.default_rng(seed)
     even = shown(np.ones(40), rng)
-    assert min(even.evenness, even.closure) > 0.98
+    assert even.evenness > 0.98
     assert not even.faults
-    assert shown(np.exp(2j * np.pi * rng.random(19))[RX], rng).closure > 0.98
 
 
 def test_evenness_follows_the_closed_form_for_normal_phases():

@@ -65,21 +65,16 @@ class Cfar:
     ) -> None:
         self._searched = (imaging.min_range_m <= range_m) & (range_m <= imaging.max_range_m)
         self._geometry = sensor.wavelength_m / PITCH_M, mounting.board_to_room
-        self._sidelobes = sidelobe_power(len(range_m))
-        self._waves = np.empty((len(range_m), ELEMENTS), np.complex64)
-        self._range_m, self._thresholds = np.empty(len(range_m)), np.empty(len(range_m), "f4")
+        self._sidelobes = sidelobe_power(bins := len(range_m))
+        self._buffers = np.empty((bins, ELEMENTS), "c8"), np.empty(bins), np.empty(bins, "f4")
 
     def __call__(self, profiles: Profiles, has_directions: bool) -> Cube:
         echoes, _, range_m, noise, live, _, floor, residue = profiles
-        kept = has_directions and _select(
-            *(echoes, range_m, noise, residue, profiles.live_count, floor, self._searched),
-            *(self._sidelobes, self._waves, self._range_m, self._thresholds),
-        )
-        chosen = (
-            self._waves[:kept].copy(),
-            self._range_m[:kept].copy(),
-            self._thresholds[:kept].copy(),
-        )
+        searched = self._searched if has_directions else np.zeros_like(self._searched)
+        given = echoes, range_m, noise, residue, profiles.live_count, floor, searched
+        waves, kept_m, thresholds = self._buffers
+        kept = _select(*given, self._sidelobes, waves, kept_m, thresholds)
+        chosen = waves[:kept].copy(), kept_m[:kept].copy(), thresholds[:kept].copy()
         return Cube(*chosen, *self._geometry, live)
 
 

@@ -118,32 +118,25 @@ def _absorbs(group: Float1, cluster: Float1) -> bool:
 @inlined
 def _take_cluster(points: Float2, plan: Float2, owner: Int1) -> bool:
     """Mark the best-filled body-sized place as `_NEWEST`, if any free scatterer can seed one."""
-    seed, most = -1, np.float32(-1)
+    seed, most = len(points), np.float32(-1)
     for i in range(len(points)):
         if owner[i] < 0 and points[i, MARGIN] > CONFIRMATION:
-            votes = _votes_within_a_body(plan, plan[_DISTANCE, i], plan[_BEARING, i])
+            votes = _votes_round(plan, i)
             if votes > most:
                 seed, most = i, votes
-    if seed < 0:
+    if most < 0:
         return False
-    # Take the scatterers round the seed, and then those round their mean.
-    _votes_within_a_body(plan, plan[_DISTANCE, seed], plan[_BEARING, seed])
-    mass = distance_m = bearing = np.float32(0)
+    _votes_round(plan, seed)
     for i in range(len(points)):
         if owner[i] < 0 and plan[_APART, i] < _CLAIM:
-            mass += points[i, AMPLITUDE]
-            distance_m += points[i, AMPLITUDE] * plan[_DISTANCE, i]
-            bearing += points[i, AMPLITUDE] * plan[_BEARING, i]
-    _votes_within_a_body(plan, distance_m / mass, bearing / mass)
-    for i in range(len(points)):
-        if owner[i] < 0 and (plan[_APART, i] < _CLAIM or i == seed):
             owner[i] = _NEWEST
     return True
 
 
 @inlined
-def _votes_within_a_body(plan: Float2, distance_m: np.float32, bearing: np.float32) -> np.float32:
-    """It also leaves each scatterer's squared distance from that body, whose edge is at 1."""
+def _votes_round(plan: Float2, seed: int) -> np.float32:
+    """Within a body there. It leaves each scatterer's squared distance, which is 1 at the edge."""
+    distance_m, bearing = plan[_DISTANCE, seed], plan[_BEARING, seed]
     per_rad = np.float32(distance_m / (_BODY_WIDTH_M + _BEARING_RAD * distance_m))
     total, one = np.float32(0), np.float32(1)
     for i in range(plan.shape[1]):

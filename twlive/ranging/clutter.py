@@ -5,6 +5,7 @@ import numpy as np
 from twlive.ranging.background import BackgroundFit, fit_background
 from twlive.ranging.transform import RangeTransform
 from twlive.sensor.antennas import LATTICE_SHAPE
+from twlive.sensor.steering import ACROSS, FINE, UP
 from twlive.support.arrays import BinReals, BinsByElements, PairsByTones
 
 _MEMORY_S = 20.0
@@ -77,5 +78,5 @@ class RunningClutter(Clutter):
 def _strongest_beam(echoes: BinsByElements, transform: RangeTransform) -> BinReals:
     if not transform.on_lattice:
         return np.asarray(np.abs(echoes).max(axis=1))
-    beams = np.fft.fft2(echoes.reshape(-1, *LATTICE_SHAPE), (16, 10))
+    beams = UP[:: 2 * FINE].conj() @ echoes.reshape(-1, *LATTICE_SHAPE) @ ACROSS[::FINE].conj().T
     return np.asarray(np.abs(beams).max(axis=(1, 2)) / transform.filled.sum(), np.float32)

@@ -1,13 +1,14 @@
 """Every flag that the chain can give a frame, and the flaws of a real sensor in words."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from twlive.sensor.antennas import Pair
 from twlive.sensor.frame import MAX_GAP_S
-from twlive.support.arrays import Reals
+from twlive.support.arrays import Bools, Reals
 
 FLAWS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "gain_jump")
 INTERFERENCE, NOISY_PAIR, DEAD_PAIR, UNEVEN_NOISE, RIPPLE, JITTER, GAIN_JUMP = FLAWS
@@ -48,8 +49,9 @@ def interference(hit_hz: Reals) -> Fault:
     )
 
 
-def bad_pairs(flag: str, pairs: Sequence[Pair]) -> Fault:
+def bad_pairs(flag: str, every_pair: Sequence[Pair], is_bad: Bools) -> Fault:
     """`flag` is `NOISY_PAIR` or `DEAD_PAIR`."""
+    pairs = list(compress(every_pair, is_bad))
     named = ", ".join(f"tx={tx} rx={rx}" for tx, rx in pairs[:_NAMED_PAIRS])
     named += f" and {len(pairs) - _NAMED_PAIRS} more" if len(pairs) > _NAMED_PAIRS else ""
     noisy = f"Far more noise than in the other pairs comes from {named}, which is set aside."

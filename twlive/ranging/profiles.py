@@ -48,7 +48,7 @@ class Profiles(NamedTuple):
     @property
     def live_count(self) -> int:
         """At least 1, so that it can divide."""
-        return self.live.tobytes().count(1) or 1
+        return int(np.count_nonzero(self.live)) or 1
 
     @property
     def energy(self) -> BinReals:

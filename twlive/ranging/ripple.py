@@ -15,9 +15,10 @@ from twlive.support.jit import kernel
 _FARTHEST_M = 1.5
 """10 ns, which is longer than any path on the board."""
 _FEWEST_ELEMENTS = 20
-_ALIKE, _SMOOTHEST = 0.8, 0.7
-"""The share of a range bin's energy that has the coupling's pattern in a copy. No copy is looked
-for if the second share of that pattern is a plane wave, since an echo could pass for one."""
+_ALIKE = 0.8
+"""In a copy, this share of a range bin's energy has the coupling's pattern."""
+_SMOOTHEST = 0.7
+"""If more of that pattern is a plane wave, an echo could pass for a copy, so none is looked for."""
 _IN_FRAME, _IN_MEAN, _MEAN_FRAMES = 25.0, 4.0, 40
 """The energy over one element's noise from which a copy counts, in a frame and in a mean."""
 _MARGIN = 2.0
@@ -29,9 +30,9 @@ class RippleMeter:
         transform, self._coupling_bin = clutter.transform, bin_energy(clutter.echoes[:4]).argmax()
         pattern = (clutter.echoes / transform.focus)[self._coupling_bin]
         size = float(np.linalg.norm(pattern)) or 1.0
-        is_distinct = len(pattern) * (clutter.strongest_beam[self._coupling_bin] / size) ** 2
-        is_distinct = is_distinct < _SMOOTHEST and transform.filled.sum() >= _FEWEST_ELEMENTS
-        near = transform.focus[transform.range_m <= _FARTHEST_M * is_distinct]
+        smoothness = len(pattern) * (clutter.strongest_beam[self._coupling_bin] / size) ** 2
+        is_distinct = smoothness < _SMOOTHEST and transform.filled.sum() >= _FEWEST_ELEMENTS
+        near = transform.focus[(transform.range_m <= _FARTHEST_M) & is_distinct]
         self._patterns = (near * pattern / size).astype(np.complex64)
         self._patterns[: self._coupling_bin + 3] = 0  # The drift's fit has taken these.
         beam = clutter.strongest_beam * (_MARGIN / size)

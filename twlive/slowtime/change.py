@@ -25,8 +25,7 @@ first frame, where a still person counts toward it too, it must reach `_UNEVEN`.
 _MOST_RAISED = 30.0
 """In power: 15 dB. A crowd of walkers can then never hide anyone stronger than 28 dB."""
 _UNEVEN, _NEAR_MEDIAN = 2.0, 1.5
-"""Noise is reported if three bins in a row are raised by the first of these factors in power, each
-within the second of its median."""
+"""Noise is reported if the median is doubled in three bins in a row, each within 1.5 times it."""
 _WAVEFRONT = 0.4
 """Neighbouring elements that correlate by more than this hold an echo. Noise gives 0.16."""
 
@@ -62,13 +61,15 @@ def measure_change(
         if level[i] > raised and _is_wavefront(echoes[i], energy[i]):
             level[i] = 1
     raised_to_bin, is_any = _follow_noise(level, raised, noise), False
+    if not (len(previous) and elapsed_s):
+        return False, raised_to_bin
 
     # A turn of the phase by a small angle changes an echo by that angle times its amplitude.
     turn_rad = min(max(_BREATHING_RAD_S * elapsed_s, _LEAST_TURN_RAD), _MOST_TURN_RAD)
     for i in range(len(echoes)):
         energy[i] -= live * noise[i] ** 2
         change[i] -= 2 * live * noise[i] ** 2
-    for i in range(_HALF_BODY, len(echoes) - _HALF_BODY if len(previous) and elapsed_s else 0):
+    for i in range(_HALF_BODY, len(echoes) - _HALF_BODY):
         signal = changed = np.float32(0)
         for near in range(len(BODY)):
             signal += BODY[near] * energy[np.uint64(i - _HALF_BODY + near)]

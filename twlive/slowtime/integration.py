@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from twlive.ranging.profiles import Profiles, distance, inner, noise_power, power_of
-from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Float1, Float2
+from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Complex3, Float1, Float2
 from twlive.support.jit import inlined, kernel
 
 _SHORT_S, _SHORT_FRAMES = 0.25, 3.0
@@ -29,16 +29,17 @@ _SCATTERERS = 4.0
 _WANDER_RAD2_S = 0.5
 """How fast breathing spreads an echo's phase. The means are turned to follow it."""
 _SETTLE_S, _TRUSTED_S = 0.3, 4.0
-"""An echo that has kept still for the first time is taken to outlast a passer-by for the second."""
+"""An echo that has kept still for 0.3 s is taken to be there for 4 s while someone passes it."""
 
 
 class Integrator:
     def __init__(self, first: Profiles) -> None:
-        self.long = first.echoes.copy()
+        self._means = np.stack([first.echoes, first.echoes])
+        self.long = self._means[1]
         """What each range bin held when it last kept still."""
-        self._short = first.echoes.copy()
         self._state = np.ones((4, len(self.long)), np.float32)
-        """Against one frame's noise: that of the short mean and of the long, and its energy."""
+        """Each range bin's noise power in the short mean and in the long, and the long one's
+        energy, all over one frame's noise. The last row is `trusted_s`."""
         self.trusted_s = self._state[3]
         """For how much longer the long mean's echo is taken to be there, if this is positive."""
         self._state[2], self._state[3] = first.energy / first.noise**2, -_TRUSTED_S
@@ -48,18 +49,10 @@ class Integrator:
     def __call__(self, shown: Profiles, moving: Bools, elapsed_s: float) -> Profiles:
         """The long mean and its noise, or the frame's own in the range bins that move."""
         if (live := shown.live_count) < len(shown.live):
-            self._short[:, ~shown.live] = self.long[:, ~shown.live] = 0
+            self._means[..., ~shown.live] = 0
         echoes, noise = shown.echoes.copy(), shown.noise.copy()
         self._static = _integrate(
-            echoes,
-            noise,
-            moving,
-            self._short,
-            self.long,
-            self._state,
-            elapsed_s,
-            live,
-            self._static,
+            echoes, noise, moving, self._means, self._state, elapsed_s, live, self._static
         )
         return Profiles(echoes, shown.clutter, shown.range_m, noise, *shown[4:])
 
@@ -69,15 +62,15 @@ def _integrate(
     frames: Complex2,
     noise: Float1,
     moving: Bool1,
-    shorts: Complex2,
-    longs: Complex2,
+    means: Complex3,
     state: Float2,
     elapsed_s: float,
     live: int,
     static: float,
 ) -> float:
     """Each range bin that keeps still becomes its long mean."""
-    short_noise, long_noise, energy, trusted_s, least = state[0], state[1], state[2], state[3], 1.0
+    short_noise, long_noise, energy, trusted_s = state[0], state[1], state[2], state[3]
+    shorts, longs, least = means[0], means[1], 1.0
     long_share = 1 - math.exp(-elapsed_s / _LONG_S)
     short_share = max(min(1 - math.exp(-elapsed_s / _SHORT_S), 1 / _SHORT_FRAMES), long_share)
     for i in range(len(frames)):

@@ -39,21 +39,28 @@ class SweepCorrector:
         self._transmitter = np.unique([tx for tx, _ in pairs], return_inverse=True)[1]
         """(elements,): each one's transmitter, counted from 0."""
         self._cosines, self._frames = 0.0, 0.5
-        """Fading sums over the frames with motion. The half keeps a few frames from deciding."""
+        """Fading sums over the frames with motion. They start with half a frame of cosine 0, so
+        that it takes ten seamless frames to stop correcting."""
 
     def __call__(
         self, shown: Profiles, moving: Bools, elapsed_s: float, means: Integrator
     ) -> Profiles:
-        waves, lags = shown.echoes.copy(), np.zeros((len(moving), _COLUMNS + 1), np.complex64)
+        waves, parts = shown.echoes.copy(), np.zeros((2, len(moving)), np.complex64)
         cosine = _correlate(
-            *(waves, shown.noise, shown.live_count, moving, means.long, means.trusted_s),
-            *(self._transmitter, lags),
+            waves,
+            shown.noise,
+            shown.live_count,
+            moving,
+            means.long,
+            means.trusted_s,
+            self._transmitter,
+            parts,
         )
         kept = math.exp(-elapsed_s / _SEAMS_MEMORY_S)
         self._cosines, self._frames = kept * self._cosines + cosine, kept * self._frames + 1
         if cosine > _SEAMLESS and self._cosines > _USUALLY_SEAMLESS * self._frames:
             return shown
-        _correct(waves, means.long, lags, self._transmitter, UP_DFT)
+        _correct(waves, means.long, parts, self._transmitter, UP_DFT)
         return Profiles(waves, *shown[1:])
 
 
@@ -66,67 +73,49 @@ def _correlate(
     still: Complex2,
     trusted_s: Float1,
     transmitter: Int1,
-    lags: Complex2,
+    parts: Complex2,
 ) -> float:
     """Takes whoever stands at a walker's range out of `waves`. Returns the cosine at the seams.
 
-    `lags` gets the sums of the products of elements in one row and of one transmitter, by their
-    distance. Lag 0 is the energy, and it stays 0 in a range bin that is left alone. The last
-    column is how much of `still` was taken out.
+    The first row of `parts` gets how much of `still` was taken out. The second gets the products of
+    one transmitter's neighbours in a row, summed, and stays 0 in a range bin that is left alone.
     """
+    shares, steps = parts[0], parts[1]
     within = between = np.complex128(0)
     for i in range(len(waves)):
         wave, least = waves[i], (live + _WORTH_SIGMAS * math.sqrt(live)) * noise[i] ** 2
         if moving[i] and trusted_s[i] > 0:
-            lags[i, -1] = share = np.complex64(inner(wave, still[i]) * (1 / power_of(still[i])))
+            shares[i] = inner(wave, still[i]) * (1 / power_of(still[i]))
             for element in range(len(wave)):
-                wave[element] -= share * still[i, element]
+                wave[element] -= shares[i] * still[i, element]
         if moving[i] and power_of(wave) > least:
-            lags[i, 0] = power_of(wave)
-            for lag in range(1, _COLUMNS):
-                total = np.complex64(0)
-                for row in range(_ROWS):
-                    for left in range(row * _COLUMNS, (row + 1) * _COLUMNS - lag):
-                        product = wave[left + lag] * wave[left].conjugate()
-                        if transmitter[left] == transmitter[left + lag]:
-                            total += product
-                        elif lag == 1:
-                            between += product
-                lags[i, lag] = total
-            within += lags[i, 1]
+            for row in range(_ROWS):
+                for right in range(row * _COLUMNS + 1, (row + 1) * _COLUMNS):
+                    product = wave[right] * wave[right - 1].conjugate()
+                    if transmitter[right] == transmitter[right - 1]:
+                        steps[i] += product
+                    else:
+                        between += product
+            within += steps[i]
     step = between * within.conjugate()
     return step.real / (math.hypot(step.real, step.imag) + 1e-300)
 
 
 @kernel
 def _correct(
-    waves: Complex2, still: Complex2, lags: Complex2, transmitter: Int1, dft: Float2
+    waves: Complex2, still: Complex2, parts: Complex2, transmitter: Int1, dft: Float2
 ) -> None:
     """Aligns each range bin that moves, and puts back whoever stands there."""
+    shares, steps = parts[0], parts[1]
     for i in range(len(waves)):
-        if lags[i, 0].real > 0:
-            _align(waves[i], _azimuth_step_rad(lags, i), transmitter, dft)
-        if lags[i, -1] != 0:
+        if steps[i] != 0:
+            step = np.complex64(0)  # from column to column, pooled over a body's depth
+            for near in range(len(BODY)):
+                step += BODY[near] * steps[i - len(BODY) // 2 + near]
+            _align(waves[i], math.atan2(step.imag, step.real), transmitter, dft)
+        if shares[i] != 0:
             for element in range(waves.shape[1]):
-                waves[i, element] += lags[i, -1] * still[i, element]
-
-
-@inlined
-def _azimuth_step_rad(lags: Complex2, middle: int) -> float:
-    """Where the transmitters' beams, added in power over a body's depth, are strongest.
-
-    The first lag gives the phase step from column to column, and one Newton step refines it.
-    """
-    step_rad, slope, curve = 0.0, 0.0, 1e-300
-    for lag in range(1, _COLUMNS):
-        re = im = 0.0
-        for i in range(len(BODY)):
-            re += BODY[i] * lags[middle - len(BODY) // 2 + i, lag].real
-            im += BODY[i] * lags[middle - len(BODY) // 2 + i, lag].imag
-        step_rad = math.atan2(im, re) if lag == 1 else step_rad
-        slope += lag * (im * math.cos(lag * step_rad) - re * math.sin(lag * step_rad))
-        curve += lag * lag * math.sqrt(re * re + im * im)
-    return step_rad + slope / curve
+                waves[i, element] += shares[i] * still[i, element]
 
 
 @inlined

@@ -1,15 +1,9 @@
 """Noticing a board whose pairs do not add in phase, from whatever moves in front of it.
 
 A link is two neighbouring elements with the same transmitter. The phase across a link owes nothing
-to the transmitter, nor so to motion during the sweep, and two things hold for an even board:
-
-    evenness   Parallel links have the same phase, however many people there are and wherever.
-               A wall that touches the board can spoil this, by delaying each receiver differently.
-    closure    Links between the same two receivers have the same phase, whichever antenna
-               transmits. No wall spoils this, since both waves pass through the same parts of it.
-
-Each is 1 at best, and was 0.59 or more behind every simulated wall. Pairs with phases of their own
-bring both down to chance.
+to the transmitter, nor so to motion during the sweep. On an even board, parallel links have the
+same phase, however many people there are and wherever. Their *evenness* is then 1 at best, and was
+0.59 or more behind every simulated wall. Pairs with phases of their own bring it down to chance.
 """
 
 import math
@@ -21,7 +15,7 @@ from twlive.ranging.faults import BACKGROUND_MISMATCH, RANGE_ONLY, UNCALIBRATED
 from twlive.ranging.profiles import FLUTTER, Profiles, distance, power_of
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
 from twlive.stage import Fault, Record, Stage
-from twlive.support.arrays import Bool1, Complex1, Complex2, Float1, Int1, Ints
+from twlive.support.arrays import Bool1, Complex1, Complex2, Float1, Int2, Ints
 from twlive.support.jit import kernel
 
 UNCALIBRATED_FAULT = Fault(
@@ -44,14 +38,12 @@ _KEPT = 0.99
 """At each comparison, so that about a hundred are remembered."""
 _FEWEST_LINKS = 20
 """Of the 53 that a whole board has. Chance could not be told from order with fewer."""
-_EVENNESS = 0.45
-"""Phases that differ by 0.9 rad RMS give this. Chance gives 0.2 ± 0.07."""
-_CLOSURE = 0.45
-"""Chance gives 0 ± 0.1. A board is uneven if both measures are below their limits."""
-_SCRAMBLED = 0.33
-"""Or if its evenness alone is below this, as when each antenna has a phase of its own."""
+_UNEVEN = 0.36
+"""Phases that differ by 1 rad RMS give this evenness. Chance gives 0.2 ± 0.07."""
+_EVEN = 0.55
+"""From this evenness the board is compared less often."""
 _HYSTERESIS = 0.1
-"""Added to the limits once the flag is up, so that it does not flicker."""
+"""Added to the limit once the flag is up, so that it does not flicker."""
 
 
 class CoherenceWatch(Stage):
@@ -59,17 +51,11 @@ class CoherenceWatch(Stage):
         imaging, pairs = self.setup.imaging, self.transform.pairs
         self._searched = self.transform.between(imaging.min_range_m, imaging.max_range_m)
         ends = _links(pairs) if self.transform.on_lattice else np.zeros((0, 2), int)
-        first, second = ends.T.copy()
-        self._ends = first, second
-        receivers = np.array([rx for _, rx in pairs])
-        self._is_level = second - first == 1
-        route = receivers[first] + 1j * receivers[second]
-        self._same_route = (route[:, None] == route) - np.eye(len(route))
+        self._ends, self._is_level = ends, ends[:, 1] - ends[:, 0] == 1
 
     def reset(self) -> None:
         self.evenness: float | None = None
-        self.closure: float | None = None
-        """Both are None until enough has moved."""
+        """None until enough has moved."""
         self._is_uneven = False
         self._earlier: Profiles | None = None
         self._compared_ns, self._every_s = 0, _EVERY_S
@@ -93,11 +79,11 @@ class CoherenceWatch(Stage):
     def _compare(self, now: Profiles, earlier: Profiles) -> None:
         """Only changes count, and each just once: a stale background's remains prove nothing."""
         links = np.zeros(len(self._links), np.complex64)
-        is_same_array = now.live.tobytes() == earlier.live.tobytes()
-        energy = is_same_array and _add_links(
-            *(now.echoes, earlier.echoes, now.clutter, now.live_count, now.noise, self._searched),
-            *(*self._ends, links),
-        )
+        energy, waves = 0.0, (now.echoes, earlier.echoes, now.clutter)
+        if now.live.tobytes() == earlier.live.tobytes():
+            energy = _add_links(
+                *waves, now.live_count, now.noise, self._searched, self._ends, links
+            )
         if energy or now.mono_ns - earlier.mono_ns >= 1e9 * _PATIENCE_S:
             self._earlier = now
         if energy:
@@ -109,22 +95,14 @@ class CoherenceWatch(Stage):
                 self._judge()
 
     def _judge(self) -> None:
-        links = self._links
-        size = np.abs(links)
-        possible = size @ self._same_route @ size
+        links, size = self._links, np.abs(self._links)
         # Links of random phase would add up to `scatter`, and n equal ones to n times that.
-        if size @ size < _SETTLED * self._scatter:
-            return
-        if np.count_nonzero(size) < _FEWEST_LINKS or not possible:
+        if size @ size < _SETTLED * self._scatter or np.count_nonzero(size) < _FEWEST_LINKS:
             return
         level = links[self._is_level].sum()
         self.evenness = float((abs(level) + abs(links.sum() - level)) / size.sum())
-        self.closure = float((links @ self._same_route @ links.conj()).real / possible)
-        slack = _HYSTERESIS * self._is_uneven
-        self._is_uneven = self.evenness < _SCRAMBLED + slack or (
-            self.evenness < _EVENNESS + slack and self.closure < _CLOSURE + slack
-        )
-        self._every_s = _PATIENCE_S if self.evenness > _EVENNESS + _HYSTERESIS else _EVERY_S
+        self._is_uneven = self.evenness < _UNEVEN + _HYSTERESIS * self._is_uneven
+        self._every_s = _PATIENCE_S if self.evenness > _EVEN else _EVERY_S
 
 
 def _links(pairs: Sequence[Pair]) -> Ints:
@@ -144,21 +122,17 @@ def _add_links(
     live: int,
     noise: Float1,
     searched: Bool1,
-    first: Int1,
-    second: Int1,
+    ends: Int2,
     links: Complex1,
 ) -> float:
     """Sum each link's phase over the range bins that have changed. Returns the change's energy."""
     total, by_chance = 0.0, 2 * (live + _ABOVE_NOISE_SIGMAS * math.sqrt(live))
     for i in range(len(now)):
         energy = distance(now[i], earlier[i]) - by_chance * noise[i] ** 2
-        if (
-            searched[i]
-            and energy > 0
-            and energy > 2 * FLUTTER**2 * (power_of(clutter[i]) + power_of(now[i]))
-        ):
+        is_real = energy > 0 and energy > 2 * FLUTTER**2 * (power_of(clutter[i]) + power_of(now[i]))
+        if searched[i] and is_real:
             total += np.float64(distance(now[i], earlier[i]))
             for link in range(len(links)):
-                a, b = first[link], second[link]
+                a, b = ends[link, 0], ends[link, 1]
                 links[link] += (now[i, b] - earlier[i, b]) * (now[i, a] - earlier[i, a]).conjugate()
     return total

@@ -42,17 +42,14 @@ class RangeCompressor(Stage):
         if clutter is None or self.setup.calibration.background is None:
             clutter = self._clutter = self._without_background(record.frame.tones)
             record.flags.append(faults.NO_BACKGROUND)
-        fit, sensor, range_m = (
-            clutter.remove(record.frame.tones),
-            self.setup.sensor,
-            self.transform.range_m,
-        )
+        sensor, range_m = self.setup.sensor, self.transform.range_m
+        fit = clutter.remove(record.frame.tones)
         if fit.mismatch > _MOST_MISMATCH:
             raise BadFrameError("the frame's values are far too large beside its background's")
         record.tones, blanked = self._bursts(fit.residual)
         echoes = clutter.transform(record.tones)
         live = self._set_bad_pairs_aside(record, echoes, fit.dead)
-        count, noise = live.tobytes().count(1) or 1, np.empty(len(echoes), np.float32)
+        count, noise = int(np.count_nonzero(live)) or 1, np.empty(len(echoes), np.float32)
         floor = _noise_floor(echoes, count, clutter.peak, noise)
         if jitter_rad := self._jitter.measure(fit.turns):
             record.report(faults.jitter(jitter_rad / (math.pi * sum(sensor.band_hz))))
@@ -97,17 +94,12 @@ class RangeCompressor(Stage):
 
     def _set_bad_pairs_aside(self, record: Record, echoes: BinsByElements, dead: Bools) -> Bools:
         """Zero their elements, report them, and return the elements that are left."""
-        pairs = self.transform.pairs
         live: Bools = self.transform.filled
-        if 1 in dead.tobytes() and (dead := dead[self.transform.order] & live).any():
-            record.report(
-                faults.bad_pairs(faults.DEAD_PAIR, [pairs[i] for i in np.flatnonzero(dead)])
-            )
+        if np.count_nonzero(dead) and (dead := dead[self.transform.order] & live).any():
+            record.report(faults.bad_pairs(faults.DEAD_PAIR, self.transform.pairs, dead))
             live = live & ~dead
         if (noisy := find_noisy(echoes, live)) is not None:
-            record.report(
-                faults.bad_pairs(faults.NOISY_PAIR, [pairs[i] for i in np.flatnonzero(noisy)])
-            )
+            record.report(faults.bad_pairs(faults.NOISY_PAIR, self.transform.pairs, noisy))
             live = live & ~noisy
         if live is not self.transform.filled:
             echoes[:, ~live] = 0

@@ -4,7 +4,7 @@ previous      The last frame. The energy of the change since then tells what mov
               the noise is higher.
 recent        With no background, a mean of half a second. Taking it out leaves what moves:
               a moving-target indicator (MTI).
-short, long   The means of `integration`, which hold whatever keeps still.
+short, long   The means of `slowtime.integration`, which hold whatever keeps still.
 """
 
 import math

@@ -12,7 +12,7 @@ import numpy as np
 from twlive.ranging.faults import NO_BACKGROUND, RIPPLE, ROOM_CHANGED, SENSOR_MOVED
 from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy
 from twlive.stage import Fault, Record, Stage
-from twlive.support.arrays import BinReals
+from twlive.support.arrays import BinReals, Reals
 
 _SAMPLE_S, _VERDICT_S, _FEWEST_SAMPLES = 0.45, 22.0, 16
 """The time between the frames that are sampled, and what one verdict rests on. The tracker finds a
@@ -67,15 +67,17 @@ class RoomWatch(Stage):
         of_noise = live * noise * (1 + _WAVER_SIGMAS / math.sqrt(live * len(samples)))
         wavers = varying > of_noise + FLUTTER**2 * steady + drifted / 2
 
-        front_m = self._nearest_m - _BODY_M
-        for at_m in range_m[(added > 0) & (range_m > max(self._nearest_m - _LYING_M, _WALL_M))][
-            ::-1
-        ]:
-            front_m = min(at_m, front_m) if at_m > front_m - _JOINED_M else front_m
-        judged = (range_m < front_m) & ~np.convolve(wavers, np.ones(5, bool), "same")
-        self._change[judged] = (
-            np.maximum(added - _SHOWS * noise, 0)[judged] * self.transform.usable[judged]
-        )
+        judged = range_m < self._front_m(range_m[added > 0])
+        judged &= ~np.convolve(wavers, np.ones(5, bool), "same") & self.transform.usable
+        self._change[judged] = np.maximum(added - _SHOWS * noise, 0)[judged]
+
+    def _front_m(self, echoes_m: Reals) -> float:
+        """Where the nearest person's body begins: the last of the new echoes that join up to it."""
+        front_m, least_m = self._nearest_m - _BODY_M, max(self._nearest_m - _LYING_M, _WALL_M)
+        for echo_m in reversed(echoes_m):
+            if max(front_m - _JOINED_M, least_m) < echo_m < front_m:
+                front_m = echo_m
+        return front_m
 
     def _conclude(self) -> tuple[Fault, ...]:
         range_m = self.transform.range_m
