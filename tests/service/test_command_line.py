@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.service.rig import twlive
-from twlive.cli.durations import seconds
+from twlive.cli.moments import seconds
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,8 @@ from twlive.files.timeline import Timeline
 from twlive.room.events import EventFinder
 from twlive.sensor.frame import Frame
 from twlive.viewer.colours import PALETTE
-from twlive.viewer.listener import listen
+from twlive.viewer.listener import Proxy, listen
 from twlive.viewer.live import LiveSensors
-from twlive.viewer.proxy import Proxy
 from twlive.viewer.review.take import Processed, reviewing
 from twlive.viewer.server import serve_page
 from twlive.viewer.watch import subscribe

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from tests.stream.rig import TWLIVE, running, until
 from tests.viewer.rig import daemon, free_port, person, scene, status_of, viewer
 from twlive.errors import UserError
-from twlive.viewer.proxy import Proxy
+from twlive.viewer.listener import Proxy
 
 MANUAL = Path(__file__).parents[2] / "docs" / "viewer.md"
 SOCKET = "/var/lib/twlive-view/page.sock"

@@ -18,8 +18,7 @@ from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
 from tests.viewer.rig import daemon, sensors_at, serving, status_of, viewer
 from twlive.errors import UserError
 from twlive.viewer.access import Access, secret_path
-from twlive.viewer.listener import listen, listen_at
-from twlive.viewer.proxy import Proxy
+from twlive.viewer.listener import Proxy, listen, listen_at
 
 OPEN_SOCKET = """url => new Promise(settle => {
     const socket = new WebSocket(url);

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from twlive.cli.moments import seconds
 from twlive.errors import UserError
 from twlive.service.control import address
 
@@ -73,6 +74,11 @@ ServerKey = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="The daemon's .key file: one, or one for each endpoint."),
 ]
+
+
+def in_seconds(summary: str) -> Any:
+    """An option that takes 90, 5m or 1h30m."""
+    return Option(metavar="S", parser=seconds, help=summary)
 
 
 def connections(

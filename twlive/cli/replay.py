@@ -7,11 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from twlive.cli.app import launch, new_app
-from twlive.cli.durations import seconds
-from twlive.cli.options import Background, CalibrationFile, File, Frames, ModelName, ReplayConfig
+from twlive.cli.options import (
+    Background,
+    CalibrationFile,
+    File,
+    Frames,
+    ModelName,
+    ReplayConfig,
+    in_seconds,
+)
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals, unless_stopped
 
@@ -22,28 +29,20 @@ def command(
     file: File,
     endpoint: Annotated[
         str | None,
-        typer.Option(metavar="E", help="Where to publish. [default: a private socket]"),
+        Option(metavar="E", help="Where to publish. [default: a private socket]"),
     ] = None,
     model: ModelName = None,
-    speed: Annotated[
-        str, typer.Option(metavar="X|max", help="A multiple of the recorded pace.")
-    ] = "1",
-    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
+    speed: Annotated[str, Option(metavar="X|max", help="A multiple of the recorded pace.")] = "1",
+    loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,
     frames: Frames = None,
-    start: Annotated[
-        float,
-        typer.Option(metavar="S", parser=seconds, help="Begin this long after the first frame."),
-    ] = 0.0,
-    end: Annotated[
-        float | None,
-        typer.Option(metavar="S", parser=seconds, help="Stop this long after the first frame."),
-    ] = None,
+    start: Annotated[float, in_seconds("Begin this long after the first frame.")] = 0.0,
+    end: Annotated[float | None, in_seconds("Stop this long after the first frame.")] = None,
     lossless: Annotated[
-        bool, typer.Option("--lossless", help="Wait for a subscriber, and keep to its pace.")
+        bool, Option("--lossless", help="Wait for a subscriber, and keep to its pace.")
     ] = False,
     export: Annotated[
         list[Path] | None,
-        typer.Option(
+        Option(
             metavar="OUT",
             help="Publish nothing, and write OUT: .npz for all arrays, .csv for the targets, "
             ".tracks.csv for the people, .mcap for Foxglove, .gif, or .png for a picture a frame. "

@@ -20,14 +20,13 @@ from twlive.errors import UserError
 from twlive.viewer.access import RUNS_HOST, Access
 from twlive.viewer.colours import PALETTE
 from twlive.viewer.control import look_back, save_room
-from twlive.viewer.listener import listen_on_ipv6
+from twlive.viewer.listener import LOOPBACK, Proxy, listen_on_ipv6
 from twlive.viewer.notices import sentence
-from twlive.viewer.proxy import LOOPBACK, Proxy
 from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Json, Narrator, Subject
 
 STATIC = Path(__file__).with_name("static")
-TICK_S = 1 / 60
-"""How often the subject is polled: as often as a screen can show it."""
+TICK_S = 1 / 30
+"""How often the subject is polled: a little more often than the fastest sensor gives frames."""
 REFRESH_S = 0.25
 """A page hears this often even with no news, so that its clocks run and a dead server shows."""
 HEARTBEAT_S = 20.0

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.cli.durations import seconds
-from twlive.cli.options import ConfigFile, Control, control_socket
+from twlive.cli.options import ConfigFile, Control, control_socket, in_seconds
 from twlive.errors import UserError
 
 _SCAN_S, _WALK_S, _LONGEST_S = 5.0, 60.0, 600.0
@@ -38,18 +37,13 @@ def command(
         ),
     ] = None,
     countdown: Annotated[
-        float,
-        Option(
-            metavar="S", parser=seconds, help="Seconds to get in place before each measurement."
-        ),
+        float, in_seconds("Seconds to get in place before each measurement.")
     ] = 10,
     duration: Annotated[
         float | None,
-        Option(
-            metavar="S",
-            parser=seconds,
-            help="Seconds to measure for. Under 4 can miss someone's breathing. "
-            "[default: 5, or 60 for a walk]",
+        in_seconds(
+            "Seconds to measure for. Under 4 can miss someone's breathing. "
+            "[default: 5, or 60 for a walk]"
         ),
     ] = None,
     force: Annotated[

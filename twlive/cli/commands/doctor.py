@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from twlive.cli.options import AsJson
 from twlive.errors import UserError
@@ -17,16 +18,16 @@ _COLOURS = {"ok": "green", "note": "blue", "warn": "yellow", "fail": "red"}
 
 def command(
     config: Annotated[
-        Path | None, typer.Option(help="A TOML file. The default is the service's.")
+        Path | None, Option(help="A TOML file. The default is the service's.")
     ] = None,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.npz", help="Keep the frames, as a capture for a bug report."),
+        Option(metavar="FILE.npz", help="Keep the frames, as a capture for a bug report."),
     ] = None,
-    frames: Annotated[int, typer.Option(min=2, max=500, help="How many frames to take.")] = 20,
+    frames: Annotated[int, Option(min=2, max=500, help="How many frames to take.")] = 20,
     as_json: AsJson = False,
     sensor_only: Annotated[
-        bool, typer.Option("--sensor-only", help="Check only that the SDK gives frames.")
+        bool, Option("--sensor-only", help="Check only that the SDK gives frames.")
     ] = False,
 ) -> None:
     """Check this machine, the SDK and the sensor, and say how to fix each fault.

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from twlive.cli.options import Background, File
 from twlive.errors import UserError
@@ -26,14 +27,12 @@ def command(
     file: File,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output", "-o", help="The recording to make. By default FILE's name with .mcap."
-        ),
+        Option("--output", "-o", help="The recording to make. By default FILE's name with .mcap."),
     ] = None,
     background: Background = None,
     pairs: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="sensor|TX-RX,...",
             help="The antenna pairs in FILE's order, where it does not name them. `sensor` is "
             "PROF_SENSOR's 40, by transmitter and then by receiver: 1-2,1-3,...,18-15.",
@@ -41,14 +40,14 @@ def command(
     ] = None,
     sample_rate: Annotated[
         float | None,
-        typer.Option(
+        Option(
             metavar="HZ",
             help="Samples a second, where FILE has no time axis: 102.4e9 for PROF_SENSOR.",
         ),
     ] = None,
     rate: Annotated[
         float | None,
-        typer.Option(
+        Option(
             metavar="HZ",
             help="Frames a second. Without it, a file that has no timestamps gives no speed and "
             "no breathing rate.",

@@ -1,13 +1,11 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
 
 
 def command(
-    name: Annotated[
-        Path, typer.Argument(help="What to call the pair, with its folder: keys/laptop.")
-    ],
+    name: Annotated[Path, Argument(help="What to call the pair, with its folder: keys/laptop.")],
 ) -> None:
     """Make a CURVE key pair for a publisher or a subscriber.
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from twlive.cli.options import Endpoints, Key, ServerKey, connections
 from twlive.errors import UserError
@@ -14,41 +14,37 @@ from twlive.support.signals import stop_on_signals
 def command(
     broker: Annotated[
         str,
-        typer.Option(
-            metavar="HOST:PORT", help="If left out, the port is 8883, or 1883 without TLS."
-        ),
+        Option(metavar="HOST:PORT", help="If left out, the port is 8883, or 1883 without TLS."),
     ],
     endpoints: Endpoints = None,
     ids: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--id",
             metavar="ID",
             help="What to call the sensor in topics, once for each endpoint. "
             "The default is made from this machine's id and the endpoint.",
         ),
     ] = None,
-    username: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The user at the broker.")
-    ] = None,
+    username: Annotated[str | None, Option(metavar="NAME", help="The user at the broker.")] = None,
     password_file: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Holds the password. Or set TWLIVE_MQTT_PASSWORD."),
+        Option(metavar="FILE", help="Holds the password. Or set TWLIVE_MQTT_PASSWORD."),
     ] = None,
     tls: Annotated[
         bool | None,
-        typer.Option(
+        Option(
             "--tls/--no-tls",
             help="Encrypt, and check the broker's certificate. [default: unless on loopback]",
         ),
     ] = None,
     ca_file: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Use TLS, and trust this authority alone."),
+        Option(metavar="FILE", help="Use TLS, and trust this authority alone."),
     ] = None,
     client_cert: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Use TLS, and log in with this certificate and key."),
+        Option(metavar="FILE", help="Use TLS, and log in with this certificate and key."),
     ] = None,
     key: Key = None,
     server_key: ServerKey = None,

@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from twlive.cli.durations import seconds
-from twlive.cli.options import ConfigFile, Control, control_socket
+from twlive.cli.options import ConfigFile, Control, control_socket, in_seconds
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals
 
@@ -19,16 +18,11 @@ def command(
         str,
         Argument(metavar="[FILE]", help="A new file, or a FOLDER/ for one named after the time."),
     ] = ".",
-    duration: Annotated[
-        float | None,
-        Option(metavar="S", parser=seconds, help="As in 60 or 8h. [default: until Ctrl-C]"),
-    ] = None,
+    duration: Annotated[float | None, in_seconds("As in 60 or 8h. [default: until Ctrl-C]")] = None,
     rotate_mb: Annotated[
         float | None, Option(metavar="MB", help="Begin a new file at this size.")
     ] = None,
-    rotate_s: Annotated[
-        float | None, Option(metavar="S", parser=seconds, help="Begin a new file after this long.")
-    ] = None,
+    rotate_s: Annotated[float | None, in_seconds("Begin a new file after this long.")] = None,
     keep_gb: Annotated[
         float | None,
         Option(metavar="GB", help="Delete the oldest parts beyond this many gigabytes."),

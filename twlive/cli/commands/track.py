@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from twlive.cli.options import Endpoints, Frames, Key, ServerKey, connections
 from twlive.errors import UserError
@@ -16,14 +16,14 @@ log = logging.getLogger(__name__)
 def command(
     endpoints: Endpoints = None,
     merge: Annotated[
-        bool, typer.Option("--merge", help="Give one list of people, on the sensors' shared plan.")
+        bool, Option("--merge", help="Give one list of people, on the sensors' shared plan.")
     ] = False,
     publish: Annotated[
-        str | None, typer.Option(metavar="E", help="Also publish `tracks` and `status` there.")
+        str | None, Option(metavar="E", help="Also publish `tracks` and `status` there.")
     ] = None,
     room: Annotated[
         tuple[float, float, float] | None,
-        typer.Option(
+        Option(
             metavar="LEFT RIGHT BACK",
             help="The x of the side walls and the z of the back wall, in metres. "
             "Whatever appears beyond them is a ghost.",
@@ -34,7 +34,7 @@ def command(
     server_key: ServerKey = None,
     clients: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             metavar="FOLDER",
             help="The .key files of those who may subscribe to --publish. It then uses --key.",
         ),
@@ -64,10 +64,9 @@ def command(
     endpoints, keys = connections(
         endpoints, None if clients and not server_key else key, server_key
     )
+    out = Publisher(publish, sensor="", source="track", keys=own_keys) if publish else None
     with (
-        Publisher(publish, sensor="", source="track", keys=own_keys)
-        if publish
-        else nullcontext() as out,
+        out or nullcontext(),
         Subscriber[TracksMessage](*endpoints, topics="tracks", keys=keys) as subscriber,
     ):
         log.info("printing the tracks that come from %s", ", ".join(endpoints))

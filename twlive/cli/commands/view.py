@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from twlive.cli.options import (
     Background,
@@ -26,38 +26,38 @@ from twlive.support.signals import stop_on_signals
 def command(
     file: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE", help="A take, or its parts. With none, it shows a stream."),
+        Argument(metavar="FILE", help="A take, or its parts. With none, it shows a stream."),
     ] = None,
     endpoints: Endpoints = None,
     port: Port = 8556,
     url: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="U",
             help="The page's address behind your reverse proxy, as in https://pi/radar/.",
         ),
     ] = None,
     socket: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             metavar="PATH",
             help="Serve the proxy at this Unix socket and on no port. The address then lasts.",
         ),
     ] = None,
     lasting_token: Annotated[
         bool,
-        typer.Option(
+        Option(
             "--lasting-token",
             help="Keep the address after a restart. Only if you trust this machine's users.",
         ),
     ] = False,
     frame_in: Annotated[
         list[str] | None,
-        typer.Option(metavar="U", help="A site that may frame the page, such as Home Assistant."),
+        Option(metavar="U", help="A site that may frame the page, such as Home Assistant."),
     ] = None,
-    open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
+    open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
     terminal: Annotated[
-        bool, typer.Option("--terminal", help="Draw in this terminal, and serve no page.")
+        bool, Option("--terminal", help="Draw in this terminal, and serve no page.")
     ] = False,
     key: Key = None,
     server_key: ServerKey = None,
@@ -93,8 +93,7 @@ def command(
         watch_in_terminal(endpoints, stop=stop, keys=keys)
         return
 
-    from twlive.viewer.listener import listen, listen_at
-    from twlive.viewer.proxy import Proxy
+    from twlive.viewer.listener import Proxy, listen, listen_at
     from twlive.viewer.server import Address, serve_page
     from twlive.viewer.snapshot import Subject
 

@@ -34,6 +34,7 @@ _WIDTH, _HEIGHT, _PANEL = 840, 430, 320
 _RAW_BOX = (64, 56, _PANEL, _PANEL)
 """Left, top, width and height in pixels."""
 _CLEAN_BOX = (410, 56, _PANEL, _PANEL)
+_CAPTION_BOX = (64, 8, 220, 18)
 _BAR_BOX = (750, 56, 14, _PANEL)
 _LEAST_PEAK = 20.0
 """Keeps an empty room dark, where scaling to its own peak would light up the noise."""
@@ -103,14 +104,14 @@ def numbered_pngs(path: Path) -> list[Path]:
 def _pictures(
     spool: Spool, captions: Iterator[str], top: float, flags: str
 ) -> Iterator[Image.Image]:
-    backdrop, font = _backdrop(top, flags), ImageFont.load_default(14)
+    backdrop, font = _backdrop(top, flags).point(_GREY_INDEX), ImageFont.load_default(14)
+    _paint(backdrop, _BAR_BOX, np.linspace(1, 0, _PANEL)[:, None])
     for (raw, clean), caption in zip(chain.from_iterable(spool.blocks()), captions, strict=True):
-        picture = backdrop.copy()
-        ImageDraw.Draw(picture).text((_RAW_BOX[0], 8), caption, fill=0, font=font)
-        picture = picture.point(_GREY_INDEX)
+        picture, label = backdrop.copy(), Image.new("L", _CAPTION_BOX[2:], "white")
+        ImageDraw.Draw(label).text((0, 0), caption, fill=0, font=font)
+        picture.paste(label.point(_GREY_INDEX), _CAPTION_BOX[:2])
         _paint(picture, _RAW_BOX, raw / top)
         _paint(picture, _CLEAN_BOX, clean / top)
-        _paint(picture, _BAR_BOX, np.linspace(1, 0, _PANEL)[:, None])
         picture.putpalette(_PALETTE)
         yield picture
 

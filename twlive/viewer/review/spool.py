@@ -1,12 +1,13 @@
 """What the page shows of each frame, on disk, so that a long take costs little memory."""
 
-import json
 import os
 import tempfile
 from array import array
 from contextlib import ExitStack
 from typing import Literal
 
+import msgpack
+import numpy as np
 from zstandard import ZstdCompressor, ZstdDecompressor, decompress
 
 from twlive.errors import trying_to
@@ -27,11 +28,11 @@ class FrameSpool:
     def __init__(self, files: ExitStack) -> None:
         self._file = files.enter_context(tempfile.TemporaryFile(dir=spool_folder(), buffering=0))  # noqa: SIM115
         self._offsets = array("q", [0])
+        self._pack = msgpack.Packer(default=np.generic.item).pack
         self._compress = ZstdCompressor(level=1).compress
 
     def append(self, moment: Json, frame: Json) -> None:
-        texts = (json.dumps(record, allow_nan=False).encode() for record in (moment, frame))
-        data = b"".join(map(self._compress, texts))
+        data = b"".join(self._compress(self._pack(record)) for record in (moment, frame))
         fix = "Make room there, or name another folder in `TMPDIR`."
         with trying_to(f"keep the results in {spool_folder()}", fix):
             while data:  # A disk that fills up first takes a part, and only then gives an error.
@@ -41,5 +42,5 @@ class FrameSpool:
     def read(self, index: int, part: Literal["moment", "frame"]) -> Json:
         start, end = self._offsets[index : index + 2]
         first = ZstdDecompressor().decompressobj()
-        text = first.decompress(os.pread(self._file.fileno(), end - start, start))
-        return dict(json.loads(text if part == "moment" else decompress(first.unused_data)))
+        packed = first.decompress(os.pread(self._file.fileno(), end - start, start))
+        return dict(msgpack.unpackb(packed if part == "moment" else decompress(first.unused_data)))
