@@ -79,6 +79,16 @@ def test_a_faint_slow_point_is_refused_though_the_tracker_sees_nobody(swing_m, p
     assert found_m == (pytest.approx(3.0, abs=0.05) if is_person else None)
 
 
+def test_averaging_frames_finds_a_breath_that_no_single_frame_shows():
+    rng, time_s = np.random.default_rng(0), np.arange(100) / 20
+    delay_s = 2 * (3 + 2e-3 * np.sin(1.5 * time_s[:, None, None])) / 299_792_458 + 0.5e-9
+    tones = np.exp(-2j * np.pi * WALABOT_PRO.tone_hz * delay_s) * 0.0018 + np.ones((40, 1))
+    tones += 0.03 * (rng.normal(size=tones.shape) + 1j * rng.normal(size=tones.shape))
+    scan = Scan(WALABOT_PRO, tones.astype(np.complex64), time_s, (0.3, 8))
+    assert scan.person_m() == pytest.approx(3.0, abs=0.05)
+    assert replace(scan, time_s=100 * time_s).person_m() is None  # too far apart to be averaged
+
+
 def test_someone_beyond_the_searched_ranges_does_not_count():
     scan = scan_of(site().take(STILL, 5, 5))
     assert replace(scan, searched_m=(0.3, 1.7)).person_m() is None

@@ -48,7 +48,7 @@ class Profiles(NamedTuple):
     @property
     def live_count(self) -> int:
         """At least 1, so that it can divide."""
-        return int(np.count_nonzero(self.live)) or 1
+        return count_of(self.live) or 1
 
     @property
     def energy(self) -> BinReals:
@@ -59,6 +59,11 @@ class Profiles(NamedTuple):
         amplitude = np.empty(len(self.echoes), np.float32)
         _fill_amplitude(self.echoes, self.live_count * self.floor**2, amplitude)
         return amplitude
+
+
+def count_of(chosen: Bools) -> int:
+    """Several times as quick as `np.count_nonzero` on so few."""
+    return chosen.tobytes().count(True)
 
 
 def bin_energy(echoes: BinsByElements) -> BinReals:

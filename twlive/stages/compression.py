@@ -9,7 +9,7 @@ from twlive.errors import BadFrameError
 from twlive.ranging import faults
 from twlive.ranging.background import MISMATCH
 from twlive.ranging.clutter import Clutter, RunningClutter, has_coupling
-from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy, noise_power, power_of
+from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy, count_of, noise_power, power_of
 from twlive.ranging.ripple import RippleMeter
 from twlive.ranging.screening import BurstRemover, JitterMeter, find_noisy
 from twlive.ranging.transform import RangeTransform
@@ -49,7 +49,7 @@ class RangeCompressor(Stage):
         record.tones, blanked = self._bursts(fit.residual)
         echoes = clutter.transform(record.tones)
         live = self._set_bad_pairs_aside(record, echoes, fit.dead)
-        count, noise = int(np.count_nonzero(live)) or 1, np.empty(len(echoes), np.float32)
+        count, noise = count_of(live) or 1, np.empty(len(echoes), np.float32)
         floor = _noise_floor(echoes, count, clutter.peak, noise)
         if jitter_rad := self._jitter.measure(fit.turns):
             record.report(faults.jitter(jitter_rad / (math.pi * sum(sensor.band_hz))))
@@ -95,7 +95,7 @@ class RangeCompressor(Stage):
     def _set_bad_pairs_aside(self, record: Record, echoes: BinsByElements, dead: Bools) -> Bools:
         """Zero their elements, report them, and return the elements that are left."""
         live: Bools = self.transform.filled
-        if np.count_nonzero(dead) and (dead := dead[self.transform.order] & live).any():
+        if count_of(dead) and (dead := dead[self.transform.order] & live).any():
             record.report(faults.bad_pairs(faults.DEAD_PAIR, self.transform.pairs, dead))
             live = live & ~dead
         if (noisy := find_noisy(echoes, live)) is not None:
