@@ -62,5 +62,5 @@ class Scale:
 
 def levels(values: Reals, top: float) -> NDArray[np.uint8]:
     """Indices into `PALETTE`: 0 for zero or NaN, and 255 from `top` on."""
-    scaled = np.fmin(np.fmax(values, 0), top) * (255 / top) + 0.5
+    scaled = np.fmin(np.fmax(values, 0, dtype=float), top) * (255 / top) + 0.5
     return scaled.astype(np.uint8)
