@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from twlive.config.file import explain, read_toml
+from twlive.config.file import read_toml, validated
 from twlive.config.room import RoomConfig
 from twlive.config.sensor import FARTHEST_M
 from twlive.config.table import Table
@@ -56,10 +56,7 @@ class _RoomFile(Table):
 
 
 def read_drawing(path: Path) -> Room:
-    try:
-        return _RoomFile.model_validate(read_toml(path)).room.room()
-    except ValidationError as error:
-        raise UserError(f"{path}: {explain(error.errors()[0])}") from error
+    return validated(_RoomFile, read_toml(path), path).room.room()
 
 
 def as_toml(room: Room) -> str:

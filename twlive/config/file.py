@@ -4,18 +4,19 @@ import difflib
 import os
 import re
 import tomllib
+from collections.abc import Container, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from twlive.config.recording import RecordingConfig
 from twlive.config.settings import KEYS, MODELS, SOURCES, TABLES, Config
-from twlive.config.table import expanded
+from twlive.config.table import Table, expanded
 from twlive.errors import UserError, trying_to
 from twlive.support.sockets import SERVICE_CONFIG
 
+T = TypeVar("T", bound=Table)
 DEFAULT_FILE = SERVICE_CONFIG
 MAX_FILE_BYTES = 65_536
 _POINTS = ("room.sensor_m", "room.walls_m", "room.zones.", "room.exclude.")
@@ -34,21 +35,21 @@ def load_config(path: Path | None, **flags: object) -> Config:
         kept_back = {"endpoint", "control", "record", "history"}
         kept_back |= set() if "endpoint" in given else {"curve"}
         settings = {key: value for key, value in settings.items() if key not in kept_back}
-    try:
-        config = Config.model_validate(settings | given, context=path.parent if path else None)
-    except ValidationError as error:
-        # A mistyped key often explains the other complaints, such as a missing one.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        origin = "the command line" if first["loc"][0] in given else path
-        raise UserError(f"{origin}: {explain(first)}") from error
+    config = validated(Config, settings | given, path, flags=given)
     return config.read_from(path)
 
 
-def recording_limits(**flags: float | None) -> RecordingConfig:
+def validated(
+    table: type[T], values: Mapping[str, object], path: Path | None, flags: Container[object] = ()
+) -> T:
+    """A mistake is blamed on the file at `path`, unless its key is among the command's `flags`."""
     try:
-        return RecordingConfig.model_validate({k: v for k, v in flags.items() if v is not None})
+        return table.model_validate(values, context=path and path.parent)
     except ValidationError as error:
-        raise UserError(f"the command line: {explain(error.errors()[0])}") from error
+        # A mistyped key often explains the other complaints, such as a missing one.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        origin = path if path and first["loc"][0] not in flags else "the command line"
+        raise UserError(f"{origin}: {_explain(first)}") from error
 
 
 def _is_default(path: Path | None) -> bool:
@@ -73,7 +74,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     return settings
 
 
-def explain(error: ErrorDetails) -> str:
+def _explain(error: ErrorDetails) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         return f"unknown key {key!r}. The nearest is {_nearest(key)!r}."

@@ -1,5 +1,3 @@
-"""`twlive calibrate`"""
-
 from pathlib import Path
 from typing import Annotated
 

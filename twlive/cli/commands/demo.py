@@ -1,5 +1,3 @@
-"""`twlive demo`"""
-
 import logging
 from typing import Annotated
 

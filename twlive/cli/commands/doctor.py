@@ -1,5 +1,3 @@
-"""`twlive doctor`"""
-
 import json
 from dataclasses import asdict
 from pathlib import Path

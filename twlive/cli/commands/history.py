@@ -1,5 +1,3 @@
-"""`twlive history`"""
-
 import json
 import logging
 import os

@@ -1,5 +1,3 @@
-"""`twlive import`"""
-
 import logging
 import re
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""`twlive info`"""
-
 import json
 
 from twlive.cli.options import AsJson, Background, File

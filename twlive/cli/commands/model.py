@@ -1,5 +1,3 @@
-"""`twlive model`"""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""`twlive mqtt`"""
-
 from pathlib import Path
 from typing import Annotated
 

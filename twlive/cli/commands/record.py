@@ -1,5 +1,3 @@
-"""`twlive record`"""
-
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -40,16 +38,21 @@ def command(
     """
     stop = stop_on_signals()
     socket = control_socket(control, config)
-    from twlive.config.file import recording_limits
+    from twlive.config.file import validated
+    from twlive.config.recording import RecordingConfig
     from twlive.files.recording.retention import Series
     from twlive.service.control.client import ask
     from twlive.service.control.feed import subscribe
     from twlive.service.takes import open_recorder
     from twlive.sources.protocol import Outage
 
-    limits = recording_limits(
-        rotate_mb=rotate_mb, rotate_s=rotate_s, keep_gb=keep_gb, min_free_mb=min_free_mb
-    )
+    given = {
+        "rotate_mb": rotate_mb,
+        "rotate_s": rotate_s,
+        "keep_gb": keep_gb,
+        "min_free_mb": min_free_mb,
+    }
+    limits = validated(RecordingConfig, {k: v for k, v in given.items() if v is not None}, None)
     source = ask(socket, {"command": "status"})["source"]
     with subscribe(socket, "record") as daemon:
         recorder = open_recorder(file, Series(daemon.sensor_name, source, "record"), limits)

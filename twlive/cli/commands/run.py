@@ -1,5 +1,3 @@
-"""`twlive run`"""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""`twlive status`"""
-
 import json
 from datetime import timedelta
 from typing import Any

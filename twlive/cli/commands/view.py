@@ -1,5 +1,3 @@
-"""`twlive view`"""
-
 import sys
 import webbrowser
 from contextlib import ExitStack
