@@ -33,9 +33,9 @@ def trying_to(deed: str, fix: str) -> Iterator[None]:
 
 
 @contextmanager
-def about(subject: object) -> Iterator[None]:
-    """A `UserError` in the block gets to name `subject`, such as the file that is being read."""
+def about(subject: object, kind: type[UserError] = UserError) -> Iterator[None]:
+    """A `UserError` in the block becomes a `kind` that names `subject`, such as a file."""
     try:
         yield
     except UserError as error:
-        raise UserError(f"{subject}: {error}") from error
+        raise kind(f"{subject}: {error}") from error

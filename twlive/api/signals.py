@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from twlive.api.runner import FileName, Runner
 from twlive.calibration.state import Calibration
-from twlive.errors import BadFrameError, UserError
-from twlive.pipeline import Setup
-from twlive.ranging.band import NoBandError, find_sensor
+from twlive.errors import BadFrameError, UserError, about
+from twlive.ranging.band import describe
 from twlive.ranging.tones import ToneExtractor
 from twlive.result import Result
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import check_pairs
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 from twlive.support.arrays import Reals
 
 
@@ -44,7 +44,12 @@ class Pipeline(Runner):
         self._seq = 0
         self._first_ns: int | None = None
         if background is not None:
-            self._set_up(np.asarray(background), is_background=True)
+            empty = np.asarray(background)
+            frames = empty if empty.ndim == 3 and len(empty) else empty[None]
+            sensor = describe(self._checked(frames[0]), self._pairs, self._time_s)
+            self._extract = ToneExtractor(sensor)
+            mean = np.mean([self._extract(frame) for frame in frames], axis=0, dtype=complex)
+            self._start(Setup(sensor, Calibration(mean.astype(np.complex64))))
 
     def process(self, signals: ArrayLike, timestamp_s: float) -> Result:
         """`signals` is (pairs, samples), and `timestamp_s` the trigger's time on any steady clock.
@@ -53,18 +58,18 @@ class Pipeline(Runner):
         includes a frame whose time is up to a second before the last one's.
         """
         seq, self._seq = self._seq, self._seq + 1
-        signals = np.asarray(signals)
-        self._check(signals, BadFrameError)
-        if not math.isfinite(timestamp_s):
-            raise BadFrameError(f"the frame's timestamp is {timestamp_s}")
-        try:
-            extract = self._extract or self._set_up(signals, is_background=False)
-        except NoBandError as error:
-            raise BadFrameError(str(error)) from error
+        with about(f"frame {seq}", BadFrameError):
+            signals = self._checked(signals)
+            if not math.isfinite(timestamp_s):
+                raise UserError(f"its timestamp is {timestamp_s}")
+            sensor = None if self._chain else describe(signals, self._pairs, self._time_s)
+        if sensor:  # With no background, the band is read from the first good frame.
+            self._extract = ToneExtractor(sensor)
+            self._start(Setup(sensor))
+        assert self._chain and self._extract
         time_ns = round(timestamp_s * 1e9)
         self._first_ns = time_ns if self._first_ns is None else self._first_ns
-        frame = Frame(seq, time_ns, time_ns - self._first_ns, extract(signals))
-        assert self._chain, "finding the band has started it"
+        frame = Frame(seq, time_ns, time_ns - self._first_ns, self._extract(signals))
         return self._deliver(self._chain.process(frame))
 
     def reset(self) -> None:
@@ -72,23 +77,11 @@ class Pipeline(Runner):
         if self._chain:
             self._chain.reset()
 
-    def _set_up(self, signals: Reals, is_background: bool) -> ToneExtractor:
-        """The band is read from the first signals that there are."""
-        frames = signals if signals.ndim == 3 and len(signals) else signals[None]
-        self._check(frames[0], UserError)
-        sensor = find_sensor(frames, self._pairs, self._time_s)
-        extract, calibration = ToneExtractor(sensor), Calibration()
-        if is_background:
-            mean = np.mean([extract(frame) for frame in frames], axis=0, dtype=complex)
-            calibration = Calibration(mean.astype(np.complex64))
-        self._start(Setup(sensor, calibration))
-        self._extract = extract
-        return extract
-
-    def _check(self, signals: Reals, refusal: type[Exception]) -> None:
-        shape = len(self._pairs), len(self._time_s)
+    def _checked(self, frame: ArrayLike) -> Reals:
+        signals, shape = np.asarray(frame), (len(self._pairs), len(self._time_s))
         if signals.shape != shape or signals.dtype.kind not in "fiu":
-            raise refusal(
+            raise UserError(
                 f"a frame must be real amplitudes of shape {shape}, one row for each pair, "
                 f"not {signals.dtype} of shape {signals.shape}."
             )
+        return signals

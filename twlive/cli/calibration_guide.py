@@ -18,7 +18,6 @@ from twlive.calibration.walk.fit import MIN_WALK_S, WalkFit, check_sensor
 from twlive.calibration.walk.spot import STAND_S, Spot
 from twlive.errors import UserError
 from twlive.files.take import open_take
-from twlive.pipeline import Setup
 from twlive.ranging.background import fit_background
 from twlive.sensor.description import SensorDescription
 from twlive.service.calibrating import (
@@ -30,6 +29,7 @@ from twlive.service.calibrating import (
     setup_in_force,
     watch_walk,
 )
+from twlive.setup import Setup
 from twlive.support.arrays import PairsByTones
 from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import CALIBRATION

@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 from twlive.errors import UserError
 from twlive.files.timeline import Timeline
-from twlive.pipeline import Setup
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 
 log = logging.getLogger(__name__)
 

@@ -28,7 +28,7 @@ def read_images(named: Path) -> NDArray[Any]:
         name = name or ("raw" if ARRAYS.describes(path) else " ".join(arrays))
         if name not in arrays:
             raise UserError(f"it holds {list(arrays)[:20]}. Name one, as in {path.name}:NAME.")
-        images = np.asarray(arrays[name])
+        images = np.asarray(arrays[name] if _is_mat(path) else StoredArray(path, name))
     *first, last = images.shape or (0,)
     is_long = _is_mat(path) and len(first) == 2 and last > 2 * max(first)
     if is_long or tuple(first) == IMAGE_SHAPE:
@@ -62,10 +62,9 @@ def _is_mat(path: Path) -> bool:
 
 
 def _arrays(path: Path) -> dict[str, Any]:
-    if path.suffix.lower() == ".npy":
-        return {"": StoredArray(path)}
+    """Only a MATLAB file is read whole. NumPy's give just their arrays' names."""
     if not _is_mat(path):
-        return {name: StoredArray(path, name) for name in array_names(path)}
+        return dict.fromkeys([""] if path.suffix.lower() == ".npy" else array_names(path))
     try:
         return {k: v for k, v in scipy.io.loadmat(path).items() if not k.startswith("__")}
     except (scipy.io.matlab.MatReadError, *_MAT_DAMAGE) as error:

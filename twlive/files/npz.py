@@ -4,11 +4,11 @@ A `UserError` from here does not name the file.
 """
 
 import math
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
@@ -40,63 +40,60 @@ _DAMAGE = (
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("rb") as file:
-        try:
-            yield file
-        except _DAMAGE as error:
-            raise UserError(
-                f"it is cut short, damaged or not a NumPy file ({str(error)[:80]!r}). "
-                "Copy it again, or write it with numpy.savez."
-            ) from error
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise UserError(
+            f"it is cut short, damaged or not a NumPy file ({str(error)[:80]!r}). "
+            "Copy it again, or write it with numpy.savez."
+        ) from error
 
 
 def array_names(path: Path) -> list[str]:
-    with _opened(path) as file, zipfile.ZipFile(file) as archive:
+    with path.open("rb") as file, _naming_damage(), zipfile.ZipFile(file) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
 class StoredArray:
-    """An .npy file, or the array `name` of an archive. Nothing is read until it is needed."""
+    """An .npy file, or the array `name` of an archive. Its values are read only when asked for."""
 
     def __init__(self, path: Path, name: str | None = None) -> None:
-        self._path = path
-        self._name = name
-        self._block = -1, np.zeros(0)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._header[0]
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self._header[2].itemsize
+        files = ExitStack()
+        weakref.finalize(self, files.close)
+        self._file: IO[bytes] = files.enter_context(path.open("rb"))
+        self._name, size = name, path.stat().st_size
+        with _naming_damage():
+            if name:
+                archive = zipfile.ZipFile(self._file)
+                _check_compression(path, info := archive.getinfo(f"{name}.npy"))
+                self._file, size = archive.open(info), info.file_size
+            head = BytesIO(self._file.read(2**14))  # the header's stated length is not trusted
+            self.shape, self._is_fortran, dtype = _HEADER_READERS[npy.read_magic(head)](head)
+        self.nbytes = math.prod(self.shape) * dtype.itemsize
+        self._dtype, self._offset, self._block = dtype, head.tell(), (-1, np.zeros(0))
+        subject = f"`{name}`" if name else "it"
+        if dtype.hasobject:
+            raise UserError(f"{subject} holds pickled objects. {NO_PICKLES}")
+        if dtype.kind not in "fiu":
+            raise UserError(f"{subject} holds {dtype.name} values. Save it as an array of floats.")
+        if min(self.shape, default=0) < 0 or self._offset + self.nbytes != size:
+            raise UserError(f"{subject} is cut short or damaged. Copy or save it again.")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        shape, fortran, stored_type, offset = self._header
-        with self._data() as (file, _):
-            values = np.frombuffer(file.read(), stored_type, offset=offset)
-            return values.reshape(shape, order="F" if fortran else "C")
+        return self._read(0, self.shape)
 
-    def read(self, indices: range) -> Iterator[NDArray[Any]]:
-        """`array[i]` for each index."""
-        shape, fortran, dtype, offset = self._header
-        size = self.nbytes // shape[0]
-        if fortran:
-            count = max(_BLOCK_BYTES // size, 1)
-            for index in indices:
-                if self._block[0] != (first := index - index % count):
-                    self._block = first, self._gather(first, min(count, shape[0] - first))
-                yield self._block[1][index - first].copy()
-            return
-        with self._data() as (file, _):
-            for index in indices:
-                file.seek(offset + index * size)
-                yield np.frombuffer(file.read(size), dtype).reshape(shape[1:])
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        if not self._is_fortran:
+            return self._read(index * math.prod(self.shape[1:]), self.shape[1:])
+        count = max(_BLOCK_BYTES * self.shape[0] // self.nbytes, 1)
+        if self._block[0] != (first := index - index % count):
+            self._block = first, self._gather(first, min(count, self.shape[0] - first))
+        return np.array(self._block[1][index - first])
 
     def _gather(self, first: int, count: int) -> NDArray[Any]:
         """`array[first:][:count]`. In Fortran order, each frame is spread over the whole array."""
-        (frames, *rest), _, dtype, offset = self._header
+        frames, *rest = self.shape
         if count == frames:
             return np.asarray(self)
         if self._name and self.nbytes > MAX_ARCHIVED_FORTRAN_BYTES:
@@ -104,39 +101,18 @@ class StoredArray:
                 f"`{self._name}` is in Fortran order, and past the limit of 2 GiB for that. "
                 "Save numpy.ascontiguousarray of it."
             )
-        block = np.empty((math.prod(rest), count), dtype)
-        with self._data() as (file, _):
-            for column, values in enumerate(block):
-                file.seek(offset + (column * frames + first) * dtype.itemsize)
-                values[:] = np.frombuffer(file.read(values.nbytes), dtype)
+        block = np.empty((math.prod(rest), count), self._dtype)
+        for column, values in enumerate(block):
+            values[:] = self._read(column * frames + first, (count,))
         return block.T.reshape(count, *rest, order="F")
 
-    @cached_property
-    def _header(self) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
-        """The shape, whether it is in Fortran order, the type, and where the values begin."""
-        with self._data() as (file, size):
-            head = BytesIO(file.read(2**14))  # the header's stated length is not trusted further
-            shape, fortran, dtype = _HEADER_READERS[npy.read_magic(head)](head)
-        name = f"`{self._name}`" if self._name else "it"
-        if dtype.hasobject:
-            raise UserError(f"{name} holds pickled objects. {NO_PICKLES}")
-        if dtype.kind not in "fiu":
-            raise UserError(f"{name} holds {dtype.name} values. Save it as an array of floats.")
-        if min(shape, default=0) < 0 or head.tell() + math.prod(shape) * dtype.itemsize != size:
-            raise UserError(f"{name} is cut short or damaged. Copy or save it again.")
-        return shape, fortran, dtype, head.tell()
-
-    @contextmanager
-    def _data(self) -> Iterator[tuple[IO[bytes], int]]:
-        """The bytes of the .npy format, and how many there are."""
-        with _opened(self._path) as file:
-            if self._name is None:
-                yield file, self._path.stat().st_size
-                return
-            with zipfile.ZipFile(file) as archive:
-                _check_compression(self._path, info := archive.getinfo(f"{self._name}.npy"))
-                with archive.open(info) as member:
-                    yield member, info.file_size
+    def _read(self, first: int, shape: tuple[int, ...]) -> NDArray[Any]:
+        """Values in the order in which they are stored, from the `first` on."""
+        with _naming_damage():
+            self._file.seek(self._offset + first * self._dtype.itemsize)
+            data = self._file.read(math.prod(shape) * self._dtype.itemsize)
+            values = np.frombuffer(data, self._dtype)
+            return values.reshape(shape, order="F" if self._is_fortran else "C")
 
 
 def _check_compression(path: Path, info: zipfile.ZipInfo) -> None:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from twlive.files.base import Events
-from twlive.pipeline import Setup
 from twlive.sensor.frame import NO_TIME, Frame
+from twlive.setup import Setup
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from twlive.files.base import NoGoodFrameError, Stretch, TakeFile, under_setups
-from twlive.pipeline import Setup
 from twlive.ranging.background import fit_background
 from twlive.ranging.strongest import strongest_echo_m
 from twlive.sensor.antennas import MISSING, gives_directions, lattice_order
 from twlive.sensor.frame import NO_TIME, Frame
+from twlive.setup import Setup
 
 _SAMPLED_FRAMES = 16
 

@@ -8,12 +8,12 @@ from mcap.writer import MCAP0_MAGIC
 from twlive.errors import BadFrameError, UserError, about
 from twlive.files.base import Files, TakeFile
 from twlive.files.export.kinds import EXPORTS, SCENE
-from twlive.files.importers.capture import ARRAY_NAMES, read_arrays
+from twlive.files.importers.capture import read_arrays
 from twlive.files.importers.folder import background_in, files_of, natural_order
-from twlive.files.importers.json_arrays import read_json
-from twlive.files.importers.layout import MAX_WHOLE_BYTES, Supplied, Trigger, Triggers, only
+from twlive.files.importers.json_arrays import as_array, read_json
+from twlive.files.importers.layout import MAX_WHOLE_BYTES, Supplied, Trigger, Triggers
 from twlive.files.importers.pair_files import ADVICE, are_swapped, read_pair_files
-from twlive.files.importers.signal_take import LAYOUT_VOTES, Content, SignalTake
+from twlive.files.importers.signal_take import VOTES, Content, SignalTake
 from twlive.files.importers.text_table import read_text_table
 from twlive.files.npz import NO_PICKLES, StoredArray, array_names
 from twlive.files.recording.reader import Recording
@@ -71,22 +71,20 @@ def _is_recording(path: Path) -> bool:
 
 
 def _read_files(files: list[Path], given: Supplied) -> Content:
-    # Parsing is slow, and the first files are read for the layout, the band and their frames.
-    @lru_cache(maxsize=LAYOUT_VOTES + 1)
+    # Parsing is slow, and the first files are read for the band, and again for their frames.
+    @lru_cache(maxsize=VOTES + 1)
     def read(file: Path, supplied: Supplied) -> Content:
         with about(file if len(files) == 1 else repr(file.name)):
             return _read_file(file, supplied)
 
-    def read_trigger(index: int) -> Trigger | BadFrameError:
+    def read_trigger(index: int) -> Trigger:
         name = repr(files[index].name)
         try:
             signals = read(files[index], given).signals
+            with about(name):
+                return signals.only()._replace(name=name)
         except UserError as error:
-            return BadFrameError(f"{error} {ADVICE}" if given.pairs else str(error))
-        try:
-            return only(signals)._replace(name=name)
-        except UserError as error:
-            return BadFrameError(f"{name}: {error} {ADVICE}")
+            raise BadFrameError(f"{error} {ADVICE}" if given.pairs else str(error)) from error
 
     kind = "wide CSV" if files[0].suffix.lower() in (".csv", ".tsv") else "table"
     if len(files) == 1:
@@ -94,7 +92,7 @@ def _read_files(files: list[Path], given: Supplied) -> Content:
     elif by_pair := read_pair_files(files, given, lambda *named: read(*named).signals):
         return Content("table", by_pair)
     else:
-        content = Content(kind, Triggers(len(files), partial(map, read_trigger)))
+        content = Content(kind, Triggers(len(files), read_trigger))
     if given.pairs and are_swapped(content.signals):
         raise UserError(
             f"{files[0]} seems to hold triggers in place of pairs. "
@@ -115,13 +113,14 @@ def _read_file(path: Path, given: Supplied) -> Content:
     if _MCAP.describes(path):
         raise UserError("it is a recording, which cannot serve here. Name a capture file or a CSV.")
     if _NPY.describes(path):
-        return read_arrays({"signals": StoredArray(path)}, given)
+        return read_arrays([""], partial(StoredArray, path), given)
     if _ZIP.describes(path) or path.suffix.lower() in (".npz", ".npy"):
-        return read_arrays({name: StoredArray(path, name) for name in array_names(path)}, given)
+        return read_arrays(array_names(path), partial(StoredArray, path), given)
     if path.stat().st_size > MAX_WHOLE_BYTES:
         raise UserError(
             f"it is past the limit of {MAX_WHOLE_BYTES >> 20} MiB for text. Save a trigger a file."
         )
     if _JSON.describes(path) or path.suffix.lower() == ".json":
-        return read_arrays(read_json(path, ARRAY_NAMES), given)
+        lists = read_json(path)
+        return read_arrays(list(lists), lambda name: as_array(lists[name]), given)
     return Content("wide CSV", read_text_table(path, given))

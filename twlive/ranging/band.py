@@ -1,12 +1,7 @@
-"""Which tones a stream has. The SDK does not say, so the band is read from the signals.
-
-`describe` is for the sensor's own exact signals. `find_sensor` is for saved ones, which may have
-been rounded or cut short.
-"""
+"""Which tones a stream has. The SDK does not say, so the band is read from the signals."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,33 +15,38 @@ from twlive.support.arrays import Complexes, Ints, Reals
 BAND_LIMITED = 1e-9
 """The most of its energy that a whole record has outside its band. Real ones have 1e-30."""
 
-_VOTES = 3
-_ATTEMPTS = 10
 _HIDDEN_TONES = 8
 """How many tones at a tapered edge can plausibly have sunk into the rounding."""
 
 
-class NoBandError(UserError):
-    """No frame shows the band. The message does not name the file."""
-
-
 def describe(signals: Reals, pairs: Sequence[Pair] | Ints, time_s: Reals) -> SensorDescription:
-    """Find the rate from the time axis, and the band from (..., pairs, samples) signals."""
+    """Find the rate from the time axis, and the band from (..., pairs, samples) signals.
+
+    Saved ones may have been rounded, which blurs the band, or cut short, which is refused.
+    """
     samples = len(time_s)
     if signals.shape[-2:] != (len(pairs), samples) or samples < 16:
         raise UserError(
             f"signals of shape {signals.shape} do not go with {len(pairs)} pairs and {samples} "
             "times. The shape must be (frames, pairs, samples), with GetSignal's whole record."
         )
-    traces = [row for row in signals.reshape(-1, samples) if row.any() and np.isfinite(row).all()]
-    if not traces:
-        raise UserError("every signal is all zero or holds NaN samples. Capture them again.")
+    if not np.isfinite(signals).all():
+        raise BadFrameError("the frame holds NaN or infinite samples")
+    if not (traces := [row for row in signals.reshape(-1, samples) if row.any()]):
+        raise BadFrameError("the frame's samples are all zero")
     # One at a time, because all at once would add 8 MB to a daemon's memory.
     scaled = (trace / np.abs(trace).max() for trace in (row.astype(float) for row in traces))
-    power = sum(np.abs(np.fft.rfft(trace)) ** 2 for trace in scaled)
-    first_bin, last_bin = _find_band(np.asarray(power) / len(traces), len(traces))
+    spectra = np.fromiter(map(np.fft.rfft, scaled), (np.complex64, samples // 2 + 1), len(traces))
+    power = (np.abs(spectra) ** 2).mean(axis=0, dtype=float)
+    first, last = _find_band(power, len(traces))
     listed = tuple((int(tx), int(rx)) for tx, rx in pairs)
-    return SensorDescription(listed, samples, _rate_hz(time_s), first_bin, last_bin - first_bin + 1)
+    sensor = SensorDescription(listed, samples, _rate_hz(time_s), first, last - first + 1)
+    if samples != WALABOT_PRO.samples and _is_cut(spectra, sensor):  # no profile's is longer
+        raise UserError(
+            f"the signals are cut short, to {samples} samples, which smears the tones. "
+            "Save every sample that GetSignal gives."
+        )
+    return _settle_edges(power, sensor)
 
 
 def _rate_hz(time_s: Reals) -> float:
@@ -92,41 +92,6 @@ def same_band(known: SensorDescription, found: SensorDescription) -> bool:
         and abs(known.bins.start - found.bins.start) <= 2
         and abs(known.bins.stop - found.bins.stop) <= 2
     )
-
-
-def find_sensor(
-    frames: Iterable[Reals | BadFrameError], pairs: tuple[Pair, ...], time_s: Reals
-) -> SensorDescription:
-    """The first few good (pairs, samples) frames vote, so that no single one decides."""
-    votes: Counter[SensorDescription] = Counter()
-    failures: list[UserError] = []
-    unusable = None
-    for signals in frames:
-        if isinstance(signals, BadFrameError):
-            unusable = unusable or signals
-        elif np.isfinite(signals).all() and signals.any():
-            try:
-                votes[_describe_saved(signals, pairs, time_s)] += 1
-            except UserError as error:
-                failures.append(error)
-        if votes.total() == _VOTES or len(failures) == _ATTEMPTS:
-            break
-    if votes:
-        return votes.most_common(1)[0][0]
-    if failures or unusable:
-        raise NoBandError(str(failures[0] if failures else unusable))
-    raise NoBandError("the samples hold NaN or infinity, or are all zero. Capture them again.")
-
-
-def _describe_saved(signals: Reals, pairs: tuple[Pair, ...], time_s: Reals) -> SensorDescription:
-    sensor = describe(signals, pairs, time_s)
-    spectra = np.fft.rfft(signals / np.float64(np.abs(signals).max()))
-    if _is_cut(spectra, sensor):
-        raise UserError(
-            f"its {sensor.samples} samples are cut from a longer record, which smears the tones. "
-            "Save every sample that GetSignal gives."
-        )
-    return _settle_edges((np.abs(spectra) ** 2).mean(axis=0), sensor)
 
 
 def _is_cut(spectra: Complexes, sensor: SensorDescription) -> bool:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from twlive.calibration.file import SavedCalibration
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings, WallSetting
-from twlive.pipeline import Setup
 from twlive.room.plan import Room
 from twlive.sensor.mounting import Mounting
-from twlive.setup import NamedStage
+from twlive.setup import NamedStage, Setup
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
-from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 
 SourceKind: TypeAlias = Literal["walabot", "sim", "replay"]
 

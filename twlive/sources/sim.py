@@ -3,9 +3,9 @@
 import time
 
 from twlive.calibration.state import Calibration
-from twlive.pipeline import Setup
 from twlive.room.plan import Room, Zone, rectangle
 from twlive.sensor.frame import SIMULATED, Frame
+from twlive.setup import Setup
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene

@@ -15,11 +15,10 @@ from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.errors import UserError, trying_to
 from twlive.imaging.settings import ImagingSettings
-from twlive.pipeline import Setup
 from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
-from twlive.setup import NamedStage
+from twlive.setup import NamedStage, Setup
 from twlive.sources.overrides import Overrides
 from twlive.sources.room_file import RoomFile
 

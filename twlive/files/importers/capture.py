@@ -2,8 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,7 +18,6 @@ from twlive.files.importers.layout import (
     antenna_ids,
     check_size,
     from_array,
-    only,
 )
 from twlive.files.importers.signal_take import Content
 from twlive.files.importers.time_axis import exact_time_axis
@@ -31,7 +29,6 @@ from twlive.support.arrays import Complexes, Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import NEW
 
-ARRAY_NAMES = ("signals", "pairs", "time_s", "timestamps_s", "background")
 _Array: TypeAlias = StoredArray | Reals
 _MAX_PAIRS = len(ANTENNA_M) ** 2
 
@@ -60,28 +57,28 @@ def write_capture(
                 write_pieces(archive, name, shape, np.float32, signals)
 
 
-def read_arrays(arrays: Mapping[str, _Array], given: Supplied) -> Content:
+def read_arrays(names: Sequence[str], load: Callable[[str], _Array], given: Supplied) -> Content:
     """A lone array is the signals, whatever its name. A `UserError` does not name the file."""
-    if "signals" not in arrays and len(arrays) != 1:
+    if len(names) == 1:
+        return Content("capture file", _triggers(load(names[0]), None, None, given))
+    if "signals" not in names:
         raise UserError(
             "it has no `signals` array. A capture file holds `signals` (frames, pairs, samples), "
             "`pairs` (pairs, 2) and `time_s` (samples,)."
         )
-    if len(arrays) == 1:
-        arrays = {"signals": next(iter(arrays.values()))}
 
     def small(name: str, most_rows: int, *row_shape: int) -> Reals | None:
-        if name not in arrays:
+        if name not in names:
             return None
-        shape = arrays[name].shape
+        shape = (array := load(name)).shape
         if not (shape and shape[1:] == row_shape and 0 < shape[0] <= most_rows):
             due = ", ".join(map(str, [f"up to {most_rows}", *row_shape]))
             raise UserError(f"`{name}` has the shape {shape}, and must be ({due}).")
-        return np.asarray(arrays[name])
+        return np.asarray(array)
 
     ids, times = small("pairs", _MAX_PAIRS, 2), small("time_s", MAX_SAMPLES)
     pairs = None if ids is None else antenna_ids(ids)
-    signals = _triggers(arrays["signals"], pairs, times, given)
+    signals = _triggers(load("signals"), pairs, times, given)
     stamps_s = small("timestamps_s", MAX_FRAMES)
     if stamps_s is not None and len(stamps_s) != signals.frames:
         raise UserError(
@@ -89,9 +86,9 @@ def read_arrays(arrays: Mapping[str, _Array], given: Supplied) -> Content:
             "Save one for each, or leave the array out."
         )
     background = None
-    if "background" in arrays and 0 not in arrays["background"].shape:
+    if "background" in names and 0 not in (empty := load("background")).shape:
         with about("`background`"):
-            background = _triggers(arrays["background"], pairs, times, given)
+            background = _triggers(empty, pairs, times, given)
     with np.errstate(all="ignore"):  # a stamp that does not convert is fixed later
         stamps_s = None if stamps_s is None else stamps_s.astype(np.float64)
     return Content("capture file", signals, background, stamps_s)
@@ -102,16 +99,11 @@ def _triggers(
 ) -> Triggers:
     """The usual layout, or a large array, is read a frame at a time along its first axis."""
     shape = array.shape
-    frames = array.read if isinstance(array, StoredArray) else partial(map, array.__getitem__)
     if pairs and times is not None and shape[1:] == (len(pairs), len(times)) and shape[0]:
         check_size(*shape)
-        trigger = partial(Trigger, pairs, exact_time_axis(times))
-        return Triggers(shape[0], lambda indices: map(trigger, frames(indices)))
+        time_s = exact_time_axis(times)
+        return Triggers(shape[0], lambda index: Trigger(pairs, time_s, array[index]))
     if array.nbytes <= MAX_WHOLE_BYTES:
         return from_array(np.asarray(array), given, pairs, times)
     check_size(shape[0], math.prod(shape[1:-1]), shape[-1])
-
-    def read(indices: range) -> Iterator[Trigger]:
-        return (only(from_array(frame, given, pairs, times)) for frame in frames(indices))
-
-    return Triggers(shape[0], read)
+    return Triggers(shape[0], lambda index: from_array(array[index], given, pairs, times).only())

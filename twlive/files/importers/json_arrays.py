@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,8 @@ _CELLS = re.compile(rb"(.{1,65536}[^,]*),?", re.DOTALL)
 _BRACKETS = bytes.maketrans(b"()", b"[]")
 
 
-def read_json(path: Path, names: tuple[str, ...]) -> dict[str, Reals]:
-    """Of several keys, only `names` need hold arrays. A `UserError` does not name the file."""
+def read_json(path: Path) -> dict[str, Any]:
+    """Its keys, or else `signals` for all of it. A `UserError` does not name the file."""
     try:
         printed = _parse(path.read_bytes())
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
@@ -29,10 +28,12 @@ def read_json(path: Path, names: tuple[str, ...]) -> dict[str, Reals]:
             f"it is not JSON ({str(error)[:80]!r}). Write it with json.dump."
         ) from error
     content = printed[0] if len(printed) == 1 else printed
-    named = content if isinstance(content, dict) else {"signals": content}
+    return content if isinstance(content, dict) else {"signals": content}
+
+
+def as_array(lists: Any) -> Reals:
     try:
-        wanted = names if len(named) > 1 else named
-        return {key: np.asarray(named[key] if key in wanted else (), float) for key in named}
+        return np.asarray(lists, float)
     except (ValueError, TypeError, OverflowError) as error:
         raise UserError("its lists must hold numbers, and be of equal lengths.") from error
 
@@ -44,7 +45,8 @@ def _parse(text: bytes) -> Any:
     def lift(match: re.Match[bytes]) -> bytes:
         if match.start(1) < 0:
             return match[0]
-        rows.append(np.concatenate(list(_numbers(text, *match.span(1)))))
+        pieces = _CELLS.finditer(text, *match.span(1))
+        rows.append(np.concatenate([np.array(json.loads(b"[%b]" % p[1]), float) for p in pieces]))
         return b'{"":%d}' % (len(rows) - 1)
 
     _check(text.count(b",") < MAX_NUMBERS and sum(map(text.count, b'[({"')) < MAX_ITEMS)
@@ -56,11 +58,6 @@ def _parse(text: bytes) -> Any:
         f"[{outline.decode('utf-8-sig')}]",
         object_hook=lambda found: rows[found[""]] if found.keys() == {""} else found,
     )
-
-
-def _numbers(text: bytes, start: int, end: int) -> Iterator[Reals]:
-    for cells in _CELLS.finditer(text, start, end):
-        yield np.array(json.loads(b"[%b]" % cells[1]), float)
 
 
 def _check(is_within_limits: bool) -> None:

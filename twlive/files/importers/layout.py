@@ -4,7 +4,7 @@ Which axis holds the samples can be seen from the array. The order of the pairs 
 wrong one gives a wrong image, so it comes from the file or from the user.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -38,11 +38,23 @@ class Triggers(NamedTuple):
     """A file's frames, each of which is read only when it is asked for."""
 
     frames: int
-    read: Callable[[range], Iterator[Trigger | BadFrameError]]
+    read: Callable[[int], Trigger]
+    """A `BadFrameError` costs that frame alone."""
 
     @classmethod
     def of(cls, triggers: Sequence[Trigger | BadFrameError]) -> Self:
-        return cls(len(triggers), lambda indices: (triggers[index] for index in indices))
+        def read(index: int) -> Trigger:
+            if isinstance(trigger := triggers[index], BadFrameError):
+                raise trigger
+            return trigger
+
+        return cls(len(triggers), read)
+
+    def only(self) -> Trigger:
+        """For a folder's file, or a slice of a long array, which has to be one frame."""
+        if self.frames != 1:
+            raise UserError(f"it holds {self.frames} triggers, and must hold one. Import it alone.")
+        return self.read(0)
 
 
 @dataclass(frozen=True)
@@ -85,16 +97,6 @@ def check_size(frames: int, pairs: int, samples: int) -> None:
             f"{MAX_FRAMES:,} frames, {MAX_SAMPLES:,} samples and {MAX_FRAME_VALUES:,} values a "
             "frame. Save it as (frames, pairs, samples)."
         )
-
-
-def only(triggers: Triggers) -> Trigger:
-    """For a folder's file, or a slice of a long array, which has to be one frame."""
-    if triggers.frames != 1:
-        raise UserError(f"it holds {triggers.frames} triggers, and must hold one. Import it alone.")
-    (trigger,) = triggers.read(range(1))
-    if isinstance(trigger, BadFrameError):
-        raise trigger
-    return trigger
 
 
 def from_rows(
@@ -149,9 +151,7 @@ def from_array(
     frames = values.reshape(-1, len(pairs), samples)
     check_size(*frames.shape)
     time_s = _time_axis(samples, None if times is None else times[:samples], given)
-    return Triggers(
-        len(frames), lambda indices: (Trigger(pairs, time_s, frames[i]) for i in indices)
-    )
+    return Triggers(len(frames), lambda index: Trigger(pairs, time_s, frames[index]))
 
 
 def _sample_axis(shape: tuple[int, ...], times: Reals | None) -> int:

@@ -1,13 +1,15 @@
 """A folder with one file for each antenna pair, each of which holds every trigger."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from twlive.errors import BadFrameError, UserError
+from twlive.errors import BadFrameError, UserError, about
 from twlive.files.importers.layout import Supplied, Trigger, Triggers
 from twlive.sensor.antennas import ANTENNA_M, Pair
 
@@ -36,40 +38,31 @@ def read_pair_files(
     files: Sequence[Path], given: Supplied, read: Callable[[Path, Supplied], Triggers]
 ) -> Triggers | None:
     """None unless the files' names or headers show that each holds another pair."""
-    supplied = [replace(given, pairs=(pair,)) for pair in named_pairs(files)]
+    named = named_pairs(files)
+    supplied = [replace(given, pairs=(pair,)) for pair in named] or [given] * len(files)
     try:
-        heads = [
-            next(read(file, own).read(range(1)))
-            for file, own in zip(files[:2], supplied or [given] * 2, strict=False)
-        ]
+        first, second = (each.read(0).pairs for each in map(read, files[:2], supplied))
     except UserError:
-        if supplied:
-            raise
-        return None  # a bad trigger costs only itself
-    match heads:
-        case [Trigger(pairs=[first]), Trigger(pairs=[second])] if first != second:
-            if sum(file.stat().st_size for file in files) > MAX_BYTES:
-                raise UserError(f"{files[0].parent} is past {MAX_BYTES >> 30} GiB. Split it up.")
-        case _:
+        if not named:
+            return None  # a bad trigger costs only itself
+    else:
+        if first == second or len(first + second) > 2:
             return None
-    by_pair = list(map(read, files, supplied or [given] * len(files)))
-
-    def read_together(indices: range) -> Iterator[Trigger | BadFrameError]:
-        for index in indices:
-            yield _joined(files, by_pair, index)
-
-    return Triggers(max(each.frames for each in by_pair), read_together)
+    if sum(file.stat().st_size for file in files) > MAX_BYTES:
+        raise UserError(f"{files[0].parent} is past {MAX_BYTES >> 30} GiB. Split it up.")
+    by_file = dict(zip(files, map(read, files, supplied), strict=True))
+    return Triggers(max(each.frames for each in by_file.values()), partial(_joined, by_file))
 
 
-def _joined(files: Sequence[Path], by_pair: list[Triggers], index: int) -> Trigger | BadFrameError:
+def _joined(by_file: dict[Path, Triggers], index: int) -> Trigger:
     parts: list[Trigger] = []
-    for file, triggers in zip(files, by_pair, strict=True):
-        part = next(triggers.read(range(triggers.frames)[index : index + 1]), "it ends early.")
-        if not isinstance(part, Trigger):
-            return BadFrameError(f"{file.name!r}: {part}")
-        if parts and not np.array_equal(part.time_s, parts[0].time_s):
-            return BadFrameError(f"{file.name!r} has other samples than {files[0].name!r}.")
-        parts.append(part)
+    for file, triggers in by_file.items():
+        with about(repr(file.name), BadFrameError):
+            if index >= triggers.frames:
+                raise BadFrameError("it ends early.")
+            parts.append(triggers.read(index))
+            if not np.array_equal(parts[-1].time_s, parts[0].time_s):
+                raise BadFrameError("it has other samples than the first file.")
     pairs = tuple(pair for part in parts for pair in part.pairs)
     return Trigger(pairs, parts[0].time_s, np.concatenate([part.signals for part in parts]))
 
@@ -79,9 +72,11 @@ def are_swapped(triggers: Triggers) -> bool:
 
     The antennas' coupling makes a pair look much the same at every trigger, and unlike any other.
     """
-    match list(triggers.read(range(min(triggers.frames, 2)))):
-        case [Trigger(signals=first), Trigger(signals=second)] if first.shape == second.shape:
-            across = np.linalg.norm(np.diff(first.astype(float), axis=0), axis=1)
-            onward = np.linalg.norm(second.astype(float) - first, axis=1)
-            return len(first) == triggers.frames and np.median(across) < _ALIKE * np.median(onward)
+    with suppress(BadFrameError):
+        if len(first := triggers.read(0).signals.astype(float)) == triggers.frames > 1:
+            second = triggers.read(1).signals
+            if second.shape == first.shape:
+                across = np.linalg.norm(np.diff(first, axis=0), axis=1)
+                onward = np.linalg.norm(second - first, axis=1)
+                return bool(np.median(across) < _ALIKE * np.median(onward))
     return False

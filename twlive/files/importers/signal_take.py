@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -15,17 +16,18 @@ from twlive.errors import BadFrameError, UserError, about
 from twlive.files.base import WHOLE, Events, Stretch, TakeFile
 from twlive.files.importers.layout import Trigger, Triggers
 from twlive.files.timeline import Timeline, fix_timestamps
-from twlive.pipeline import Setup
-from twlive.ranging.band import NoBandError, find_sensor
+from twlive.ranging.band import describe
 from twlive.ranging.tones import ToneExtractor
+from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import NO_TIME, Frame
+from twlive.setup import Setup
 from twlive.support.arrays import Complexes, Reals
 
 log = logging.getLogger(__name__)
 
-LAYOUT_VOTES = 3
-"""The first few frames vote on the pairs and the time axis, since any one may be cut."""
-_LAYOUT_ATTEMPTS = 20
+VOTES = 3
+"""So many good frames vote on the pairs, the record and the band, since one may be cut or wild."""
+_ATTEMPTS = 20
 _REFERENCE_FRAMES = 9
 
 
@@ -42,14 +44,15 @@ class SignalTake(TakeFile):
     def __init__(self, path: Path, content: Content) -> None:
         super().__init__(path)
         self.kind, self._signals, self._background, timestamps_s = content
-        frames = self._signals.frames
-        try:
-            self._pairs, self._time_s, *_ = self._usual_trigger()
-            signals = self._read(self._signals, range(frames))
-            self.sensor = find_sensor(signals, self._pairs, self._time_s)
-        except NoBandError as error:
-            raise UserError(f"{path} has no good frame: {error}") from error
-        self._take_times(np.full(frames, np.nan) if timestamps_s is None else timestamps_s)
+        self.sensor = self._find_sensor()
+        stamps_s = np.full(self._signals.frames, np.nan) if timestamps_s is None else timestamps_s
+        self._time_ns, fixed, self._is_untimed = fix_timestamps(stamps_s)
+        if len(fixed):
+            log.warning(
+                "%s: frame %d has a bad timestamp, %.16g%s. Its time is taken from its neighbours.",
+                *(self.path, fixed[0], stamps_s[fixed[0]]),
+                f", as do {len(fixed) - 1} more" * (len(fixed) > 1),
+            )
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -65,41 +68,34 @@ class SignalTake(TakeFile):
             yield Frame(index, *times_ns, tones, (NO_TIME,) if self._is_untimed[index] else ())
         self._finish(good, stretch)
 
-    def _usual_trigger(self) -> Trigger:
-        first = range(min(self._signals.frames, _LAYOUT_ATTEMPTS))
-        good = (found for found in self._signals.read(first) if isinstance(found, Trigger))
-        triggers = list(islice(good, LAYOUT_VOTES))
-        if not triggers:
-            raise NoBandError(str(next(self._signals.read(first))))
-        votes = Counter(trigger.signals.shape for trigger in triggers)
-        return max(triggers, key=lambda found: (votes[found.signals.shape], found.signals.size))
+    def _find_sensor(self) -> SensorDescription:
+        votes, failures = Counter[SensorDescription](), []
+        for index in range(self._signals.frames):
+            try:
+                pairs, time_s, signals, _ = self._signals.read(index)
+                if np.isfinite(signals).all() and signals.any():
+                    votes[describe(signals, pairs, time_s)] += 1
+            except UserError as error:
+                failures.append(error)
+            if votes.total() == VOTES or len(failures) == _ATTEMPTS:
+                break
+        if not votes:
+            blank = "the samples hold NaN or infinity, or are all zero. Capture them again."
+            raise UserError(f"{self.path} has no good frame: {failures[0] if failures else blank}")
+        return max(votes, key=lambda sensor: (votes[sensor], len(sensor.pairs) * sensor.samples))
 
-    def _take_times(self, timestamps_s: Reals) -> None:
-        self._time_ns, fixed, self._is_untimed = fix_timestamps(timestamps_s)
-        if len(fixed):
-            log.warning(
-                "%s: frame %d has a bad timestamp, %.16g%s. Its time is taken from its neighbours.",
-                *(self.path, fixed[0], timestamps_s[fixed[0]]),
-                f", as do {len(fixed) - 1} more" * (len(fixed) > 1),
-            )
-
-    def _read(self, triggers: Triggers, indices: range) -> Iterator[Reals | BadFrameError]:
-        """Each frame as (pairs, samples) floats in the take's order, or else what is wrong."""
-        with about(self.path):
-            for trigger in triggers.read(indices):
-                yield self._conform(trigger) if isinstance(trigger, Trigger) else trigger
-
-    def _conform(self, trigger: Trigger) -> Reals | BadFrameError:
-        pairs, time_s, signals, name = trigger
-        if len(time_s) != len(self._time_s):
-            return BadFrameError(
-                f"{name} has {len(time_s)} samples and the take {len(self._time_s)}. "
+    def _conform(self, trigger: Trigger) -> Reals:
+        """(pairs, samples), in the take's order of pairs."""
+        (pairs, time_s, signals, name), sensor = trigger, self.sensor
+        if len(time_s) != sensor.samples:
+            raise BadFrameError(
+                f"{name} has {len(time_s)} samples and the take {sensor.samples}. "
                 "It is cut, or from another profile."
             )
-        if set(pairs) != set(self._pairs) or abs(time_s[-1] - self._time_s[-1]) > 1e-4 * time_s[-1]:
-            return BadFrameError(f"{name} has other pairs or another sample rate than the take.")
-        if pairs != self._pairs:
-            signals = signals[[pairs.index(pair) for pair in self._pairs]]
+        if set(pairs) != set(sensor.pairs) or abs(time_s[1] * sensor.rate_hz - 1) > 1e-4:
+            raise BadFrameError(f"{name} has other pairs or another sample rate than the take.")
+        if pairs != sensor.pairs:
+            signals = signals[[pairs.index(pair) for pair in sensor.pairs]]
         with np.errstate(all="ignore"):  # what does not convert is a bad frame later on
             return np.ascontiguousarray(signals, "f4" if np.can_cast(signals.dtype, "f4") else "f8")
 
@@ -107,15 +103,12 @@ class SignalTake(TakeFile):
         self, triggers: Triggers, indices: range, noun: str
     ) -> Iterator[tuple[int, Complexes]]:
         extract = ToneExtractor(self.sensor)
-        for index, signals in zip(indices, self._read(triggers, indices), strict=True):
-            try:
-                if isinstance(signals, BadFrameError):
-                    raise signals
-                tones = extract(signals)
-            except BadFrameError as error:
-                self._lose(f"{noun} {index} is dropped: {error}")
-            else:
-                yield index, tones
+        with about(self.path):
+            for index in indices:
+                try:
+                    yield index, extract(self._conform(triggers.read(index)))
+                except BadFrameError as error:
+                    self._lose(f"{noun} {index} is dropped: {error}")
 
     @cached_property
     def _setup(self) -> Setup:
@@ -126,10 +119,10 @@ class SignalTake(TakeFile):
     def _average(self, background: Triggers) -> Complexes:
         """The mean of the good frames, less any that is wildly unlike the first few."""
         every = range(background.frames)
-        signals = self._read(background, every)
-        if not any(isinstance(frame, BadFrameError) or frame.any() for frame in signals):
-            # That is how a script says that it has taken the empty scene out already.
-            return np.zeros((len(self.sensor.pairs), self.sensor.tones), np.complex64)
+        with about(self.path), suppress(BadFrameError):
+            if not any(background.read(index).signals.any() for index in every):
+                # That is how a script says that it has taken the empty scene out already.
+                return np.zeros((len(self.sensor.pairs), self.sensor.tones), np.complex64)
         frames = self._tones(background, every, "background frame")
         first = list(islice(frames, _REFERENCE_FRAMES))
         if not first:

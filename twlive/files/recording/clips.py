@@ -16,9 +16,9 @@ from pathlib import Path
 from twlive.config.recording import RecordingConfig
 from twlive.files.recording.recorder import Recorder
 from twlive.files.recording.retention import Series
-from twlive.pipeline import Setup
 from twlive.result import Event, Result
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 
 LOOK_BACK_S = 40.0
 """The furthest that a clip reaches back for a move. Someone who made none gets all of it."""

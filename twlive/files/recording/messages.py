@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 
 from twlive.calibration.state import Calibration
 from twlive.imaging.settings import ImagingSettings
-from twlive.pipeline import Setup
 from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+from twlive.setup import Setup
 from twlive.support.arrays import Complexes
 
 VERSION = 1

@@ -19,7 +19,7 @@ from twlive.files.base import WHOLE, Events, NoGoodFrameError, Stretch, TakeFile
 from twlive.files.recording import messages as form
 from twlive.files.recording.mcap_walk import Damage, McapFile, McapMessage, open_mcap
 from twlive.files.timeline import Timeline
-from twlive.pipeline import Setup
+from twlive.setup import Setup
 from twlive.support.arrays import Ints
 
 _CHECKED_BYTES = 2**28

@@ -21,9 +21,9 @@ from twlive.config.recording import RecordingConfig
 from twlive.errors import UserError
 from twlive.files.recording.retention import Series
 from twlive.files.recording.writer import RecordingWriter
-from twlive.pipeline import Setup
 from twlive.result import Result
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 from twlive.support.atomic import NameTakenError
 from twlive.support.closing import Closing
 

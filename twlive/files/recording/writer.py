@@ -10,8 +10,8 @@ from mcap.writer import Writer
 from twlive.calibration.state import Calibration
 from twlive.files.base import under_setups
 from twlive.files.recording import messages as form
-from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 from twlive.support.atomic import replacing
 from twlive.support.kinds import NEW
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from twlive.errors import BadFrameError, UserError
-from twlive.ranging.band import BAND_LIMITED, describe, out_of_band, same_band
+from twlive.ranging.band import describe, same_band
 from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.antennas import Pair
 from twlive.sensor.description import WALABOT_PRO, SensorDescription, check_pairs
@@ -48,7 +48,11 @@ class Screen:
         if self.sensor and len(time_s) < self.sensor.samples:
             raise BadFrameError(f"the signals are cut short, to {len(time_s)} samples")
         if self._extract is None:
-            sensor = self._describe(pairs, signals, time_s)
+            try:
+                found = describe(signals, pairs, time_s)
+            except UserError as error:
+                raise BadFrameError(str(error).partition(". ")[0]) from error
+            sensor = self.sensor if self.sensor and same_band(self.sensor, found) else found
             extract = ToneExtractor(sensor)
             self._last_tones = extract(signals)
             self.sensor, self._extract = sensor, extract
@@ -59,18 +63,3 @@ class Screen:
         if last is not None and np.array_equal(tones, last):
             raise BadFrameError("the sensor is frozen on one frame")
         return tones
-
-    def _describe(
-        self, pairs: tuple[Pair, ...], signals: Reals, time_s: Reals
-    ) -> SensorDescription:
-        if not np.isfinite(signals).all():
-            raise BadFrameError("the frame holds NaN or infinite samples")
-        known = self.sensor
-        try:
-            found = describe(signals, pairs, time_s)
-        except UserError as error:
-            raise BadFrameError(str(error).partition(". ")[0]) from error
-        # A short record may be a profile's own. Only a whole one is exactly band-limited.
-        if found.samples < WALABOT_PRO.samples and out_of_band(found, signals) > BAND_LIMITED:
-            raise BadFrameError(f"the signals are cut short, to {found.samples} samples")
-        return known if known and same_band(known, found) else found

@@ -5,8 +5,8 @@ import time
 from collections import deque
 
 from twlive.errors import BadFrameError
-from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
+from twlive.setup import Setup
 from twlive.sources.protocol import Event, Outage, SourceKind
 from twlive.sources.walabot.advice import CHECK_THE_POWER
 from twlive.sources.walabot.launch import Launch
