@@ -1,8 +1,8 @@
 """What a chain is built from."""
 
-from collections.abc import Callable
+from collections.abc import Generator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from twlive.calibration.state import Calibration
 from twlive.imaging.settings import ImagingSettings, WallSetting
 from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
+from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 
 
-class NamedStage(NamedTuple):
+class NamedStage(Protocol):
     """A user's stage as the config names it. Each chain builds one of its own."""
 
     name: str
-    on: str
-    build: Callable[[], Any]
+    on: Literal["frame", "profiles", "result"]
+
+    def build(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,7 @@ class Setup:
             and replace(self, room=other.room, calibration=other.calibration) == other
             and all(np.array_equal(*pair) for pair in arrays)
         )
+
+
+Events: TypeAlias = Generator[Setup | Frame, None, None]
+"""Frames, with each change of setup before its first frame."""

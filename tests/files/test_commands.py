@@ -36,7 +36,7 @@ from twlive.files.recording.writer import write_recording
 from twlive.files.summary import summarise
 from twlive.files.take import open_take
 from twlive.pipeline import Chain, Setup, follow
-from twlive.sources.file import open_replay, replay_config
+from twlive.sources.file import FileSource, replay_config
 from twlive.stream.subscriber import Subscriber
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
@@ -131,7 +131,7 @@ def test_a_capture_file_exports_as_its_recording_does(takes, tmp_path):
 
 
 def replayed(file, config=None, model=None, **options):
-    source = open_replay(file, replay_config(config, model), **options)
+    source = FileSource(file, replay_config(config, model), **options)
     followed = follow(source.events, lambda setup: Chain(setup, source.model))
     return [(chain, record.result) for chain, record in followed]
 

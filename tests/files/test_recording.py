@@ -209,12 +209,16 @@ def test_a_long_recording_is_indexed_and_entered_without_reading_its_frames(tmp_
     write_recording(path := tmp_path / "b.mcap", [FIRST, *LONG], "")
     monkeypatch.setattr(reader, "_CHECKED_BYTES", 0)
     take = open_take(path)
-    with mock.patch.object(McapFile, "read", autospec=True, side_effect=McapFile.read) as reads:
+    read, topics = McapFile.read, []
+
+    def noting(file, message):
+        topics.append(form.topic_of(data := read(file, message)))
+        return data
+
+    with mock.patch.object(McapFile, "read", noting):
         _, frame = take.events(Stretch(2.0, 2.1))
     assert (frame.seq, take.frames) == (27, 24)
-    assert (
-        sum(call.args[1].size > form.TAIL_BYTES for call in reads.call_args_list) == 2
-    )  # and its setup
+    assert topics.count("tones") == 1
 
 
 def test_a_later_format_is_refused(tmp_path, monkeypatch):

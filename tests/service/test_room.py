@@ -23,7 +23,6 @@ from twlive.service.control.client import ask
 from twlive.simulation import Reflector
 from twlive.simulation.bodies import Person
 from twlive.sources.file import FileSource
-from twlive.sources.overrides import Overrides
 from twlive.sources.protocol import Outage
 from twlive.sources.site import Installation
 from twlive.stream import Subscriber
@@ -59,7 +58,7 @@ def test_a_drawing_disturbs_no_track_live_or_in_a_replay_and_the_history_is_the_
     replayed = {r.frame.seq: r.tracks for _, r in follow(FileSource(take).events, Chain)}
     assert replayed[live.seq][0].plan_m == pytest.approx(after.plan_m, abs=0.01)
     assert replayed[live.seq][0].age_s == pytest.approx(after.age_s)
-    overridden = FileSource(take, overrides=Overrides(room=Room()))
+    overridden = FileSource(take, Config(room={}))
     assert len({chain for chain, _ in follow(overridden.events, Chain)}) == 1
 
     (folder / "c.toml").write_text('state_dir = "state"')

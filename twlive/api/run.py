@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -13,58 +13,45 @@ from twlive.errors import UserError
 from twlive.pipeline import Setup, follow
 from twlive.result import Result
 from twlive.sensor.frame import Frame
+from twlive.setup import Events
 from twlive.simulation import Take
 from twlive.sources.choice import open_source
 from twlive.sources.file import FileSource, replay_config
+from twlive.sources.overrides import overridden
 from twlive.sources.protocol import End, Outage
-from twlive.sources.site import Installation, config_overrides
+from twlive.sources.site import Installation
 from twlive.support.closing import Closing
 
 log = logging.getLogger(__name__)
 
-_Events = Generator[Setup | Frame, None, None]
-Origin = FileName | Sequence[FileName] | Take
 
-
-def process(
-    source: Origin,
-    *,
-    model: FileName | None = None,
-    calibration: FileName | None = None,
-    config: FileName | None = None,
-) -> "Results":
+class Run(Runner, Closing, Iterator[Result]):
     """The results for a file or its parts, "sim", "walabot" or a take from the simulator.
 
     `model`, `calibration` and `config` name files, as `twlive-replay`'s options do. A file's
-    results are those of its export.
+    results are those of its export. `with`, or `close`, lets go of the sensor or the file at once.
     """
-    return Results(source, model, calibration, config)
-
-
-class Results(Runner, Closing, Iterator[Result]):
-    """An iterator of results. `with`, or `close`, lets go of the sensor or the file at once."""
 
     def __init__(
         self,
-        source: Origin,
-        model: FileName | None,
-        calibration: FileName | None,
-        config: FileName | None,
+        source: FileName | Sequence[FileName] | Take,
+        *,
+        model: FileName | None = None,
+        calibration: FileName | None = None,
+        config: FileName | None = None,
     ) -> None:
         name = source if isinstance(source, str) and source in SOURCES else None
         path = Path(config) if config else None
         settings = load_config(path, source=name) if name else replay_config(path)
         super().__init__(model or (settings.model if config else None), calibration)
-        overrides = config_overrides(settings)
         if name:
-            self._events = _live(settings)
+            events = _live(settings, Installation(settings))
         elif isinstance(source, Take):
-            self._events = _simulated(overrides.settle(source.setup()), source)
+            events = _simulated(source)
         else:
             names = [source] if isinstance(source, str | os.PathLike) else source
-            paths = [Path(each) for each in names]
-            file = FileSource(paths, speed=None, overrides=overrides, model=self._model)
-            self._events = _recorded(file)
+            events = FileSource([*map(Path, names)], model=self._model).events
+        self._events = overridden(events, settings, self._saved)
 
     def __next__(self) -> Result:
         _, record = next(follow(self._events, self._start, self._chain))
@@ -74,19 +61,17 @@ class Results(Runner, Closing, Iterator[Result]):
         self._events.close()
 
 
-def _simulated(setup: Setup, take: Take) -> _Events:
-    yield setup
+process = Run
+
+
+def _simulated(take: Take) -> Events:
+    yield take.setup()
     yield from take.frames()
 
 
-def _recorded(source: FileSource) -> _Events:
-    with closing(source):
-        yield from source.events
-
-
-def _live(config: Config) -> _Events:
+def _live(config: Config, site: Installation) -> Events:
     """With the daemon's own config and calibration. A sensor that has once worked is waited for."""
-    site, has_worked, waiting_for = Installation(config), False, None
+    has_worked, waiting_for = False, None
     with closing(open_source(config)) as source:
         while not isinstance(event := source.read(timeout_s=1.0), End):
             if isinstance(event, Setup):

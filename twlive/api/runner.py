@@ -11,7 +11,6 @@ from twlive.errors import UserError
 from twlive.hooks import Place, UsersStage
 from twlive.pipeline import Chain, Setup
 from twlive.result import Result
-from twlive.sources.overrides import Overrides
 from twlive.stage import Record
 
 FileName: TypeAlias = str | os.PathLike[str]
@@ -54,8 +53,7 @@ class Runner:
         return self
 
     def _start(self, setup: Setup) -> Chain:
-        settled = Overrides(calibration=self._saved, stages=setup.stages).settle(setup)
-        self._chain = Chain(settled, self._model)
+        self._chain = Chain(setup, self._model)
         for stage, on in self._stages:
             self._chain.add_stage(stage, on)
         return self._chain

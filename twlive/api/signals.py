@@ -16,6 +16,7 @@ from twlive.sensor.antennas import Pair
 from twlive.sensor.description import check_pairs
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup
+from twlive.sources.overrides import corrected
 from twlive.support.arrays import Reals
 
 
@@ -40,16 +41,14 @@ class Pipeline(Runner):
         self._pairs = tuple((int(tx), int(rx)) for tx, rx in pairs)
         check_pairs(self._pairs)
         self._time_s = np.asarray(time_s, float).ravel()
-        self._extract: ToneExtractor | None = None
         self._seq = 0
         self._first_ns: int | None = None
         if background is not None:
             empty = np.asarray(background)
             frames = empty if empty.ndim == 3 and len(empty) else empty[None]
             sensor = describe(self._checked(frames[0]), self._pairs, self._time_s)
-            self._extract = ToneExtractor(sensor)
-            mean = np.mean([self._extract(frame) for frame in frames], axis=0, dtype=complex)
-            self._start(Setup(sensor, Calibration(mean.astype(np.complex64))))
+            mean = np.mean([*map(ToneExtractor(sensor), frames)], axis=0, dtype=complex)
+            self._begin(Setup(sensor, Calibration(mean.astype(np.complex64))))
 
     def process(self, signals: ArrayLike, timestamp_s: float) -> Result:
         """`signals` is (pairs, samples), and `timestamp_s` the trigger's time on any steady clock.
@@ -64,9 +63,8 @@ class Pipeline(Runner):
                 raise UserError(f"its timestamp is {timestamp_s}")
             sensor = None if self._chain else describe(signals, self._pairs, self._time_s)
         if sensor:  # With no background, the band is read from the first good frame.
-            self._extract = ToneExtractor(sensor)
-            self._start(Setup(sensor))
-        assert self._chain and self._extract
+            self._begin(Setup(sensor))
+        assert self._chain
         time_ns = round(timestamp_s * 1e9)
         self._first_ns = time_ns if self._first_ns is None else self._first_ns
         frame = Frame(seq, time_ns, time_ns - self._first_ns, self._extract(signals))
@@ -76,6 +74,10 @@ class Pipeline(Runner):
         """Forget every earlier frame, and everyone in them."""
         if self._chain:
             self._chain.reset()
+
+    def _begin(self, setup: Setup) -> None:
+        self._extract = ToneExtractor(setup.sensor)
+        self._start(corrected(setup, self._saved))
 
     def _checked(self, frame: ArrayLike) -> Reals:
         signals, shape = np.asarray(frame), (len(self._pairs), len(self._time_s))

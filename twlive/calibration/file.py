@@ -4,18 +4,16 @@ import base64
 import hashlib
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import Base64Bytes, BaseModel
 
 from twlive.calibration.state import Calibration
 from twlive.errors import UserError
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
-from twlive.support.arrays import Complexes
 
 VERSION = 1
 MAX_BYTES = 16 << 20
@@ -51,9 +49,7 @@ def sensor_key(sensor: SensorDescription) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
 
 
-class _Label(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+class _Label(BaseModel, defer_build=True):
     format: Literal["twlive-calibration"]
     version: int
 
@@ -61,20 +57,16 @@ class _Label(BaseModel):
 class _Content(_Label):
     sensor: SensorDescription
     mounting: Mounting | None
-    background: str | None
-    correction: str | None
+    background: Base64Bytes | None
+    correction: Base64Bytes | None
 
 
 def dumps(saved: SavedCalibration) -> bytes:
-    content = _Content(
-        format="twlive-calibration",
-        version=VERSION,
-        sensor=saved.sensor,
-        mounting=saved.mounting,
-        background=_to_text(saved.calibration.background),
-        correction=_to_text(saved.calibration.correction),
-    )
-    fields = content.model_dump(mode="json")
+    fields: dict[str, Any] = {"format": "twlive-calibration", "version": VERSION}
+    fields["sensor"] = asdict(saved.sensor)
+    fields["mounting"] = saved.mounting and asdict(saved.mounting)
+    for name, data in saved.calibration.packed().items():
+        fields[name] = data and base64.b64encode(data).decode()
     return json.dumps(fields | {"crc32": _crc32(fields)}, separators=(",", ":")).encode()
 
 
@@ -90,9 +82,11 @@ def loads(data: bytes, name: str) -> SavedCalibration:
         content, fields = _Content.model_validate_json(data), json.loads(data)
         if "crc32" in fields and fields.pop("crc32") != _crc32(fields):
             raise ValueError("wrong checksum")
-        arrays = (_from_text(t, content.sensor) for t in (content.background, content.correction))
-        return SavedCalibration(content.sensor, Calibration(*arrays), content.mounting)
-    except (ValidationError, ValueError) as error:
+        calibration = Calibration.unpacked(content.sensor, content.background, content.correction)
+        if not all(array is None or array.any() for array in vars(calibration).values()):
+            raise ValueError("an array is all zero")
+        return SavedCalibration(content.sensor, calibration, content.mounting)
+    except ValueError as error:
         raise UserError(
             f"{name} is damaged, or is not a calibration. Run `twlive calibrate`."
         ) from error
@@ -106,17 +100,3 @@ def read_calibration(path: Path) -> SavedCalibration:
 def _crc32(fields: dict[str, Any]) -> int:
     """Of the values, so that a file may be laid out anew."""
     return zlib.crc32(json.dumps(fields, sort_keys=True).encode())
-
-
-def _to_text(array: Complexes | None) -> str | None:
-    return None if array is None else base64.b64encode(array.astype("<c8").tobytes()).decode()
-
-
-def _from_text(text: str | None, sensor: SensorDescription) -> Complexes | None:
-    if text is None:
-        return None
-    array = np.frombuffer(base64.b64decode(text, validate=True), "<c8")
-    array = array.reshape(len(sensor.pairs), sensor.tones).copy()
-    if not (np.isfinite(array).all() and array.any()):
-        raise ValueError("an array is not finite, or is all zero")
-    return array

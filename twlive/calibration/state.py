@@ -1,7 +1,9 @@
 """What is known about one sensor in one room."""
 
 from dataclasses import dataclass
+from typing import Self
 
+from twlive.sensor.description import TONE_TYPE, SensorDescription
 from twlive.support.arrays import Complexes
 
 
@@ -13,3 +15,11 @@ class Calibration:
     """The empty room, as the sensor gave it. Without one, only what moves is imaged."""
     correction: Complexes | None = None
     """Multiplies the tones once the background is off, to even out the pairs' delay and gain."""
+
+    def packed(self) -> dict[str, bytes | None]:
+        arrays = vars(self).items()
+        return {name: None if a is None else a.astype(TONE_TYPE).tobytes() for name, a in arrays}
+
+    @classmethod
+    def unpacked(cls, sensor: SensorDescription, *arrays: bytes | None) -> Self:
+        return cls(*(None if data is None else sensor.unpack_tones(data) for data in arrays))

@@ -64,13 +64,11 @@ def command(
     stop = None if export else stop_on_signals()
     from twlive.files.base import Stretch
     from twlive.files.export.outputs import check_outputs, write_outputs
-    from twlive.sources.file import open_replay, replay_config
+    from twlive.sources.file import FileSource, replay_config
 
     settings = replay_config(config, model)
     options = {"speed": pace, "loop": loop, "stretch": Stretch(start, end_s)}
-    open_source = partial(
-        open_replay, file, settings, calibration, background=background, **options
-    )
+    open_source = partial(FileSource, file, settings, calibration, background, **options)
     if export:
         check_outputs(export, [*file, *filter(None, [background])])
         count = write_outputs(open_source().results("exporting frames", frames), export)

@@ -3,7 +3,7 @@
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -12,11 +12,10 @@ from twlive.errors import UserError
 from twlive.files.timeline import Timeline
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
-from twlive.setup import Setup
+from twlive.setup import Events, Setup
 
 log = logging.getLogger(__name__)
 
-Events: TypeAlias = Generator[Setup | Frame, None, None]
 Files: TypeAlias = Path | Sequence[Path]
 """A file, a folder, or the files of one take in any order."""
 
@@ -72,10 +71,7 @@ class TakeFile(ABC):
 
     @abstractmethod
     def events(self, stretch: Stretch = WHOLE) -> Events:
-        """The frames, one in memory at a time, each change of setup before its first frame.
-
-        A bad frame is logged and left out. No good frame at all is a `UserError`.
-        """
+        """One frame is in memory at a time. A bad one is logged and left out."""
 
     @property
     def frames(self) -> int:

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from twlive.files.base import Events
 from twlive.sensor.frame import NO_TIME, Frame
-from twlive.setup import Setup
+from twlive.setup import Events, Setup
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from twlive.errors import UserError
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S, PRO_PAIRS, Pair
-from twlive.support.arrays import Reals
+from twlive.support.arrays import PairsByTones, Reals
 
 MAX_SAMPLES = 65_536
 MAX_TONES = 2_048
+TONE_TYPE = np.dtype("<c8")
+"""As files store them."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,13 @@ class SensorDescription:
     @property
     def unambiguous_range_m(self) -> float:
         return LIGHT_M_S / (2 * self.step_hz)
+
+    def unpack_tones(self, data: bytes) -> PairsByTones:
+        """ValueError if they are too few, too many or not finite."""
+        stored = np.frombuffer(data, TONE_TYPE).reshape(len(self.pairs), self.tones)
+        if not np.isfinite(stored.view("<f4")).all():
+            raise ValueError("tones are not finite")
+        return stored.astype(np.complex64)
 
 
 def check_pairs(pairs: tuple[Pair, ...]) -> None:

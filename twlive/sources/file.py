@@ -9,7 +9,6 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -18,16 +17,16 @@ from twlive.config.file import load_config
 from twlive.config.settings import Config
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
-from twlive.files.base import WHOLE, Events, Files, Stretch, TakeFile
+from twlive.files.base import WHOLE, Files, Stretch, TakeFile
 from twlive.files.retime import noting_no_time
 from twlive.files.take import open_take
 from twlive.files.timeline import ASSUMED_PERIOD_NS
 from twlive.pipeline import Setup, process_all
 from twlive.result import Result
 from twlive.sensor.frame import Frame
-from twlive.sources.overrides import NO_OVERRIDES, Overrides
+from twlive.setup import Events
+from twlive.sources.overrides import check_stages, overridden
 from twlive.sources.protocol import End, Event, Source, SourceKind, wait_until
-from twlive.sources.site import config_overrides
 from twlive.support.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ class FileSource(Source):
     """`speed` multiplies the recorded pace, and None is as fast as frames are read.
 
     Each round of a loop repeats the recorded `seq` and `time_ns`, while `mono_ns` runs on.
-    `model` is the one that will process the frames, to be compared with the recorded one.
+    `model` will process the frames, and is by default the config's.
     """
 
     kind: SourceKind = "replay"
@@ -54,21 +53,23 @@ class FileSource(Source):
     def __init__(
         self,
         path: Files,
+        config: Config | None = None,
+        calibration: Path | None = None,
+        background: Path | None = None,
         *,
         speed: float | None = 1.0,
         loop: bool = False,
         stretch: Stretch = WHOLE,
-        background: Path | None = None,
-        overrides: Overrides = NO_OVERRIDES,
         model: Model | None = None,
     ) -> None:
-        self.take, self.model = open_take(path, background), model
-        self._speed, self._stretch = speed, stretch
+        config, saved = config or Config(), read_calibration(calibration) if calibration else None
+        self.model = model or (load_model(config.model) if config.model else None)
+        self.take, self._speed, self._stretch = open_take(path, background), speed, stretch
         events = _rounds(self.take, stretch) if loop else self.take.events(stretch)
-        settled = (overrides.settle(e) if isinstance(e, Setup) else e for e in _monotonic(events))
-        self._stream = _noting_models(noting_no_time(settled, self.take.path), model)
+        events = noting_no_time(_monotonic(events), self.take.path)
+        events = overridden(_noting_models(events, self.model), config, saved)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
-        self.events = chain([next(self._stream), next(self._stream)], self._stream)
+        self.events = (event for event in chain([next(events), next(events)], events))
         """What `read` gives, for a caller that wants it unpaced."""
         self._waiting: Event | None = None
         self._due_s = -math.inf
@@ -93,7 +94,7 @@ class FileSource(Source):
             yield from with_progress(results, label, total)
 
     def close(self) -> None:
-        self._stream.close()
+        self.events.close()
 
     def _schedule(self, frame: Frame, speed: float) -> None:
         now_s = time.monotonic()
@@ -113,17 +114,9 @@ class FileSource(Source):
 def replay_config(path: Path | None, model: str | None = None) -> Config:
     """The daemon's config file is not read unasked: its endpoint and keys are the daemon's."""
     model = model or None
-    return load_config(path, source="replay", model=model) if path else Config(model=model)
-
-
-def open_replay(
-    file: Files, config: Config, calibration: Path | None = None, **options: Any
-) -> FileSource:
-    """A file under the config's model, settings and stages. `options` are those of `FileSource`."""
-    saved = read_calibration(calibration) if calibration else None
-    overrides = replace(config_overrides(config), calibration=saved)
-    model = load_model(config.model) if config.model else None
-    return FileSource(file, overrides=overrides, model=model, **options)
+    config = load_config(path, source="replay", model=model) if path else Config(model=model)
+    check_stages(config)
+    return config
 
 
 def _rounds(take: TakeFile, stretch: Stretch) -> Events:

@@ -18,8 +18,8 @@ from twlive.imaging.settings import ImagingSettings
 from twlive.room.plan import Room
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
-from twlive.setup import NamedStage, Setup
-from twlive.sources.overrides import Overrides
+from twlive.setup import Setup
+from twlive.sources.overrides import check_stages, configured
 from twlive.sources.room_file import RoomFile
 
 _MODEL_CHOICE = "model.txt"
@@ -28,18 +28,6 @@ _CONFIG_COUNTS = (
     "the config has a `[room]`, which counts at each start. This drawing is stored, "
     "and counts once you remove that table."
 )
-
-
-def config_overrides(config: Config) -> Overrides:
-    for stage in config.stages:
-        stage.build()  # Report a mistake now, before the sensor is found.
-    return Overrides(
-        Mounting(**config.mounting.model_dump()) if config.mounting else None,
-        ImagingSettings(**config.imaging.model_dump()) if config.imaging else None,
-        config.room.room() if config.room else None,
-        stages=tuple(NamedStage(stage.name, stage.on, stage.build) for stage in config.stages),
-        wall=config.denoise.wall,
-    )
 
 
 class Installation:
@@ -52,12 +40,12 @@ class Installation:
         folder = folder or next(iter(sensor_folders(config)), config.state_dir)
         self.is_live = config.source in SOURCES
         self.folder = folder if config.source == "walabot" else None
-        self._overrides = config_overrides(config)
-        if config.source == "sim":  # how the real board hangs says nothing of the simulated one
-            self._overrides = replace(self._overrides, mounting=None)
+        self._config = config
+        check_stages(config)
         self._measured_mounting: Mounting | None = None
-        self._has_own_room = config.room is not None
-        self.range_m = (self._overrides.imaging or ImagingSettings()).max_range_m
+        self.range_m = (config.imaging or ImagingSettings).max_range_m
+        self.room = config.room.room() if config.room else None
+        """The config's, or the drawn one."""
         self.room_file = RoomFile(folder / _drawing_name(config))
         self.reread_room()
 
@@ -76,35 +64,30 @@ class Installation:
                 complain(f"cannot read {path}: {error.strerror}. Let the daemon's user read it.")
             except UserError as error:
                 complain(str(error))
-        return self._overrides.settle(replace(setup, room=None) if self.is_room_lost else setup)
-
-    @property
-    def room(self) -> Room | None:
-        """The config's, or the drawn one."""
-        return self._overrides.room
+        room = None if self.is_room_lost else self.room or setup.room
+        return replace(configured(setup, self._config), room=room)
 
     @property
     def is_room_lost(self) -> bool:
         return self.room is None and self.room_file.fault is not None
 
     def reread_room(self) -> None:
-        if not self._has_own_room and (room := self.room_file.read_if_changed()):
-            self._overrides = replace(self._overrides, room=room)
+        if not self._config.room:
+            self.room = self.room_file.read_if_changed() or self.room
 
     def keep_room(self, room: Room) -> str | None:
         """It holds for as long as the daemon runs. Returns why it will not hold longer."""
-        self._overrides = replace(self._overrides, room=room)
+        self.room = room
         try:
             self.room_file.write(room)
         except UserError as error:
             return str(error)
-        return _CONFIG_COUNTS if self._has_own_room else None
+        return _CONFIG_COUNTS if self._config.room else None
 
     def calibrated(self, setup: Setup, saved: SavedCalibration) -> Setup:
         calibration = saved.for_sensor(setup.sensor).calibration
-        return self._overrides.settle(
-            replace(setup, calibration=calibration, mounting=saved.mounting or setup.mounting)
-        )
+        setup = replace(setup, calibration=calibration, mounting=saved.mounting or setup.mounting)
+        return replace(configured(setup, self._config), room=self.room or setup.room)
 
     def keep_calibration(self, setup: Setup, measured: SavedCalibration) -> SavedCalibration:
         """Store what was measured, with whatever it leaves out taken from the setup in force."""

@@ -134,10 +134,10 @@ def _processed(files: list[Path], config: Path | None) -> Iterator["Store"]:
     """What a daemon would have stored of this take."""
     from twlive.room.history.minutes import Diary
     from twlive.room.history.store import writing
-    from twlive.sources.file import open_replay, replay_config
+    from twlive.sources.file import FileSource, replay_config
 
     diary = Diary()
-    for result in open_replay(files, replay_config(config)).results("processing frames"):
+    for result in FileSource(files, replay_config(config)).results("processing frames"):
         diary.add(result)
     if not (minutes := diary.news()):
         raise UntimedError(files[0])

@@ -106,11 +106,11 @@ def command(
         listener = parts.enter_context(listen_at(socket) if socket else listen(port))
         subject: Subject
         if file:
-            from twlive.sources.file import open_replay, replay_config
+            from twlive.sources.file import FileSource, replay_config
             from twlive.viewer.review.take import processed, reviewing
 
             settings = replay_config(config, model)
-            source = open_replay(file, settings, calibration, background=background)
+            source = FileSource(file, settings, calibration, background)
             subject = parts.enter_context(reviewing(source.take, processed(source), stop))
         else:
             from twlive.viewer.live import LiveSensors

@@ -13,14 +13,14 @@ import numpy as np
 
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError, UserError, about
-from twlive.files.base import WHOLE, Events, Stretch, TakeFile
+from twlive.files.base import WHOLE, Stretch, TakeFile
 from twlive.files.importers.layout import Trigger, Triggers
 from twlive.files.timeline import Timeline, fix_timestamps
 from twlive.ranging.band import describe
 from twlive.ranging.tones import ToneExtractor
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import NO_TIME, Frame
-from twlive.setup import Setup
+from twlive.setup import Events, Setup
 from twlive.support.arrays import Complexes, Reals
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,6 @@ import os
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
@@ -21,6 +20,8 @@ from mcap.records import Chunk, Header, Metadata
 from mcap.stream_reader import get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
+
+from twlive.support.closing import Closing
 
 MAX_MESSAGE_BYTES = 2**24
 """The largest setup that a sensor description allows takes 11 MB."""
@@ -52,47 +53,26 @@ class McapMessage(NamedTuple):
     head: bytes = b""
     """Its first `HEAD_BYTES`."""
 
-    def tail(self, size: int) -> "McapMessage":
-        return McapMessage(self.chunk, self.offset + self.size - size, size)
+
+_Records: TypeAlias = Iterator[Header | Metadata | McapMessage | str]
 
 
-class Damage(NamedTuple):
-    offset: int
-    resumed: int | None
-    """Where the next record was found. None if the file ends, unfinished, before one."""
-
-    def __str__(self) -> str:
-        at = f"{self.offset:,}"
-        if self.resumed is None:
-            return f"it is unfinished, cut or damaged at byte {at}, and is read up to there."
-        if self.resumed == self.offset:
-            return f"it is damaged near byte {at}. The frames there are skipped."
-        return f"bytes {at} to {self.resumed:,} are damaged. Their frames are skipped."
-
-
-Record: TypeAlias = Header | Metadata | McapMessage | Damage
-
-
-@contextmanager
-def open_mcap(path: Path) -> Iterator["McapFile"]:
-    with path.open("rb") as file:
-        yield McapFile(path, file)
-
-
-class McapFile:
-    def __init__(self, path: Path, file: BinaryIO) -> None:
-        self.path = path
-        self._file = file
+class McapFile(Closing):
+    def __init__(self, path: Path) -> None:
+        self.path, self.file = path, path.open("rb")
         self._unpacked = 0, BytesIO()
 
-    def walk(self) -> Iterator[Record]:
-        """In the file's order. Only a message's own checksum can tell that its data is sound."""
-        return self._records(self._file, len(MCAP0_MAGIC), chunk=0)
+    def close(self) -> None:
+        self.file.close()
+
+    def walk(self) -> _Records:
+        """In the file's order, with a sentence for each damaged stretch. A message is unchecked."""
+        return self._records(self.file, len(MCAP0_MAGIC), chunk=0)
 
     def read(self, message: McapMessage) -> bytes:
-        return _read(self._unpack(message.chunk) if message.chunk else self._file, *message[1:3])
+        return _read(self._unpack(message.chunk) if message.chunk else self.file, *message[1:3])
 
-    def _records(self, file: BinaryIO, offset: int, chunk: int) -> Iterator[Record]:
+    def _records(self, file: BinaryIO, offset: int, chunk: int) -> _Records:
         end = file.seek(0, os.SEEK_END)
         # A damaged length leads us astray only after its record, so a search starts inside that.
         search_from = offset
@@ -123,9 +103,12 @@ class McapFile:
             except _DAMAGE:
                 resumed = _next_record(file, search_from)
                 if chunk:
-                    yield Damage(chunk, chunk)
+                    yield f"it is damaged near byte {chunk:,}. The frames there are skipped."
+                elif resumed is None:
+                    yield f"it is unfinished, cut or damaged at byte {offset:,}, and ends there."
                 elif resumed != offset:
-                    yield Damage(min(offset, resumed or offset), resumed)
+                    first, last = sorted((offset, resumed))
+                    yield f"bytes {first:,} to {last:,} are damaged. Their frames are skipped."
                 if resumed is None:
                     return
                 offset, search_from = resumed, resumed + 1
@@ -133,8 +116,8 @@ class McapFile:
     def _unpack(self, offset: int) -> BinaryIO:
         """The records of the compressed chunk at `offset`. The last one unpacked is kept."""
         if self._unpacked[0] != offset:
-            _, length = _RECORD_HEAD.unpack(_read(self._file, offset, _RECORD_HEAD.size))
-            packed = BytesIO(self._file.read(min(length, MAX_CHUNK_BYTES)))
+            _, length = _RECORD_HEAD.unpack(_read(self.file, offset, _RECORD_HEAD.size))
+            packed = BytesIO(self.file.read(min(length, MAX_CHUNK_BYTES)))
             chunk = Chunk.read(ReadDataStream(packed))
             if chunk.uncompressed_size > MAX_CHUNK_BYTES or packed.tell() != length:
                 raise ValueError("a chunk is too long, or its lengths disagree")

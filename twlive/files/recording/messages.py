@@ -11,11 +11,10 @@ from pydantic import BaseModel, Field
 from twlive.calibration.state import Calibration
 from twlive.imaging.settings import ImagingSettings
 from twlive.room.plan import Room
-from twlive.sensor.description import SensorDescription
+from twlive.sensor.description import TONE_TYPE, SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 from twlive.setup import Setup
-from twlive.support.arrays import Complexes
 
 VERSION = 1
 LIBRARY = "twlive"
@@ -26,11 +25,8 @@ SETUP_TOPIC = "setup"
 FRAME_TOPIC = "tones"
 SPARE_TOPIC = "spare"
 """The setup again, so that a file that has lost its start is still whole."""
-TAIL_BYTES = 16
-"""The end of a spare: its setup's checksum, the key `crc32`, and its own checksum."""
 
 _FIRST_KEYS = {SETUP_TOPIC: b"\xa6sensor", FRAME_TOPIC: b"\xa3seq", SPARE_TOPIC: b"\xa5spare"}
-_TONE_TYPE = np.dtype("<c8")
 _CRC_BYTES = 4
 _Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Name = Annotated[str, Field(max_length=64, pattern=r"^\P{C}*$")]
@@ -62,19 +58,17 @@ class StoredFrame(_Stamps):
     tones: bytes
 
     def frame(self, sensor: SensorDescription) -> Frame:
-        tones = _tones(self.tones, sensor)
+        tones = sensor.unpack_tones(self.tones)
         return Frame(self.seq, self.time_ns, self.mono_ns, tones, self.flags, self.model)
 
 
 def pack_setup(setup: Setup) -> bytes:
-    background, correction = setup.calibration.background, setup.calibration.correction
     return _pack(
         sensor=asdict(setup.sensor),
         mounting=asdict(setup.mounting),
         imaging=asdict(setup.imaging),
         room=setup.room and asdict(setup.room),
-        background=None if background is None else _tone_bytes(background),
-        correction=None if correction is None else _tone_bytes(correction),
+        **setup.calibration.packed(),
     )
 
 
@@ -91,7 +85,7 @@ def pack_frame(frame: Frame, setup_message: bytes, bare_setup: bytes = b"") -> b
         model=frame.model,
         setup=setup_message[-_CRC_BYTES:],
         bare_setup=bare_setup,
-        tones=_tone_bytes(frame.tones),
+        tones=frame.tones.astype(TONE_TYPE, copy=False).tobytes(),
     )
 
 
@@ -100,10 +94,6 @@ def _pack(**fields: Any) -> bytes:
     packed: bytes = msgpack.packb({**fields, "crc32": bytes(_CRC_BYTES)}, default=np.generic.item)
     body = packed[:-_CRC_BYTES]
     return body + zlib.crc32(body).to_bytes(_CRC_BYTES, "little")
-
-
-def _tone_bytes(tones: Complexes) -> bytes:
-    return tones.astype(_TONE_TYPE, copy=False).tobytes()
 
 
 # All that follows raises `ValueError` on damage.
@@ -121,11 +111,6 @@ def crc32_of(message: bytes) -> bytes:
     return crc32
 
 
-def peek_setup_crc32(topic: str, tail: bytes) -> bytes:
-    """Unchecked, from the last `TAIL_BYTES` of a setup or a spare."""
-    return tail[:_CRC_BYTES] if topic == SPARE_TOPIC else tail[-_CRC_BYTES:]
-
-
 def unwrap(message: bytes) -> bytes:
     """A setup's message, from itself or from its spare."""
     inner = _unpack(message)["spare"] if topic_of(message) == SPARE_TOPIC else message
@@ -136,11 +121,7 @@ def unpack_setup(data: bytes) -> Setup:
     message = _SetupMessage.model_validate(_unpack(data))
     if not 0 <= message.imaging.min_range_m < message.imaging.max_range_m:
         raise ValueError("ranges out of order")
-    background, correction = (
-        None if array is None else _tones(array, message.sensor)
-        for array in (message.background, message.correction)
-    )
-    calibration = Calibration(background, correction)
+    calibration = Calibration.unpacked(message.sensor, message.background, message.correction)
     return Setup(message.sensor, calibration, message.mounting, message.imaging, room=message.room)
 
 
@@ -161,10 +142,3 @@ def peek_stamps(head: bytes) -> tuple[int, int]:
 def _unpack(data: bytes) -> Any:
     crc32_of(data)
     return msgpack.unpackb(data, max_array_len=1024, max_map_len=64)
-
-
-def _tones(data: bytes, sensor: SensorDescription) -> Complexes:
-    stored = np.frombuffer(data, _TONE_TYPE).reshape(len(sensor.pairs), sensor.tones)
-    if not np.isfinite(stored.view("<f4")).all():
-        raise ValueError("tones are not finite")
-    return stored.astype(np.complex64)

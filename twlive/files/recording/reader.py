@@ -15,11 +15,11 @@ import numpy as np
 from mcap.records import Header, Metadata
 
 from twlive.errors import UserError
-from twlive.files.base import WHOLE, Events, NoGoodFrameError, Stretch, TakeFile
+from twlive.files.base import WHOLE, NoGoodFrameError, Stretch, TakeFile
 from twlive.files.recording import messages as form
-from twlive.files.recording.mcap_walk import Damage, McapFile, McapMessage, open_mcap
+from twlive.files.recording.mcap_walk import McapFile, McapMessage
 from twlive.files.timeline import Timeline
-from twlive.setup import Setup
+from twlive.setup import Events, Setup
 from twlive.support.arrays import Ints
 
 _CHECKED_BYTES = 2**28
@@ -70,7 +70,7 @@ class Recording(TakeFile):
             entries = (_Entry(*self._index[index].tolist()) for index in self.indices(stretch))
         in_force, good = None, 0
         for number, in_file in groupby(entries, lambda entry: entry.file):
-            with open_mcap(self._files[number]) as file:
+            with McapFile(self._files[number]) as file:
                 for entry in in_file:
                     message = McapMessage(entry.chunk, entry.offset, entry.size)
                     try:
@@ -102,11 +102,13 @@ class Recording(TakeFile):
         restarts = 0
         for number, path in enumerate(files):
             has_begun = False  # the setup that opens a later part only repeats the one in force
-            with open_mcap(path) as file:
+            with McapFile(path) as file:
                 for topic, message in self._messages(file):
                     if topic != form.FRAME_TOPIC:
                         restarts += has_begun and topic == form.SETUP_TOPIC
-                        self._note_setup(file, topic, message)
+                        with suppress(ValueError):
+                            crc32 = form.crc32_of(form.unwrap(file.read(message)))
+                            self._setups.setdefault(crc32, (path, message))
                         continue
                     has_begun = True
                     try:
@@ -125,8 +127,8 @@ class Recording(TakeFile):
                     self._originals.add(file.path)
                 case Metadata(name=form.METADATA):
                     self._read_metadata(record.metadata)
-                case Damage():
-                    self._lose(str(record), file.path)
+                case str():
+                    self._lose(record, file.path)
                 case McapMessage() if topic := form.topic_of(record.head):
                     yield topic, record
                 case McapMessage():
@@ -146,12 +148,6 @@ class Recording(TakeFile):
         index[:, 2] = np.cumsum(restarts[order])
         return index
 
-    def _note_setup(self, file: McapFile, topic: str, message: McapMessage) -> None:
-        crc32 = form.peek_setup_crc32(topic, file.read(message.tail(form.TAIL_BYTES)))
-        if crc32 not in self._setups:
-            with suppress(ValueError):
-                self._setups[form.crc32_of(form.unwrap(file.read(message)))] = file.path, message
-
     def _setup(self, frame: form.StoredFrame) -> Setup:
         if frame.setup_crc32 not in self._setups:
             _ = self._index  # a spare copy may lie further on
@@ -160,7 +156,7 @@ class Recording(TakeFile):
                 self._lose("too little is left of it to hold its background, correction or room.")
             return form.unpack_setup(frame.bare_setup)
         path, message = self._setups[frame.setup_crc32]
-        with open_mcap(path) as file:
+        with McapFile(path) as file:
             return form.unpack_setup(form.unwrap(file.read(message)))
 
     def _read_metadata(self, metadata: dict[str, str]) -> None:

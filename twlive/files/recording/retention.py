@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mcap.records import Metadata
 
-from twlive.files.recording.mcap_walk import open_mcap
+from twlive.files.recording.mcap_walk import McapFile
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +43,9 @@ class Series(NamedTuple):
     def _expendable_bytes(self, path: Path) -> int:
         if not path.is_file() or path.is_symlink():
             return 0
-        with suppress(OSError), path.open("rb") as probe, open_mcap(path) as file:
-            fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)  # fails while it is being recorded
-            match list(islice(file.walk(), 2)):
+        with suppress(OSError), McapFile(path) as part:
+            fcntl.flock(part.file, fcntl.LOCK_SH | fcntl.LOCK_NB)  # fails while it is recorded
+            match list(islice(part.walk(), 2)):
                 case [_, Metadata(metadata=found)]:
                     if self.label(path).items() <= (_UNLABELLED | found).items():
                         return path.stat().st_size

@@ -13,7 +13,7 @@ from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.service.doctor.finding import Finding, judge
 from twlive.simulation import simulate
 from twlive.simulation.scenes import stroll_scene
-from twlive.sources.site import config_overrides
+from twlive.sources.overrides import configured
 from twlive.stream.messages import Origin, pack_result
 
 _SECONDS = 4
@@ -24,7 +24,7 @@ def check_speed(config: Config) -> Finding:
     """On a simulated walker, because the user's room may be empty, and that is less work."""
     take = simulate(stroll_scene(), _SECONDS, _FASTEST_SENSOR_HZ)
     setup = take.setup()
-    setup = replace(setup, imaging=config_overrides(config).imaging or setup.imaging)
+    setup = replace(setup, imaging=configured(setup, config).imaging)
     chain = Chain(setup, load_model(config.model) if config.model else None)
     extract, origin = ToneExtractor(setup.sensor), Origin(config.name, "sim")
     frame_ms = []
