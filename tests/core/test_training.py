@@ -14,7 +14,7 @@ from tests.core.reference import PAIRS, Board, bumpy_wall, echoes, stick_figure
 from tests.core.test_denoiser import FIXTURE, errors, processor
 from twlive.denoise.chips import ChipCorrection
 from twlive.denoise.store import load_model
-from twlive.training.evaluation import evaluate_suite
+from twlive.training.evaluation import evaluate_suite, summarise
 from twlive.training.report import tables
 from twlive.training.suite import CASES, Case
 
@@ -148,9 +148,9 @@ def test_the_suite_scores_takes_beside_the_controls():
         Case("wood", "walking"),
         CASES[-1],
     ]
-    summary = evaluate_suite({"model": load_model("shipped")}, 3, "validation", chosen).summary()
-    assert all(name in tables(summary) for name in ("wood, walking", "integration + blur"))
-    cases = summary["cases"]
+    cases = summarise(evaluate_suite({"model": load_model("shipped")}, 3, "validation", chosen))
+    text = tables({"models": {"model": "a"}, "source": "suite", "cases": cases})
+    assert all(name in text for name in ("wood, walking", "integration + blur"))
     faint = cases["concrete, still"]["nmse"]
     assert faint["integration"]["mean"] < faint["input"]["mean"]
     false = cases["empty room"]["false_frames"]
@@ -168,7 +168,7 @@ def test_simulate_writes_a_pair_that_differs_by_the_wall(tmp_path):
     assert people["frame"].tolist() == [0, 1, 2]
     for person, result in zip(people, results, strict=True):
         assert np.hypot(*(result.targets[0][:3:2] - np.array([person["x_m"], person["z_m"]]))) < 0.5
-    assert "exists already" in train("simulate", cwd=tmp_path).stderr
+    assert "never overwrites" in train("simulate", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize(("name", "options"), [("shipped", []), ("paper", ["--plain"])])

@@ -13,7 +13,18 @@ from twlive.support.arrays import Ints, Reals
 from twlive.training.evaluation import person_peak
 from twlive.training.examples import Example, with_target
 from twlive.training.metrics import nmse
-from twlive.training.scoring import BLURS, INPUT, Scores, Trial, best_scale_nmse, blur_and_restore
+from twlive.training.scoring import (
+    BLURRED,
+    BLURS,
+    BOTH,
+    INPUT,
+    INTEGRATED,
+    Rivals,
+    Scores,
+    Trial,
+    best_scale_nmse,
+    blur_and_restore,
+)
 from twlive.training.suite import EMPTY, KINDS, THING, TWO_PEOPLE, Case, Kind, suite_examples
 from twlive.training.synthetic import LOSSY, MILD, UNEVEN, UNSEEN
 
@@ -24,8 +35,10 @@ SIGMAS = tuple(product((0.0, 1.0, 2.0, 3.0, 4.0), (0.0, 0.5, 1.0, 1.5)))
 """Of a plain Gaussian blur, in rows and columns."""
 
 
-def answered(examples: list[Example], wall: WallSetting = "auto") -> Trial:
-    return Trial({"clean": load_model("shipped")}, examples, IMAGING, wall=wall)
+def answered(
+    examples: list[Example], wall: WallSetting = "auto", rivals: Rivals | None = None
+) -> Trial:
+    return Trial({"clean": load_model("shipped")}, examples, IMAGING, rivals, wall)
 
 
 def examples_of(wall: str, kind: Kind, sites: range) -> list[Example]:
@@ -74,14 +87,36 @@ def settings(run: Run) -> Cells:
 
 
 @cache
-def scored(wall: str, kind: Kind, sites: range) -> tuple[Scores, Ints]:
-    trial = answered(examples_of(wall, kind, sites))
+def tuned_rivals() -> Rivals:
+    cases = Case("rough", "single"), Case("studs", "single")
+    taught = [e for case in cases for e in suite_examples(case, "training", range(SITES))]
+    return Rivals(with_target(taught, IMAGING), IMAGING)
+
+
+@cache
+def scored(wall: str, kind: Kind, run: Run) -> tuple[Scores, Ints]:
+    rivals = tuned_rivals() if run.has_rivals else None
+    trial = answered(examples_of(wall, kind, run.seeds(SITES)), rivals=rivals)
     return {"nmse": trial.errors(), **trial.located()}, trial.takes
+
+
+def trained(run: Run) -> Cells:
+    """New walls of the uneven kinds that were trained on."""
+    for kind in KINDS:
+        parts = [scored(wall, kind, run) for wall in UNEVEN]
+        takes = np.concatenate([at * len(parts) + i for i, (_, at) in enumerate(parts)])
+        names = parts[0][0]["nmse"]
+        errors = {name: np.concatenate([own["nmse"][name] for own, _ in parts]) for name in names}
+        yield NAMES[kind], "error of `raw`", figure(by_take(errors[INPUT], takes))
+        yield NAMES[kind], "`auto`", gain(errors[INPUT], errors["clean"], takes, "higher")
+        if run.has_rivals:
+            best = min((errors[name] for name in (INTEGRATED, BLURRED, BOTH)), key=sum)
+            yield NAMES[kind], "best control", gain(errors[INPUT], best, takes)
 
 
 def walls(run: Run) -> Cells:
     for wall, kind in product((*MILD, *LOSSY, *UNEVEN, TWO_PEOPLE, THING), KINDS):
-        scores, takes = scored(wall, kind, run.seeds(SITES))
+        scores, takes = scored(wall, kind, run)
         yield wall, f"{NAMES[kind]}: `raw`", figure(by_take(scores["nmse"][INPUT], takes))
         error = figure(by_take(scores["nmse"]["clean"], takes), "", "lower")
         yield wall, f"{NAMES[kind]}: `clean`", error
@@ -90,7 +125,7 @@ def walls(run: Run) -> Cells:
 def targets(run: Run) -> Cells:
     rows = {"mild walls": MILD, "uneven walls": UNEVEN, TWO_PEOPLE: [TWO_PEOPLE], THING: [THING]}
     for (row, own), measure, kind in product(rows.items(), ("found", "extra"), KINDS):
-        parts = [scored(wall, kind, run.seeds(SITES)) for wall in own]
+        parts = [scored(wall, kind, run) for wall in own]
         shares = [take for scores, at in parts for take in by_take(scores[measure]["clean"], at)]
         better: Better = "higher" if measure == "found" else "lower"
         yield row, f"{measure}: {NAMES[kind]}", figure(shares, "%", better)
@@ -109,4 +144,4 @@ def empty(run: Run) -> Cells:
         )
 
 
-TRIALS = (unseen, settings, walls, targets, empty)
+TRIALS = (unseen, settings, trained, walls, targets, empty)

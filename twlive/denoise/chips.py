@@ -137,10 +137,8 @@ class GatedCorrection(Correction):
         if min(strengths) == max(strengths):
             image = raw.image * (1 - share)
         else:
-            faded, claimed = (
-                raw.scatterers.copy(),
-                raw.owner if raw is view.integrated else UNCLAIMED,
-            )
+            faded = raw.scatterers.copy()
+            claimed = raw.owner if raw is view.integrated else UNCLAIMED
             fade(faded, claimed, groups, np.array(strengths))
             image = render(faded, raw.settings)
         groups = groups.copy()

@@ -87,12 +87,10 @@ class Denoiser:
             if not (model.correction.corrects_faint and faint.power > least):
                 return None
             integrated = faint.with_faint_groups()
-        at_site = not (model.site and has_moved)
-        if model.site and at_site:
-            equalised = model.site.equalised(integrated)
-            at_site = self._wall_watch.is_there(model.site, integrated, equalised, now_s)
-            if at_site and equalised is not integrated:
-                raw = integrated = equalised
+        site = model.site
+        at_site = not site or (not has_moved and self._wall_watch.is_there(site, integrated, now_s))
+        if site and at_site and (equalised := site.equalised(integrated)):
+            raw = integrated = equalised
         targets = self._smoother.process(integrated.groups, now_s)
         if any(target.needs_review(model.correction.review_s) for target in targets):
             self._review(integrated, targets)

@@ -1,7 +1,6 @@
 """The autoencoder, `W2 · φ(W1 · x)` (the paper's equation 15), on rows of samples."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
@@ -16,11 +15,6 @@ def activate(activation: Activation, values: Reals) -> Reals:
     if activation == "linear":
         return values
     return np.tanh(values) if activation == "tanh" else 0.5 + 0.5 * np.tanh(0.5 * values)
-
-
-def _cheapest(left: Reals, right: Reals) -> list[Reals]:
-    """Two factors, or their product if that has fewer weights."""
-    return [left @ right] if len(left) * right.shape[1] < left.size + right.size else [left, right]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +45,8 @@ class Network:
     def inputs(self) -> int:
         return len(self.in_basis)
 
-    @cached_property
-    def _factors(self) -> tuple[list[Reals], list[Reals]]:
-        return _cheapest(self.in_basis, self.w1), _cheapest(self.w2, self.out_basis)
-
     def __call__(self, inputs: Reals) -> Reals:
         """(..., outputs) from (..., inputs)."""
-        first, second = self._factors
-        hidden = activate(self.activation, reduce(np.ndarray.dot, first, inputs) + self.b1)
-        return reduce(np.ndarray.dot, second, hidden) + self.b2
+        hidden = activate(self.activation, inputs.dot(self.in_basis).dot(self.w1) + self.b1)
+        outputs: Reals = hidden.dot(self.w2).dot(self.out_basis) + self.b2
+        return outputs

@@ -1,4 +1,4 @@
-"""The part of a model that serves one wall, and the tests of whether that wall is there."""
+"""The part of a model that serves one wall, and the test of whether that wall is there."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from twlive.denoise.network import Network
 from twlive.denoise.peaks import restore_peak
 from twlive.denoise.smoothing import newest_share
 from twlive.imaging.picture import Picture, form_picture
-from twlive.imaging.scatterers import AMPLITUDE
 from twlive.support.arrays import Complexes, Reals
 
 _MEMORY_S = 2.0
@@ -27,14 +26,6 @@ class Equaliser(NamedTuple):
     echo is lost or much raised."""
     delay_m: float
     """How much further off the wall makes everything seem."""
-    least_gain: float = 0.0
-    """If it multiplies the `focus` by less than this, it is not at its own wall."""
-
-
-def focus(picture: Picture) -> float:
-    """How much of the wavefronts' energy a few strong scatterers hold, up to 1 for plane waves."""
-    energies = (np.abs(picture.cube.waves) ** 2).mean(axis=1)
-    return float(np.sqrt((picture.scatterers[:, AMPLITUDE] ** 4).sum() / (energies**2).sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +38,16 @@ class SitePart:
     own_wall: Network | None = None
     """From a frame's features to a score that is below 0 if the wall is not there."""
 
-    def equalised(self, picture: Picture) -> Picture:
-        """The picture itself, if there is no equaliser or that loses every target."""
+    def equalised(self, picture: Picture) -> Picture | None:
+        """None if there is no equaliser or that loses every target."""
         if not self.equaliser:
-            return picture
+            return None
         waves = (picture.cube.waves @ self.equaliser.matrix).astype(np.complex64)
         range_m = np.maximum(picture.cube.range_m - self.equaliser.delay_m, 0.1)
         corrected = form_picture(
             picture.cube._replace(waves=waves, range_m=range_m), picture.settings
         )
-        return corrected if len(corrected.groups) else picture
+        return corrected if len(corrected.groups) else None
 
     def corrected(self, image: Reals, integrated: Reals) -> Reals:
         if not self.network:
@@ -72,16 +63,13 @@ class WallWatch:
     """Judges from people's echoes whether they have come through the site's part of its wall."""
 
     def __init__(self) -> None:
-        self._frames = 0
-        self._seen_s = self._score = self._focus_gain = 0.0
+        self._frames, self._seen_s, self._score = 0, 0.0, 0.0
 
-    def is_there(self, site: SitePart, picture: Picture, equalised: Picture, now_s: float) -> bool:
+    def is_there(self, site: SitePart, picture: Picture, now_s: float) -> bool:
         if not site.own_wall:
             return True
         self._frames += 1
         share = newest_share(self._frames, max(now_s - self._seen_s, 0), _MEMORY_S)
         self._seen_s = now_s
         self._score += share * (site.own_wall(frame_features(picture)).item() - self._score)
-        self._focus_gain += share * (focus(equalised) / focus(picture) - self._focus_gain)
-        least_gain = site.equaliser.least_gain if site.equaliser else 0.0
-        return self._score >= share * _FIRST_DOUBT and self._focus_gain >= least_gain
+        return self._score >= share * _FIRST_DOUBT

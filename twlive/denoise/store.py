@@ -67,8 +67,8 @@ def save_model(model: Model, path: Path) -> None:
             label[part] = {"activation": network.activation}
             tensors |= {f"{part}.{name}": getattr(network, key) for key, name in _TENSORS.items()}
     if site.equaliser:
-        matrix, delay_m, least_gain = site.equaliser
-        label["lens"] = {"delay_m": delay_m, "least_gain": least_gain}
+        matrix, delay_m = site.equaliser
+        label["lens"] = {"delay_m": delay_m}
         tensors["lens.matrix"] = np.stack([matrix.real, matrix.imag])
     if model.distribution:
         tensors |= {f"familiar.{name}": value for name, value in vars(model.distribution).items()}
@@ -175,8 +175,7 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
     equaliser = distribution = None
     if stored := label.get("lens"):
         real, imag = tensor("lens.matrix", 2, 40, 40)
-        delay_m, least_gain = float(stored["delay_m"]), float(stored.get("least_gain", 0))
-        equaliser = Equaliser(real + 1j * imag, delay_m, least_gain)
+        equaliser = Equaliser(real + 1j * imag, float(stored["delay_m"]))
     own = network("site", IMAGE_PIXELS, IMAGE_PIXELS) if "site" in label else None
     own_wall = network("own_wall", FEATURES, 1) if "own_wall" in label else None
     if "familiar.centre" in tensors:

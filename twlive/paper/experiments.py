@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -16,12 +17,12 @@ from twlive.paper import pictures, published
 from twlive.paper.pairs import PANELS, Pairs, Simulated
 from twlive.paper.plan import HEADLINE_FRAMES, RunSize
 from twlive.paper.report import Results, markdown
-from twlive.paper.trials import denoise, timed_trial, train, trial
+from twlive.paper.trials import timed_trial, trial
 from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.room import WALLS
 from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import Kind
-from twlive.training.admm import SolverSettings
+from twlive.training.autoencoder import Autoencoder
 from twlive.training.report import save_figure
 
 log = logging.getLogger(__name__)
@@ -62,12 +63,11 @@ class Standing(NamedTuple):
 
 Case = Walking | Standing
 
-# λ is the paper's. It has no ridge terms; these were not tuned on any table.
-_SOLVER = SolverSettings(coupling=1.0, ridge_in=3e-6, ridge_out=1e-2)
 _NETWORKS = {
-    Walking: replace(_SOLVER, hidden=500, activation="linear"),
-    Standing: replace(_SOLVER, hidden=1500, activation="sigmoid"),
+    Walking: Autoencoder(500, "linear", coupling=1.0),
+    Standing: Autoencoder(1500, "sigmoid", coupling=1.0),
 }
+"""The paper's. It has no ridge terms, and ours were not tuned on any table."""
 _BESIDE_PIXELS = {Walking: 27, Standing: 5}
 """About 0.8 m."""
 
@@ -83,7 +83,7 @@ def reproduce(folder: Path, plan: RunSize) -> Results:
 
     @cache
     def scores(case: Case, split: str) -> Any:
-        arguments = _settings(plan, case), _BESIDE_PIXELS[type(case)]
+        arguments = _network(plan, case), _BESIDE_PIXELS[type(case)]
         name = f"{case}, {split}"
         return resumable(name, plan, lambda: trial(*case.split(data, SPLITS[split]), *arguments))
 
@@ -94,7 +94,7 @@ def reproduce(folder: Path, plan: RunSize) -> Results:
         {"case": str(case), **scores(case, "seen")["checks"]}
         for case in (Walking(), Walking("reinforced", "mixed"), Standing())
     ]
-    results["sweep"] = [_swept(data, case, settings) for case, settings in _sweep(plan)]
+    results["sweep"] = [_swept(data, *point) for point in _sweep(plan)]
     with replacing(results_file, _RESULTS, mode=0o644) as file:
         file.write(json.dumps(results, indent=1).encode())
     with replacing(tables_file, _TABLES, mode=0o644) as file:
@@ -143,29 +143,29 @@ def _cells(plan: RunSize) -> Iterator[tuple[str, Case, str, float, float]]:
                     yield table, case._replace(wall=wall), metric, before, after
 
 
-def _sweep(plan: RunSize) -> Iterator[tuple[Case, SolverSettings]]:
+def _sweep(plan: RunSize) -> Iterator[tuple[Case, Autoencoder]]:
     """Each mapping at each size and, at 500 nodes, in the paper's form with no dual variable."""
-    for case in (Walking(), Standing()):
-        for activation in get_args(Activation):
-            settings = replace(_settings(plan, case), activation=activation)
-            yield from ((case, replace(settings, hidden=count)) for count in plan.hidden_counts)
-            yield case, replace(settings, hidden=500, dual=False)
+    for case, mapping in product((Walking(), Standing()), get_args(Activation)):
+        network = replace(_network(plan, case), mapping=mapping)
+        yield from ((case, replace(network, hidden=count)) for count in plan.hidden_counts)
+        yield case, replace(network, hidden=500, dual=False)
 
 
-def _swept(data: Simulated, case: Case, settings: SolverSettings) -> dict[str, Any]:
-    row = {name: getattr(settings, name) for name in ("activation", "hidden", "dual")}
+def _swept(data: Simulated, case: Case, network: Autoencoder) -> dict[str, Any]:
+    row = {"activation": network.mapping, "hidden": network.hidden, "dual": network.dual}
     name = f"{case}, {row}"
-    timed = resumable(name, data.plan, lambda: timed_trial(*case.split(data, False), settings))
+    timed = resumable(name, data.plan, lambda: timed_trial(*case.split(data, False), network))
     return {"images": type(case).__name__.lower(), **row, **timed}
 
 
-def _settings(plan: RunSize, case: Case) -> SolverSettings:
+def _network(plan: RunSize, case: Case) -> Autoencoder:
     return replace(_NETWORKS[type(case)], iterations=plan.iterations)
 
 
 def _before_and_after(data: Simulated, mixed: Case, walls: list[str]) -> Figure:
     """The first held-out image through each wall, corrected by the one model for all of them."""
-    network = train(mixed.split(data, held_out=True)[0], _settings(data.plan, mixed))
+    training = mixed.split(data, held_out=True)[0]
+    network = _network(data.plan, mixed).fit(training.wall, training.clear)
     tests = [mixed._replace(wall=wall).split(data, held_out=True)[1] for wall in walls]
     before = np.array([test.wall[0] for test in tests])
-    return pictures.before_and_after(tests[0].clear[0], before, denoise(network, before), walls)
+    return pictures.before_and_after(tests[0].clear[0], before, network.predict(before), walls)

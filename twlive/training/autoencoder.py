@@ -29,6 +29,8 @@ class Autoencoder:
 
     mapping: the hidden layer's φ: `linear`, `tanh` or `sigmoid`.
     coupling: the paper's λ.
+    iterations: the most that the solver takes.
+    dual: False gives the paper's own solver, which has no dual variable.
 
     `fit` sets `W1_` (hidden, pixels), `b1_`, `W2_` (pixels, hidden), `b2_` and `loss_curve_`.
     """
@@ -36,6 +38,8 @@ class Autoencoder:
     hidden: int = SolverSettings.hidden
     mapping: Activation = SolverSettings.activation
     coupling: float = SolverSettings.coupling
+    iterations: int = SolverSettings.iterations
+    dual: bool = SolverSettings.dual
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return asdict(self)
@@ -45,21 +49,21 @@ class Autoencoder:
         return self
 
     def fit(self, wall: ArrayLike, clear: ArrayLike) -> Self:
-        is_known = self.mapping in get_args(Activation)
+        is_known = self.mapping in get_args(Activation) and self.iterations > 0
         if not (is_known and 0 < self.hidden <= MAX_HIDDEN and 0 < self.coupling < np.inf):
             raise UserError(
                 f"{self} cannot be fitted. Give 1 to {MAX_HIDDEN} hidden nodes, the mapping "
-                "linear, tanh or sigmoid, and a λ above 0."
+                "linear, tanh or sigmoid, and a λ and iterations above 0."
             )
         wall, clear = as_pairs(wall, clear)
-        settings = SolverSettings(self.hidden, self.mapping, self.coupling)
+        settings = SolverSettings(
+            self.hidden, self.mapping, self.coupling, dual=self.dual, iterations=self.iterations
+        )
         with threadpool_limits(1):  # on matrices this small, more threads mostly spin
-            solution = fit_network(
-                as_rows(wall), as_rows(clear), settings, solver_log("Autoencoder")
-            )
-        self.network_, self.image_shape_ = solution.network, wall.shape[1:]
-        self.loss_curve_ = [step.objective for step in solution.history]
-        self.W1_, self.b1_, self.W2_, self.b2_ = full_weights(solution.network).values()
+            solution = fit_network(as_rows(wall), as_rows(clear), settings, solver_log("Fit"))
+        self.network_, history, self.converged_ = solution
+        self.image_shape_, self.loss_curve_ = wall.shape[1:], [step.objective for step in history]
+        self.W1_, self.b1_, self.W2_, self.b2_ = full_weights(self.network_).values()
         return self
 
     def predict(self, wall: ArrayLike) -> Reals:

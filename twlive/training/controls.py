@@ -3,7 +3,7 @@
 import numpy as np
 
 from twlive.support.arrays import Ints, Reals
-from twlive.training.metrics import as_rows, nmse
+from twlive.training.metrics import METRICS, as_rows, nmse
 from twlive.training.subspace import principal_subspace
 
 
@@ -37,6 +37,15 @@ class Controls:
         mean = np.broadcast_to(self._mean.reshape(wall.shape[1:]), wall.shape)
         ridge = self._images(x @ self._weights, wall.shape)
         return {"input": wall, "black": np.zeros_like(wall), "mean": mean, "ridge": ridge}
+
+    def scores(self, wall: Reals, clear: Reals, **others: Reals) -> dict[str, dict[str, float]]:
+        """By metric: the mean score `before`, of each of the `others`, and of each control."""
+        controls = self(wall)
+        answers = {"before": controls.pop("input"), **others, **controls}
+        return {
+            name: {who: float(metric(images, clear).mean()) for who, images in answers.items()}
+            for name, metric in METRICS.items()
+        }
 
     def _images(self, centred: Reals, shape: tuple[int, ...]) -> Reals:
         return np.asarray(np.maximum(centred + self._mean, 0)).reshape(-1, *shape[1:])

@@ -1,7 +1,6 @@
 """Scoring models on the simulated suite, or in the same way on a user's files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, Scene, simulate
 from twlive.support.arrays import Ints, Reals
 from twlive.training.examples import Example, folds, shows_target, thinned, with_target
-from twlive.training.intervals import estimate
+from twlive.training.intervals import estimates
 from twlive.training.progress import on_all_cores
 from twlive.training.scoring import INPUT, Rivals, Scores, Trial
 from twlive.training.suite import CASES, EMPTY, TWO_PEOPLE, Case, suite_examples
@@ -38,41 +37,31 @@ class Sample(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Some frames of one case."""
+
+    case: str
     scores: Scores
     takes: Ints
-    samples: tuple[Sample, Sample] | None = None
+    samples: tuple[Sample, ...] = ()
     """The median frame, and the one that the model harmed most."""
 
 
-@dataclass
-class Evaluation:
-    models: Mapping[str, Model]
-    source: str
-    runs: dict[str, list[Batch]] = field(default_factory=dict)
-
-    def add(self, case: str, run: Batch | None) -> None:
-        if run:
-            self.runs.setdefault(case, []).append(run)
-
-    def summary(self) -> dict[str, Any]:
-        """Each score's mean over the takes, with its spread and interval, ready for JSON."""
-        cases: dict[str, Any] = {}
-        for case, runs in self.runs.items():
-            takes = np.concatenate([run.takes for run in runs])
-            cases[case] = {"frames": len(takes), "takes": len(set(takes))}
-            for measure in runs[0].scores:
-                cases[case][measure] = {}
-                for name in runs[0].scores[measure]:
-                    parts = [run.scores[measure][name] for run in runs]
-                    if found := estimate(np.concatenate(parts), takes):
-                        cases[case][measure][name] = found._asdict()
-        ids = {name: model.id for name, model in self.models.items()}
-        return {"model": ids[MODEL], "models": ids, "source": self.source, "cases": cases}
+def summarise(batches: Sequence[Batch]) -> dict[str, Any]:
+    """By case, measure and answer: the mean over the takes, with its spread and interval."""
+    cases: dict[str, Any] = {}
+    for case in dict.fromkeys(batch.case for batch in batches):
+        own = [batch for batch in batches if batch.case == case]
+        takes = np.concatenate([batch.takes for batch in own])
+        cases[case] = {"frames": len(takes), "takes": len(set(takes))}
+        for measure in own[0].scores:
+            found = estimates([batch.scores[measure] for batch in own], takes)
+            cases[case][measure] = {name: each._asdict() for name, each in found.items()}
+    return cases
 
 
 def evaluate_suite(
     models: Mapping[str, Model], sites: int, split: Split, cases: Sequence[Case] = CASES
-) -> Evaluation:
+) -> list[Batch]:
     """Each case at this many sites, each with its own wall, room, board and people."""
     imaging = models[MODEL].imaging
     for model in models.values():
@@ -84,21 +73,18 @@ def evaluate_suite(
     rivals = Rivals(with_target(taught, imaging), imaging)
     parts = [range(sites)[at : at + _SITES_PER_JOB] for at in range(0, sites, _SITES_PER_JOB)]
     jobs = [(case, part) for case in cases for part in parts]
-    runs = on_all_cores(partial(_suite_run, models, rivals, split), jobs, "Scoring")
-    evaluation = Evaluation(models, f"simulated {split} suite")
-    for (case, _), run in zip(jobs, runs, strict=True):
-        evaluation.add(str(case), run)
-    return evaluation
+    batches = on_all_cores(partial(_score_job, models, rivals, split), jobs, "Scoring")
+    return [batch for batch in batches if batch]
 
 
-def _suite_run(
+def _score_job(
     models: Mapping[str, Model], rivals: Rivals, split: Split, job: tuple[Case, range]
 ) -> Batch | None:
-    (case, sites), imaging = job, models[MODEL].imaging
+    case, sites = job
     examples = suite_examples(case, split, sites)
     if case.wall != EMPTY:
-        return _run(str(case), models, rivals, with_target(examples, imaging))
-    return _empty_run(models, rivals, examples, person_peak())
+        examples = with_target(examples, models[MODEL].imaging)
+    return _score(str(case), models, rivals, examples, person_peak()) if examples else None
 
 
 def person_peak() -> float:
@@ -107,41 +93,34 @@ def person_peak() -> float:
     return float(Chain(take.setup(), stages=IMAGING).run(next(take.frames())).raw.image.max())
 
 
-def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> Evaluation:
+def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> list[Batch]:
     """The controls are fitted to half of the takes and scored on the others, both ways round."""
     imaging = models[MODEL].imaging
     usable = with_target(examples, imaging)
     if not usable:
         raise UserError("no frame of the clear files shows a target. Name the wall's file first.")
-    evaluation = Evaluation(models, "files")
+    person = float(np.median([form_picture(e.clear, imaging).image.max() for e in usable]))
+    batches = []
     # One take cannot be split. Its controls have then seen the answers, which only favours them.
     for taught, tested in folds(usable, 2):
         rivals = Rivals(taught or tested, imaging)
         tested = thinned(tested, _MAX_FRAMES)
         crowded = [e for e in tested if len(form_picture(e.clear, imaging).groups) > 1]
         unwalled = [example.without_wall() for example in tested]
-        for case, chosen in (("wall", tested), ("none", unwalled), (TWO_PEOPLE, crowded)):
-            evaluation.add(case, _run(case, models, rivals, chosen))
+        cases = {"wall": tested, "none": unwalled, TWO_PEOPLE: crowded}
+        batches += [_score(case, models, rivals, own, person) for case, own in cases.items() if own]
     if empty := [example for example in examples if not shows_target(example.clear, imaging)]:
-        peaks = [form_picture(e.clear, imaging).image.max() for e in thinned(usable, _MAX_FRAMES)]
-        person = float(np.median(peaks))
-        evaluation.add(EMPTY, _empty_run(models, rivals, thinned(empty, _MAX_FRAMES), person))
-    return evaluation
+        batches.append(_score(EMPTY, models, rivals, thinned(empty, _MAX_FRAMES), person))
+    return batches
 
 
-def _empty_run(
-    models: Mapping[str, Model], rivals: Rivals, examples: Sequence[Example], person: float
+def _score(
+    case: str, models: Mapping[str, Model], rivals: Rivals, examples: list[Example], person: float
 ) -> Batch:
+    """`person` is the peak of someone's image, against which an empty room must stay dark."""
     trial = Trial(models, examples, models[MODEL].imaging, rivals)
-    return Batch(trial.false_frames(person), trial.takes)
-
-
-def _run(
-    case: str, models: Mapping[str, Model], rivals: Rivals, examples: Sequence[Example]
-) -> Batch | None:
-    if not examples:
-        return None
-    trial = Trial(models, examples, models[MODEL].imaging, rivals)
+    if case == EMPTY:
+        return Batch(case, trial.false_frames(person), trial.takes)
     scores = trial.scores()
     before, after = scores["nmse"][INPUT], scores["nmse"][MODEL]
 
@@ -150,4 +129,4 @@ def _run(
         return Sample(f"{case}\n{before[i]:.2f} → {after[i]:.2f}", *map(np.copy, pictures))
 
     median, worst = np.argsort(before)[len(before) // 2], (after - before).argmax()
-    return Batch(scores, trial.takes, (sample(median), sample(worst)))
+    return Batch(case, scores, trial.takes, (sample(median), sample(worst)))

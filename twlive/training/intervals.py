@@ -1,5 +1,6 @@
 """A mean, and how far to trust it when the frames of one take are alike."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,15 @@ class Estimate(NamedTuple):
         return f"{self.mean:.{digits}f}{interval}"
 
 
-def estimate(values: Reals, takes: Ints) -> Estimate | None:
+def estimates(parts: Sequence[Mapping[str, Reals]], takes: Ints) -> dict[str, Estimate]:
+    """Of each name's values in all the parts, unless they are all NaN."""
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: estimate(own, takes) for name, own in joined.items() if not np.isnan(own).all()}
+
+
+def estimate(values: Reals, takes: Ints) -> Estimate:
     """Each take is one observation, however many frames it has. NaNs are left out."""
     known = ~np.isnan(values)
-    if not known.any():
-        return None
     _, take = np.unique(takes[known], return_inverse=True)
     means = np.bincount(take, values[known]) / np.bincount(take)
     if len(means) == 1:

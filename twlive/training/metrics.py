@@ -35,3 +35,6 @@ def ssim(images: Reals, truth: Reals) -> Reals:
     options["win_size"] = side if side % 2 else side - 1
     scaled = zip(to_peak(images), to_peak(truth), strict=True)
     return np.array([structural_similarity(image, true, **options) for image, true in scaled])
+
+
+METRICS = {"nmse": nmse, "ssim": ssim}

@@ -15,7 +15,7 @@ from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import Kind
 from twlive.training.autoencoder import Autoencoder, as_pairs
 from twlive.training.controls import Controls
-from twlive.training.metrics import nmse, ssim, to_peak
+from twlive.training.metrics import nmse, to_peak
 from twlive.training.report import PLOT, markdown_table, save_figure
 
 log = logging.getLogger(__name__)
@@ -37,15 +37,11 @@ def run_experiment(wall_file: Path, clear_file: Path, options: dict[str, Any], o
     stretches = np.arange(len(wall)) * min(_STRETCHES, len(wall)) // len(wall)
     held = stretches % _HELD_EVERY == _HELD_EVERY - 1
     fitted, wall, clear = (wall[~held], clear[~held]), wall[held], clear[held]
-    with threadpool_limits(1):
-        controls = Controls(*fitted, stretches[~held])(wall)
     network = Autoencoder(**options).fit(*fitted)
     after = network.predict(wall)
-    answers = {"before": controls.pop("input"), "after": after, **controls}
-    rows = [
-        [name, *(f"{metric(images, clear).mean():.4f}" for metric in (nmse, ssim))]
-        for name, images in answers.items()
-    ]
+    with threadpool_limits(1):
+        scores = Controls(*fitted, stretches[~held]).scores(wall, clear, after=after)
+    rows = [[name, *(f"{each[name]:.4f}" for each in scores.values())] for name in scores["nmse"]]
     network.save(output)
     with replacing(curve, _LOSS, mode=0o644) as file:
         points = list(enumerate(network.loss_curve_))

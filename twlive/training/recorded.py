@@ -1,6 +1,6 @@
 """Examples from a user's files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,9 +9,8 @@ from twlive.errors import UserError
 from twlive.files.base import Stretch, TakeFile
 from twlive.files.recording.reader import Recording
 from twlive.files.take import open_take
-from twlive.pipeline import IMAGING, Chain, Setup
+from twlive.pipeline import IMAGING, Chain, Setup, follow
 from twlive.ranging.faults import MOTION_ONLY
-from twlive.sensor.frame import Frame
 from twlive.support.progress import with_progress
 from twlive.training.examples import Example, Observation
 
@@ -33,63 +32,55 @@ def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
                 f"--pair matches frame to frame, but {wall.path} has {wall.frames} frames and "
                 f"{clear.path} has {clear.frames}. For one still pose recorded twice, use --pose."
             )
-    reader = _Reader()
+    if not (pairs or poses):
+        raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")
+    first = next(e for e in (opened[0] or opened[1])[0][0].events() if isinstance(e, Setup))
+    blank = Model(first.sensor, first.imaging, first.mounting.sideways)
     examples: list[Example] = []
     stretch = max(1, -(-sum(wall.frames for wall, _ in opened[0]) // _STRETCHES))
     take = 0
     for wall, clear in opened[0]:
-        walls, clears = reader.read(wall), reader.read(clear)
+        walls, clears = _read(wall, blank), _read(clear, blank)
         # A walker's next frame is another scene, so these examples have no second clear capture.
         for index in sorted(walls.keys() & clears.keys()):
             examples.append(_example(walls[index], clears[index], take + index // stretch))
         take += -(-wall.frames // stretch)
     for take, files in enumerate(opened[1], start=take):  # noqa: B020
         seen, wanted = (
-            list(reader.read(file, -(-file.frames // _FRAMES_PER_POSE)).values()) for file in files
+            list(_read(file, blank, -(-file.frames // _FRAMES_PER_POSE)).values()) for file in files
         )
         for i in range(_FRAMES_PER_POSE):
             again = wanted[(i + len(wanted) // 2) % len(wanted)].raw if len(wanted) > 1 else None
             example = _example(seen[i % len(seen)], wanted[i % len(wanted)], take)
             examples.append(example._replace(again=again))
-    if not reader.blank:
-        raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")
-    return reader.blank, examples
+    return blank, examples
 
 
 def _example(wall: Observation, clear: Observation, take: int) -> Example:
     return Example((wall,), clear.raw, take, clear_steady=clear.steady)
 
 
-class _Reader:
-    """Checks that every file is of the same kind of stream as the first."""
+def _read(take: TakeFile, blank: Model, stride: int = 1) -> dict[int, Observation]:
+    """Each frame, by its place in the file. The stream must be the one that `blank` describes."""
 
-    blank: Model | None = None
-
-    def read(self, take: TakeFile, stride: int = 1) -> dict[int, Observation]:
-        """Each frame, by its place in the file."""
-        seen: dict[int, Observation] = {}
-        events: Iterable[Setup | Frame] = take.events(Stretch(stride=stride))
-        imager: Chain
-        for event in with_progress(events, f"Reading {take.path.name}", take.frames // stride + 1):
-            if isinstance(event, Setup):
-                self._check(event, take.path)
-                imager = Chain(event, stages=IMAGING)
-                continue
-            outputs = imager.run(event)
-            if MOTION_ONLY in outputs.flags:
-                raise UserError(
-                    f"{take.path} has no background, so someone still would not show. Run "
-                    "`twlive calibrate` before recording, or add `background` to a capture file."
-                )
-            # A capture file's `seq` is the place, which stays right when a bad frame is dropped.
-            seen[len(seen) if isinstance(take, Recording) else event.seq] = Observation.of(outputs)
-        return seen
-
-    def _check(self, setup: Setup, path: Path) -> None:
-        self.blank = self.blank or Model(setup.sensor, setup.imaging, setup.mounting.sideways)
-        misfit = self.blank.misfit(setup.sensor, setup.imaging)
-        if misfit or self.blank.sideways != setup.mounting.sideways:
+    def start(setup: Setup) -> Chain:
+        misfit = blank.misfit(setup.sensor, setup.imaging)
+        if misfit or blank.sideways != setup.mounting.sideways:
             raise UserError(
-                f"{path} does not fit a model of the first file: {misfit or 'it is turned'}. "
+                f"{take.path} does not fit a model of the first file: {misfit or 'it is turned'}. "
                 "Record every file with the same profile, mounting and settings."
             )
+        return Chain(setup, stages=IMAGING)
+
+    seen: dict[int, Observation] = {}
+    records = follow(take.events(Stretch(stride=stride)), start)
+    for _, record in with_progress(records, f"Reading {take.path.name}", take.frames // stride):
+        if MOTION_ONLY in record.flags:
+            raise UserError(
+                f"{take.path} has no background, so someone still would not show. Run "
+                "`twlive calibrate` before recording, or add `background` to a capture file."
+            )
+        # A capture file's `seq` is the place, which stays right when a bad frame is dropped.
+        place = len(seen) if isinstance(take, Recording) else record.frame.seq
+        seen[place] = Observation.of(record)
+    return seen

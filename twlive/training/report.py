@@ -6,7 +6,7 @@ from typing import Any
 
 from twlive.support.atomic import replacing
 from twlive.support.kinds import Kind
-from twlive.training.evaluation import MODEL, Evaluation
+from twlive.training.evaluation import Batch
 from twlive.training.intervals import Estimate
 from twlive.training.metrics import to_peak
 from twlive.training.scoring import INPUT
@@ -63,14 +63,13 @@ def _cell(score: dict[str, float] | None, measure: str, with_interval: bool) -> 
     return found.text(4 if measure in ("false_frames", "change", "erased") else 3)
 
 
-def draw_sheet(evaluation: Evaluation, path: Path) -> None:
+def draw_sheet(batches: Sequence[Batch], title: str, path: Path) -> None:
     """Wall, clean and truth for each case's median frame, and for the one that was harmed most."""
     from matplotlib.figure import Figure
 
-    pairs = {case: runs[0].samples for case, runs in evaluation.runs.items() if runs[0].samples}
+    pairs = {batch.case: batch.samples for batch in batches if batch.samples}
     figure = Figure(figsize=(11, 0.9 + 1.5 * len(pairs)), layout="constrained")
-    model = evaluation.models[MODEL].id
-    figure.suptitle(f"{model} on the {evaluation.source}: NMSE before → after")
+    figure.suptitle(f"{title}: NMSE before → after")
     halves = figure.subfigures(1, 2, squeeze=False)[0]
     kinds = zip(("Median frame", "Worst frame"), zip(*pairs.values(), strict=True), strict=True)
     for half, (heading, samples) in zip(halves, kinds, strict=True):

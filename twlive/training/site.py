@@ -14,7 +14,7 @@ import numpy as np
 from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
 from twlive.denoise.network import Network
-from twlive.denoise.site import SitePart, focus
+from twlive.denoise.site import SitePart
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
@@ -43,7 +43,7 @@ _POINT_ENERGY = 11.0
 _LIKELY_WALL = 0.5
 """The score, from 0 for a clear frame to 1 for the wall's, from which the wall counts as there."""
 _DOUBTED = 0.1
-"""At most this share of the wall's own frames may fail either test of whether it is there."""
+"""At most this share of the wall's own frames may fail the test of whether it is there."""
 
 
 class Fold(NamedTuple):
@@ -113,7 +113,8 @@ def _corrected(model: Model, examples: Sequence[Example]) -> Model:
     site, imaging = model.site or SitePart(), model.imaging
     examples = [example for example in examples if shows_target(example.steady, imaging)]
     trial = Trial({"model": model}, examples, imaging)
-    given = [site.equalised(form_picture(e.steady, imaging)).image for e in examples]
+    pictures = (form_picture(example.steady, imaging) for example in examples)
+    given = [(site.equalised(picture) or picture).image for picture in pictures]
     inputs, answers, truth = map(as_rows, (np.array(given), trial.answers["model"], trial.truth))
     weights = 1 / np.maximum((truth**2).sum(axis=1), _POINT_ENERGY)
     solution = fit_network(inputs, truth - answers, _NETWORK, solver_log("Site"), weights=weights)
@@ -124,17 +125,12 @@ def _guarded(model: Model, examples: Sequence[Example]) -> Model:
     """With the tests of whether its wall is there, and whether a frame is like those it knows."""
     if not (site := model.site):
         return model
-    pictures = _pictures([example.steady for example in examples], model)
-    equalised = [site.equalised(picture) for picture in pictures]
-    if equaliser := site.equaliser:
-        gains = [focus(after) / focus(was) for was, after in zip(pictures, equalised, strict=True)]
-        equaliser = equaliser._replace(least_gain=min(float(np.quantile(gains, _DOUBTED)), 1.0))
-    site = SitePart(equaliser, site.network, _fit_own_wall(model, examples))
     # A site network knows only its own poses, but a correction knows all that it was trained on.
     if site.network or not model.distribution:
-        features = np.array([frame_features(picture) for picture in equalised])
+        pictures = _pictures([example.steady for example in examples], model)
+        features = np.array([frame_features(site.equalised(each) or each) for each in pictures])
         model = replace(model, distribution=fit_distribution(features, slack=1.0))
-    return replace(model, site=site)
+    return replace(model, site=replace(site, own_wall=_fit_own_wall(model, examples)))
 
 
 def _pictures(cubes: Sequence[Cube], model: Model) -> list[Picture]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from twlive.denoise.model import Model
 from twlive.training.evaluation import MODEL, SHIPPED
-from twlive.training.intervals import Estimate, estimate
+from twlive.training.intervals import Estimate, estimates
 from twlive.training.report import markdown_table
 from twlive.training.scoring import INPUT, Rivals, Trial
 from twlive.training.site import WORTHWHILE, SiteFit
@@ -25,10 +25,7 @@ class Verdict:
             for model, training, test in fit.folds
         ]
         takes, parts = np.concatenate([t.takes for t in trials]), [t.errors() for t in trials]
-        errors = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        errors["gain"] = errors[SHIPPED] - errors[MODEL]
-        estimates = {name: estimate(values, takes) for name, values in errors.items()}
-        self.errors = {name: found for name, found in estimates.items() if found}
+        self.errors = estimates([p | {"gain": p[SHIPPED] - p[MODEL]} for p in parts], takes)
         self._gain = self.errors.pop("gain")
         self._takes = len(set(takes))
 

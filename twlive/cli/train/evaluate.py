@@ -9,7 +9,7 @@ import typer
 
 from twlive.cli.train_options import Pairs, Poses
 from twlive.errors import UserError
-from twlive.support.atomic import check_output, replacing
+from twlive.support.atomic import check_output, make_folder, replacing
 from twlive.support.extras import require
 
 log = logging.getLogger(__name__)
@@ -35,10 +35,11 @@ def command(
     """Score a model beside its controls, on your files or else on the simulated suite."""
     require("train", "Scoring a model")
     from twlive.denoise.store import BUILT_IN, load_model
-    from twlive.training.evaluation import MODEL, SHIPPED, evaluate_files, evaluate_suite
+    from twlive.training.evaluation import MODEL, SHIPPED, evaluate_files, evaluate_suite, summarise
     from twlive.training.recorded import read_examples
     from twlive.training.report import PLOT, SCORES, draw_sheet, tables
     from twlive.training.suite import SCENES_PER_SITE
+    from twlive.training.synthetic import Split
 
     first, *others = map(load_model, dict.fromkeys(model or [SHIPPED]))
     models = {MODEL: first} | {f"{MODEL} {i}": other for i, other in enumerate(others, start=2)}
@@ -51,18 +52,20 @@ def command(
     for name in BUILT_IN:
         if not load_model(name).misfit(stream.sensor, stream.imaging):
             models[name] = load_model(name)
-    output.mkdir(parents=True, exist_ok=True)
+    make_folder(output, "Name another with -o.")
     check_output(output / "scores.json", SCORES)
     check_output(output / "sheet.png", PLOT)
     if pair or pose:
-        evaluation = evaluate_files(models, examples)
+        source, batches = "files", evaluate_files(models, examples)
     else:
+        split: Split = "validation" if validation else "test"
         sites = seeds * -(-scenes // SCENES_PER_SITE)
-        evaluation = evaluate_suite(models, sites, "validation" if validation else "test")
-    summary = evaluation.summary()
+        source, batches = f"simulated {split} suite", evaluate_suite(models, sites, split)
+    ids = {name: each.id for name, each in models.items()}
+    summary = {"model": first.id, "models": ids, "source": source, "cases": summarise(batches)}
     text = json.dumps(summary, indent=1)
     with replacing(output / "scores.json", SCORES) as file:
         file.write(text.encode())
-    draw_sheet(evaluation, output / "sheet.png")
+    draw_sheet(batches, f"{first.id} on the {source}", output / "sheet.png")
     print(text if as_json else tables(summary))
     log.info("Wrote scores.json and sheet.png in %s", output)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from twlive.errors import UserError
-from twlive.support.atomic import check_output
+from twlive.support.atomic import check_output, make_folder
 from twlive.support.kinds import NEW
 
 
@@ -35,9 +35,8 @@ def command(
     if wall not in FAMILIES:
         raise UserError(f"there is no wall {wall!r}. Choose from {', '.join(FAMILIES)}.")
     paths = [output / name for name in ("wall.npz", "clear.npz", "people.csv")]
-    if taken := [path for path in paths if path.exists()]:
-        raise UserError(f"{taken[0]} exists already. Remove it, or name another folder with -o.")
-    output.mkdir(parents=True, exist_ok=True)
-    check_output(paths[0], NEW)
+    make_folder(output, "Name another with -o.")
+    for path in paths:
+        check_output(path, NEW)
     write_pair(paths, wall, frames, people, walking, seed)
     print(*paths, sep="\n")
