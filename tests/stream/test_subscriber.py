@@ -223,7 +223,7 @@ def test_two_sensors_with_one_name_stay_apart(caplog):
     sensors = [(sensor.missed, sensor.status.state) for sensor in subscriber.sensors.values()]
     assert sensors == [(0, "running"), (7, "no_sensor")]
     assert subscriber.label(two.endpoint) == f"hall at {two.endpoint}"
-    assert caplog.text.count("both called 'hall'") == 1
+    assert caplog.text.count("two sensors are called 'hall'") == 1
 
 
 def test_a_silent_sensor_is_lost_and_one_that_we_have_not_read_is_not(monkeypatch):

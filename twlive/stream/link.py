@@ -39,7 +39,7 @@ class Link:
         self.endpoint = endpoint
         self.sockets: list[zmq.Socket[bytes]] = []
         self.silent_s = 0.0
-        """For how long it has been listened to in vain."""
+        """For how long we have been reading it with nothing to read."""
         self._context, self._newest = context, newest
         self._keys = None if endpoint == DEFAULT_ENDPOINT else keys
         # CONFLATE keeps one message a socket, so each topic then needs its own.
@@ -47,18 +47,17 @@ class Link:
         self._address: str | None = None
         self.renew()
 
-    def renew(self) -> bool:
-        """Replace the sockets if the stream is silent or has moved, and say whether it did."""
+    def renew(self) -> None:
+        """Replace the sockets if the stream is silent or has moved."""
         address: str | None = self.endpoint
         if address == DEFAULT_ENDPOINT:
             address = find_stream(self._address, is_heard=self.silent_s < HEARD_S)
         if self.sockets and address == self._address and self.silent_s < RECONNECT_S:
-            return False
+            return
         for sock in self.sockets:
             sock.close()
         self._address, self.silent_s = address, 0.0
         self.sockets = [self._open(topics) for topics in self._topic_groups]
-        return True
 
     def _open(self, topics: Sequence[str]) -> zmq.Socket[bytes]:
         sock = self._context.socket(zmq.SUB)

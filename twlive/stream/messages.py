@@ -1,7 +1,7 @@
 """Writing messages. Each is one part: the topic, a space, then a msgpack map."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import msgpack
@@ -42,8 +42,8 @@ def tag(topic: str) -> bytes:
 
 
 def pack(topic: str, fields: Mapping[str, object]) -> bytes:
-    body: bytes = _packer().pack(fields)
-    return tag(topic) + body
+    """NumPy's scalars are packed as Python's."""
+    return tag(topic) + bytes(msgpack.packb(fields, default=np.generic.item))
 
 
 def pack_result(
@@ -55,13 +55,31 @@ def pack_result(
     """One frame's message for each of `topics`. Without users' `stages`, that topic has none."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
-    bodies = _BODIES | {"stages": lambda _: {"stages": stages}} if stages else _BODIES
-    packer = _packer()
-    return [tag(t) + packer.pack(head | bodies[t](result)) for t in topics if t in bodies]
+    packer = msgpack.Packer(default=np.generic.item)
+    return [
+        tag(topic) + packer.pack(head | _body(topic, result, stages))
+        for topic in topics
+        if stages or topic != "stages"
+    ]
 
 
-def _packer() -> msgpack.Packer:
-    return msgpack.Packer(default=np.generic.item)  # NumPy's scalars, as Python's
+def _body(topic: str, result: Result, stages: object) -> dict[str, object]:
+    match topic:
+        case "raw" | "clean" | "points":
+            return _array(getattr(result, topic))
+        case "profile":
+            bins = len(axis_m := result.range_m)
+            first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
+            step_m = (last_m - first_m) / max(bins - 1, 1)
+            return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
+        case "tracks":
+            return people(result.tracks, result.zones, result.occupancy, result.events)
+        case "targets":
+            return {"targets": [target._asdict() for target in result.targets]}
+        case "frame":
+            images = {"raw": _bytes(result.raw), "clean": _bytes(result.clean)}
+            return {"shape": IMAGE_SHAPE, "dtype": DTYPE, **images} | _body("targets", result, None)
+    return {"stages": stages}
 
 
 def people(
@@ -83,33 +101,6 @@ def _array(values: Reals) -> dict[str, object]:
     return {"shape": values.shape, "dtype": DTYPE, "data": _bytes(values)}
 
 
-def _targets(result: Result) -> dict[str, object]:
-    return {"targets": [target._asdict() for target in result.targets]}
-
-
-def _frame(result: Result) -> dict[str, object]:
-    images = {"raw": _bytes(result.raw), "clean": _bytes(result.clean)}
-    return {"shape": IMAGE_SHAPE, "dtype": DTYPE, **images, **_targets(result)}
-
-
-def _profile(result: Result) -> dict[str, object]:
-    bins = len(result.range_m)
-    first_m, last_m = (result.range_m.item(0), result.range_m.item(-1)) if bins else (0.0, 0.0)
-    step_m = (last_m - first_m) / max(bins - 1, 1)
-    return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
-
-
 def _bytes(values: Reals) -> memoryview:
     """A view, so that the packer makes the first copy."""
     return np.ascontiguousarray(values, _FLOAT32).data
-
-
-_BODIES: dict[str, Callable[[Result], dict[str, object]]] = {
-    "raw": lambda result: _array(result.raw),
-    "clean": lambda result: _array(result.clean),
-    "targets": _targets,
-    "frame": _frame,
-    "profile": _profile,
-    "points": lambda result: _array(result.points),
-    "tracks": lambda result: people(result.tracks, result.zones, result.occupancy, result.events),
-}

@@ -1,4 +1,4 @@
-"""Knowing which sensors give no frames now, and why, so that silence is not read as nobody."""
+"""Which sensors give no frames now, and why, so that silence is not read as an empty room."""
 
 import logging
 import time
@@ -67,13 +67,13 @@ class Outages:
                 self._report(endpoint, cause)
 
     def _report(self, endpoint: str, cause: str | None) -> None:
-        label = self._subscriber.label(endpoint)
+        label = printable(self._subscriber.label(endpoint))
         if cause:
             self.causes[endpoint] = cause
-            log.warning("%s", printable(f"no frames from {label}: {cause.rstrip('.')}."))
+            log.warning("no frames from %s: %s.", label, printable(cause.rstrip(".")))
         else:
             del self.causes[endpoint]
-            log.info("%s", printable(f"frames come from {label}."))
+            log.info("frames come from %s.", label)
 
 
 def troubles(outage: str | None, status: StatusMessage | None) -> list[str]:

@@ -2,15 +2,13 @@
 
 import math
 import threading
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
-from twlive.result import Event, Occupancy, Track, ZoneCount
-from twlive.stream.messages import Origin, people
+from twlive.result import Occupancy, Track, ZoneCount
+from twlive.stream.messages import VERSION, people
 from twlive.stream.outages import Outages
-from twlive.stream.reader import StatusMessage, TracksMessage
+from twlive.stream.reader import TracksMessage
 from twlive.stream.subscriber import Subscriber
 
 _DECIMALS = 3
@@ -30,78 +28,59 @@ class Walls(NamedTuple):
         return self.left_x_m <= track.x_m <= self.right_x_m and track.z_m <= self.back_z_m
 
 
-class _Ids:
-    """A daemon that restarts counts from 1 again. Its ids then go on from the last one given."""
-
-    def __init__(self) -> None:
-        self._stream = ""
-        self._offset = self._highest = 0
-
-    def unique(self, track_id: int, stream: str) -> int:
-        if stream != self._stream:
-            self._stream, self._offset = stream, self._highest
-        self._highest = max(self._highest, track_id + self._offset)
-        return track_id + self._offset
-
-
-class _Enclosure:
-    """Leaves out whoever is beyond the walls. It makes no decision, but it may withdraw one: where
-    the daemon's "occupied" rests on such people alone, the occupancy within the walls is unknown.
+class _Relay:
+    """One daemon's messages, without whoever is beyond the walls. Where the daemon's "occupied"
+    rests on such ghosts alone, the occupancy within the walls is unknown.
     """
 
     def __init__(self, walls: Walls) -> None:
-        self._walls = walls
+        self._walls, self._stream = walls, ""
+        self._id_offset = self._highest_id = 0
+        """A daemon that restarts counts from 1 again. Its ids then go on from the highest."""
         self._inside: set[int] = set()
         self._rests_on_ghosts: dict[str | None, bool] = {}
         """By zone, and None for the room. It lasts through the daemon's hold."""
 
-    def events(self, message: TracksMessage) -> list[Event]:
-        """Of those who are within the walls, or were a frame ago."""
-        before = self._inside
-        self._inside = {track.id for track in message.tracks if self._walls.enclose(track)}
-        return [event for event in message.events if event.id in before | self._inside]
+    def tracks(self, message: TracksMessage) -> dict[str, object]:
+        if message.stream != self._stream:
+            self._stream, self._id_offset = message.stream, self._highest_id
+        inside = [track for track in message.tracks if self._walls.enclose(track)]
+        before, self._inside, offset = self._inside, {track.id for track in inside}, self._id_offset
+        tracks = [rounded(track)._replace(id=track.id + offset) for track in inside]
+        self._highest_id = max([self._highest_id, *(track.id for track in tracks)])
+        own_events = (event for event in message.events if event.id in before | self._inside)
+        events = [event._replace(id=event.id + offset) for event in own_events]
+        zones = [self._zone(zone, message.tracks) for zone in message.zones]
+        occupancy = self.occupancy(message.occupancy, message.tracks)
+        return {"v": VERSION, **vars(message), **people(tracks, zones, occupancy, events)}
 
-    def zone(self, zone: ZoneCount, tracks: Sequence[Track]) -> ZoneCount:
+    def occupancy(
+        self, decided: Occupancy, tracks: Sequence[Track] = (), zone: str | None = None
+    ) -> Occupancy:
+        if tracks:
+            self._rests_on_ghosts[zone] = not any(map(self._walls.enclose, tracks))
+        return "unknown" if decided == "occupied" and self._rests_on_ghosts.get(zone) else decided
+
+    def _zone(self, zone: ZoneCount, tracks: Sequence[Track]) -> ZoneCount:
         tracks = [track for track in tracks if zone.name in track.zones]
         ghosts = sum(not self._walls.enclose(track) for track in tracks)
         occupancy = self.occupancy(zone.occupancy, tracks, zone.name)
         occupied = zone.occupied and not self._rests_on_ghosts.get(zone.name)
         return ZoneCount(zone.name, max(zone.people - ghosts, 0), occupied, occupancy, zone.cause)
 
-    def occupancy(
-        self, decided: Occupancy, tracks: Sequence[Track], zone: str | None = None
-    ) -> Occupancy:
-        if tracks:
-            self._rests_on_ghosts[zone] = not any(map(self._walls.enclose, tracks))
-        return "unknown" if decided == "occupied" and self._rests_on_ghosts.get(zone) else decided
-
 
 def relay(
     subscriber: Subscriber[TracksMessage], walls: Walls, stop: threading.Event
 ) -> Iterator[tuple[str, dict[str, object]]]:
     """Until `stop`, the topic and fields of each `tracks` or `status`, with its `endpoint`."""
-    ids: defaultdict[str, _Ids] = defaultdict(_Ids)
-    enclosures = {endpoint: _Enclosure(walls) for endpoint in subscriber.endpoints}
-    for message in filter(None, Outages(subscriber).listen(stop)):
-        enclosure = enclosures[message.endpoint]
-        if isinstance(message, StatusMessage):
-            occupancy = enclosure.occupancy(message.fields.get("occupancy", "unknown"), ())
-            yield "status", {**message.fields, "endpoint": message.endpoint, "occupancy": occupancy}
-            continue
-        unique = partial(ids[message.endpoint].unique, stream=message.stream)
-        tracks = [rounded(t)._replace(id=unique(t.id)) for t in message.tracks if walls.enclose(t)]
-        events = [event._replace(id=unique(event.id)) for event in enclosure.events(message)]
-        zones = [enclosure.zone(zone, message.tracks) for zone in message.zones]
-        origin = Origin(message.sensor, message.source, message.stream)
-        fields = {
-            **origin.envelope(message.time_ns, message.mono_ns),
-            "endpoint": message.endpoint,
-            "seq": message.seq,
-            "flags": message.flags,
-            "model": message.model,
-            **people(tracks, zones, enclosure.occupancy(message.occupancy, message.tracks), events),
-        }
-        yield "tracks", fields
+    relays = {endpoint: _Relay(walls) for endpoint in subscriber.endpoints}
+    for message in Outages(subscriber).listen(stop):
+        if isinstance(message, TracksMessage):
+            yield "tracks", relays[message.endpoint].tracks(message)
+        elif message:
+            fields = {"occupancy": "unknown", **message.fields, "endpoint": message.endpoint}
+            fields["occupancy"] = relays[message.endpoint].occupancy(fields["occupancy"])
+            yield "status", fields
 
 
 def rounded(track: Track) -> Track:

@@ -75,7 +75,9 @@ class Subscriber(Closing, Generic[M]):
         timeout_s: float | None = None,
         keys: ClientKeys | Mapping[str, ClientKeys] | None = None,
     ) -> None:
-        wanted = _with_status(topics)
+        wanted = {"status", topics} if isinstance(topics, str) else {"status", *topics}
+        if unknown := wanted - TOPICS.keys():
+            raise UserError(f"there is no topic {min(unknown)!r}. Choose from {', '.join(TOPICS)}.")
         self.endpoints = tuple(dict.fromkeys(endpoints)) or (DEFAULT_ENDPOINT,)
         self.sensors = {endpoint: Sensor(endpoint) for endpoint in self.endpoints}
         """By endpoint, which tells them apart even if they share a name."""
@@ -88,18 +90,17 @@ class Subscriber(Closing, Generic[M]):
         self._newest = newest
         self._timeout_s = timeout_s
         self._context = zmq.Context()
-        self._ready: deque[zmq.Socket[bytes]] = deque()
+        self._ready: deque[tuple[Link, zmq.Socket[bytes]]] = deque()
         self._last: dict[str, ResultMessage] = {}
         self._awake_s = self._checked_s = time.monotonic()
         self._links: list[Link] = []
         try:
             for endpoint in self.endpoints:
                 own_keys = keys.get(endpoint) if isinstance(keys, Mapping) else keys
-                self._links.append(Link(self._context, endpoint, wanted, newest, own_keys))
+                self._links.append(Link(self._context, endpoint, sorted(wanted), newest, own_keys))
         except UserError:
             self.close()
             raise
-        self._watch_sockets()
 
     def __iter__(self) -> Iterator[M]:
         while True:
@@ -118,7 +119,7 @@ class Subscriber(Closing, Generic[M]):
         deadline_s = _deadline_s(self._timeout_s)
         while True:
             poller = Poller()
-            for sock in self._link_of:
+            for sock in self._sockets():
                 poller.register(sock, zmq.POLLIN)
             await poller.poll(1000 * _POLL_S)
             await asyncio.sleep(self._catch_up_s())
@@ -137,7 +138,7 @@ class Subscriber(Closing, Generic[M]):
         since_s = time.monotonic() - LOST_S
         silent = {sensor.endpoint for sensor in self.sensors.values() if sensor.heard_s < since_s}
         if silent:  # unless it is only we who have not been reading
-            silent -= {link.endpoint for link in self._unread()}
+            silent -= {link.endpoint for link, _ in self._unread()}
         return silent
 
     def label(self, endpoint: str) -> str:
@@ -157,14 +158,13 @@ class Subscriber(Closing, Generic[M]):
     async def __aexit__(self, *_: object) -> None:
         self.close()
 
-    def _watch_sockets(self) -> None:
-        self._link_of = {sock: link for link in self._links for sock in link.sockets}
-        self._poller = zmq.Poller()
-        for sock in self._link_of:
-            self._poller.register(sock, zmq.POLLIN)
+    def _sockets(self) -> dict[zmq.Socket[bytes], Link]:
+        return {sock: link for link in self._links for sock in link.sockets}
 
-    def _unread(self) -> set[Link]:
-        return {self._link_of[sock] for sock, _ in self._poller.poll(0)}
+    def _unread(self, wait_s: float = 0) -> list[tuple[Link, zmq.Socket[bytes]]]:
+        links = self._sockets()
+        ready = zmq.zmq_poll([(sock, zmq.POLLIN) for sock in links], math.ceil(1000 * wait_s))
+        return [(links[sock], sock) for sock, _ in ready]
 
     def _renew_links(self) -> None:
         """Time in which the caller was not reading does not count as a publisher's silence."""
@@ -172,21 +172,19 @@ class Subscriber(Closing, Generic[M]):
         if now_s - self._checked_s < _POLL_S:
             return
         listened_s, self._checked_s = min(now_s - self._checked_s, _STALL_S), now_s
-        unread = self._unread()
+        unread = dict(self._unread())
         for link in self._links:
             link.silent_s = 0.0 if link in unread else link.silent_s + listened_s
-            if link.renew():
-                self._watch_sockets()
+            link.renew()
 
     def _receive_by(self, deadline_s: float) -> M | StatusMessage | None:
         while True:
             if not self._ready:
                 self._renew_links()
-                wait_s = min(max(deadline_s - time.monotonic(), 0), _POLL_S)
-                self._ready.extend(sock for sock, _ in self._poller.poll(math.ceil(1000 * wait_s)))
+                self._ready += self._unread(min(max(deadline_s - time.monotonic(), 0), _POLL_S))
             if pause_s := self._catch_up_s():
                 time.sleep(pause_s)
-            if self._ready and (message := self._read(self._ready.popleft())):
+            if self._ready and (message := self._read(*self._ready.popleft())):
                 return message
             if time.monotonic() >= deadline_s:
                 return None
@@ -196,9 +194,8 @@ class Subscriber(Closing, Generic[M]):
         before_s, self._awake_s = self._awake_s, time.monotonic()
         return _CATCH_UP_S if self._newest and self._awake_s - before_s > _STALL_S else 0
 
-    def _read(self, sock: zmq.Socket[bytes]) -> M | StatusMessage | None:
-        link, data = self._link_of[sock], sock.recv()
-        endpoint, link.silent_s = link.endpoint, 0.0
+    def _read(self, link: Link, sock: zmq.Socket[bytes]) -> M | StatusMessage | None:
+        data, endpoint, link.silent_s = sock.recv(), link.endpoint, 0.0
         if self._newest:
             # Polling sets one message aside, out of CONFLATE's reach, and that may be long ago.
             with suppress(zmq.Again):
@@ -212,7 +209,10 @@ class Subscriber(Closing, Generic[M]):
             return None
         sensor = self.sensors[endpoint]
         sensor.heard_s = time.monotonic()
-        self._note_name(sensor, message.sensor)
+        if (name := message.sensor) != sensor.name:
+            sensor.name = name
+            if self.label(endpoint) != name:
+                log.warning("two sensors are called %r. Give each a `name` in its config.", name)
         if isinstance(message, StatusMessage):
             sensor.status = self.status[message.sensor] = message
             return message
@@ -221,18 +221,6 @@ class Subscriber(Closing, Generic[M]):
         if not isinstance(message, StagesMessage):  # which need not come for each trigger
             self._note_gap(sensor, message)
         return cast(M, message)
-
-    def _note_name(self, sensor: Sensor, name: str) -> None:
-        if name == sensor.name:
-            return
-        if twin := next((other for other in self.sensors.values() if other.name == name), None):
-            log.warning(
-                "the sensors at %s and %s are both called %r. Give each a `name` in its config.",
-                twin.endpoint,
-                sensor.endpoint,
-                name,
-            )
-        sensor.name = name
 
     def _note_gap(self, sensor: Sensor, message: ResultMessage) -> None:
         """Count along the first topic heard, so that a missed trigger counts once."""
@@ -253,13 +241,6 @@ class Subscriber(Closing, Generic[M]):
         )
         hint = states or silence_advice(self.endpoints[0])
         return f"no frame from {', '.join(self.endpoints)} in {self._timeout_s:g} s: {hint}"
-
-
-def _with_status(topics: str | Iterable[str]) -> tuple[str, ...]:
-    wanted = ("status", topics) if isinstance(topics, str) else ("status", *topics)
-    if unknown := set(wanted) - set(TOPICS):
-        raise UserError(f"there is no topic {min(unknown)!r}. Choose from {', '.join(TOPICS)}.")
-    return tuple(dict.fromkeys(wanted))
 
 
 def _deadline_s(timeout_s: float | None) -> float:
