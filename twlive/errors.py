@@ -18,8 +18,7 @@ class UntimedError(UserError):
 
     def __init__(self, path: Path) -> None:
         super().__init__(
-            f"{path} does not tell when its frames were taken. "
-            "Run `twlive import FILE --rate HZ` first."
+            f"{path} has no timestamps in seconds. Run `twlive import FILE --rate HZ` first."
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal, Protocol, TypeAlias, get_type_hints
+from typing import Any, Protocol, get_type_hints
 
 import msgpack
 import numpy as np
@@ -12,10 +12,8 @@ import numpy as np
 from twlive.errors import BadFrameError
 from twlive.ranging.profiles import Profiles
 from twlive.result import Result
+from twlive.setup import StagePlace
 from twlive.stage import Record, Stage
-
-Place: TypeAlias = Literal["frame", "profiles", "result"]
-"""Each is the name of the record's field that a user's stage is given, and replaces."""
 
 MAX_PUBLISHED_BYTES, MAX_PUBLISHED_ITEMS = 4096, 256
 """In a stage's map, and in any list or map within it, which is as many as a subscriber reads."""
@@ -44,7 +42,7 @@ class _Added:
 
 
 class Hook(Stage):
-    place: Place
+    place: StagePlace
     running: str | None = None
     """The name of the stage that has the frame now."""
 

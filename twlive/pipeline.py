@@ -14,13 +14,14 @@ from twlive.denoise.denoiser import Denoising
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import BadFrameError, UserError
-from twlive.hooks import FrameHook, Hook, Place, ProfilesHook, ResultHook, StageError, UsersStage
+from twlive.hooks import FrameHook, Hook, ProfilesHook, ResultHook, StageError, UsersStage
 from twlive.people.stage import People
 from twlive.ranging.transform import RangeTransform
 from twlive.result import NOT_FORMED, Result
 from twlive.room.plan import Outline, Room
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup as Setup
+from twlive.setup import StagePlace
 from twlive.stage import Record, Stage
 from twlive.stages.admission import Admission
 from twlive.stages.coherence import CoherenceWatch
@@ -165,7 +166,7 @@ class Chain:
             if isinstance(stage, People):
                 stage.use_room(room or Room())
 
-    def add_stage(self, stage: UsersStage, on: Place) -> None:
+    def add_stage(self, stage: UsersStage, on: StagePlace) -> None:
         next(each for each in self.stages if isinstance(each, Hook) and each.place == on).add(stage)
 
 

@@ -11,7 +11,7 @@ ELEVATION_DEG = np.linspace(90.0, -90.0, 91)
 AZIMUTH_DEG = np.linspace(-90.0, 90.0, 37)
 IMAGE_SHAPE = (len(ELEVATION_DEG), len(AZIMUTH_DEG))
 NOT_FORMED = np.zeros((0, 4), np.float32)
-"""It stands for the images and the points of a daemon's frame, while nobody reads them."""
+"""An empty array, in place of the images and the points while they have no subscriber."""
 
 Occupancy: TypeAlias = Literal["occupied", "clear", "unknown"]
 """It is clear only when a working sensor has looked long and often enough to have found someone."""

@@ -13,12 +13,15 @@ from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
 
+StagePlace: TypeAlias = Literal["frame", "profiles", "result"]
+"""Each is the name of the record's field that a user's stage is given, and replaces."""
+
 
 class NamedStage(Protocol):
     """A user's stage as the config names it. Each chain builds one of its own."""
 
     name: str
-    on: Literal["frame", "profiles", "result"]
+    on: StagePlace
 
     def build(self) -> Any: ...
 

@@ -1,6 +1,7 @@
 """What a stage of the chain is, and the record of one frame that the stages fill in turn."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from twlive.imaging.picture import Picture
 from twlive.ranging.faults import Fault as Fault
@@ -18,7 +19,7 @@ class Record:
     is_first: bool = False
     """Whether the frame starts a scene, as the first does and one after a long gap."""
     is_restart: bool = False
-    """Whether nothing at all may be carried over: the gain has jumped, or the clock is new."""
+    """Whether nothing at all may be carried over: the gain has jumped, or time went back."""
     is_too_slow: bool = False
     """Whether this frame and the last both came after a long gap."""
     elapsed_s: float = 0.0
@@ -41,8 +42,6 @@ class Record:
     """`shown`, averaged over as long as each range bin has stayed the same."""
     form: Callable[[Profiles], Picture]
     """It gives `raw` and `steady` when they are first read."""
-    _raw: Picture | None = None
-    _steady: Picture | None = None
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
@@ -62,19 +61,16 @@ class Record:
         self.flags.append(fault.flag)
         self.faults.append(fault)
 
-    @property
+    @cached_property
     def raw(self) -> Picture:
-        self._raw = self._raw or self.form(self.shown)
-        return self._raw
+        return self.form(self.shown)
 
-    @property
+    @cached_property
     def steady(self) -> Picture:
         """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
-        if self._steady is None:
-            steady = self.raw if self.integrated is self.shown else self.form(self.integrated)
-            # The mean can dilute a walker who is too faint to be seen moving.
-            self._steady = steady if len(steady.groups) or not self.raw.has_target else self.raw
-        return self._steady
+        steady = self.raw if self.integrated is self.shown else self.form(self.integrated)
+        # The mean can dilute a walker who is too faint to be seen moving.
+        return steady if len(steady.groups) or not self.raw.has_target else self.raw
 
     @property
     def point_cloud(self) -> Reals:

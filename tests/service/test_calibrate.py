@@ -134,7 +134,7 @@ def test_a_recorded_walk_gives_a_file_that_fixes_another_take(tmp_path):
 def test_a_recorded_walk_needs_a_background_and_all_its_options(tmp_path):
     bare = capture(tmp_path / "bare.npz", Site(1).take((), 1, 2), background=False)
     for arguments, words in (
-        (("0,2", bare, tmp_path / "out.json"), "holds no background"),
+        (("0,2", bare, tmp_path / "out.json"), "there is no background"),
         (("0,2", bare), "needs all of"),
         ((None, bare, tmp_path / "out.json"), "needs all of"),
         (("0,0,2", bare, tmp_path / "out.json"), "Give X,Z"),
@@ -188,7 +188,7 @@ def test_the_simulator_keeps_no_calibration(folder, capsys):
 
 
 def test_what_cannot_work_is_refused_before_the_countdown(daemon, puppet):
-    with pytest.raises(UserError, match="no background yet"):
+    with pytest.raises(UserError, match="there is no background"):
         calibration_guide.reflector(daemon.control, PLACES, 3600, 1)
     with pytest.raises(UserError, match="there is no background"):
         calibration_guide.walk(daemon.control, "0,2", 3600, 60)

@@ -8,9 +8,10 @@ from typing import Self, TypeAlias, get_args
 from twlive.calibration.file import read_calibration
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
-from twlive.hooks import Place, UsersStage
+from twlive.hooks import UsersStage
 from twlive.pipeline import Chain, Setup
 from twlive.result import Result
+from twlive.setup import StagePlace
 from twlive.stage import Record
 
 FileName: TypeAlias = str | os.PathLike[str]
@@ -23,7 +24,7 @@ class Runner:
         self._model = None if model is None else load_model(os.fspath(model))
         self._saved = None if calibration is None else read_calibration(Path(calibration))
         self._chain: Chain | None = None
-        self._stages: list[tuple[UsersStage, Place]] = []
+        self._stages: list[tuple[UsersStage, StagePlace]] = []
         self._sinks: list[Callable[[Result], object]] = []
 
     @property
@@ -38,10 +39,10 @@ class Runner:
         """The flaws of the last few seconds' signals, each as a sentence with its fix."""
         return self._chain.faults if self._chain else ()
 
-    def add_stage(self, stage: UsersStage, on: Place) -> Self:
+    def add_stage(self, stage: UsersStage, on: StagePlace) -> Self:
         """Pass each `Frame`, `Profiles` or `Result` through `stage`, which returns one like it."""
-        if on not in get_args(Place):
-            raise UserError(f"a stage cannot go on {on!r}. Choose from {get_args(Place)}.")
+        if on not in get_args(StagePlace):
+            raise UserError(f"a stage cannot go on {on!r}. Choose from {get_args(StagePlace)}.")
         self._stages.append((stage, on))
         if self._chain:
             self._chain.add_stage(stage, on)

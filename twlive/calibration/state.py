@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from twlive.errors import UserError
 from twlive.sensor.description import TONE_TYPE, SensorDescription
 from twlive.support.arrays import Complexes
 
@@ -15,6 +16,14 @@ class Calibration:
     """The empty room, as the sensor gave it. Without one, only what moves is imaged."""
     correction: Complexes | None = None
     """Multiplies the tones once the background is off, to even out the pairs' delay and gain."""
+
+    def required_background(self) -> Complexes:
+        if self.background is None:
+            raise UserError(
+                "the array is measured against the empty room, and there is no background. Clear "
+                "the room and run `twlive calibrate` first, or use `twlive import --background`."
+            )
+        return self.background
 
     def packed(self) -> dict[str, bytes | None]:
         arrays = vars(self).items()

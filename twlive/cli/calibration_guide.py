@@ -4,8 +4,6 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +27,8 @@ from twlive.service.calibrating import (
     setup_in_force,
     watch_walk,
 )
+from twlive.service.progress import Phase
 from twlive.setup import Setup
-from twlive.support.arrays import PairsByTones
 from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import CALIBRATION
 
@@ -44,8 +42,8 @@ def empty_room(control: Path, countdown_s: int, duration_s: float, force: bool =
     with Reporter(control, "background") as reporter:
         setup_in_force(control)
         _count_down(reporter, countdown_s, "Leave the sensor's view, on both sides of the wall.")
-        setup, scan, room = _measure(control, reporter, duration_s, force, is_empty=True)
-        measured = SavedCalibration(setup.sensor, Calibration(room))
+        setup, scan = _measure(control, reporter, duration_s, force, is_empty=True)
+        measured = SavedCalibration(setup.sensor, Calibration(scan.mean()))
         _, until_restart = install(control, measured)
         outcome = f"The background is now the mean of {len(scan.tones)} frames"
         outcome += "." if force else ", in which no one was seen."
@@ -71,10 +69,19 @@ def walk(control: Path, place: str, countdown_s: int, duration_s: float) -> None
             f"Stand at x={spot_m[0]:g} z={spot_m[1]:g} m, alone, and face the sensor. Stay there "
             f"for {STAND_S:g} s or more after the countdown, then walk about.",
         )
-        with _prompting_a_walk(reporter, duration_s):
+        _prompt(reporter, "measuring", "Stand still.", STAND_S)
+        task = (
+            f"Now walk to and fro and from side to side for {duration_s:g} s, "
+            "1 to 3 m from the sensor."
+        )
+        cue = threading.Timer(STAND_S, _prompt, (reporter, "measuring", task, duration_s))
+        cue.start()
+        try:
             walked = watch_walk(control, STAND_S + duration_s)
-        log.info("You can stop walking.")
-        reporter.say("measuring", "You can stop walking. The array is being fitted.")
+        finally:
+            cue.cancel()
+            cue.join()
+        _prompt(reporter, "measuring", "You can stop walking. The array is being fitted.")
         fit, lasting = learn_from_walk(spot_m, *walked), ""
         if fit.is_better:
             measured = SavedCalibration(walked[0].sensor, Calibration(correction=fit.correction))
@@ -86,11 +93,6 @@ def recorded_walk(place: str, take: Path, output: Path) -> None:
     spot_m = _parse_spot(place)
     check_output(output, CALIBRATION)
     setup, tones, time_s = read_walk(open_take(take))
-    if setup.calibration.background is None:
-        raise UserError(
-            f"{take} holds no background, and a walk is measured against the empty room. Run "
-            "`twlive calibrate` before recording, or add one with `twlive import --background`."
-        )
     fit = learn_from_walk(spot_m, setup, tones, time_s)
     calibration = Calibration(setup.calibration.background, fit.correction)
     with replacing(output, CALIBRATION) as draft:
@@ -106,11 +108,7 @@ def reflector(
     check_places(places_m)
     with Reporter(control, "reflector") as reporter:
         setup = setup_in_force(control)
-        if (background := setup.calibration.background) is None:
-            raise UserError(
-                "a reflector is measured against the empty room, and there is no background yet. "
-                "Take the reflector out and run `twlive calibrate` first."
-            )
+        background = setup.calibration.required_background()
         echoes = []
         for number, (x_m, y_m, z_m) in enumerate(places_m, 1):
             task = f"Place {number}: put the target at x={x_m:g} y={y_m:g} z={z_m:g} m."
@@ -120,10 +118,10 @@ def reflector(
                 sys.stdin.readline()
                 task = "Leave the sensor's view."
             _count_down(reporter, countdown_s, task)
-            _, scan, sighting = _measure(control, reporter, duration_s, force)
+            _, scan = _measure(control, reporter, duration_s, force)
             if scan.sensor != setup.sensor:
                 raise UserError("the sensor's pairs or tones changed meanwhile. Start again.")
-            echoes.append(fit_background(sighting, background).residual)
+            echoes.append(fit_background(scan.mean(), background).residual)
         fit, *rivals = fit_array(setup.sensor, places_m, np.array(echoes), setup.mounting)
         calibration = Calibration(correction=fit.correction)
         in_force, until_restart = install(
@@ -135,17 +133,11 @@ def reflector(
             f"Mounting: {describe(fit.mounting)}.",
         ]
         if in_force != fit.mounting:
-            lines += [
-                f"The config's [mounting] overrides that with {describe(in_force)}. Remove it."
-            ]
+            lines.append(f"The config's [mounting] sets {describe(in_force)} instead. Remove it.")
         elif fit.mounting != setup.mounting:
-            lines += [
-                f"It was taken to be {describe(setup.mounting)}. The images are now put right."
-            ]
-        lines += [
-            f"These places fit {describe(rival.mounting)} too. One more, out of line, would tell."
-            for rival in rivals
-        ]
+            lines.append(f"It replaces {describe(setup.mounting)}, which was assumed until now.")
+        for rival in (describe(rival.mounting) for rival in rivals):
+            lines.append(f"These places fit {rival} too. Add one that is out of line with them.")
         _conclude(reporter, *lines, _lasting(until_restart))
 
 
@@ -171,9 +163,14 @@ def _parse_spot(text: str) -> tuple[float, float]:
     return spot.x_m, spot.z_m
 
 
-def _count_down(reporter: Reporter, countdown_s: int, task: str) -> None:
+def _prompt(reporter: Reporter, phase: Phase, task: str, lasts_s: float | None = None) -> None:
+    """In the terminal, and on the viewer's page."""
     log.info("%s", task)
-    reporter.say("countdown", task, countdown_s)
+    reporter.say(phase, task, lasts_s)
+
+
+def _count_down(reporter: Reporter, countdown_s: int, task: str) -> None:
+    _prompt(reporter, "countdown", task, countdown_s)
     for left_s in range(countdown_s, 0, -1):
         if left_s == countdown_s or left_s <= 3 or left_s % 5 == 0:
             log.info("Measuring in %d s", left_s)
@@ -182,13 +179,15 @@ def _count_down(reporter: Reporter, countdown_s: int, task: str) -> None:
 
 def _measure(
     control: Path, reporter: Reporter, duration_s: float, force: bool, is_empty: bool = False
-) -> tuple[Setup, Scan, PairsByTones]:
-    """What is in force, the frames, and their mean. Unless the room `is_empty`, the tracker may
-    take what was carried in for whoever carried it, so only a change in the frames counts."""
-    log.info("Measuring")
+) -> tuple[Setup, Scan]:
+    """The daemon's setup, and the frames, once nothing in them moves.
+
+    The tracker's verdict counts only if the room `is_empty`: it may take a reflector that has just
+    been carried in for the person who carried it.
+    """
     task, waited_s = "Stay out of the sensor's view.", 0.0
     while True:
-        reporter.say("measuring", task, duration_s)
+        _prompt(reporter, "measuring", task, duration_s)
         setup, scan, range_m, is_occupied = measure(control, duration_s)
         waited_s += max(float(scan.time_s[-1]), 1.0)
         sign = "someone is tracked in the room" if is_empty and is_occupied else None
@@ -196,32 +195,14 @@ def _measure(
             sign = f"something moved {range_m:.1f} m from the sensor as a person would"
         if force or not sign or waited_s >= _PATIENCE_S:
             break
-        task = f"Stay out while the tracker makes sure, since {sign}."
-        log.info("%s", task)
+        task = f"Stay out. The room is being measured again, since {sign}."
     log.info("You can come back.")
     if sign and not force:
         raise UserError(
             f"{sign}, so the calibration is unchanged. Clear people and pets from both sides of "
             "the wall and try again. If it is only a curtain or the like, add --force."
         )
-    return setup, scan, scan.mean()
-
-
-@contextmanager
-def _prompting_a_walk(reporter: Reporter, walk_s: float) -> Iterator[None]:
-    def prompt(task: str, seconds: float) -> None:
-        log.info("%s", task)
-        reporter.say("measuring", task, seconds)
-
-    prompt("Stand still.", STAND_S)
-    task = f"Now walk to and fro and from side to side for {walk_s:g} s, 1 to 3 m from the sensor."
-    cue = threading.Timer(STAND_S, prompt, (task, walk_s))
-    cue.start()
-    try:
-        yield
-    finally:
-        cue.cancel()
-        cue.join()
+    return setup, scan
 
 
 def _describe_walk(fit: WalkFit) -> str:

@@ -1,4 +1,4 @@
-"""Frames whose file does not tell their times: saying so, and supplying them."""
+"""Frames that have no timestamps: a warning, and `twlive import --rate`."""
 
 import logging
 from collections.abc import Iterable
@@ -12,13 +12,13 @@ log = logging.getLogger(__name__)
 
 
 def noting_no_time(events: Iterable[Setup | Frame], path: Path) -> Events:
-    """Say once that the file does not tell its frames' times, and how to supply them."""
+    """Warn at the first frame that has none."""
     is_noted = False
     for event in events:
         if not is_noted and isinstance(event, Frame) and NO_TIME in event.flags:
             is_noted = True
             log.warning(
-                "%s does not tell each frame's time in seconds, or too coarsely, so there is no "
+                "%s has no timestamps in seconds, or they are too coarse, so there is no "
                 "speed or breathing rate. `twlive import --rate HZ` supplies the times.",
                 path,
             )

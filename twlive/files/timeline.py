@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from twlive.support.arrays import Bools, Ints, Reals
 
 ASSUMED_PERIOD_NS = 50_000_000
-"""Paces the frames of a file that does not tell their times. No rate or speed may come of it."""
+"""Paces the frames of a file that has no timestamps. No rate or speed may come of it."""
 
 _PAUSE_PERIODS = 10
 """Rates are uneven, so only a step of more than this many usual ones is a pause."""
@@ -85,7 +85,7 @@ def fix_timestamps(stamps_s: Reals) -> tuple[Ints, Ints, Bools]:
         return frames * ASSUMED_PERIOD_NS, frames[:0], np.ones(len(frames), bool)
     if stamps_s[good].max() > _UNIX_TIME_S:
         good = good[stamps_s[good] != 0]  # never filled in
-    # A coarse clock repeats itself. It tells the time only as it ticks, and not at the start.
+    # A coarse clock repeats its stamps. Only one that has just changed is exact, so not the first.
     ticks = np.diff(stamps_s[good], prepend=np.inf) != 0
     ticks[0] = ticks.mean() > 0.5 or not ticks[1:].any()
     good = good[ticks]

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
-import numpy as np
-
 from twlive.sensor.antennas import Pair
 from twlive.sensor.frame import MAX_GAP_S
-from twlive.support.arrays import Bools, Reals
+from twlive.support.arrays import Bools
 
 FLAWS = ("interference", "noisy_pair", "dead_pair", "uneven_noise", "ripple", "jitter", "gain_jump")
 INTERFERENCE, NOISY_PAIR, DEAD_PAIR, UNEVEN_NOISE, RIPPLE, JITTER, GAIN_JUMP = FLAWS
@@ -32,21 +30,31 @@ class Fault(NamedTuple):
     """Whether the status keeps it for a while, since it comes and goes from frame to frame."""
 
 
-TOO_SLOW_FAULT = Fault(
-    TOO_SLOW,
-    f"Frames come over {MAX_GAP_S:g} s apart, and with no background nothing can show in them. "
-    "Run `twlive calibrate`, or take frames faster.",
-)
-
+_REPLUG = "If that lasts after the sensor is plugged in again, the board may be damaged."
+_SENTENCES = {
+    INTERFERENCE: "Bursts of interference near {ghz:.2f} GHz are set aside. "
+    "6 GHz Wi-Fi shares the band: move its router away, or change its channel.",
+    NOISY_PAIR: "Far more noise than in the other pairs comes from {pairs}, which is set aside. "
+    + _REPLUG,
+    DEAD_PAIR: "No signal comes from {pairs}, which is set aside as dead. " + _REPLUG,
+    UNEVEN_NOISE: "Noise is up to {db:.0f} dB higher as far as {range_m:.1f} m, so echoes there "
+    "must be stronger to show. Try a powered USB hub, and keep metal away from the board.",
+    RIPPLE: "The sensor has gained a ripple since calibration, which hides faint echoes near "
+    "{range_m:.1f} m. Run `twlive calibrate` when the room is next empty.",
+    JITTER: "The trigger jitters by {ps:.0f} ps, which is corrected in each frame. "
+    "A powered USB hub may steady it.",
+    GAIN_JUMP: "The signals' level has jumped by {db:+.0f} dB, so all that was learnt from earlier "
+    "frames is forgotten. If that happens often, try another cable or a powered USB hub.",
+    TOO_SLOW: f"Frames come over {MAX_GAP_S:g} s apart, and with no background nothing can show in "
+    "them. Run `twlive calibrate`, or take frames faster.",
+    UNCALIBRATED: "The antenna pairs do not add in phase, so directions are withheld. Fix that "
+    "with `twlive calibrate --walk X,Z`, which takes a minute.",
+}
 _NAMED_PAIRS = 4
 
 
-def interference(hit_hz: Reals) -> Fault:
-    return Fault(
-        INTERFERENCE,
-        f"Bursts of interference near {np.median(hit_hz) / 1e9:.2f} GHz are set aside. "
-        "6 GHz Wi-Fi shares the band: move its router away, or change its channel.",
-    )
+def fault(flag: str, **figures: object) -> Fault:
+    return Fault(flag, _SENTENCES[flag].format(**figures))
 
 
 def bad_pairs(flag: str, every_pair: Sequence[Pair], is_bad: Bools) -> Fault:
@@ -54,39 +62,4 @@ def bad_pairs(flag: str, every_pair: Sequence[Pair], is_bad: Bools) -> Fault:
     pairs = list(compress(every_pair, is_bad))
     named = ", ".join(f"tx={tx} rx={rx}" for tx, rx in pairs[:_NAMED_PAIRS])
     named += f" and {len(pairs) - _NAMED_PAIRS} more" if len(pairs) > _NAMED_PAIRS else ""
-    noisy = f"Far more noise than in the other pairs comes from {named}, which is set aside."
-    dead = f"No signal comes from {named}, which is set aside as dead."
-    fix = "If that lasts after the sensor is plugged in again, the board may be damaged."
-    return Fault(flag, f"{dead if flag == DEAD_PAIR else noisy} {fix}")
-
-
-def uneven_noise(range_m: float, raised_db: float) -> Fault:
-    return Fault(
-        UNEVEN_NOISE,
-        f"Noise is up to {raised_db:.0f} dB higher as far as {range_m:.1f} m, so echoes there must "
-        "be stronger to show. Try a powered USB hub, and keep metal away from the board.",
-    )
-
-
-def ripple(range_m: float) -> Fault:
-    return Fault(
-        RIPPLE,
-        f"The sensor has gained a ripple since calibration, which hides faint echoes near "
-        f"{range_m:.1f} m. Run `twlive calibrate` when the room is next empty.",
-    )
-
-
-def jitter(jitter_s: float) -> Fault:
-    return Fault(
-        JITTER,
-        f"The trigger jitters by {jitter_s * 1e12:.0f} ps, which is corrected in each frame. "
-        "A powered USB hub may steady it.",
-    )
-
-
-def gain_jump(jump_db: float) -> Fault:
-    return Fault(
-        GAIN_JUMP,
-        f"The signals' level has jumped by {jump_db:+.0f} dB, so all that was learnt from earlier "
-        "frames is forgotten. If that happens often, try another cable or a powered USB hub.",
-    )
+    return fault(flag, pairs=named)

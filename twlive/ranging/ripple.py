@@ -34,7 +34,7 @@ class RippleMeter:
         is_distinct = smoothness < _SMOOTHEST and transform.filled.sum() >= _FEWEST_ELEMENTS
         near = transform.focus[(transform.range_m <= _FARTHEST_M) & is_distinct]
         self._patterns = (near * pattern / size).astype(np.complex64)
-        self._patterns[: self._coupling_bin + 3] = 0  # The drift's fit has taken these.
+        self._patterns[: self._coupling_bin + 3] = 0  # The background's fit leaves nothing here.
         beam = clutter.strongest_beam * (_MARGIN / size)
         self._copy = np.max([np.roll(beam, bins) for bins in (-1, 0, 1)], axis=0)
         along = np.abs(np.vecdot(self._patterns, clutter.echoes[: len(near)]))

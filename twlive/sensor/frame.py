@@ -7,7 +7,7 @@ from twlive.support.arrays import Complexes
 MAX_GAP_S = 5.0
 """Frames further apart than this are separate scenes: no image is carried from one to the next."""
 NO_TIME = "no_time"
-"""The flag of a frame whose file does not tell its time. It then gives no rate and no speed."""
+"""The flag of a frame that has no timestamp in its file. It then gives no rate and no speed."""
 SIMULATED = "simulated"
 """A flag, unlike the source's name, goes with a frame into recordings and their replays."""
 

@@ -26,7 +26,7 @@ from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.setup import Events
 from twlive.sources.overrides import check_stages, overridden
-from twlive.sources.protocol import End, Event, Source, SourceKind, wait_until
+from twlive.sources.protocol import End, Reading, Source, SourceKind, wait_until
 from twlive.support.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -71,11 +71,11 @@ class FileSource(Source):
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = (event for event in chain([next(events), next(events)], events))
         """What `read` gives, for a caller that wants it unpaced."""
-        self._waiting: Event | None = None
+        self._waiting: Reading | None = None
         self._due_s = -math.inf
         self._last_ns: int | None = None
 
-    def read(self, timeout_s: float) -> Event | None:
+    def read(self, timeout_s: float) -> Reading | None:
         if self._waiting is None:
             self._waiting = next(self.events, End())
             if self._speed is not None and isinstance(self._waiting, Frame):

@@ -23,7 +23,7 @@ class End:
     """The source has no more frames."""
 
 
-Event: TypeAlias = Setup | Frame | Outage | End
+Reading: TypeAlias = Setup | Frame | Outage | End
 
 
 class Source(Protocol):
@@ -31,7 +31,7 @@ class Source(Protocol):
 
     kind: SourceKind
 
-    def read(self, timeout_s: float) -> Event | None:
+    def read(self, timeout_s: float) -> Reading | None:
         """The next event once it is due, or None after `timeout_s`."""
 
     def status(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ from twlive.setup import Setup
 from twlive.simulation.hardware import SWEEP_S, Hardware
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
-from twlive.sources.protocol import Event, Source, SourceKind, wait_until
+from twlive.sources.protocol import Reading, Source, SourceKind, wait_until
 
 RATE_HZ = 20.0
 _ROOM = Room(
@@ -36,7 +36,7 @@ class SimSource(Source):
         self._seq = 0
         self._first_ns = self._due_ns = 0
 
-    def read(self, timeout_s: float) -> Event | None:
+    def read(self, timeout_s: float) -> Reading | None:
         if self._setup:
             setup, self._setup = self._setup, None
             return setup

@@ -76,7 +76,7 @@ class Installation:
             self.room = self.room_file.read_if_changed() or self.room
 
     def keep_room(self, room: Room) -> str | None:
-        """It holds for as long as the daemon runs. Returns why it will not hold longer."""
+        """Use it and store it. Returns the reason, if it will not be used after a restart."""
         self.room = room
         try:
             self.room_file.write(room)

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from twlive.errors import BadFrameError
-from twlive.ranging import faults
+from twlive.ranging.faults import GAIN_JUMP, fault
 from twlive.ranging.profiles import inner, power_of
 from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import MAX_GAP_S, Frame
@@ -67,13 +67,13 @@ class Admission:
         record.elapsed_s = 0.0 if record.is_first else gap_s
         record.is_too_slow = min(gap_s, self._gap_s) > MAX_GAP_S
         if jump_db:
-            record.report(faults.gain_jump(jump_db))
+            record.report(fault(GAIN_JUMP, db=jump_db))
         self._steady_frames = self._steady_frames + 1 if is_known and not jump_db else 1
         self._last, self._gap_s, self._wild = record.frame, gap_s, []
         return record
 
     def _refuse_unless_lasting(self, tones: PairsByTones, jump_db: float) -> None:
-        """A first frame may itself have been the wild one, so the second is never refused."""
+        """The level before must have lasted too: after a single frame, no jump is refused."""
         if self._wild and _jump_db(self._wild[-1], tones):
             self._wild.clear()
         self._wild.append(tones)

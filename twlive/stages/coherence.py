@@ -11,18 +11,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twlive.ranging.faults import BACKGROUND_MISMATCH, RANGE_ONLY, UNCALIBRATED
+from twlive.ranging.faults import BACKGROUND_MISMATCH, RANGE_ONLY, UNCALIBRATED, fault
 from twlive.ranging.profiles import FLUTTER, Profiles, distance, power_of
 from twlive.sensor.antennas import LATTICE_SHAPE, Pair
-from twlive.stage import Fault, Record, Stage
+from twlive.stage import Record, Stage
 from twlive.support.arrays import Bool1, Complex1, Complex2, Float1, Int2, Ints
 from twlive.support.jit import kernel
-
-UNCALIBRATED_FAULT = Fault(
-    UNCALIBRATED,
-    "The antenna pairs do not add in phase, so directions are withheld. Fix that with "
-    "`twlive calibrate --walk X,Z`, which takes a minute.",
-)
 
 _EVERY_S = 0.18
 """A walker's echo is a new one after this long, so comparing more often would add little."""
@@ -73,7 +67,7 @@ class CoherenceWatch(Stage):
             self._compared_ns = profiles.mono_ns
             self._compare(profiles, self._earlier)
         if self._is_uneven:
-            record.report(UNCALIBRATED_FAULT)
+            record.report(fault(UNCALIBRATED))
             record.has_directions = False
 
     def _compare(self, now: Profiles, earlier: Profiles) -> None:

@@ -9,6 +9,7 @@ from twlive.errors import BadFrameError
 from twlive.ranging import faults
 from twlive.ranging.background import MISMATCH
 from twlive.ranging.clutter import Clutter, RunningClutter, has_coupling
+from twlive.ranging.faults import fault
 from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy, count_of, noise_power, power_of
 from twlive.ranging.ripple import RippleMeter
 from twlive.ranging.screening import BurstRemover, JitterMeter, find_noisy
@@ -52,13 +53,14 @@ class RangeCompressor(Stage):
         count, noise = count_of(live) or 1, np.empty(len(echoes), np.float32)
         floor = _noise_floor(echoes, count, clutter.peak, noise)
         if jitter_rad := self._jitter.measure(fit.turns):
-            record.report(faults.jitter(jitter_rad / (math.pi * sum(sensor.band_hz))))
+            jitter_s = jitter_rad / (math.pi * sum(sensor.band_hz))
+            record.report(fault(faults.JITTER, ps=1e12 * jitter_s))
 
         # Jitter hides how far the phase has drifted.
         drift = MOST_DRIFT if jitter_rad else min(fit.drift, MOST_DRIFT)
         residue = math.hypot(FLUTTER, DRIFT_MARGIN * drift) * clutter.strongest_beam
         if blanked is not None:
-            record.report(faults.interference(sensor.tone_hz[blanked]))
+            record.report(fault(faults.INTERFERENCE, ghz=np.median(sensor.tone_hz[blanked]) / 1e9))
             # Stale tones spread each moving echo over all range bins, by their share of the window,
             # which is at most twice their share of the tones.
             power = np.maximum(bin_energy(echoes) / count - 2 * floor**2, 0).sum()
@@ -66,7 +68,7 @@ class RangeCompressor(Stage):
         if self._ripple:
             copy_bin, residue = self._ripple(echoes, floor, residue)
             if copy_bin:
-                record.report(faults.ripple(range_m[copy_bin]))
+                record.report(fault(faults.RIPPLE, range_m=range_m[copy_bin]))
         record.profiles = Profiles(
             echoes, clutter.echoes, range_m, noise, live, record.frame.mono_ns, floor, residue
         )
@@ -82,7 +84,7 @@ class RangeCompressor(Stage):
             record.has_directions = False
 
     def _without_background(self, tones: PairsByTones) -> Clutter:
-        """A running mean, whose first frame gives the taper."""
+        """The clutter is a running mean, or zero. Either way the first frame gives the taper."""
         if isinstance(self._clutter, RunningClutter):
             return self._clutter
         # A whole array without its coupling has had its background subtracted by its owner.

@@ -75,12 +75,12 @@ class SlowTimeFilter(Stage):
             faded = 1 - math.exp(-record.elapsed_s / _RECENT_S)
             self._recent += max(min(faded, _MOST_PER_FRAME), 1 / self._frames) * moving
         if record.is_too_slow:
-            record.report(faults.TOO_SLOW_FAULT)
+            record.report(faults.fault(faults.TOO_SLOW))
         return profiles._replace(echoes=moving)
 
     def _report_uneven_noise(self, record: Record, raised_to_bin: int) -> None:
         bins = self._raised_to_bins = [*self._raised_to_bins[1:], raised_to_bin]
         if 2 * bins.count(0) < _UNEVEN_FRAMES:
             shown, last = record.shown, max(bins)
-            raised_db = 20 * math.log10(shown.noise[: last + 1].max() / shown.floor)
-            record.report(faults.uneven_noise(shown.range_m[last], raised_db))
+            db = 20 * math.log10(shown.noise[: last + 1].max() / shown.floor)
+            record.report(faults.fault(faults.UNEVEN_NOISE, range_m=shown.range_m[last], db=db))

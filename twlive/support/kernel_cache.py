@@ -60,7 +60,7 @@ def folder_for(module: str) -> Path | None:
 
 @atexit.register
 def seal() -> None:
-    """Vouch for what has been compiled, and let everyone read it."""
+    """List the checksum of each compiled file, and let everyone read them."""
     for folder, known in list(_in_use.items()):  # Another thread may still be importing.
         with suppress(OSError):
             files = {_line(path): path for path in folder.glob("*/*.nb[ic]")}

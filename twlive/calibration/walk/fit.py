@@ -55,19 +55,13 @@ class _Board(NamedTuple):
     turn_s: Reals
 
 
-def check_sensor(sensor: SensorDescription, calibration: Calibration) -> PairsByTones:
-    """Refuse what no walk can fix. Returns the background."""
-    if calibration.background is None:
-        raise UserError(
-            "a walk is measured against the empty room, and there is no background. "
-            "Leave the sensor's view and run `twlive calibrate` first."
-        )
-    if not RangeTransform(sensor, calibration.background).on_lattice:
+def check_sensor(sensor: SensorDescription, calibration: Calibration) -> None:
+    """Refuse what no walk can fix."""
+    if not RangeTransform(sensor, calibration.required_background()).on_lattice:
         raise UserError(
             "these antenna pairs give no directions, so a walk has nothing to fix. "
             "Capture every pair that GetAntennaPairs lists."
         )
-    return calibration.background
 
 
 def fit_walk(
@@ -79,6 +73,7 @@ def fit_walk(
     time_s: Reals,
 ) -> WalkFit:
     """`tones` is (frames, pairs, tones) as the sensor gave them, and `calibration` is in force."""
+    check_sensor(sensor, calibration)
     _check_length(time_s)
     walk = _Walk(sensor, calibration, mounting, tones, time_s)
     walker = walk.walker
@@ -115,7 +110,7 @@ class _Walk:
         time_s: Reals,
     ) -> None:
         self._sensor = sensor
-        self._background = check_sensor(sensor, calibration)
+        self._background = calibration.required_background()
         self.in_force: PairsByTones = np.ones_like(self._background, np.complex64)
         if calibration.correction is not None:
             self.in_force *= calibration.correction

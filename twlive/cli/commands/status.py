@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -22,60 +23,38 @@ def command(
             print(f"{label:<12}{printable(text)}")
 
 
-def _rows(status: dict[str, Any]) -> list[tuple[str, str | None]]:
-    latency_ms, trigger_ms = status["latency_ms"], status.get("trigger_ms")
-    error, age_s = status["last_error"], status["last_error_age_s"]
+def _rows(status: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+    yield from ((key, status.get(key)) for key in ("state", "cause", "occupancy"))
+    yield "sensor", f"{status['sensor']} ({status['source']}), up {_span(status['uptime_s'])}"
+    yield from (("endpoint", each) for each in status.get("endpoints", [status["endpoint"]]))
     frames = f"{status['frames']} at {status['rate_hz']:g}/s, {status['drops']} dropped"
-    if unrecorded := status.get("unrecorded"):
-        frames += f", {unrecorded} unrecorded"
-    return [
-        ("state", status["state"]),
-        ("cause", status["cause"]),
-        ("occupancy", status.get("occupancy")),
-        ("sensor", f"{status['sensor']} ({status['source']}), up {_span(status['uptime_s'])}"),
-        *(("endpoint", endpoint) for endpoint in status.get("endpoints", [status["endpoint"]])),
-        ("frames", frames),
-        ("trigger", trigger_ms and f"{trigger_ms:.1f} ms"),
-        ("latency", latency_ms and f"{latency_ms:.2f} ms"),
-        ("model", status["model"]),
-        ("flags", ", ".join(status["flags"])),
-        *(("fault", fault) for fault in status.get("faults", ()) if fault != status["cause"]),
-        ("room", _room(status.get("room"))),
-        ("pose", _pose(status.get("pose"))),
-        ("calibration", _calibration(status.get("calibration"))),
-        ("history", "kept" if status.get("history") else None),
-        ("recording", "yes" if status["recording"] else None),
-        (
-            "last error",
-            f"{_span(age_s)} ago: {error}" if error not in (None, status["cause"]) else "",
-        ),
-    ]
-
-
-def _room(room: dict[str, Any] | None) -> str | None:
-    if room is None:
-        return None
-    zones = ", ".join(zone["name"] for zone in room["zones"])
-    return f"{len(room['walls']) or 'no'} walls; " + (f"zones: {zones}" if zones else "no zones")
-
-
-def _pose(pose: dict[str, Any] | None) -> str | None:
-    if pose is None:
-        return None
-    (x_m, z_m), height_m = pose["place_m"], pose["height_m"]
-    height = "" if height_m is None else f", {height_m:g} m up"
-    angles = f"heading {pose['heading_deg']:g}°, tilt {pose['tilt_deg']:g}°"
-    return f"x {x_m:g} m, z {z_m:g} m{height}, {angles}"
-
-
-def _calibration(entry: dict[str, Any] | None) -> str | None:
-    if entry is None:
-        return None
-    when = f"{_span(entry['age_s'])} ago"
-    if entry["phase"] in ("countdown", "measuring"):
-        left_s = entry["remaining_s"]
-        when = f"for {_span(entry['age_s'])}" if left_s is None else f"for {left_s:.0f} s more"
-    return f"{entry['kind']}, {entry['phase']} {when}: {entry['message']}"
+    yield "frames", f"{frames}, {lost} unrecorded" if (lost := status.get("unrecorded")) else frames
+    if trigger_ms := status.get("trigger_ms"):
+        yield "trigger", f"{trigger_ms:.1f} ms"
+    if latency_ms := status["latency_ms"]:
+        yield "latency", f"{latency_ms:.2f} ms"
+    yield "model", status["model"]
+    yield "flags", ", ".join(status["flags"])
+    yield from (("fault", fault) for fault in status.get("faults", ()) if fault != status["cause"])
+    if room := status.get("room"):
+        zones = ", ".join(zone["name"] for zone in room["zones"])
+        walls = f"{len(room['walls']) or 'no'} walls"
+        yield "room", f"{walls}; zones: {zones}" if zones else f"{walls}; no zones"
+    if pose := status.get("pose"):
+        (x_m, z_m), height_m = pose["place_m"], pose["height_m"]
+        height = "" if height_m is None else f", {height_m:g} m up"
+        angles = f"heading {pose['heading_deg']:g}°, tilt {pose['tilt_deg']:g}°"
+        yield "pose", f"x {x_m:g} m, z {z_m:g} m{height}, {angles}"
+    if entry := status.get("calibration"):
+        age, left_s = _span(entry["age_s"]), entry["remaining_s"]
+        when = f"{age} ago"
+        if entry["phase"] in ("countdown", "measuring"):
+            when = f"for {age}" if left_s is None else f"for {left_s:.0f} s more"
+        yield "calibration", f"{entry['kind']}, {entry['phase']} {when}: {entry['message']}"
+    yield "history", "kept" if status.get("history") else None
+    yield "recording", "yes" if status["recording"] else None
+    if (error := status["last_error"]) not in (None, status["cause"]):
+        yield "last error", f"{_span(status['last_error_age_s'])} ago: {error}"
 
 
 def _span(seconds: float) -> timedelta:

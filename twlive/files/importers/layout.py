@@ -31,7 +31,7 @@ class Trigger(NamedTuple):
     signals: Reals
     """(pairs, samples)"""
     name: str = "it"
-    """For a message: its file, where each trigger has its own."""
+    """What an error message calls it: its file, if each trigger has its own."""
 
 
 class Triggers(NamedTuple):
@@ -188,7 +188,7 @@ def _without_axes(values: Reals, given: Supplied) -> tuple[Reals, Reals | None]:
 
 
 def _rise(values: Reals) -> Bools:
-    """A time axis or a row number falls only where a trigger starts. A signal swings."""
+    """A time axis or a row number falls only where a trigger starts. A signal falls often."""
     falls = np.count_nonzero(values[..., 1:] < values[..., :-1], axis=-1)
     return np.asarray((falls <= values.shape[-1] // 100) & (values[..., -1] > values[..., 0]))
 

@@ -179,7 +179,7 @@ def _rows(lines: _Lines, header: _Header) -> Iterator[tuple[int, list[str]]]:
             if not header.names and _is_signal(cells[1:]):
                 spoilt = number, cells
             continue
-        if spoilt:  # Totals come last, so that was a signal. Skipping it would shift the rest.
+        if spoilt:  # More numbers follow, so it was no row of totals but a damaged signal.
             yield spoilt
         if not width:
             width, last = len(cells), len(cells) - 1
@@ -228,7 +228,7 @@ def _read_rows(lines: _Lines, header: _Header) -> Reals:
 
 
 def _is_signal(cells: list[str]) -> bool:
-    """A header's numbers rise, and a signal's swing."""
+    """A header's numbers only rise, and a signal's go up and down."""
     numbers = [float(_plain(cell)) for cell in cells if _is_number(cell)]
     return len(numbers) >= MIN_SAMPLES and numbers != sorted(numbers)
 

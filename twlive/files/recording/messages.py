@@ -30,7 +30,7 @@ _FIRST_KEYS = {SETUP_TOPIC: b"\xa6sensor", FRAME_TOPIC: b"\xa3seq", SPARE_TOPIC:
 _CRC_BYTES = 4
 _Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Name = Annotated[str, Field(max_length=64, pattern=r"^\P{C}*$")]
-"""With the length in the pattern, the compiled pattern would take megabytes."""
+"""No control characters. The length is checked apart: in the pattern, it would cost 6 MB."""
 
 
 class _SetupMessage(BaseModel, defer_build=True):

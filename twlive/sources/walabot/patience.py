@@ -14,8 +14,8 @@ class Patience:
     """The limit for a step whose true duration on a real board is not known.
 
     It is twice the slowest seen. A limit that is too short would lock the sensor out for good, so
-    of the tries in a row that run out, one in `long_every` gets a long limit: always if the step's
-    duration `varies`, and otherwise only until the step has been seen to finish.
+    every `long_every`-th try in a run of timeouts gets `LONG_S`. Unless the duration `varies`,
+    those long tries stop once the step has finished in time.
     """
 
     def __init__(self, unseen_s: float, varies: bool, long_every: int = 4) -> None:

@@ -12,7 +12,7 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from twlive.sources.walabot.replies import (
     Failed,
     Loaded,
     Located,
+    Reply,
     SensorError,
     Started,
     parse_reply,
@@ -37,15 +38,13 @@ log = logging.getLogger(__name__)
 SLOT_BYTES = 16 << 20
 """Room for one frame. The largest profile needs 5 MB, and untouched pages cost nothing."""
 
-Answer: TypeAlias = Loaded | Started | Captured | Located
-
 
 class WorkerProcess:
     """The worker fills one slot of shared memory while the caller reads the other."""
 
     def __init__(self, launch: Launch) -> None:
         self.pairs: tuple[tuple[int, int], ...] = ()
-        self._expected: type[Answer] = Loaded
+        self._expected: type[Reply] = Loaded
         self._slot = 0
         self._output_tail = b""
         self._channel, far_channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -102,7 +101,7 @@ class WorkerProcess:
         user_ticks, system_ticks = map(int, figures[11:13])
         return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
 
-    def receive(self, timeout_s: float) -> Answer | None:
+    def receive(self, timeout_s: float) -> Reply | None:
         """A Loaded, a Started, then a Captured for each request. Raises SensorError at the end."""
         end_s = time.monotonic() + timeout_s
         while True:
@@ -161,7 +160,7 @@ class WorkerProcess:
         else:
             self._poller.unregister(self._output)
 
-    def _read_reply(self) -> Answer:
+    def _read_reply(self) -> Reply:
         try:
             packet = self._channel.recv(MAX_PACKET_BYTES)
         except ConnectionResetError:

@@ -7,7 +7,7 @@ from collections import deque
 from twlive.errors import BadFrameError
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup
-from twlive.sources.protocol import Event, Outage, SourceKind
+from twlive.sources.protocol import Outage, Reading, SourceKind
 from twlive.sources.walabot.advice import CHECK_THE_POWER
 from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.patience import FRAME_S, ConnectionWatch, Patience
@@ -36,7 +36,7 @@ class WalabotSource:
         self._launch = launch
         self._period_ns = round(1e9 / rate_hz) if rate_hz else 0
         self._screen = Screen()
-        self._events: deque[Event] = deque()
+        self._events: deque[Reading] = deque()
         self._worker: WorkerProcess | None = None
         self._dismissed: WorkerProcess | None = None
         self._deadline_s = 0.0
@@ -52,7 +52,7 @@ class WalabotSource:
         self._restarts = self._bad_frames = 0
         self._warned_slow = False
 
-    def read(self, timeout_s: float) -> Event | None:
+    def read(self, timeout_s: float) -> Reading | None:
         end_s = time.monotonic() + timeout_s
         while not self._events:
             try:
@@ -68,12 +68,10 @@ class WalabotSource:
             "worker_restarts": self._restarts,
             "bad_frames": self._bad_frames,
         }
-        if recent_ms := list(self._trigger_ms):
-            figures["trigger_ms"] = round(sum(recent_ms) / len(recent_ms), 3)
-            figures["trigger_max_ms"] = round(max(recent_ms), 3)
-        if recent_ms := list(self._read_ms):
-            figures["get_signal_ms"] = round(sum(recent_ms) / len(recent_ms), 3)
-            figures["get_signal_max_ms"] = round(max(recent_ms), 3)
+        for name, kept_ms in (("trigger", self._trigger_ms), ("get_signal", self._read_ms)):
+            if recent_ms := list(kept_ms):
+                figures[f"{name}_ms"] = round(sum(recent_ms) / len(recent_ms), 3)
+                figures[f"{name}_max_ms"] = round(max(recent_ms), 3)
         return figures
 
     def close(self) -> None:
