@@ -1,8 +1,8 @@
-"""The three places in the chain where users' own stages run. docs/python.md describes them."""
+"""Running users' own stages, and checking what they return. docs/python.md describes them."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol, get_type_hints
 
@@ -33,86 +33,46 @@ class StageError(BadFrameError):
     """A stage from the config has failed, which costs its frame and no more."""
 
 
-@dataclass
-class _Added:
-    stage: UsersStage
-    name: str | None
-    """The config's. A stage that a program has added raises into that program instead."""
-    needs_reset: bool = True
-
-
 class Hook(Stage):
-    place: StagePlace
-    running: str | None = None
-    """The name of the stage that has the frame now."""
+    """A user's stage as a stage of the chain. It replaces the record's field named `place`.
 
-    def prepare(self) -> None:
-        named = [each for each in self.setup.stages if each.on == self.place]
-        self.published: dict[str, Any] = {}
-        """Each stage's map as it was after the latest frame, by the stage's name."""
-        self.added = [_Added(each.build(), each.name) for each in named]
+    One from the config has a `name`. One that a program has added raises into that program instead.
+    """
 
-    def add(self, stage: UsersStage) -> None:
-        self.added.append(_Added(stage, None))
+    def __init__(self, stage: UsersStage, place: StagePlace, name: str | None) -> None:
+        self._stage, self._place, self.name = stage, place, name
+        self.reset()
 
     def reset(self) -> None:
-        for added in self.added:
-            added.needs_reset = True
+        self._needs_reset = True  # The user's `reset` may raise too, so it waits for a frame.
 
     def process(self, record: Record) -> None:
-        self.published = {}
-        for added in self.added:
-            self.running = added.name
-            try:
-                setattr(record, self.place, self._run(added, getattr(record, self.place)))
-                if added.name and (own := getattr(added.stage, "published", None)):
-                    self.published[added.name] = _plain_map(own)
-            except (Exception, SystemExit) as error:
-                if added.name is None:
-                    raise
-                raise StageError(
-                    f"the stage {added.name} raised {type(error).__name__}: {error!s:.200}. "
-                    "Fix it, or take it out of [[stages]]."
-                ) from error
-            finally:
-                self.running = None
+        try:
+            setattr(record, self._place, self._run(getattr(record, self._place)))
+            if self.name and (own := getattr(self._stage, "published", None)):
+                record.published[self.name] = _plain_map(own)
+        except (Exception, SystemExit) as error:
+            if self.name is None:
+                raise
+            raise StageError(
+                f"the stage {self.name} raised {type(error).__name__}: {error!s:.200}. "
+                "Fix it, or take it out of [[stages]]."
+            ) from error
 
-    def _run(self, added: _Added, given: Any) -> Any:
-        if added.needs_reset:
-            added.stage.reset()
-            added.needs_reset = False
+    def _run(self, given: Any) -> Any:
+        if self._needs_reset:
+            self._stage.reset()
+            self._needs_reset = False
         # The chain keeps some of these arrays for later frames, and a recording stores the tones.
         copies = {name: old.copy() for name, old in _fields(given) if isinstance(old, np.ndarray)}
-        made = added.stage.process(_replaced(given, copies))
+        made = self._stage.process(_replaced(given, copies))
         if not isinstance(made, type(given)):
             raise TypeError(
-                f"{type(added.stage).__name__}.process must return a {type(given).__name__}, "
+                f"{type(self._stage).__name__}.process must return a {type(given).__name__}, "
                 f"not {type(made).__name__}"
             )
         # A program may make what it likes of its own results, but the daemon must publish them.
-        return made if isinstance(made, Result) and not added.name else _conformed(made, given)
-
-
-class FrameHook(Hook):
-    place = "frame"
-
-
-class ProfilesHook(Hook):
-    place = "profiles"
-
-
-class ResultHook(Hook):
-    place = "result"
-
-
-def running_stage(stages: Iterable[Stage]) -> str | None:
-    """From any thread: the name of the config's stage that has the frame now."""
-    return next(filter(None, (each.running for each in stages if isinstance(each, Hook))), None)
-
-
-def published_maps(stages: Iterable[Stage]) -> dict[str, Any]:
-    hooks = (each for each in stages if isinstance(each, Hook))
-    return {name: own for hook in hooks for name, own in hook.published.items()}
+        return made if isinstance(made, Result) and not self.name else _conformed(made, given)
 
 
 def _plain_map(own: Any) -> Any:

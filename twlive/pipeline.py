@@ -14,7 +14,7 @@ from twlive.denoise.denoiser import Denoising
 from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.errors import BadFrameError, UserError
-from twlive.hooks import FrameHook, Hook, ProfilesHook, ResultHook, StageError, UsersStage
+from twlive.hooks import Hook, StageError, UsersStage
 from twlive.people.stage import People
 from twlive.ranging.transform import RangeTransform
 from twlive.result import NOT_FORMED, Result
@@ -42,9 +42,17 @@ class ResultMaker(Stage):
         bins = np.flatnonzero(self.transform.between(0, self.setup.imaging.max_range_m))
         self._published = slice(bins[0], bins[-1] + 1) if len(bins) else slice(0)
         self._range_m = self.transform.range_m[self._published].copy()
+        self._noted_models = {""}
 
     def process(self, record: Record) -> None:
         frame, has_images = record.frame, record.wants_images
+        if frame.model not in self._noted_models and frame.model != record.model_id:
+            self._noted_models.add(frame.model)
+            log.warning(
+                "frame %d was recorded under the model %s, and this replay uses %s, so its clean "
+                "images may differ from the live ones. --model names another.",
+                *(frame.seq, frame.model, record.model_id),
+            )
         record.result = Result(
             frame.seq,
             frame.time_ns,
@@ -65,9 +73,7 @@ class ResultMaker(Stage):
 
 
 STAGES: tuple[type[Stage], ...] = (
-    FrameHook,
     RangeCompressor,  # tones to range profiles, without the empty room
-    ProfilesHook,
     SlowTimeFilter,  # what moves, motion compensation and integration
     ImageFormer,  # CFAR, the angle FFT and CLEAN, of the frame and of its integration
     CoherenceWatch,  # whether the array's calibration still holds
@@ -75,11 +81,11 @@ STAGES: tuple[type[Stage], ...] = (
     RoomWatch,  # whether the background still holds
     Denoising,  # the clean image and the targets
     ResultMaker,
-    ResultHook,
 )
 RANGING = STAGES[: STAGES.index(SlowTimeFilter)]
 IMAGING = STAGES[: STAGES.index(CoherenceWatch)]
 """The trainers stop early, so that a model is fitted to exactly what it will be given."""
+_AFTER_USERS_STAGE = {"frame": RangeCompressor, "profiles": SlowTimeFilter, "result": None}
 
 
 class Chain:
@@ -95,12 +101,16 @@ class Chain:
         self.transform = RangeTransform(sensor, reference, setup.calibration.correction)
         self.stages = [stage(setup, self.transform) for stage in stages]
         self.use_model(model)
-        self._result_hooks = [each for each in self.stages if isinstance(each, ResultHook)]
+        self._has_result_hook = False
+        for named in setup.stages:
+            self.add_stage(named.build(), named.on, named.name)
+        self.running: Stage | None = None
+        """The stage that had the frame last, so that another thread can tell which one hangs."""
         self.outputs: Record | None = None
         """What each stage made of the latest frame."""
         self.wants_images = True
         """If not, frames cost far less, and results have `NOT_FORMED` in place of their images."""
-        self._admission = Admission(sensor)
+        self.reset()
         self._noted: dict[str, tuple[str, int]] = {}
         self._now_ns = 0
         compile_kernels()
@@ -112,13 +122,14 @@ class Chain:
     def run(self, frame: Frame) -> Record:
         record = self._admission.admit(frame)
         record.model_id, self._now_ns = self.model_id, frame.mono_ns
-        record.wants_images = self.wants_images or any(hook.added for hook in self._result_hooks)
+        record.wants_images = self.wants_images or self._has_result_hook
         if record.is_first:
             for stage in self.stages:
                 if record.is_restart or not stage.outlasts_gaps:
                     stage.reset()
         try:
             for stage in self.stages:
+                self.running = stage
                 stage.process(record)
         except StageError as error:
             self._noted["stage"] = f"A frame was lost, since {error}", frame.mono_ns
@@ -131,7 +142,7 @@ class Chain:
 
     def reset(self) -> None:
         """Forget every earlier frame, and everyone in them."""
-        self._admission.reset()
+        self._admission = Admission(self.setup.sensor)
 
     @property
     def faults(self) -> tuple[str, ...]:
@@ -166,8 +177,10 @@ class Chain:
             if isinstance(stage, People):
                 stage.use_room(room or Room())
 
-    def add_stage(self, stage: UsersStage, on: StagePlace) -> None:
-        next(each for each in self.stages if isinstance(each, Hook) and each.place == on).add(stage)
+    def add_stage(self, stage: UsersStage, on: StagePlace, name: str | None = None) -> None:
+        kinds = [*map(type, self.stages), None]
+        self.stages.insert(kinds.index(_AFTER_USERS_STAGE[on]), Hook(stage, on, name))
+        self._has_result_hook |= on == "result"
 
 
 Pipeline = Chain

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from twlive.imaging.picture import Picture
+from twlive.imaging.scatterers import AMPLITUDE, X, Y, Z
 from twlive.ranging.faults import Fault as Fault
 from twlive.ranging.profiles import Profiles
 from twlive.ranging.transform import RangeTransform
@@ -11,6 +12,8 @@ from twlive.result import Event, Occupancy, Result, Target, Track, ZoneCount
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup
 from twlive.support.arrays import Bools, PairsByTones, Reals
+
+_POINT_COLUMNS = X, Y, Z, AMPLITUDE
 
 
 class Record:
@@ -56,6 +59,8 @@ class Record:
         self.flags: list[str] = []
         """The chain's own. The source's are in `frame`."""
         self.faults: list[Fault] = []
+        self.published: dict[str, object] = {}
+        """The map of each user's stage that has one, by the stage's name."""
 
     def report(self, fault: Fault) -> None:
         self.flags.append(fault.flag)
@@ -75,7 +80,7 @@ class Record:
     @property
     def point_cloud(self) -> Reals:
         """(n, 4): x, y and z in metres and the amplitude in noise floors of `raw`'s scatterers."""
-        return self.raw.point_cloud
+        return self.raw.scatterers.take(_POINT_COLUMNS, axis=1)
 
 
 class Stage:

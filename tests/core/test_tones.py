@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS
 from twlive.errors import BadFrameError, UserError
+from twlive.files.summary import strongest_echo_m
 from twlive.ranging.band import describe
 from twlive.ranging.fft import RowFft
-from twlive.ranging.strongest import strongest_echo_m
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 

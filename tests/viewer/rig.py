@@ -119,7 +119,7 @@ def file_of(results, losses=()):
     return SimpleNamespace(
         path=Path("take.mcap"),
         events=lambda: iter([Frame(0, 0, 0, results[0].profile)]),
-        timeline=Timeline.of(*np.array([(each.seq, each.mono_ns) for each in results]).T),
+        timeline=Timeline(*np.array([(each.seq, each.mono_ns) for each in results]).T),
         losses=losses,
     )
 

@@ -21,7 +21,6 @@ from tools.baseline import build as baseline
 from tools.baseline.build import CHECKOUT, LAST_RELEASE, built, tree_of
 from tools.benchmarks.numpy_rivals import BestNumpy, PlainRecipe
 from tools.benchmarks.replay import end_to_end
-from twlive.hooks import Hook
 from twlive.pipeline import Chain
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.frame import Frame
@@ -111,8 +110,7 @@ def by_stage(take: Take) -> str:
 
     chain = Chain(take.setup())
     for stage in chain.stages:
-        if not isinstance(stage, Hook):
-            vars(stage)["process"] = timed(type(stage).__name__, stage.process)
+        vars(stage)["process"] = timed(type(stage).__name__, stage.process)
     extract, pack = timed("tones", ToneExtractor(take.hardware.sensor)), timed("pack", pack_result)
     for frame in take.frames():
         tones = extract(to_signals(take.hardware.sensor, frame.tones))

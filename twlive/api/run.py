@@ -50,7 +50,7 @@ class Run(Runner, Closing, Iterator[Result]):
             events = _simulated(source)
         else:
             names = [source] if isinstance(source, str | os.PathLike) else source
-            events = FileSource([*map(Path, names)], model=self._model).events
+            events = FileSource([*map(Path, names)]).events
         self._events = overridden(events, settings, self._saved)
 
     def __next__(self) -> Result:

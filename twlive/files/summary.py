@@ -10,12 +10,16 @@ import numpy as np
 
 from twlive.files.base import NoGoodFrameError, Stretch, TakeFile, under_setups
 from twlive.ranging.background import fit_background
-from twlive.ranging.strongest import strongest_echo_m
-from twlive.sensor.antennas import MISSING, gives_directions, lattice_order
+from twlive.ranging.profiles import bin_energy
+from twlive.ranging.transform import RangeTransform, bin_spacing_m
+from twlive.sensor.antennas import LIGHT_M_S, MISSING, gives_directions, lattice_order
+from twlive.sensor.description import SensorDescription
 from twlive.sensor.frame import NO_TIME, Frame
 from twlive.setup import Setup
+from twlive.support.arrays import PairsByTones
 
 _SAMPLED_FRAMES = 16
+_STEPS_PER_BIN = 16
 
 
 def summarise(take: TakeFile) -> dict[str, Any]:
@@ -57,3 +61,17 @@ def _echo_m(sample: list[tuple[Setup, Frame]]) -> float | None:
             echoes.append((size, strongest_echo_m(setup.sensor, frame.tones, background)))
     ranges_m = [range_m for _, range_m in heapq.nlargest(3, echoes)]
     return round(statistics.median_low(ranges_m), 3) if ranges_m else None
+
+
+def strongest_echo_m(
+    sensor: SensorDescription, tones: PairsByTones, background: PairsByTones
+) -> float:
+    """Where the tones differ most from the background, less the internal delay."""
+    residual = fit_background(tones, background).residual
+    transform = RangeTransform(sensor, background)
+    # Bringing every echo nearer by part of a range bin samples the profile between the range bins.
+    shifts_m = np.arange(_STEPS_PER_BIN) / _STEPS_PER_BIN * bin_spacing_m(sensor)
+    nearer = np.exp(4j * np.pi * np.outer(shifts_m, sensor.tone_hz) / LIGHT_M_S)
+    energy = np.array([bin_energy(transform(residual * turn)) for turn in nearer])
+    shift, range_bin = np.unravel_index(np.argmax(energy * transform.usable), energy.shape)
+    return float(transform.range_m[range_bin] + shifts_m[shift])

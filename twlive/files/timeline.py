@@ -1,8 +1,7 @@
 """When a take's frames were triggered, and where some are missing."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -42,18 +41,12 @@ class Gap(NamedTuple):
     """Triggers that have no frame. It is 0 for a pause in which the sensor was not triggered."""
 
 
-@dataclass(frozen=True)
 class Timeline:
-    seq: Ints
-    age_ns: Ints
-    """Since the first frame. It never goes back."""
-
-    @classmethod
-    def of(cls, seq: Ints, clock_ns: Ints) -> Self:
-        """A step back of the clock counts as one usual period."""
+    def __init__(self, seq: Ints, clock_ns: Ints) -> None:
         steps_ns = np.diff(clock_ns, prepend=clock_ns[:1])
         steps_ns[steps_ns < 0] = _usual(steps_ns, ASSUMED_PERIOD_NS)
-        return cls(seq, np.cumsum(steps_ns))
+        self.seq, self.age_ns = seq, np.cumsum(steps_ns)
+        """Since the first frame. A step back of the clock counts as one usual period."""
 
     @property
     def age_s(self) -> Reals:

@@ -5,21 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twlive.imaging.settings import ImagingSettings
-from twlive.ranging.profiles import Profiles, power_of
-from twlive.sensor.antennas import ELEMENTS, PITCH_M
-from twlive.sensor.description import SensorDescription
-from twlive.sensor.mounting import Mounting
-from twlive.support.arrays import (
-    BinReals,
-    Bool1,
-    Bools,
-    Complex2,
-    Complexes,
-    Double1,
-    Float1,
-    Reals,
-)
+from twlive.ranging.profiles import power_of
+from twlive.sensor.antennas import ELEMENTS
+from twlive.support.arrays import Bool1, Bools, Complex2, Complexes, Double1, Float1, Reals
 from twlive.support.jit import kernel, scratch
 
 THRESHOLD = 4.0
@@ -53,33 +41,8 @@ def sidelobe_power(bins: int) -> Reals:
     return np.where(apart > _MAIN_LOBE_BINS, sidelobes**2, 0).astype(np.float32)
 
 
-class Cfar:
-    """It remembers no frame, so one serves for both single and integrated frames."""
-
-    def __init__(
-        self,
-        sensor: SensorDescription,
-        range_m: BinReals,
-        mounting: Mounting,
-        imaging: ImagingSettings,
-    ) -> None:
-        self._searched = (imaging.min_range_m <= range_m) & (range_m <= imaging.max_range_m)
-        self._geometry = sensor.wavelength_m / PITCH_M, mounting.board_to_room
-        self._sidelobes = sidelobe_power(bins := len(range_m))
-        self._buffers = np.empty((bins, ELEMENTS), "c8"), np.empty(bins), np.empty(bins, "f4")
-
-    def __call__(self, profiles: Profiles, has_directions: bool) -> Cube:
-        echoes, _, range_m, noise, live, _, floor, residue = profiles
-        searched = self._searched if has_directions else np.zeros_like(self._searched)
-        given = echoes, range_m, noise, residue, profiles.live_count, floor, searched
-        waves, kept_m, thresholds = self._buffers
-        kept = _select(*given, self._sidelobes, waves, kept_m, thresholds)
-        chosen = waves[:kept].copy(), kept_m[:kept].copy(), thresholds[:kept].copy()
-        return Cube(*chosen, *self._geometry, live)
-
-
 @kernel
-def _select(
+def select_bins(
     echoes: Complex2,
     range_m: Double1,
     noise: Float1,

@@ -8,12 +8,11 @@ import numpy as np
 
 from twlive.imaging.cube import Cube
 from twlive.imaging.render import render
-from twlive.imaging.scatterers import AMPLITUDE, MARGIN, X, Y, Z, find_scatterers
+from twlive.imaging.scatterers import MARGIN, find_scatterers
 from twlive.imaging.settings import ImagingSettings
 from twlive.imaging.targets import CONFIRMATION, find_groups
 from twlive.support.arrays import Ints, Reals
 
-_POINT_COLUMNS = np.array([X, Y, Z, AMPLITUDE])
 _NO_GROUPS = np.empty((0, 7), np.float32), np.empty(0, int)
 
 
@@ -43,10 +42,6 @@ class Picture:
     def owner(self) -> Ints:
         """Each scatterer's group, or -1."""
         return self._grouped()[1]
-
-    @property
-    def point_cloud(self) -> Reals:
-        return self.scatterers.take(_POINT_COLUMNS, axis=1)
 
     def with_only(self, kept: list[int]) -> Self:
         """The same picture, in which the other groups' scatterers have no owner."""

@@ -63,7 +63,7 @@ def run_daemon(
             recorder = parts.enter_context(open_tap(config.record, config))
             processor.recorder = recorder
             processor.attach(recorder)
-        source = unless_stopped(lambda: open_source(config, model), stop)
+        source = unless_stopped(lambda: open_source(config), stop)
         if source is None:
             return
         parts.enter_context(closing(source))

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from twlive.hooks import published_maps, running_stage
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
@@ -94,7 +93,7 @@ class Loop:
             return False
         if self._stop.is_set():
             return True  # The lock stays held, so that the streaming thread never resumes.
-        culprit = running_stage(self.processor.current().stages)
+        culprit = getattr(self.processor.current().running, "name", None)
         self.processor.interrupt(
             Outage(
                 f"the stage {culprit} hangs. Fix it, or take it out of [[stages]]."
@@ -143,7 +142,7 @@ class Loop:
             self._lock.acquire()
             self._frame_began_s = None
         if result:
-            maps = published_maps(chain.stages) if chain.setup.stages else None
+            maps = chain.outputs.published if chain.outputs and chain.setup.stages else None
             self._publisher.publish(result, maps)
             self._health.published(result, time.monotonic() - started_s)
             self.processor.follow_up(frame, result)

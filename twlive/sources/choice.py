@@ -4,15 +4,14 @@ import logging
 from pathlib import Path
 
 from twlive.config.settings import Config
-from twlive.denoise.model import Model
 from twlive.errors import UserError
 from twlive.sources.protocol import Source
 
 log = logging.getLogger(__name__)
 
 
-def open_source(config: Config, model: Model | None = None) -> Source:
-    """`model` lets a file say that it was recorded under another. Only what runs is imported."""
+def open_source(config: Config) -> Source:
+    """Only what runs is imported."""
     if config.source == "walabot":
         from twlive.sources.walabot.launch import Launch
         from twlive.sources.walabot.source import WalabotSource
@@ -28,4 +27,4 @@ def open_source(config: Config, model: Model | None = None) -> Source:
         log.warning("a file keeps its recorded pace; `twlive-replay --speed` changes that")
     from twlive.sources.file import FileSource
 
-    return FileSource(Path(config.source), model=model)
+    return FileSource(Path(config.source))

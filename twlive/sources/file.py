@@ -3,11 +3,10 @@
 import logging
 import math
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -15,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from twlive.calibration.file import read_calibration
 from twlive.config.file import load_config
 from twlive.config.settings import Config
-from twlive.denoise.model import Model
 from twlive.denoise.store import load_model
 from twlive.files.base import WHOLE, Files, Stretch, TakeFile
 from twlive.files.retime import noting_no_time
@@ -45,7 +43,6 @@ class FileSource(Source):
     """`speed` multiplies the recorded pace, and None is as fast as frames are read.
 
     Each round of a loop repeats the recorded `seq` and `time_ns`, while `mono_ns` runs on.
-    `model` will process the frames, and is by default the config's.
     """
 
     kind: SourceKind = "replay"
@@ -60,14 +57,12 @@ class FileSource(Source):
         speed: float | None = 1.0,
         loop: bool = False,
         stretch: Stretch = WHOLE,
-        model: Model | None = None,
     ) -> None:
         config, saved = config or Config(), read_calibration(calibration) if calibration else None
-        self.model = model or (load_model(config.model) if config.model else None)
+        self.model = load_model(config.model) if config.model else None
         self.take, self._speed, self._stretch = open_take(path, background), speed, stretch
         events = _rounds(self.take, stretch) if loop else self.take.events(stretch)
-        events = noting_no_time(_monotonic(events), self.take.path)
-        events = overridden(_noting_models(events, self.model), config, saved)
+        events = overridden(noting_no_time(_monotonic(events), self.take.path), config, saved)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = (event for event in chain([next(events), next(events)], events))
         """What `read` gives, for a caller that wants it unpaced."""
@@ -121,14 +116,10 @@ def replay_config(path: Path | None, model: str | None = None) -> Config:
 
 def _rounds(take: TakeFile, stretch: Stretch) -> Events:
     frame_bytes = 8 * len(take.sensor.pairs) * take.sensor.tones + _FRAME_OVERHEAD_BYTES
-    cache: deque[Setup | Frame] = deque(maxlen=CACHE_BYTES // frame_bytes)
-    for event in take.events(stretch):
-        cache.append(event)
-        yield event
-    if len(cache) == cache.maxlen:  # its start has been pushed out
-        cache.clear()
+    if len(take.indices(stretch)) * frame_bytes <= CACHE_BYTES:
+        yield from cycle(take.events(stretch))
     while True:
-        yield from cache or take.events(stretch)
+        yield from take.events(stretch)
 
 
 def _monotonic(events: Events) -> Events:
@@ -149,19 +140,3 @@ def _monotonic(events: Events) -> Events:
                 period_ns = step_ns
         last = event
         yield replace(event, mono_ns=event.mono_ns + shift_ns) if shift_ns else event
-
-
-def _noting_models(events: Iterable[Setup | Frame], model: Model | None) -> Events:
-    """Say, once for each, when the live run used another model than `model` or the shipped one."""
-    in_use = (model or load_model("shipped")).id
-    # Where the shipped model did not fit then, it does not fit now.
-    noted = {"", in_use} if model else {"", in_use, "none"}
-    for event in events:
-        if isinstance(event, Frame) and event.model not in noted:
-            noted.add(event.model)
-            log.warning(
-                "frame %d was recorded under the model %s, and this replay uses %s, so its clean "
-                "images may differ from the live ones. --model names another.",
-                *(event.seq, event.model, in_use),
-            )
-        yield event

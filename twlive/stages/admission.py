@@ -36,9 +36,6 @@ _OUT_OF_ORDER_S = 1.0
 class Admission:
     def __init__(self, sensor: SensorDescription) -> None:
         self._shape = len(sensor.pairs), sensor.tones
-        self.reset()
-
-    def reset(self) -> None:
         self._last: Frame | None = None
         self._gap_s = 0.0
         self._steady_frames = 0
@@ -61,7 +58,8 @@ class Admission:
         if gap_s < 0:
             log.warning("time has gone back by %.1f s, so everyone is looked for afresh", -gap_s)
 
-        record = Record(Frame(frame.seq, frame.time_ns, frame.mono_ns, tones, frame.flags))
+        own = Frame(frame.seq, frame.time_ns, frame.mono_ns, tones, frame.flags, frame.model)
+        record = Record(own)
         record.is_restart = self._last is None or gap_s < 0 or jump_db != 0
         record.is_first = record.is_restart or gap_s > MAX_GAP_S
         record.elapsed_s = 0.0 if record.is_first else gap_s

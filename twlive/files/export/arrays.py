@@ -1,5 +1,6 @@
 """Results as arrays in an .npz archive."""
 
+import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -26,9 +27,8 @@ def writing_npz(path: Path, first: Result) -> Iterator[Callable[[int, Result], N
         "profile": ("<f4", first.range_m.shape),
         **dict.fromkeys(("targets", "points"), ("<f8", (5,))),
         "tracks": ("<f8", (7,)),
-        "flags": ("<i4", ()),
     }
-    flag_sets: dict[str, int] = {}
+    flags: list[str] = []
 
     def add(frame: int, result: Result) -> None:
         for name in ("raw", "clean", "seq", "time_ns"):
@@ -40,7 +40,7 @@ def writing_npz(path: Path, first: Result) -> Iterator[Callable[[int, Result], N
         for track in result.tracks:
             place_m = track.x_m, track.y_m, track.z_m, track.range_m
             spools["tracks"].add([frame, track.id, *place_m, track.breaths_per_minute])
-        spools["flags"].add(flag_sets.setdefault(" ".join(result.flags), len(flag_sets)))
+        flags.append(sys.intern(" ".join(result.flags)))
 
     with ExitStack() as files:
         spools = {name: files.enter_context(closing(Spool(path, *rows[name]))) for name in rows}
@@ -49,10 +49,7 @@ def writing_npz(path: Path, first: Result) -> Iterator[Callable[[int, Result], N
             write_array(archive, "elevation_deg", ELEVATION_DEG)
             write_array(archive, "azimuth_deg", AZIMUTH_DEG)
             write_array(archive, "range_m", first.range_m)
-            texts, flags = np.array(list(flag_sets)), spools.pop("flags")
-            write_pieces(
-                archive, "flags", (flags.rows,), texts.dtype, map(texts.take, flags.blocks())
-            )
+            write_array(archive, "flags", np.array(flags))
             for name, spool in spools.items():
                 shape = spool.rows, *spool.row.shape
                 write_pieces(archive, name, shape, spool.row.base, spool.blocks())

@@ -56,7 +56,7 @@ class SignalTake(TakeFile):
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.of(np.arange(self._signals.frames), self._time_ns)
+        return Timeline(np.arange(self._signals.frames), self._time_ns)
 
     def events(self, stretch: Stretch = WHOLE) -> Events:
         good = 0

@@ -61,7 +61,7 @@ class Recording(TakeFile):
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.of(self._index[:, 0], self._index[:, 1])
+        return Timeline(self._index[:, 0], self._index[:, 1])
 
     def events(self, stretch: Stretch = WHOLE) -> Events:
         if stretch == WHOLE and self._originals.issuperset(self._files):
