@@ -19,7 +19,6 @@ from twlive.errors import UserError
 from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.sources.protocol import Outage
-from twlive.sources.walabot import patience
 from twlive.sources.walabot import source as supervisor
 from twlive.sources.walabot.launch import Launch
 from twlive.sources.walabot.source import WalabotSource
@@ -201,8 +200,8 @@ def test_a_fault_from_the_start_gives_no_frame_until_it_ends(
 def test_a_hang_in_the_very_first_connection_ends_long_before_a_slow_one_would(
     install, monkeypatch
 ):
-    monkeypatch.setattr(patience, "IDLE_S", 0.5)
-    monkeypatch.setattr(patience, "FIRST_CONNECT_S", 10 * PATIENCE_S)
+    monkeypatch.setattr(supervisor, "IDLE_S", 0.5)
+    monkeypatch.setattr(supervisor, "FIRST_CONNECT_S", 10 * PATIENCE_S)
     sdk = install()
     with closing(WalabotSource(Launch())) as source:
         with sdk.fault("hung_connecting"):
@@ -212,7 +211,7 @@ def test_a_hang_in_the_very_first_connection_ends_long_before_a_slow_one_would(
 
 
 def test_a_connection_that_is_slow_but_at_work_is_left_to_finish(install, monkeypatch):
-    monkeypatch.setattr(patience, "IDLE_S", 0.6)
+    monkeypatch.setattr(supervisor, "IDLE_S", 0.6)
     sdk = install()
     with sdk.binding.open("a") as binding:
         binding.write("import time\n_connect = ConnectAny\ndef ConnectAny():\n")
@@ -224,15 +223,13 @@ def test_a_connection_that_is_slow_but_at_work_is_left_to_finish(install, monkey
 
 
 def test_idle_connections_get_three_seconds_but_a_board_that_needs_more_is_not_locked_out():
-    watch, limits_s = patience.ConnectionWatch(), []
-    for _ in range(8):
-        watch.begin(0)
-        limits_s.append(watch.deadline_s(0, 0))
-        if limits_s[-1] < 10:
-            watch.ran_out()
-    watch.finished(10)
-    watch.begin(0)
-    assert [*limits_s, watch.deadline_s(0, 0)] == [3] * 7 + [30, 20]
+    source, limits_s = WalabotSource(Launch()), []
+    both = source._connecting, source._idling
+    for _ in range(9):
+        limits_s.append(min(patience.limit_s for patience in both))
+        for patience in both:
+            patience.ran_out() if limits_s[-1] < 10 else patience.finished(10)
+    assert limits_s == [3] * 7 + [30, 20]
 
 
 def test_a_board_whose_first_trigger_is_slow_is_not_locked_out(install, monkeypatch):

@@ -88,15 +88,11 @@ def fit_array(
     tied.sort(key=lambda fit: fit.mounting != expected)
     if len(tied) > 1 and tied[0].mounting != expected:
         raise UserError(
-            f"the mounting is not as expected ({describe(expected)}), and these places cannot "
-            f"tell whether it is {' or '.join(f'({describe(fit.mounting)})' for fit in tied)}. "
+            f"the mounting is not as expected ({expected}), and these places cannot "
+            f"tell whether it is {' or '.join(f'({fit.mounting})' for fit in tied)}. "
             "Add a place that is out of line with them."
         )
     return tied
-
-
-def describe(mounting: Mounting) -> str:
-    return f"USB {mounting.usb}, {'mirrored' if mounting.mirrored else 'not mirrored'}"
 
 
 def _fit(

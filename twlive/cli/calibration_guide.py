@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from twlive.calibration.file import SavedCalibration, dumps
-from twlive.calibration.reflector import ArrayFit, check_places, describe, fit_array
+from twlive.calibration.reflector import ArrayFit, check_places, fit_array
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
 from twlive.calibration.walk.fit import MIN_WALK_S, WalkFit, check_sensor
@@ -130,13 +130,13 @@ def reflector(
         _print_pairs(setup.sensor, fit)
         lines = [
             f"Coherence: {fit.coherence_before:.2f} uncorrected, {fit.coherence:.2f} corrected.",
-            f"Mounting: {describe(fit.mounting)}.",
+            f"Mounting: {fit.mounting}.",
         ]
         if in_force != fit.mounting:
-            lines.append(f"The config's [mounting] sets {describe(in_force)} instead. Remove it.")
+            lines.append(f"The config's [mounting] sets {in_force} instead. Remove it.")
         elif fit.mounting != setup.mounting:
-            lines.append(f"It replaces {describe(setup.mounting)}, which was assumed until now.")
-        for rival in (describe(rival.mounting) for rival in rivals):
+            lines.append(f"It replaces {setup.mounting}, which was assumed until now.")
+        for rival in (each.mounting for each in rivals):
             lines.append(f"These places fit {rival} too. Add one that is out of line with them.")
         _conclude(reporter, *lines, _lasting(until_restart))
 

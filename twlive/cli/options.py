@@ -48,6 +48,13 @@ ReplayConfig = Annotated[
         help="A TOML file for the name, endpoint, model, keys, mounting, imaging and room.",
     ),
 ]
+DaemonConfig = Annotated[
+    Path | None,
+    Option(metavar="F", help="A TOML file. [default: /etc/twlive/config.toml, if it exists]"),
+]
+Publish = Annotated[
+    str | None, Option(metavar="E", help="Where to publish, besides the private socket.")
+]
 Control = Annotated[
     str | None,
     Option(

@@ -16,6 +16,7 @@ from twlive.cli.options import (
     File,
     Frames,
     ModelName,
+    Publish,
     ReplayConfig,
     in_seconds,
 )
@@ -27,10 +28,7 @@ log = logging.getLogger(__name__)
 
 def command(
     file: File,
-    endpoint: Annotated[
-        str | None,
-        Option(metavar="E", help="Where to publish. [default: a private socket]"),
-    ] = None,
+    endpoint: Publish = None,
     model: ModelName = None,
     speed: Annotated[str, Option(metavar="X|max", help="A multiple of the recorded pace.")] = "1",
     loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,

@@ -18,6 +18,9 @@ class Mounting:
     mirrored: bool = False
     """Whether the antennas' x coordinates have the other sign than `antennas.py` gives them."""
 
+    def __str__(self) -> str:
+        return f"USB {self.usb}, {'mirrored' if self.mirrored else 'not mirrored'}"
+
     @property
     def sideways(self) -> bool:
         return self.usb in ("left", "right")

@@ -24,7 +24,7 @@ from twlive.result import Result
 from twlive.sensor.frame import Frame
 from twlive.setup import Events
 from twlive.sources.overrides import check_stages, overridden
-from twlive.sources.protocol import End, Reading, Source, SourceKind, wait_until
+from twlive.sources.protocol import Readings, Source
 from twlive.support.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class FileSource(Source):
     Each round of a loop repeats the recorded `seq` and `time_ns`, while `mono_ns` runs on.
     """
 
-    kind: SourceKind = "replay"
+    kind = "replay"
 
     def __init__(
         self,
@@ -60,25 +60,13 @@ class FileSource(Source):
     ) -> None:
         config, saved = config or Config(), read_calibration(calibration) if calibration else None
         self.model = load_model(config.model) if config.model else None
-        self.take, self._speed, self._stretch = open_take(path, background), speed, stretch
+        self.take, self._stretch = open_take(path, background), stretch
         events = _rounds(self.take, stretch) if loop else self.take.events(stretch)
         events = overridden(noting_no_time(_monotonic(events), self.take.path), config, saved)
         # Reaching the first frame is the slow step and the one that may fail, so it is done here.
         self.events = (event for event in chain([next(events), next(events)], events))
         """What `read` gives, for a caller that wants it unpaced."""
-        self._waiting: Reading | None = None
-        self._due_s = -math.inf
-        self._last_ns: int | None = None
-
-    def read(self, timeout_s: float) -> Reading | None:
-        if self._waiting is None:
-            self._waiting = next(self.events, End())
-            if self._speed is not None and isinstance(self._waiting, Frame):
-                self._schedule(self._waiting, self._speed)
-        if not wait_until(self._due_s, timeout_s):
-            return None
-        event, self._waiting = self._waiting, None
-        return event
+        self._readings = self.events if speed is None else self._paced(speed)
 
     def results(self, label: str, frames: int | None = None) -> Iterator[Result]:
         """Those of the first `frames`, unpaced, with their progress shown under `label`."""
@@ -91,19 +79,19 @@ class FileSource(Source):
     def close(self) -> None:
         self.events.close()
 
-    def _schedule(self, frame: Frame, speed: float) -> None:
-        now_s = time.monotonic()
-        if self._last_ns is None:
-            self._due_s = now_s
-        else:
-            gap_s = (frame.mono_ns - self._last_ns) / 1e9
-            if gap_s > MAX_PAUSE_S:
-                log.info("shortening a gap of %.1f s before frame %d", gap_s, frame.seq)
-            self._due_s += min(gap_s, MAX_PAUSE_S) / speed
-            # After a stall, such as the wait for a subscriber, carry on rather than race.
-            if now_s - self._due_s > _MAX_CATCH_UP_S:
-                self._due_s = now_s
-        self._last_ns = frame.mono_ns
+    def _paced(self, speed: float) -> Readings:
+        due_s, last_ns = -math.inf, None
+        for event in self.events:
+            if isinstance(event, Frame):
+                gap_s = 0 if last_ns is None else (event.mono_ns - last_ns) / 1e9
+                if gap_s > MAX_PAUSE_S:
+                    log.info("shortening a gap of %.1f s before frame %d", gap_s, event.seq)
+                due_s, last_ns = due_s + min(gap_s, MAX_PAUSE_S) / speed, event.mono_ns
+                # After a stall, such as the wait for a subscriber, carry on rather than race.
+                if time.monotonic() - due_s > _MAX_CATCH_UP_S:
+                    due_s = time.monotonic()
+                yield from self._wait_until(due_s)
+            yield event
 
 
 def replay_config(path: Path | None, model: str | None = None) -> Config:

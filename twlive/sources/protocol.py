@@ -1,8 +1,9 @@
 """What the service needs from anything that gives frames."""
 
 import time
+from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, TypeAlias
 
 from twlive.sensor.frame import Frame
 from twlive.setup import Setup
@@ -24,26 +25,34 @@ class End:
 
 
 Reading: TypeAlias = Setup | Frame | Outage | End
+Readings: TypeAlias = Generator[Reading | None, None, None]
 
 
-class Source(Protocol):
+class Source:
     """Gives a `Setup` before its first frame, and again whenever that changes."""
 
     kind: SourceKind
+    _readings: Readings
+    """A subclass's whole run. It yields None whenever the caller's time has run out."""
 
     def read(self, timeout_s: float) -> Reading | None:
         """The next event once it is due, or None after `timeout_s`."""
+        self._timeout_at_s = time.monotonic() + timeout_s
+        return next(self._readings, End())
 
     def status(self) -> dict[str, float]:
         """The source's own figures for the `status` message, such as `trigger_ms`."""
         return {}
 
     def close(self) -> None:
-        return
+        self._readings.close()
 
+    def _left_s(self) -> float:
+        return max(self._timeout_at_s - time.monotonic(), 0)
 
-def wait_until(due_s: float, timeout_s: float) -> bool:
-    """Whether this time on the monotonic clock has come within `timeout_s`."""
-    if (wait_s := due_s - time.monotonic()) > 0:
-        time.sleep(min(wait_s, timeout_s))
-    return wait_s <= timeout_s
+    def _wait_until(self, due_s: float) -> Readings:
+        while (wait_s := due_s - time.monotonic()) > self._left_s():
+            time.sleep(self._left_s())
+            yield None
+        if wait_s > 0:
+            time.sleep(wait_s)

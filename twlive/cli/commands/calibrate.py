@@ -58,18 +58,16 @@ def command(
         raise UserError("--walk goes with neither --reflector nor --force. Leave one out.")
     if (duration or 0) > _LONGEST_S:
         raise UserError(f"--duration is at most {_LONGEST_S:g} s.")
+
+    from twlive.cli import calibration_guide
+
     if take or output:
         if walk is None or take is None or output is None:
             raise UserError("a recorded walk needs all of --walk X,Z --from FILE -o CAL.")
         if duration is not None:
             raise UserError("--duration is for a live walk. Leave it out with --from.")
-        from twlive.cli.calibration_guide import recorded_walk
-
-        return recorded_walk(walk, take, output)
-
+        return calibration_guide.recorded_walk(walk, take, output)
     socket = control_socket(control, config)
-    from twlive.cli import calibration_guide
-
     if duration is None:
         duration = _SCAN_S if walk is None else _WALK_S
     if walk is not None:

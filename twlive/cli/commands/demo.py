@@ -3,18 +3,12 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.cli.options import Frames, Port
+from twlive.cli.options import Frames, Port, Publish
 from twlive.support.signals import stop_on_signals
 
 
 def command(
-    endpoint: Annotated[
-        str | None,
-        Option(
-            metavar="E",
-            help="Where to publish. [default: a private socket, and tcp://127.0.0.1:5556 if free]",
-        ),
-    ] = None,
+    endpoint: Publish = None,
     frames: Frames = None,
     port: Port = 0,
     terminal: Annotated[

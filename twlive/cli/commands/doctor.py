@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from twlive.cli.options import AsJson
+from twlive.cli.options import AsJson, DaemonConfig
 from twlive.errors import UserError
 from twlive.support.atomic import check_output
 from twlive.support.kinds import NEW
@@ -15,9 +15,7 @@ _COLOURS = {"ok": "green", "note": "blue", "warn": "yellow", "fail": "red"}
 
 
 def command(
-    config: Annotated[
-        Path | None, Option(help="A TOML file. The default is the service's.")
-    ] = None,
+    config: DaemonConfig = None,
     save: Annotated[
         Path | None,
         Option(metavar="FILE.npz", help="Keep the frames, as a capture for a bug report."),
@@ -34,8 +32,8 @@ def command(
     service first. Under sudo it tries the SDK in the service's sandbox too.
     The exit status is 1 if a check fails.
     """
-    if save and (save.suffix != ".npz" or not save.parent.is_dir() or save.exists()):
-        raise UserError(f"cannot save to {save}. Name a new .npz file in a folder that exists.")
+    if save and save.suffix != ".npz":
+        raise UserError(f"cannot save to {save}. Give a name that ends in .npz.")
     if save and sensor_only:
         raise UserError("--sensor-only keeps no frames. Leave it out, or --save.")
     if save:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.cli.options import Frames, ModelName
+from twlive.cli.options import DaemonConfig, Frames, ModelName, Publish
 from twlive.support.signals import stop_on_signals
 
 
@@ -12,13 +12,8 @@ def command(
         str | None,
         Option(metavar="walabot|sim|FILE", help="Where frames come from. [default: walabot]"),
     ] = None,
-    config: Annotated[
-        Path | None,
-        Option(metavar="F", help="A TOML file. [default: /etc/twlive/config.toml, if it exists]"),
-    ] = None,
-    endpoint: Annotated[
-        str | None, Option(metavar="E", help="Where to publish, besides the private socket.")
-    ] = None,
+    config: DaemonConfig = None,
+    endpoint: Publish = None,
     control: Annotated[
         str | None,
         Option(metavar="ipc://PATH", help="The socket for status, record, calibrate and model."),
