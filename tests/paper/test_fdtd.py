@@ -10,8 +10,8 @@ from tools.trials import fdtd as accuracy
 from twlive.simulation.fdtd.cache import cache_dir, cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
-from twlive.simulation.fdtd.room import BRICK, CARRIER_HZ, CELL_M, WALLS, Domain
-from twlive.simulation.fdtd.solver import pulse_response, steady_state
+from twlive.simulation.fdtd.room import BRICK, CELL_M, WALLS, Domain
+from twlive.simulation.fdtd.solver import response
 
 SMALL = Grid.around(nodes_m(-0.1, 0.1, 0.002), nodes_m(-0.02, 0.14, 0.002))
 THIN = Masonry(0.03, 0.08, 3.91, 0.0238)
@@ -59,9 +59,7 @@ def test_the_deviation_is_the_fields_change_for_one_sigma(spread):
         )
         for sign in (1, -1)
     )
-    stochastic, high, low = (
-        steady_state(m, (0, 0), CARRIER_HZ, 1.0) for m in (medium, above, below)
-    )
+    stochastic, high, low = (accuracy.at_carrier(m, (0, 0), 1.0) for m in (medium, above, below))
     change = (high[0] - low[0]) / 2
     assert np.linalg.norm(stochastic[1] - change) < 0.01 * np.linalg.norm(change)
 
@@ -72,17 +70,16 @@ def test_the_kernel_matches_the_plain_numpy_update():
     np.testing.assert_allclose(numba_run(*inputs), numpy_run(*inputs), atol=1e-5)
 
 
-def test_a_pulse_and_a_tone_agree():
-    medium, tone_hz = THIN.on(SMALL), np.array([6.3e9, 8e9])
-    pulse = pulse_response(medium, (0, 0), 0.13, tone_hz, 1.5)[15:-15]
-    for i, one_hz in enumerate(tone_hz):
-        tone = steady_state(medium, (0, 0), one_hz, 1.5)[0, SMALL.node(0, 0.13)[0], 15:-15]
-        np.testing.assert_allclose(pulse[:, i], tone, rtol=0.03)
+def test_a_pulse_over_the_band_agrees_with_one_for_each_tone():
+    medium, tone_hz, line = THIN.on(SMALL), np.array([6.3e9, 8e9]), np.s_[-18, 15:-15]
+    both = response(medium, (0, 0), tone_hz, 1.5, line)
+    each = [response(medium, (0, 0), one_hz, 1.5, line) for one_hz in tone_hz[:, None]]
+    np.testing.assert_allclose(both, np.concatenate(each, axis=-1), rtol=0.03)
 
 
 def test_a_row_of_touching_rods_lets_nothing_through():
     shield = replace(THIN, inserts=(Inserts("rods", 0.008, 0.012, 0.04),))
-    field = steady_state(shield.on(SMALL), (0, 0), CARRIER_HZ, 0.5)[0]
+    field = accuracy.at_carrier(shield.on(SMALL), (0, 0), 0.5)[0]
     assert np.abs(field[SMALL.z_m > 0.08]).max() == 0 < np.abs(field[SMALL.z_m < 0.06]).max()
 
 
@@ -104,7 +101,7 @@ def test_the_papers_walls_are_their_own_mirror_images(name):
 def test_the_last_element_is_where_it_should_be():
     domain = Domain(0.12, 0.48, 1.32)
     fields = domain.fields(BRICK)
-    direct = steady_state(domain.medium(BRICK), (0.09, 0.5), CARRIER_HZ, 2.33)
+    direct = accuracy.at_carrier(domain.medium(BRICK), (0.09, 0.5), 2.33)
     for x_m, z_m in ((0.08, 0.8), (-0.04, 1.32)):
         got, expected = (
             fields[:, 9, *domain.kept.node(x_m, z_m)],

@@ -5,7 +5,7 @@ from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
-from twlive.simulation.fdtd.solver import pulse_response
+from twlive.simulation.fdtd.solver import response
 from twlive.simulation.fdtd.walabot import FullWaveWall, full_wave_wall, random_masonry
 from twlive.simulation.walls import Layer, Slab
 
@@ -46,7 +46,7 @@ def test_the_carried_field_matches_an_fdtd_that_reaches_the_points():
     masonry = Masonry(0.04, 0.06, 3.9, 0.03, (Inserts("gaps", 0.1, 0.05, 0.03, 0.03, 0.02),))
     grid = Grid.around(nodes_m(-0.7, 0.7, 0.002), nodes_m(-0.01, 0.46, 0.002))
     behind, free = (
-        pulse_response(medium, (0.03, 0.0), 0.45, TONE_HZ, 2.5)
+        response(medium, (0.03, 0.0), TONE_HZ, 2.5, grid.node(0, 0.45)[0])[0]
         for medium in (masonry.on(grid), Medium.empty(grid))
     )
     seen = np.flatnonzero(np.abs(grid.x_m) < 0.4)[::10]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from twlive.simulation.fdtd.kernels import PML_CELLS, E, Stencil, advance
+from twlive.simulation.fdtd.kernels import E_BY_X, E_BY_Z, PLANES, Stencil, advance
 from twlive.simulation.fdtd.room import ARRAY_Z_M, WALLS, Domain
 from twlive.simulation.fdtd.solver import in_threads
 from twlive.support.arrays import Reals
@@ -16,35 +16,31 @@ STEPS = 400
 
 
 def numpy_run(s: Stencil, row: int, column: int, current: Reals) -> Reals:
-    """E after a step for each of `current`: float32, in place, with the PML on its strips only."""
-    e, hx, hz, psi_hx, psi_hz, psi_ez, psi_ex = np.zeros((7, *s.keep.shape), np.float32)
-
-    def stretch(slope: Reals, psi: Reals, fade: Reals) -> Reals:
-        for strip in (slice(PML_CELLS), slice(-PML_CELLS, None)):
-            psi[strip] = fade[strip, None] * (psi[strip] + slope[strip]) - slope[strip]
-            slope[strip] += psi[strip]
-        return slope
-
-    inner = slice(1, -1)
+    """E after a step for each of `current`: float32, and in place."""
+    e_by_x, e_by_z, hx, hz = np.zeros((4, *s.keep.shape), np.float32)
+    (fade_x, courant_x), (fade_z, courant_z) = s.along_x, s.along_z[..., None]
+    keep_x, keep_z = s.keep * fade_x[0], s.keep * fade_z[0]
+    gain_x, gain_z = s.gain * courant_x[0], s.gain * courant_z[0]
+    gain_x[-1] = gain_z[-1] = gain_z[:, 0] = 0
     for amperes in current:
-        hx[:-1] += stretch(s.courant_z[1, :-1, None] * np.diff(e, axis=0), psi_hx, s.fade_z[1, :-1])
-        hz[:, :-1] += stretch(s.courant_x * np.diff(e).T, psi_hz.T, s.fade_x[1, :-1]).T
-        along_z = s.courant_z[0, inner, None] * np.diff(hx[:-1, inner], axis=0)
-        curl = stretch(along_z, psi_ez[:, inner], s.fade_z[0, inner])
-        along_x = s.courant_x * np.diff(hz[inner, :-1])
-        curl += stretch(along_x.T, psi_ex[inner].T, s.fade_x[0, inner]).T
-        curl *= s.gain[inner, inner]
-        e *= s.keep
-        e[inner, inner] += curl
-        e[row, column] += amperes
-    return np.asarray(e)
+        e = e_by_x + e_by_z
+        hx *= fade_z[1]
+        hx[:-1] += courant_z[1, :-1] * np.diff(e, axis=0)
+        hz *= fade_x[1]
+        hz[:, :-1] += courant_x[1, :-1] * np.diff(e)
+        e_by_x *= keep_x
+        e_by_x[:, 1:] += gain_x[:, 1:] * np.diff(hz)
+        e_by_z *= keep_z
+        e_by_z[1:] += gain_z[1:] * np.diff(hx, axis=0)
+        e_by_x[row, column] += amperes
+    return np.asarray(e_by_x + e_by_z)
 
 
 def numba_run(s: Stencil, row: int, column: int, current: Reals) -> Reals:
-    layers = np.zeros((1, 7, *s.keep.shape), np.float32)
+    layers = np.zeros((1, len(PLANES), *s.keep.shape), np.float32)
     for block in current.reshape(-1, 8):
         advance(layers, s, row, column, block)
-    return np.asarray(layers[0, E])
+    return np.asarray(layers[0, E_BY_X] + layers[0, E_BY_Z])
 
 
 def main() -> None:

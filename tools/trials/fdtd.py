@@ -10,10 +10,15 @@ from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.masonry import Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, Medium, nodes_m
 from twlive.simulation.fdtd.room import ARRAY_Z_M, BRICK, CARRIER_HZ, CELL_M, WALLS, Domain
-from twlive.simulation.fdtd.solver import in_threads, pulse_response, steady_state
+from twlive.simulation.fdtd.solver import in_threads, response
 from twlive.support.arrays import Complexes, Reals
 
 WAVENUMBER = 2 * np.pi * CARRIER_HZ / LIGHT_M_S
+
+
+def at_carrier(medium: Medium, source_m: tuple[float, float], travel_m: float) -> Complexes:
+    """(layers, rows, columns)"""
+    return response(medium, source_m, np.array([CARRIER_HZ]), travel_m)[..., 0]
 
 
 def line_source(wavenumber: float, distance_m: Reals) -> Complexes:
@@ -43,7 +48,7 @@ def worst(ratio: Complexes) -> tuple[float, float]:
 def free_space_error(cell_m: float) -> tuple[float, float]:
     """Against the Hankel function, in every direction from one to seven wavelengths."""
     grid = Grid.around(nodes_m(-0.3, 0.3, cell_m), nodes_m(-0.3, 0.3, cell_m))
-    field = steady_state(Medium.empty(grid), (0.0, 0.0), CARRIER_HZ, 0.6)[0]
+    field = at_carrier(Medium.empty(grid), (0.0, 0.0), 0.6)[0]
     distance_m = np.hypot(grid.x_m, grid.z_m[:, None])
     ring = (distance_m > 0.04) & (distance_m < 0.28)
     return worst(field[ring] / line_source(WAVENUMBER, distance_m[ring]))
@@ -53,7 +58,7 @@ def slab_error(cell_m: float) -> tuple[float, float]:
     """Through 10 cm of brick on an even grid, out to 30°."""
     wall = replace(BRICK, front_m=0.06, thickness_m=0.1, spread=None)
     grid = Grid.around(nodes_m(-0.2, 0.2, cell_m), nodes_m(-0.02, 0.26, cell_m))
-    field = steady_state(wall.on(grid), (0.0, 0.0), CARRIER_HZ, 1.3)[0, grid.node(0, 0.24)[0]]
+    field = at_carrier(wall.on(grid), (0.0, 0.0), 1.3)[0, grid.node(0, 0.24)[0]]
     seen = np.abs(grid.x_m) < 0.14
     return worst(field[seen] / through_slab(wall, WAVENUMBER, grid.x_m[seen], 0.24))
 
@@ -62,7 +67,7 @@ def room_error(domain: Domain, z_m: float) -> tuple[float, float, float]:
     """The paper's dielectric wall as a ratio to free space: both errors, and its two-way dB."""
     grid, wall = domain.grid, replace(BRICK, spread=None)
     behind, free = in_threads(
-        lambda medium: steady_state(medium, (0.0, ARRAY_Z_M), CARRIER_HZ, z_m + 1.5)[0],
+        lambda medium: at_carrier(medium, (0.0, ARRAY_Z_M), z_m + 1.5)[0],
         (domain.medium(wall), domain.medium(None)),
     )
     row, seen = grid.node(0, z_m)[0], np.abs(grid.x_m) < 0.8 * domain.half_width_m
@@ -79,7 +84,7 @@ def pml_reflection_db(cell_m: float) -> float:
     edges = []
     for half_m in (0.12, 0.6):
         grid = Grid.around(nodes_m(-half_m, half_m, cell_m), nodes_m(-half_m, half_m, cell_m))
-        field = pulse_response(Medium.empty(grid), (0.0, 0.0), 0.112, tone_hz, 0.5)
+        (field,) = response(Medium.empty(grid), (0.0, 0.0), tone_hz, 0.5, grid.node(0, 0.112)[0])
         edges.append(field[np.abs(grid.x_m) < 0.1151])
     return float(20 * np.log10(np.abs(edges[0] / edges[1] - 1).max()))
 
@@ -99,7 +104,7 @@ def monte_carlo(wall: Masonry, runs: int, *, together: bool) -> tuple[float, flo
     behind &= (grid.z_m <= rows_m[-1])[:, None]
 
     def run(sample: Medium) -> Complexes:
-        return steady_state(sample, (0.0, 0.0), CARRIER_HZ, 7 * wall.back_m)[:, behind]
+        return at_carrier(sample, (0.0, 0.0), 7 * wall.back_m)[:, behind]
 
     # Draws with exactly the right mean and deviation, so that few runs suffice.
     draws = np.random.default_rng(0).normal(size=(runs, 2, *((1, 1) if together else grid.shape)))

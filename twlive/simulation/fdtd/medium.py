@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twlive.simulation.fdtd.kernels import PML_CELLS, Stencil
+from twlive.simulation.fdtd.kernels import Stencil
 from twlive.support.arrays import Bools, Reals
 
 IMPEDANCE_OHM = 376.730313
+PML_CELLS = 12
 
 
 @dataclass(frozen=True)
@@ -68,18 +69,14 @@ class Medium:
         per_siemens = IMPEDANCE_OHM * step_m / 2
         loss = per_siemens * self.conductivity_s_m
         gain = np.where(self.metal, 0, 1 / (self.permittivity + loss))
-        gain[:, [0, -1]] = 0
+        gain[0] = gain[:, -1] = 0
         spread = np.zeros((2, *self.grid.shape)) if self.spread is None else self.spread
         drive = gain * (np.multiply.outer([1, -1], spread[0]) - per_siemens * spread[1])
-        x_m, z_m = self.grid.x_m, self.grid.z_m
-        heights_m = np.array([np.gradient(z_m), np.diff(z_m, append=2 * z_m[-1] - z_m[-2])])
         return Stencil(
             keep=(gain * (self.permittivity - loss)).astype(np.float32),
             gain=gain.astype(np.float32),
-            courant_x=np.float32(step_m / self.grid.width_m),  # type: ignore[arg-type]
-            courant_z=(step_m / heights_m).astype(np.float32),
-            fade_x=_fade(x_m, step_m),
-            fade_z=_fade(z_m, step_m),
+            along_x=_along(self.grid.x_m, step_m),
+            along_z=_along(self.grid.z_m, step_m),
             drive=drive.astype(np.float32),
             uncertain=np.asarray(drive.any(axis=(0, 2))),
         )
@@ -96,9 +93,10 @@ def _with_pml(axis_m: Reals) -> Reals:
     return np.concatenate([below_m, axis_m, axis_m[-1] + cells * (axis_m[-1] - axis_m[-2])])
 
 
-def _fade(axis_m: Reals, step_m: float) -> Reals:
-    """(2, nodes): a cubic PML profile of the usual strength, 0.8 (order + 1) nepers a cell."""
+def _along(axis_m: Reals, step_m: float) -> Reals:
+    """One axis of a `Stencil`. The PML's profile is cubic, up to the usual 3.2 nepers a cell."""
     place = np.arange(len(axis_m)) + np.array([[0.0], [0.5]])
     depth = np.maximum(PML_CELLS - place, place - (len(axis_m) - 1 - PML_CELLS)).clip(min=0)
-    nepers_per_m = 3.2 * (depth / PML_CELLS) ** 3 / np.gradient(axis_m)
-    return np.asarray(np.exp(-nepers_per_m * step_m), dtype=np.float32)
+    cells_m = np.array([np.gradient(axis_m), np.diff(axis_m, append=2 * axis_m[-1] - axis_m[-2])])
+    loss = 3.2 * (depth / PML_CELLS) ** 3 * step_m / cells_m / 2
+    return np.array([1 - loss, step_m / cells_m] / (1 + loss), np.float32)

@@ -8,7 +8,7 @@ from twlive.sensor.antennas import LIGHT_M_S
 from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import Grid, Medium, nodes_m
-from twlive.simulation.fdtd.solver import in_threads, steady_state
+from twlive.simulation.fdtd.solver import in_threads, response
 from twlive.support.arrays import Complexes
 
 CARRIER_HZ = 7.5e9
@@ -82,11 +82,10 @@ class Domain:
     def _left_fields(self, wall: Masonry | None) -> Complexes:
         grid, kept, medium = self.grid, self.kept, self.medium(wall)
         travel_m = float(np.hypot(self.half_width_m, self.far_m - ARRAY_Z_M)) + _RINGING_M
-        rows = np.array([grid.node(0.0, z_m)[0] for z_m in kept.z_m])
-        columns = np.array([grid.node(x_m, 0.0)[1] for x_m in kept.x_m])
+        rows = [grid.node(0.0, z_m)[0] for z_m in kept.z_m]
+        at = np.ix_(rows, [grid.node(x_m, 0.0)[1] for x_m in kept.x_m])
 
         def run(x_m: float) -> Complexes:
-            field = steady_state(medium, (x_m, ARRAY_Z_M), CARRIER_HZ, travel_m)
-            return field[:, rows[:, None], columns]
+            return response(medium, (x_m, ARRAY_Z_M), np.array([CARRIER_HZ]), travel_m, at)[..., 0]
 
         return np.stack(in_threads(run, ELEMENT_M[:5].tolist()), axis=1)

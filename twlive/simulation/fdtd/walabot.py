@@ -13,11 +13,10 @@ from scipy.signal.windows import tukey
 
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
 from twlive.simulation.fdtd.cache import cached
-from twlive.simulation.fdtd.kernels import PML_CELLS
 from twlive.simulation.fdtd.kirchhoff import over_free_space
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
-from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, Grid, nodes_m
-from twlive.simulation.fdtd.solver import in_threads, pulse_response
+from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, PML_CELLS, Grid, nodes_m
+from twlive.simulation.fdtd.solver import in_threads, response
 from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
 from twlive.support.arrays import Complexes, Reals
 
@@ -80,9 +79,10 @@ class FullWaveWall:
 
         def run(source_x_m: float) -> Complexes:
             """(samples, tones). Resampling drops only evanescent waves, which would alias."""
-            field = pulse_response(medium, (source_x_m, 0.0), line_z_m, TONE_HZ, travel_m)
+            line = medium.grid.node(0.0, line_z_m)[0], slice(PML_CELLS, -PML_CELLS)
+            (field,) = response(medium, (source_x_m, 0.0), TONE_HZ, travel_m, line)
             fade = tukey(len(x_m), 2 * _FADE_M / (len(x_m) * _CELL_M))[:, None]
-            return np.asarray(resample(field[PML_CELLS:-PML_CELLS] * fade, samples), np.complex64)
+            return np.asarray(resample(field * fade, samples), np.complex64)
 
         columns_m = COLUMNS_X_M.tolist()
         field = cached(lambda: np.array(in_threads(run, columns_m)), masonry, columns_m)
