@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.controls import Controls
-from twlive.training.examples import Example, folds
+from twlive.training.examples import FramePair, folds
 from twlive.training.intervals import estimate
 from twlive.training.metrics import nmse, ssim
 from twlive.training.subspace import principal_subspace
@@ -119,7 +119,7 @@ def test_few_rows_give_the_network_that_the_same_rows_repeated_do():
 
 
 def test_a_take_stays_on_one_side():
-    examples = [Example((), None, take) for take in (5, 5, 9, 2, 9, 7)]
+    examples = [FramePair((), None, take) for take in (5, 5, 9, 2, 9, 7)]
     splits = [[[e.take for e in side] for side in fold] for fold in folds(examples, 2)]
     assert splits == [[[5, 5, 9, 9], [2, 7]], [[2, 7], [5, 5, 9, 9]]]
     assert len(folds(examples, 9)) == 4

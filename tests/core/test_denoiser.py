@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import twlive
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
-from twlive.denoise.canvas import CANVAS_PIXELS, COLUMNS, UNCLAIMED, centre_across, draw, paste
+from twlive.denoise.canvas import CANVAS_PIXELS, UNCLAIMED, centre_across, draw, paste
 from twlive.denoise.covariance import column_covariances
 from twlive.denoise.denoiser import Denoiser
 from twlive.denoise.model import Model
@@ -59,8 +59,8 @@ def plane_wave(floors, across=0.0, column_gains=1.0):
 
 
 def canvas_of(scatterers, across, up):
-    canvas, row = np.ones(CANVAS_PIXELS, np.float32), np.empty(COLUMNS, np.float32)
-    draw(canvas, scatterers, UNCLAIMED, scatterers, 0, across, up, row)
+    canvas = np.ones(CANVAS_PIXELS, np.float32)
+    draw(canvas, scatterers, UNCLAIMED, scatterers, 0, across, up)
     return canvas
 
 

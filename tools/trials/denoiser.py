@@ -11,7 +11,7 @@ from twlive.denoise.store import load_model
 from twlive.imaging.settings import ImagingSettings, WallSetting
 from twlive.support.arrays import Ints, Reals
 from twlive.training.evaluation import person_peak
-from twlive.training.examples import Example, with_target
+from twlive.training.examples import FramePair, with_target
 from twlive.training.metrics import nmse
 from twlive.training.scoring import (
     BLURRED,
@@ -36,12 +36,12 @@ SIGMAS = tuple(product((0.0, 1.0, 2.0, 3.0, 4.0), (0.0, 0.5, 1.0, 1.5)))
 
 
 def answered(
-    examples: list[Example], wall: WallSetting = "auto", rivals: Rivals | None = None
+    examples: list[FramePair], wall: WallSetting = "auto", rivals: Rivals | None = None
 ) -> Trial:
     return Trial({"clean": load_model("shipped")}, examples, IMAGING, rivals, wall)
 
 
-def examples_of(wall: str, kind: Kind, sites: range) -> list[Example]:
+def examples_of(wall: str, kind: Kind, sites: range) -> list[FramePair]:
     return with_target(suite_examples(Case(wall, kind), "test", sites), IMAGING)
 
 

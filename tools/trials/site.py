@@ -15,7 +15,7 @@ from twlive.denoise.store import load_model
 from twlive.errors import UserError
 from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Reals
-from twlive.training.examples import Example, with_target
+from twlive.training.examples import FramePair, with_target
 from twlive.training.scoring import INPUT, Trial
 from twlive.training.site import fit_site
 from twlive.training.synthetic import SimulatedSite
@@ -26,7 +26,7 @@ MISPLACED_M = 0.03
 """RMS error of a pose's place when it is repeated."""
 
 
-def poses(site: SimulatedSite, rng: np.random.Generator) -> list[Example]:
+def poses(site: SimulatedSite, rng: np.random.Generator) -> list[FramePair]:
     """Each held for 2 s behind the wall, and again in the open, later and a little misplaced."""
     examples, times_s = [], np.arange(10) / 5
     for take in range(20):
@@ -43,7 +43,10 @@ def poses(site: SimulatedSite, rng: np.random.Generator) -> list[Example]:
 
 
 def errors(seed: int, pairs: int) -> Reals:
-    """(its own wall, another and none; raw, shipped and site). No `pairs` means 20 poses."""
+    """(its own wall, another and none; raw, shipped, site and unguarded).
+
+    No `pairs` means 20 poses. The unguarded model does not test whether its wall is there.
+    """
     family = WALLS[seed % len(WALLS)]
     rng, other_rng = np.random.default_rng([4, seed]).spawn(2)
     site, shipped = SimulatedSite(rng, family, "test"), load_model("shipped")
@@ -52,6 +55,8 @@ def errors(seed: int, pairs: int) -> Reals:
     with suppress(UserError):  # as when nobody shows through the wall
         fit = fit_site(Model(WALABOT_PRO).with_correction_of(shipped), taught)
         models["site"] = shipped if Verdict(fit, shipped).objection() else fit.model
+    own = models["site"]
+    models["unguarded"] = replace(own, site=own.site and replace(own.site, own_wall=None))
     moved = list(SimulatedSite(other_rng, family, "test").singles(40, 0))
     scenes = new, moved, [example.without_wall() for example in new[:40]]
     scored = [Trial(models, with_target(each, IMAGING), IMAGING).errors() for each in scenes]
@@ -64,8 +69,10 @@ def fitted(run: Run) -> Cells:
         takes = np.arange(len(own))
         yield row, "below `raw`", gain(own[:, 0], own[:, 2], takes, "higher")
         yield row, "below the shipped model", gain(own[:, 1], own[:, 2], takes, "higher")
-        yield row, "error added at another wall", figure(other[:, 2] - other[:, 1], "", "lower")
-        yield row, "with no wall", figure(gone[:, 2] - gone[:, 1], "", "lower")
+        for place, each in (("at another wall", other), ("with no wall", gone)):
+            yield row, f"error added {place}", figure(each[:, 2] - each[:, 1], "", "lower")
+            yield f"{row}, unguarded", f"error added {place}", figure(each[:, 3] - each[:, 1])
+        yield f"{row}, unguarded", "below the shipped model", gain(own[:, 1], own[:, 3], takes)
 
 
 TRIALS = (fitted,)

@@ -12,7 +12,7 @@ from twlive.denoise.peaks import highest
 from twlive.imaging.render import SIGMA_ACROSS, SIGMA_UP, SIN_AZIMUTH, SIN_ELEVATION, bell
 from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y, Z
 from twlive.support.arrays import Double1, Float1, Float2, Int1, Reals
-from twlive.support.jit import inlined, kernel
+from twlive.support.jit import inlined, kernel, scratch
 
 ROWS, COLUMNS = 27, 15
 CANVAS_PIXELS = ROWS * COLUMNS
@@ -86,12 +86,9 @@ def draw(
     group: int,
     across: float,
     up: float,
-    row: Float1,
 ) -> float:
-    """Fill a flat canvas with one group's point responses, about the direction (across, up).
-
-    It returns the peak. `row` is room for one of the canvas's rows.
-    """
+    """Fill a flat canvas with one group's point responses about (across, up). Return its peak."""
+    row = scratch(COLUMNS, np.float32)
     for pixel in range(CANVAS_PIXELS):
         canvas[pixel] = 0
     for i in range(len(points)):

@@ -14,7 +14,6 @@ import numpy as np
 
 from twlive.denoise.canvas import (
     CANVAS_PIXELS,
-    COLUMNS,
     UNCLAIMED,
     Chip,
     centre_across,
@@ -27,7 +26,7 @@ from twlive.denoise.correction import Correction, FrameView
 from twlive.denoise.covariance import COVARIANCES, column_covariances
 from twlive.denoise.features import ACROSS, FEATURES, ORDERS, POOLS, SCENE
 from twlive.denoise.ghosts import GHOST_INPUTS, find_ghosts
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.peaks import highest, restore_peak
 from twlive.denoise.smoothing import TRAITS
 from twlive.imaging.render import render
@@ -66,7 +65,7 @@ def _draw_chip(chip: Chip, view: FrameView, group: int) -> None:
     """Both of its canvases, centred on the group's smoothed target."""
     raw, picture, values = view.raw, view.integrated, chip.values
     chip.across, chip.up, chip.estimate = view.targets[group].across, view.targets[group].up, None
-    where = picture.groups, group, chip.across, chip.up, np.empty(COLUMNS, np.float32)
+    where = picture.groups, group, chip.across, chip.up
     chip.peak = max(draw(values[INTEGRATED], picture.scatterers, picture.owner, *where), 1e-3)
     claimed = raw.owner if raw is picture else UNCLAIMED
     chip.raw_peak = draw(values[RAW], raw.scatterers, claimed, *where) / chip.peak
@@ -121,9 +120,9 @@ def _finish(image: Float1, raw: Float1, integrated_peak: float, share: float) ->
 class GatedCorrection(Correction):
     """`raw`'s image, with each chip replaced as far as it needs. That may be the image itself."""
 
-    gate: Network
+    gate: Perceptron
     """From a chip's features to its strength."""
-    network: Network
+    network: Perceptron
     """From all of a chip's values to what the trusted share of its integrated canvas lacks."""
 
     def correct(self, view: FrameView) -> tuple[Reals, Reals]:
@@ -190,9 +189,9 @@ class GatedCorrection(Correction):
 class ChipCorrection(GatedCorrection):
     """What ships, and what a new site model builds on."""
 
-    trust: Network
+    trust: Perceptron
     """From a chip's features to its trust."""
-    ghost: Network
+    ghost: Perceptron
     """From a target's `ghost_features` to a score that is above 0 for a ghost."""
     trusts_bearings: bool = False
     """Whether a target keeps its smoothed bearing as far as its canvas is trusted. Otherwise the

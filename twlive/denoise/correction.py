@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.smoothing import SmoothedTarget
 from twlive.imaging.picture import Picture
 from twlive.imaging.settings import WallSetting
@@ -63,7 +63,7 @@ class Correction:
 class PlainCorrection(Correction):
     """The paper's equation 15, on the whole image, scaled to a peak of 1."""
 
-    network: Network
+    network: Perceptron
 
     parts = (("plain", IMAGE_PIXELS, IMAGE_PIXELS),)
 

@@ -12,8 +12,8 @@ from twlive.imaging.cube import Cube
 from twlive.imaging.scatterers import X, Y, Z
 from twlive.ranging.profiles import power_of
 from twlive.sensor.antennas import LATTICE_SHAPE
-from twlive.support.arrays import Complex1, Complex2, Double1, Float2, Reals
-from twlive.support.jit import kernel
+from twlive.support.arrays import Complex2, Double1, Float2, Reals
+from twlive.support.jit import kernel, scratch
 
 _ROWS, _COLUMNS = LATTICE_SHAPE
 COVARIANCES = _COLUMNS**2
@@ -28,20 +28,15 @@ def column_covariances(cube: Cube, groups: Reals) -> Reals:
     """
     sums = np.empty((len(groups), COVARIANCES), np.float32)
     rightward = 1 if cube.board_to_room[0, 0] > 0 else -1
-    cycles, products = rightward / cube.sine_per_cycle, np.empty(COVARIANCES, np.complex64)
-    _sum_products(cube.waves, cube.range_m, groups, cycles, products, sums)
+    _sum_products(cube.waves, cube.range_m, groups, rightward / cube.sine_per_cycle, sums)
     return sums[:, ::rightward]
 
 
 @kernel
 def _sum_products(
-    waves: Complex2,
-    bins_m: Double1,
-    groups: Float2,
-    cycles_per_sine: float,
-    products: Complex1,
-    sums: Float2,
+    waves: Complex2, bins_m: Double1, groups: Float2, cycles_per_sine: float, sums: Float2
 ) -> None:
+    products = scratch(COVARIANCES, np.complex64)
     for g in range(len(groups)):
         range_m = math.sqrt(groups[g, X] ** 2 + groups[g, Y] ** 2 + groups[g, Z] ** 2)
         step_rad, power = 2 * math.pi * cycles_per_sine * groups[g, X] / range_m, 1e-9

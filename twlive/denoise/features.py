@@ -23,7 +23,7 @@ from twlive.imaging.scatterers import AMPLITUDE, RANGE, X, Y
 from twlive.ranging.profiles import power_of
 from twlive.sensor.antennas import LATTICE_SHAPE
 from twlive.support.arrays import Complex2, Float1, Float2, Reals
-from twlive.support.jit import kernel
+from twlive.support.jit import kernel, scratch
 
 # Orthonormal polynomials over each axis of the array, lowest order first.
 UP_ORDERS, ACROSS_ORDERS = (
@@ -57,7 +57,7 @@ def frame_features(picture: Picture) -> Reals:
     """(FEATURES,) float32. The picture must have a group."""
     features = np.zeros(FEATURES, np.float32)
     _describe_scene(picture.scatterers, picture.image.ravel(), len(picture.groups), features)
-    _describe_wavefront(picture.cube.waves, np.empty(LATTICE_SHAPE, np.complex64), features[SCENE:])
+    _describe_wavefront(picture.cube.waves, features[SCENE:])
     return features
 
 
@@ -88,9 +88,9 @@ def _describe_scene(points: Float2, image: Float1, groups: int, out: Float1) -> 
 
 
 @kernel
-def _describe_wavefront(waves: Complex2, across: Complex2, out: Float1) -> None:
+def _describe_wavefront(waves: Complex2, out: Float1) -> None:
     """The ORDERS and POOLS, into zeros. Each strong wavefront counts by its energy."""
-    most, noise, whole = 0.0, 0.0, 0.0
+    most, noise, whole, across = 0.0, 0.0, 0.0, scratch(LATTICE_SHAPE, np.complex64)
     for i in range(len(waves)):
         most = max(most, np.float64(power_of(waves[i])))
     for i in range(len(waves)):

@@ -11,7 +11,7 @@ import numpy as np
 from twlive.denoise.correction import FrameView
 from twlive.denoise.covariance import COVARIANCES
 from twlive.denoise.features import POOLS, SCENE
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.smoothing import TRAITS, SmoothedTarget
 from twlive.imaging.scatterers import Z
 from twlive.imaging.targets import MASS, POWER, SNR_DB, SPREAD_M
@@ -22,7 +22,7 @@ _OLD_S = 8.0
 """No training take is much longer."""
 
 
-def find_ghosts(network: Network, view: FrameView) -> list[int]:
+def find_ghosts(network: Perceptron, view: FrameView) -> list[int]:
     """The likeliest target always stays, since a ghost needs a source."""
     if len(view.targets) < 2:
         return []

@@ -18,7 +18,7 @@ def activate(activation: Activation, values: Reals) -> Reals:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Perceptron:
     """Images are of low rank, so W1 is `in_basis @ w1` and W2 is `w2 @ out_basis`. All float32."""
 
     activation: Activation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.denoise.features import frame_features
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.peaks import restore_peak
 from twlive.denoise.smoothing import newest_share
 from twlive.imaging.picture import Picture, form_picture
@@ -33,9 +33,9 @@ class SitePart:
     """It has whichever of an equaliser and a network gained in its fit."""
 
     equaliser: Equaliser | None = None
-    network: Network | None = None
+    network: Perceptron | None = None
     """From the whole image to what the model's correction leaves to be done."""
-    own_wall: Network | None = None
+    own_wall: Perceptron | None = None
     """From a frame's features to a score that is below 0 if the wall is not there."""
 
     def equalised(self, picture: Picture) -> Picture | None:

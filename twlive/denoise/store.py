@@ -19,7 +19,7 @@ from twlive.denoise.features import FEATURES, SCENE
 from twlive.denoise.legacy.format1 import PatchCorrection
 from twlive.denoise.legacy.format2 import FigureCorrection
 from twlive.denoise.model import Distribution, Model
-from twlive.denoise.network import Activation, Network
+from twlive.denoise.network import Activation, Perceptron
 from twlive.denoise.site import Equaliser, SitePart
 from twlive.errors import UserError
 from twlive.imaging.settings import ImagingSettings
@@ -157,9 +157,9 @@ def _assemble(label: dict[str, Any], tensors: dict[str, Reals]) -> Model:
             raise ValueError(f"{name} has the wrong shape or holds NaN")
         return value
 
-    def network(part: str, *ends: int) -> Network:
+    def network(part: str, *ends: int) -> Perceptron:
         weights = {key: tensor(f"{part}.{name}") for key, name in _TENSORS.items()}
-        found = Network(label[part]["activation"], **weights)
+        found = Perceptron(label[part]["activation"], **weights)
         is_known = found.activation in get_args(Activation)
         if not is_known or (found.inputs, len(found.b2)) != ends:
             raise ValueError(f"the {part} network is of an unknown kind")

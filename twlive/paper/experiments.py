@@ -9,9 +9,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from twlive.denoise.network import Activation
 from twlive.paper import pictures, published
 from twlive.paper.pairs import PANELS, Pairs, Simulated
@@ -23,7 +20,7 @@ from twlive.simulation.fdtd.room import WALLS
 from twlive.support.atomic import check_output, replacing
 from twlive.support.kinds import Kind
 from twlive.training.autoencoder import Autoencoder
-from twlive.training.report import save_figure
+from twlive.training.report import image_sheet, save_figure
 
 log = logging.getLogger(__name__)
 
@@ -162,10 +159,13 @@ def _network(plan: RunSize, case: Case) -> Autoencoder:
     return replace(_NETWORKS[type(case)], iterations=plan.iterations)
 
 
-def _before_and_after(data: Simulated, mixed: Case, walls: list[str]) -> Figure:
+def _before_and_after(data: Simulated, mixed: Case, walls: list[str]) -> Any:
     """The first held-out image through each wall, corrected by the one model for all of them."""
     training = mixed.split(data, held_out=True)[0]
     network = _network(data.plan, mixed).fit(training.wall, training.clear)
-    tests = [mixed._replace(wall=wall).split(data, held_out=True)[1] for wall in walls]
-    before = np.array([test.wall[0] for test in tests])
-    return pictures.before_and_after(tests[0].clear[0], before, network.predict(before), walls)
+    rows = []
+    for wall in walls:
+        test = mixed._replace(wall=wall).split(data, held_out=True)[1]
+        images = test.clear[0], test.wall[0], network.predict(test.wall[:1])[0]
+        rows.append([*zip(("free space", wall.replace("_", " "), "denoised"), images, strict=True)])
+    return image_sheet(rows)

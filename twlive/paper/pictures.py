@@ -1,4 +1,4 @@
-"""The paper's figures 4, 5, 7 and 8, redrawn."""
+"""The paper's maps of the field, and its curves against the network's size."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from twlive.paper.pairs import Simulated
 from twlive.paper.report import Row
 from twlive.simulation.fdtd.room import WALLS
-from twlive.support.arrays import Reals
 
 _SWEPT = {
     "nmse": "NMSE",
@@ -34,22 +33,6 @@ def field_maps(data: Simulated) -> Figure:
     axes[1, 0].set_axis_off()
     axes[1, 1].set_ylabel("standard deviation")
     figure.colorbar(shown, ax=axes, label="transfer function at 7.5 GHz (dB)", shrink=0.6)
-    return figure
-
-
-def before_and_after(clear: Reals, before: Reals, after: Reals, walls: list[str]) -> Figure:
-    """Each image is scaled to its own peak, as it is when scored."""
-    figure = Figure(figsize=(2 * (1 + len(walls)), 4.4), layout="constrained")
-    axes = figure.subplots(2, 1 + len(walls))
-    shown = {(0, 0): ("free space", clear)}
-    for i, wall in enumerate(walls):
-        shown[0, i + 1] = wall.replace("_", " "), before[i]
-        shown[1, i + 1] = "denoised", after[i]
-    for place, (title, image) in shown.items():
-        axes[place].imshow(image, cmap="inferno", extent=(-1, 1, -1, 1))
-        axes[place].set_title(title)
-    for panel in axes.flat:
-        panel.set_axis_off()
     return figure
 
 

@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from twlive.denoise.network import Activation, Network, activate
+from twlive.denoise.network import Activation, Perceptron, activate
 from twlive.support.arrays import Bools, Reals
 from twlive.training.subspace import blocks, principal_subspace
 
@@ -76,7 +76,7 @@ class Iteration(NamedTuple):
 
 
 class Solution(NamedTuple):
-    network: Network
+    network: Perceptron
     history: list[Iteration]
     converged: bool
 
@@ -128,7 +128,7 @@ def fit_network(
         in_basis, w1 = in_basis @ (w1 @ axes.T), axes
     b1 = b1 - source.mean @ in_basis @ w1
     b2 = target.mean + w2[-1] @ out_basis
-    network = Network(settings.activation, in_basis, w1, b1, w2[:-1], out_basis, b2)
+    network = Perceptron(settings.activation, in_basis, w1, b1, w2[:-1], out_basis, b2)
     return Solution(network, history, converged)
 
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from twlive.denoise.correction import PlainCorrection
 from twlive.denoise.model import Model
-from twlive.denoise.network import Activation, Network
+from twlive.denoise.network import Activation, Perceptron
 from twlive.denoise.store import save_model
 from twlive.errors import UserError
 from twlive.sensor.description import WALABOT_PRO
@@ -86,7 +86,7 @@ class Autoencoder:
         save_model(Model(WALABOT_PRO, correction=plain, recipe=recipe), Path(path))
 
 
-def full_weights(network: Network) -> dict[str, Reals]:
+def full_weights(network: Perceptron) -> dict[str, Reals]:
     """The paper's matrices, which act on columns, from the network's thin factors."""
     w1, w2 = network.in_basis @ network.w1, network.w2 @ network.out_basis
     return {"W1": w1.T, "b1": network.b1, "W2": w2.T, "b2": network.b2}

@@ -9,7 +9,7 @@ from twlive.denoise.site import Equaliser
 from twlive.imaging.cube import Cube
 from twlive.ranging.transform import bin_spacing_m
 from twlive.support.arrays import Complexes
-from twlive.training.examples import Example, thinned
+from twlive.training.examples import FramePair, thinned
 
 _MAX_EXAMPLES = 3000
 _ROUNDS = 8
@@ -17,7 +17,7 @@ _MAX_GAIN = 1.4
 """No wavefront is raised or lowered by more than this factor."""
 
 
-def fit_equaliser(model: Model, examples: Sequence[Example], ridge: float) -> Equaliser:
+def fit_equaliser(model: Model, examples: Sequence[FramePair], ridge: float) -> Equaliser:
     """The matrix that best turns each range bin into its clear one, by ridge regression.
 
     Nobody repeats a pose to a millimetre, so each bin's overall phase is fitted too. One phase
@@ -58,7 +58,7 @@ def _centre_m(cube: Cube) -> float:
     return float(np.average(cube.range_m, weights=(np.abs(cube.waves) ** 2).sum(axis=1) ** 2))
 
 
-def _aligned(example: Example, delay_m: float, spacing_m: float) -> Complexes:
+def _aligned(example: FramePair, delay_m: float, spacing_m: float) -> Complexes:
     """The clear range bins, interpolated to where the wall's really are."""
     apart = np.abs(example.steady.range_m[:, None] - delay_m - example.clear.range_m) / spacing_m
     return np.maximum(1 - apart, 0).astype(np.float32) @ _unit_waves(example.clear)

@@ -12,10 +12,11 @@ from twlive.imaging.picture import form_picture
 from twlive.pipeline import IMAGING, Chain
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, Scene, simulate
-from twlive.support.arrays import Ints, Reals
-from twlive.training.examples import Example, folds, shows_target, thinned, with_target
+from twlive.support.arrays import Ints
+from twlive.training.examples import FramePair, folds, shows_target, thinned, with_target
 from twlive.training.intervals import estimates
 from twlive.training.progress import on_all_cores
+from twlive.training.report import Titled
 from twlive.training.scoring import INPUT, Rivals, Scores, Trial
 from twlive.training.suite import CASES, EMPTY, TWO_PEOPLE, Case, suite_examples
 from twlive.training.synthetic import Split
@@ -27,27 +28,18 @@ _SITES_PER_JOB = 25
 _MAX_FRAMES = 2000
 
 
-class Sample(NamedTuple):
-    """One frame for the picture sheet."""
-
-    title: str
-    wall: Reals
-    clean: Reals
-    truth: Reals
-
-
 class Batch(NamedTuple):
     """Some frames of one case."""
 
     case: str
     scores: Scores
     takes: Ints
-    samples: tuple[Sample, ...] = ()
-    """The median frame, and the one that the model harmed most."""
+    images: Sequence[Titled] = ()
+    """Wall, clean and truth: of the median frame, and of the one that the model harmed most."""
 
 
 def summarise(batches: Sequence[Batch]) -> dict[str, Any]:
-    """By case, measure and answer: the mean over the takes, with its spread and interval."""
+    """By case, measure and answer: the mean over the takes, with its interval."""
     cases: dict[str, Any] = {}
     for case in dict.fromkeys(batch.case for batch in batches):
         own = [batch for batch in batches if batch.case == case]
@@ -93,7 +85,7 @@ def person_peak() -> float:
     return float(Chain(take.setup(), stages=IMAGING).run(next(take.frames())).raw.image.max())
 
 
-def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> list[Batch]:
+def evaluate_files(models: Mapping[str, Model], examples: Sequence[FramePair]) -> list[Batch]:
     """The controls are fitted to half of the takes and scored on the others, both ways round."""
     imaging = models[MODEL].imaging
     usable = with_target(examples, imaging)
@@ -115,7 +107,7 @@ def evaluate_files(models: Mapping[str, Model], examples: Sequence[Example]) -> 
 
 
 def _score(
-    case: str, models: Mapping[str, Model], rivals: Rivals, examples: list[Example], person: float
+    case: str, models: Mapping[str, Model], rivals: Rivals, examples: list[FramePair], person: float
 ) -> Batch:
     """`person` is the peak of someone's image, against which an empty room must stay dark."""
     trial = Trial(models, examples, models[MODEL].imaging, rivals)
@@ -123,10 +115,12 @@ def _score(
         return Batch(case, trial.false_frames(person), trial.takes)
     scores = trial.scores()
     before, after = scores["nmse"][INPUT], scores["nmse"][MODEL]
-
-    def sample(i: np.intp) -> Sample:
-        pictures = trial.answers[INPUT][i], trial.answers[MODEL][i], trial.truth[i]
-        return Sample(f"{case}\n{before[i]:.2f} → {after[i]:.2f}", *map(np.copy, pictures))
-
-    median, worst = np.argsort(before)[len(before) // 2], (after - before).argmax()
-    return Batch(case, scores, trial.takes, (sample(median), sample(worst)))
+    shown = {"median": np.argsort(before)[len(before) // 2], "worst": (after - before).argmax()}
+    images: list[Titled] = []
+    for name, i in shown.items():
+        images += [
+            (f"{case}\n{name}: NMSE {before[i]:.2f}", trial.answers[INPUT][i].copy()),
+            (f"clean: {after[i]:.2f}", trial.answers[MODEL][i].copy()),
+            ("truth", trial.truth[i].copy()),
+        ]
+    return Batch(case, scores, trial.takes, images)

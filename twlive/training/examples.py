@@ -27,7 +27,7 @@ class Observation(NamedTuple):
         return cls(record.raw.cube, record.steady.cube, record.frame.mono_ns, record.is_first)
 
 
-class Example(NamedTuple):
+class FramePair(NamedTuple):
     """One frame with a known answer. A take's examples are kept, and shown, in order."""
 
     seen: tuple[Observation, ...]
@@ -57,8 +57,8 @@ class Example(NamedTuple):
 
 
 def replay(
-    examples: Iterable[Example], imaging: ImagingSettings
-) -> Iterator[tuple[bool, tuple[Picture, Picture, int], Example | None]]:
+    examples: Iterable[FramePair], imaging: ImagingSettings
+) -> Iterator[tuple[bool, tuple[Picture, Picture, int], FramePair | None]]:
     """For each frame: whether it starts a scene, the denoiser's arguments, and its example if it
     is one."""
     take = None
@@ -75,7 +75,7 @@ def shows_target(cube: Cube, imaging: ImagingSettings) -> bool:
     return len(form_picture(cube, imaging).groups) > 0
 
 
-def with_target(examples: Sequence[Example], imaging: ImagingSettings) -> list[Example]:
+def with_target(examples: Sequence[FramePair], imaging: ImagingSettings) -> list[FramePair]:
     """Those whose clear image shows something. The rest are empty rooms."""
     return [example for example in examples if shows_target(example.clear, imaging)]
 
@@ -90,7 +90,9 @@ def images(cubes: Sequence[Cube], imaging: ImagingSettings) -> Reals:
     return np.array([form_picture(cube, imaging).image for cube in cubes])
 
 
-def folds(examples: Sequence[Example], count: int) -> list[tuple[list[Example], list[Example]]]:
+def folds(
+    examples: Sequence[FramePair], count: int
+) -> list[tuple[list[FramePair], list[FramePair]]]:
     """Whole takes are dealt into up to `count` hands. For each: the other hands, and that one."""
     takes = sorted({example.take for example in examples})
     hands = [set(takes[first::count]) for first in range(min(count, len(takes)))]

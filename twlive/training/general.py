@@ -9,12 +9,12 @@ import numpy as np
 from twlive.denoise.chips import GATED, INTEGRATED, RAW, WEIGHTS, ChipCorrection
 from twlive.denoise.correction import PlainCorrection
 from twlive.denoise.model import Model
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.peaks import restore_peak
 from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Bools, Ints, Reals
 from twlive.training.admm import SolverSettings, fit_network
-from twlive.training.examples import Example, images, with_target
+from twlive.training.examples import FramePair, images, with_target
 from twlive.training.lessons import MIX, SCENES_PER_SITE, site_examples
 from twlive.training.metrics import as_rows
 from twlive.training.progress import on_all_cores, solver_log
@@ -78,7 +78,7 @@ class Curriculum:
         edges = np.linspace(0, sites, -(-sites // _SITES_PER_JOB) + 1).astype(int).tolist()
         return [range(*ends) for ends in pairwise(edges)]
 
-    def examples(self, sites: range) -> Iterator[Example]:
+    def examples(self, sites: range) -> Iterator[FramePair]:
         for site in sites:
             yield from site_examples(site, self.mix[site % len(self.mix)], self.seed)
 
@@ -115,19 +115,19 @@ def fit_general(curriculum: Curriculum) -> Model:
 
 def _fit(
     label: str, solver: SolverSettings, inputs: Reals, outputs: Reals, weights: Reals, takes: Ints
-) -> Network:
+) -> Perceptron:
     log, held_out = solver_log(label), takes % _HELD_OUT == 0
     return fit_network(inputs, outputs, solver, log, weights=weights, held_out=held_out).network
 
 
-def fit_ghost(rows: GhostRows) -> Network:
+def fit_ghost(rows: GhostRows) -> Perceptron:
     """Least squares on labels of 0 and 1 gives the chance that a target is a ghost."""
     scores = (rows.is_ghost[:, None] - _SURE).astype(np.float32)
     weights = np.where(rows.is_ghost, 1, np.interp(np.abs(rows.across), *_REAL_WEIGHTS))
     return _fit("Ghosts", GHOST, rows.inputs, scores, weights, rows.takes)
 
 
-def fit_trust(rows: ChipRows) -> Network:
+def fit_trust(rows: ChipRows) -> Perceptron:
     """From a chip's features to how sound its integrated canvas is, from 0 to 1."""
     canvas, clear = rows.values[:, INTEGRATED].astype(np.float32), rows.clear.astype(np.float32)
     error = ((canvas - clear) ** 2).sum(axis=1) / ((clear**2).sum(axis=1) + 1e-3)
@@ -135,7 +135,7 @@ def fit_trust(rows: ChipRows) -> Network:
     return _fit("Trust", GATE, rows.values[:, GATED], sound, rows.weights, rows.takes)
 
 
-def fit_correction(rows: ChipRows, trust: Network) -> tuple[Network, Reals]:
+def fit_correction(rows: ChipRows, trust: Perceptron) -> tuple[Perceptron, Reals]:
     """The network that adds what the trusted share of a canvas lacks, and each row's estimate."""
     kept = np.clip(trust(rows.values[:, GATED]), 0, 1) * rows.values[:, INTEGRATED]
     inputs = rows.values * WEIGHTS
@@ -148,7 +148,7 @@ def fit_correction(rows: ChipRows, trust: Network) -> tuple[Network, Reals]:
     return network, kept
 
 
-def fit_gate(rows: ChipRows, estimates: Reals, mild: Bools) -> Network:
+def fit_gate(rows: ChipRows, estimates: Reals, mild: Bools) -> Perceptron:
     """From a chip's features to the strength that leaves the least error.
 
     With `change` from the raw canvas to the estimate, the error at a strength s is

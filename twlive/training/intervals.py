@@ -11,14 +11,11 @@ from twlive.support.arrays import Ints, Reals
 
 class Estimate(NamedTuple):
     mean: float
-    spread: float
-    """The standard deviation of the takes' own means."""
     interval: float | None
     """Half the width of Student's 95 % interval. None with only one take."""
 
-    def text(self, digits: int = 3) -> str:
-        interval = "" if self.interval is None else f" ±{self.interval:.{digits}f}"
-        return f"{self.mean:.{digits}f}{interval}"
+    def __str__(self) -> str:
+        return f"{self.mean:.4f}" + (f" ±{self.interval:.4f}" if self.interval else "")
 
 
 def estimates(parts: Sequence[Mapping[str, Reals]], takes: Ints) -> dict[str, Estimate]:
@@ -33,7 +30,6 @@ def estimate(values: Reals, takes: Ints) -> Estimate:
     _, take = np.unique(takes[known], return_inverse=True)
     means = np.bincount(take, values[known]) / np.bincount(take)
     if len(means) == 1:
-        return Estimate(float(means[0]), 0.0, None)
-    spread = float(means.std(ddof=1))
-    interval = stdtrit(len(means) - 1, 0.975) * spread / np.sqrt(len(means))
-    return Estimate(float(means.mean()), spread, float(interval))
+        return Estimate(float(means[0]), None)
+    interval = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means))
+    return Estimate(float(means.mean()), float(interval))

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from twlive.simulation.bodies import Body
 from twlive.simulation.wall_families import log_uniform
-from twlive.training.examples import Example
+from twlive.training.examples import FramePair
 from twlive.training.synthetic import LOSSY, MILD, SPLITS, UNEVEN, MirrorImage, SimulatedSite
 
 MIX = (*MILD, *LOSSY, "rough", "smooth", *UNEVEN * 2)
@@ -24,7 +24,7 @@ _MIRRORED = 0.08
 """The share of the people alone who are beside a mirror."""
 
 
-def site_examples(index: int, family: str, seed: int = 0) -> Iterator[Example]:
+def site_examples(index: int, family: str, seed: int = 0) -> Iterator[FramePair]:
     """Lone frames, and a few takes. With less noise, a lone frame stands for a take of someone
     still, at a tenth of its cost."""
     rng = np.random.default_rng([SPLITS.index("training"), seed, index])
@@ -54,7 +54,7 @@ def _cast(site: SimulatedSite, rng: Generator, walking: bool) -> tuple[Body, ...
     return person, MirrorImage(person, wall_x_m, rng.uniform(0.15, 0.5))
 
 
-def _in_louder_floors(example: Example, louder_db: float) -> Example:
+def _in_louder_floors(example: FramePair, louder_db: float) -> FramePair:
     """An integrated picture keeps the noise floor of a single frame as its unit."""
     gain, cube = np.float32(10 ** (-louder_db / 20)), example.steady
     cube = cube._replace(waves=gain * cube.waves, thresholds=gain * cube.thresholds)

@@ -12,7 +12,7 @@ from twlive.files.take import open_take
 from twlive.pipeline import IMAGING, Chain, Setup, follow
 from twlive.ranging.faults import MOTION_ONLY
 from twlive.support.progress import with_progress
-from twlive.training.examples import Example, Observation
+from twlive.training.examples import FramePair, Observation
 
 Files: TypeAlias = Sequence[tuple[Path, Path]]
 
@@ -21,7 +21,7 @@ _FRAMES_PER_POSE = 40
 """A still pose's frames are nearly alike, so more would only outweigh the other poses."""
 
 
-def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
+def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[FramePair]]:
     """A blank model that describes the stream, and the examples of (wall, clear) files."""
     opened = [
         [(open_take(wall), open_take(clear)) for wall, clear in kind] for kind in (pairs, poses)
@@ -36,7 +36,7 @@ def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
         raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")
     first = next(e for e in (opened[0] or opened[1])[0][0].events() if isinstance(e, Setup))
     blank = Model(first.sensor, first.imaging, first.mounting.sideways)
-    examples: list[Example] = []
+    examples: list[FramePair] = []
     stretch = max(1, -(-sum(wall.frames for wall, _ in opened[0]) // _STRETCHES))
     take = 0
     for wall, clear in opened[0]:
@@ -56,8 +56,8 @@ def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[Example]]:
     return blank, examples
 
 
-def _example(wall: Observation, clear: Observation, take: int) -> Example:
-    return Example((wall,), clear.raw, take, clear_steady=clear.steady)
+def _example(wall: Observation, clear: Observation, take: int) -> FramePair:
+    return FramePair((wall,), clear.raw, take, clear_steady=clear.steady)
 
 
 def _read(take: TakeFile, blank: Model, stride: int = 1) -> dict[int, Observation]:

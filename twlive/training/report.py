@@ -1,15 +1,19 @@
-"""An evaluation as tables and as a sheet of pictures."""
+"""Scores as tables, and images as a sheet."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import Kind
-from twlive.training.evaluation import Batch
 from twlive.training.intervals import Estimate
 from twlive.training.metrics import to_peak
 from twlive.training.scoring import INPUT
+
+Titled: TypeAlias = tuple[str, Reals]
+"""An image with its title."""
 
 PLOT = Kind.starting("a plot", rb"\x89PNG.*Matplotlib")
 SCORES = Kind.starting("a table of scores", rb'\{\s*"model":.*"source":')
@@ -24,7 +28,6 @@ _TITLES = {
     "found": "Share of people and things with a target within 0.5 m",
     "position_m": "Those targets' error, in metres",
     "extra": "Share of frames with a target too many",
-    "unfamiliar": "Share of frames that were out of distribution, and passed through",
 }
 
 
@@ -49,41 +52,29 @@ def tables(summary: dict[str, Any]) -> str:
             uncertain = {INPUT, *summary["models"]}
             rows = [
                 [label, str(case["takes"]), str(case["frames"])]
-                + [_cell(case[measure].get(name), measure, name in uncertain) for name in names]
+                + [_cell(case[measure].get(name), name in uncertain) for name in names]
                 for label, case in cases.items()
             ]
             parts += [title, markdown_table([["case", "takes", "frames", *names], *rows])]
     return "\n\n".join(parts)
 
 
-def _cell(score: dict[str, float] | None, measure: str, with_interval: bool) -> str:
+def _cell(score: dict[str, float] | None, with_interval: bool) -> str:
     if not score:
         return ""
-    found = Estimate(score["mean"], score["spread"], score["interval"] if with_interval else None)
-    return found.text(4 if measure in ("false_frames", "change", "erased") else 3)
+    return str(Estimate(score["mean"], score["interval"] if with_interval else None))
 
 
-def draw_sheet(batches: Sequence[Batch], title: str, path: Path) -> None:
-    """Wall, clean and truth for each case's median frame, and for the one that was harmed most."""
+def image_sheet(rows: Sequence[Sequence[Titled]]) -> Any:
+    """A matplotlib figure. Each image is scaled to its own peak, as it is when scored."""
     from matplotlib.figure import Figure
 
-    pairs = {batch.case: batch.samples for batch in batches if batch.samples}
-    figure = Figure(figsize=(11, 0.9 + 1.5 * len(pairs)), layout="constrained")
-    figure.suptitle(f"{title}: NMSE before → after")
-    halves = figure.subfigures(1, 2, squeeze=False)[0]
-    kinds = zip(("Median frame", "Worst frame"), zip(*pairs.values(), strict=True), strict=True)
-    for half, (heading, samples) in zip(halves, kinds, strict=True):
-        half.suptitle(heading)
-        grid = half.subplots(len(samples), 3, sharex=True, sharey=True, squeeze=False)
-        for row, sample in zip(grid, samples, strict=True):
-            row[0].set_ylabel(sample.title)
-            for axes, image in zip(row, sample[1:], strict=True):
-                axes.imshow(to_peak(image), "inferno", vmax=1, extent=(-92.5, 92.5, -91, 91))
-                axes.set(xlim=(-70, 70), ylim=(-60, 60))
-        for axes, name in zip(grid[0], ("wall", "clean", "truth"), strict=True):
-            axes.set_title(name)
-        grid[-1, 1].set_xlabel("azimuth, degrees (elevation is upward)")
-    save_figure(figure, path)
+    figure = Figure(figsize=(2 * len(rows[0]), 2.2 * len(rows)), layout="constrained")
+    panels = figure.subplots(len(rows), len(rows[0]), squeeze=False)
+    for panel, (title, image) in zip(panels.flat, chain(*rows), strict=True):
+        panel.imshow(to_peak(image), "inferno", vmin=0, vmax=1, extent=(-1, 1, -1, 1))
+        panel.set(title=title, xticks=[], yticks=[])
+    return figure
 
 
 def save_figure(figure: Any, path: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 
-from twlive.denoise.canvas import CANVAS_PIXELS, COLUMNS, UNCLAIMED, draw
+from twlive.denoise.canvas import CANVAS_PIXELS, UNCLAIMED, draw
 from twlive.denoise.chips import ChipCorrection, new_chips, redraw
 from twlive.denoise.correction import Correction, FrameView
 from twlive.denoise.denoiser import Denoiser
@@ -19,7 +19,7 @@ from twlive.imaging.picture import form_picture
 from twlive.imaging.scatterers import X, Z
 from twlive.sensor.description import WALABOT_PRO
 from twlive.support.arrays import Bools, Ints, Reals
-from twlive.training.examples import Example, replay
+from twlive.training.examples import FramePair, replay
 
 _BRIGHTEST = 3.0
 """A chip is never asked to grow by more than this: a rare faint one would outweigh the rest."""
@@ -59,7 +59,7 @@ class ChipRows(NamedTuple):
     takes: Ints
 
 
-def make_rows(examples: Iterable[Example], rng: Generator) -> tuple[GhostRows, ChipRows]:
+def make_rows(examples: Iterable[FramePair], rng: Generator) -> tuple[GhostRows, ChipRows]:
     """What the denoiser would find in each example, beside the truth."""
     blank = Model(WALABOT_PRO, correction=_Untrained())
     ghost_rows: list[tuple[Any, ...]] = []
@@ -81,7 +81,7 @@ def make_rows(examples: Iterable[Example], rng: Generator) -> tuple[GhostRows, C
     return GhostRows(*map(np.array, ghost_columns)), ChipRows(*map(np.array, chip_columns))
 
 
-def _real_groups(groups: Reals, example: Example) -> list[int]:
+def _real_groups(groups: Reals, example: FramePair) -> list[int]:
     """Each body is given one group. Those that are left are ghosts."""
     assert example.places_m is not None
     apart_m = np.linalg.norm(groups[:, None, [X, Z]] - example.places_m, axis=-1)
@@ -89,17 +89,17 @@ def _real_groups(groups: Reals, example: Example) -> list[int]:
     return list(chosen[0][apart_m[chosen] < _OWN_M])
 
 
-def _chip_rows(view: FrameView, example: Example) -> Iterator[tuple[Any, ...]]:
+def _chip_rows(view: FrameView, example: FramePair) -> Iterator[tuple[Any, ...]]:
     clear = form_picture(example.clear, view.raw.settings)
     if not clear.has_target:
         return
     chips, groups, peak = new_chips(view), view.integrated.groups, clear.image.max()
     is_integrated = view.integrated.cube.thresholds.min() < _INTEGRATED * THRESHOLD
-    canvas, row = np.empty(CANVAS_PIXELS, np.float32), np.empty(COLUMNS, np.float32)
+    canvas = np.empty(CANVAS_PIXELS, np.float32)
     for g, (chip, target) in enumerate(zip(chips, view.targets, strict=True)):
         redraw(chip, view, g)
         size = chip.peak / max(each.peak for each in chips)
-        draw(canvas, clear.scatterers, UNCLAIMED, groups, g, chip.across, chip.up, row)
+        draw(canvas, clear.scatterers, UNCLAIMED, groups, g, chip.across, chip.up)
         wanted = np.minimum(canvas / (peak * size), _BRIGHTEST).astype(np.float16)
         weight = (size * peak) ** 2 / np.vdot(clear.image, clear.image)
         is_still = is_integrated or (target.sightings > 1 and target.speed_m_s < _STILL_M_S)

@@ -14,11 +14,10 @@ from twlive.denoise.peaks import restore_peak
 from twlive.imaging.picture import Picture, form_picture
 from twlive.imaging.scatterers import X, Z
 from twlive.imaging.settings import ImagingSettings, WallSetting
-from twlive.ranging.faults import UNFAMILIAR
 from twlive.result import AZIMUTH_DEG
 from twlive.support.arrays import Reals
 from twlive.training.controls import Controls
-from twlive.training.examples import Example, images, replay, thinned
+from twlive.training.examples import FramePair, images, replay, thinned
 from twlive.training.metrics import nmse, ssim, to_peak
 
 Scores: TypeAlias = dict[str, dict[str, Reals]]
@@ -47,7 +46,7 @@ def blur_and_restore(images: Reals, rows: float, columns: float, level: float) -
 class Rivals:
     """The controls, each given the settings that suit these examples best."""
 
-    def __init__(self, examples: Sequence[Example], imaging: ImagingSettings) -> None:
+    def __init__(self, examples: Sequence[FramePair], imaging: ImagingSettings) -> None:
         examples = thinned(examples, 4000)
         wall = images([example.wall for example in examples], imaging)
         clear = images([example.clear for example in examples], imaging)
@@ -69,7 +68,7 @@ class Trial:
     def __init__(
         self,
         models: Mapping[str, Model],
-        examples: Sequence[Example],
+        examples: Sequence[FramePair],
         imaging: ImagingSettings,
         rivals: Rivals | None = None,
         wall: WallSetting = "auto",
@@ -105,23 +104,11 @@ class Trial:
         return errors
 
     def scores(self) -> Scores:
-        errors = self.errors()
-        scores: Scores = {
-            "nmse": errors,
-            "change": {name: errors[name] - errors[INPUT] for name in self._denoised},
-        }
-        for measure, function in (
-            ("ssim", ssim),
-            ("best_scale_nmse", best_scale_nmse),
-            ("erased", self._erased),
-        ):
-            scores[measure] = {
-                n: function(answer, self.truth) for n, answer in self.answers.items()
-            }
-        scores["unfamiliar"] = {
-            name: np.array([UNFAMILIAR in clean.flags for clean in denoised], float)
-            for name, denoised in self._denoised.items()
-        }
+        errors, answers = self.errors(), self.answers.items()
+        scores = {"nmse": errors, "change": {n: errors[n] - errors[INPUT] for n in self._denoised}}
+        measures = {"ssim": ssim, "best_scale_nmse": best_scale_nmse, "erased": self._erased}
+        for measure, function in measures.items():
+            scores[measure] = {name: function(answer, self.truth) for name, answer in answers}
         return scores | self.located()
 
     def located(self) -> Scores:

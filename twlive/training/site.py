@@ -13,14 +13,14 @@ import numpy as np
 
 from twlive.denoise.features import frame_features
 from twlive.denoise.model import Model
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.site import SitePart
 from twlive.errors import UserError
 from twlive.imaging.cube import Cube
 from twlive.imaging.picture import Picture, form_picture
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.equaliser import fit_equaliser
-from twlive.training.examples import Example, folds, shows_target, thinned, with_target
+from twlive.training.examples import FramePair, folds, shows_target, thinned, with_target
 from twlive.training.metrics import as_rows
 from twlive.training.progress import solver_log
 from twlive.training.rows import fit_distribution
@@ -48,8 +48,8 @@ _DOUBTED = 0.1
 
 class Fold(NamedTuple):
     model: Model
-    training: list[Example]
-    test: list[Example]
+    training: list[FramePair]
+    test: list[FramePair]
 
 
 class SiteFit(NamedTuple):
@@ -59,7 +59,7 @@ class SiteFit(NamedTuple):
     """The same kind of model, fitted without each share of the takes in turn."""
 
 
-def fit_site(start: Model, examples: Sequence[Example]) -> SiteFit:
+def fit_site(start: Model, examples: Sequence[FramePair]) -> SiteFit:
     """`start` describes the stream, and has the correction to build on."""
     usable = thinned(with_target(examples, start.imaging), _MAX_FITTED)
     if len(takes := {example.take for example in usable}) < 2:
@@ -104,11 +104,11 @@ def _error(label: str, tried: Sequence[Fold]) -> float:
     return error
 
 
-def _equalised(model: Model, examples: Sequence[Example], ridge: float) -> Model:
+def _equalised(model: Model, examples: Sequence[FramePair], ridge: float) -> Model:
     return replace(model, site=SitePart(fit_equaliser(model, examples, ridge)))
 
 
-def _corrected(model: Model, examples: Sequence[Example]) -> Model:
+def _corrected(model: Model, examples: Sequence[FramePair]) -> Model:
     """With the paper's network on the whole image, fitted to what `model` leaves to correct."""
     site, imaging = model.site or SitePart(), model.imaging
     examples = [example for example in examples if shows_target(example.steady, imaging)]
@@ -121,7 +121,7 @@ def _corrected(model: Model, examples: Sequence[Example]) -> Model:
     return replace(model, site=replace(site, network=solution.network))
 
 
-def _guarded(model: Model, examples: Sequence[Example]) -> Model:
+def _guarded(model: Model, examples: Sequence[FramePair]) -> Model:
     """With the tests of whether its wall is there, and whether a frame is like those it knows."""
     if not (site := model.site):
         return model
@@ -139,7 +139,7 @@ def _pictures(cubes: Sequence[Cube], model: Model) -> list[Picture]:
     return [picture for picture in pictures if picture.has_target]
 
 
-def _fit_own_wall(model: Model, examples: Sequence[Example]) -> Network:
+def _fit_own_wall(model: Model, examples: Sequence[FramePair]) -> Perceptron:
     """From a frame's features to a score that is above 0 for the wall's, and below for clear."""
     training, validation = folds(examples, _FOLDS)[0]
     rows = [

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from twlive.training.examples import Example
+from twlive.training.examples import FramePair
 from twlive.training.synthetic import FAMILIES, FULL_WAVE, SPLITS, SimulatedSite, Split
 
 Kind: TypeAlias = Literal["single", "still", "walking"]
@@ -38,11 +38,11 @@ CASES = (
 )
 
 
-def suite_examples(case: Case, split: Split, sites: range) -> list[Example]:
+def suite_examples(case: Case, split: Split, sites: range) -> list[FramePair]:
     """Four scored frames at each site, or a whole take of an empty room. `take` is the site."""
     walls = _WALLS.get(case.wall, (case.wall,))
     people, things = {TWO_PEOPLE: (2, 0), THING: (1, 1), EMPTY: (0, 0)}.get(case.wall, (1, 0))
-    examples: list[Example] = []
+    examples: list[FramePair] = []
     for index in sites:
         rng = np.random.default_rng([SPLITS.index(split), index, *str(case).encode()])
         site = SimulatedSite(rng, walls[index % len(walls)], split)

@@ -26,7 +26,7 @@ from twlive.simulation.things import Chair, Fan, Pet
 from twlive.simulation.wall_families import ALL_WALLS, log_uniform
 from twlive.simulation.walls import Wall
 from twlive.support.arrays import Complexes, Reals
-from twlive.training.examples import Example, Observation
+from twlive.training.examples import FramePair, Observation
 
 Split: TypeAlias = Literal["training", "validation", "test"]
 """Models are fitted to the first, designs are chosen on the second, and the third is reported.
@@ -111,7 +111,7 @@ class SimulatedSite:
         scored: Sequence[int],
         take: int,
         late: int = 0,
-    ) -> Iterator[Example]:
+    ) -> Iterator[FramePair]:
         """One continuous take, with an example for each of its `scored` frames.
 
         The first body is missing from the first `late` frames.
@@ -132,9 +132,11 @@ class SimulatedSite:
             clear, *again = map(self._alone, tones)
             places_m = np.array([place_m(body, times_s[end]) for body in real]).reshape(-1, 2)
             own = tuple(seen[start + 1 : end + 1])
-            yield Example(own, clear, take, again[0] if again else None, places_m)
+            yield FramePair(own, clear, take, again[0] if again else None, places_m)
 
-    def singles(self, count: int, take: int, people: int = 1, things: int = 0) -> Iterator[Example]:
+    def singles(
+        self, count: int, take: int, people: int = 1, things: int = 0
+    ) -> Iterator[FramePair]:
         """Lone frames, each of a new cast."""
         for _ in range(count):
             yield from self.examples(self.cast(people, things), np.zeros(1), [0], take)

@@ -4,21 +4,19 @@ import numpy as np
 
 from twlive.denoise.model import Model
 from twlive.training.evaluation import MODEL, SHIPPED
-from twlive.training.intervals import Estimate, estimates
+from twlive.training.intervals import estimates
 from twlive.training.report import markdown_table
 from twlive.training.scoring import INPUT, Rivals, Trial
 from twlive.training.site import WORTHWHILE, SiteFit
 
 _MILD_NMSE = 0.05
 """A wall that adds less than this to the floor leaves too little for a site model to learn."""
-_ENOUGH_FRAMES = 1000
-"""In simulation, a site model's gain was still growing at this many separate scenes."""
 
 
 class Verdict:
     def __init__(self, fit: SiteFit, shipped: Model) -> None:
         """`shipped` has no correction where the shipped one does not fit the files."""
-        self._fit, imaging = fit, fit.model.imaging
+        self._has_site_part, imaging = bool(fit.model.site), fit.model.imaging
         models = {SHIPPED: shipped}
         trials = [
             Trial(models | {MODEL: model}, test, imaging, Rivals(training, imaging))
@@ -32,33 +30,25 @@ class Verdict:
     def table(self) -> str:
         names = {INPUT: "before", MODEL: "after"}
         heading = f"NMSE on {self._takes} poses or stretches, each held out (± is a 95 % interval)"
-        rows = [[names.get(name, name), error.text(4)] for name, error in self.errors.items()]
+        rows = [[names.get(name, name), str(error)] for name, error in self.errors.items()]
         return markdown_table([["answer", heading], *rows])
 
     def objection(self) -> str | None:
         """Why the model should not be written, if it should not."""
         before, shipped, after = (self.errors[name].mean for name in (INPUT, SHIPPED, MODEL))
-        if self._fit.model.site and after < WORTHWHILE * min(before, shipped):
+        if self._has_site_part and after < WORTHWHILE * min(before, shipped):
             return None
         outcome = (
             f"the model does not beat the shipped one (NMSE {before:.4f} before, {shipped:.4f} "
             f"shipped, {after:.4f} after), so it was not written."
         )
-        floor = self.errors.get("floor", Estimate(0.0, 0.0, None)).mean
+        floor = self.errors["floor"].mean if "floor" in self.errors else 0.0
         if min(before, shipped) - floor < _MILD_NMSE:
-            return (
-                f"{outcome} The wall is too mild to leave more to correct. Keep the shipped model."
-            )
-        frames, takes = (self._fit.model.recipe[key] for key in ("frames", "takes"))
-        are_poses = self._fit.folds[0].test[0].again is not None  # whose frames are all alike
-        if frames < _ENOUGH_FRAMES or are_poses:
-            return (
-                f"{outcome} The wall does distort, but {frames} frames of {takes} poses or "
-                "stretches are too little data to learn it. Record many more places and people."
-            )
+            return f"{outcome} The wall is too mild to gain more. Keep the shipped model."
         return (
-            f"{outcome} The wall does distort, but not in a way that these files show twice. Move "
-            "the sensor closer to the wall, and check that both files are of the same scenes."
+            f"{outcome} The wall does distort, but these files are too little data to learn it. "
+            "Record many more places and people, move the sensor closer to the wall, and check "
+            "that both files are of the same scenes."
         )
 
     def gain(self) -> str:

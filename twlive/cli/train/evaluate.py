@@ -37,7 +37,7 @@ def command(
     from twlive.denoise.store import BUILT_IN, load_model
     from twlive.training.evaluation import MODEL, SHIPPED, evaluate_files, evaluate_suite, summarise
     from twlive.training.recorded import read_examples
-    from twlive.training.report import PLOT, SCORES, draw_sheet, tables
+    from twlive.training.report import PLOT, SCORES, image_sheet, save_figure, tables
     from twlive.training.suite import SCENES_PER_SITE
     from twlive.training.synthetic import Split
 
@@ -66,6 +66,7 @@ def command(
     text = json.dumps(summary, indent=1)
     with replacing(output / "scores.json", SCORES) as file:
         file.write(text.encode())
-    draw_sheet(batches, f"{first.id} on the {source}", output / "sheet.png")
+    rows = {batch.case: batch.images for batch in batches if batch.images}
+    save_figure(image_sheet(list(rows.values())), output / "sheet.png")
     print(text if as_json else tables(summary))
     log.info("Wrote scores.json and sheet.png in %s", output)

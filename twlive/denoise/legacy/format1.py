@@ -7,7 +7,7 @@ import numpy as np
 
 from twlive.denoise.correction import Correction, FrameView
 from twlive.denoise.features import FEATURES
-from twlive.denoise.network import Network
+from twlive.denoise.network import Perceptron
 from twlive.denoise.peaks import restore_peak
 from twlive.imaging.render import render
 from twlive.result import IMAGE_SHAPE
@@ -24,8 +24,8 @@ _FEATURES_WEIGHT = 0.25
 
 @dataclass(frozen=True, eq=False)
 class PatchCorrection(Correction):
-    gate: Network
-    network: Network
+    gate: Perceptron
+    network: Perceptron
 
     parts = ("gate", FEATURES, 1), ("general", PATCH_INPUTS, PATCH_PIXELS)
 
@@ -37,7 +37,7 @@ class PatchCorrection(Correction):
         return shown.image, groups
 
 
-def _correct(correction: Network, strength: float, view: FrameView) -> Reals:
+def _correct(correction: Perceptron, strength: float, view: FrameView) -> Reals:
     picture, features, imaging = view.integrated, view.features, view.raw.settings
     clean = picture.image.copy()
     for index, (x_m, y_m, z_m) in enumerate(picture.groups[:, :3].tolist()):
