@@ -65,8 +65,8 @@ def command(
     from twlive.sources.file import FileSource, replay_config
 
     settings = replay_config(config, model)
-    options = {"speed": pace, "loop": loop, "stretch": Stretch(start, end_s)}
-    open_source = partial(FileSource, file, settings, calibration, background, **options)
+    files = partial(FileSource, file, settings, calibration, background)
+    open_source = partial(files, speed=pace, loop=loop, stretch=Stretch(start, end_s))
     if export:
         check_outputs(export, [*file, *filter(None, [background])])
         count = write_outputs(open_source().results("exporting frames", frames), export)

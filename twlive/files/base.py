@@ -67,7 +67,7 @@ class TakeFile(ABC):
     @property
     @abstractmethod
     def timeline(self) -> Timeline:
-        """A recording is walked once to tell. It may list a frame that turns out to be bad."""
+        """It takes one pass over a recording, and may list a frame that turns out to be bad."""
 
     @abstractmethod
     def events(self, stretch: Stretch = WHOLE) -> Events:

@@ -1,4 +1,4 @@
-"""Opening any file that holds frames. Its content tells its format, and its name only a little."""
+"""Opening any file that holds frames. The format is recognised mainly by content, not by name."""
 
 from functools import lru_cache, partial
 from pathlib import Path

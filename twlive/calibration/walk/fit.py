@@ -32,7 +32,7 @@ _MOST_STRETCHES = 0.8
 _WALKING_M = 0.25
 """Someone whose range varies by less than this, between its deciles, has not walked about."""
 _STAND_WEIGHT = 0.2
-"""The share of the say that the stand has in the transmitters' phases: its speed is exact."""
+"""The stand's weight in the transmitters' phases, against the walk's. Its speed is exact."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ STAND_S = 3.0
 _RANGE_M = (0.7, 5.0)
 _WIDEST_DEG = 60.0
 _WINDOW_S = 2.4
-"""Of the stand is used, which leaves some slack at its end."""
+"""How much of the stand is used. The rest is slack at its end."""
 _LATEST_S = 20.0
 """The stand must begin by then. A later pause may be anywhere."""
 _NEARER_M, _FARTHER_M = 0.45, 0.75
@@ -71,8 +71,7 @@ def find_stand(
     lag, span = max(round(_MOMENT_S / step_s), 1), round(_WINDOW_S / step_s)
     alike = (echoes[lag:] * echoes[:-lag].conj()).real.mean(axis=2)
     power = (np.abs(echoes[lag:]) ** 2 + np.abs(echoes[:-lag]) ** 2).mean(axis=2) / 2 - 1
-    # Each (first frame, range bin) now stands for a window of time, and for a body's three range
-    # bins.
+    # Average over a window of time from each frame, and over a body's three range bins.
     alike, power = (
         uniform_filter1d(sliding_window_view(each, span - lag, axis=0).mean(axis=2), 3, axis=1)
         for each in (alike, power)
@@ -120,7 +119,7 @@ def excess_range_m(spot: Spot, stand: Sightings) -> float:
 def tilt_across(spot: Spot, aperture: Aperture, body: Complexes) -> float:
     """What the array adds to every direction cosine in x, from the stand's corrected `body`.
 
-    One range bin shows only where the body glints, so each range bin has a say, and every height.
+    One range bin shows only where the body glints, so all range bins and heights vote.
     """
     cosines = aperture.span * np.linspace(-0.5, 0.5, 400, endpoint=False)
     heights = aperture.span * np.linspace(-0.5, 0.5, 16, endpoint=False)

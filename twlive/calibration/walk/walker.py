@@ -69,8 +69,7 @@ def find_walker(echoes: Complexes, time_s: Reals, bin_m: Reals) -> Sightings:
     independent = 2 * echoes.shape[2] / (window**2).sum(axis=1)
     body = uniform_filter1d(power, 3, axis=1)
     quiet = np.quantile(body, _QUIET_QUANTILE, axis=0)
-    # A fan's range bin flickers up to several times its quiet level, and must not outshine the
-    # walker.
+    # A fan's range bin flickers to several times its quiet level, and must not hide the walker.
     excess = (body - quiet) / np.maximum(quiet, 1)
     frame = np.flatnonzero(excess.max(axis=1) * np.sqrt(independent) > _SEEN_SIGMAS)
     bins = body_bins(excess[frame].argmax(axis=1), len(bin_m))

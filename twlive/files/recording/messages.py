@@ -100,7 +100,7 @@ def _pack(**fields: Any) -> bytes:
 
 
 def topic_of(message: bytes) -> str | None:
-    """Told by the first key, since the MCAP record that names the channel may be lost."""
+    """From its first key, since the MCAP record that names the channel may be lost."""
     return next((topic for topic, key in _FIRST_KEYS.items() if message.startswith(key, 1)), None)
 
 
