@@ -1,18 +1,19 @@
 """The detector's parts, each against a closed form or another library."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.ndimage import correlate
-from scipy.signal import iirpeak, lfilter
 
 from twlive.errors import UserError
 from twlive.people.beams import ACROSS, RANGE_M, UP, Beams
 from twlive.people.breathing import BreathMeter
 from twlive.people.features import Features
-from twlive.people.filters import BREATHS_HZ, MEANS_S, FilterBank
-from twlive.people.history import STEP_S, SlowTime
-from twlive.people.network import DILATIONS, WEIGHTS_FILE, Network, read_weights
-from twlive.people.vital_signs import Chest
+from twlive.people.history import SCAN_S, STEP_S, SlowTime
+from twlive.people.network import KERNELS, WEIGHTS_FILE, GatedNetwork, dilated, read_weights
+from twlive.people.spectrum import Spectrum
+from twlive.people.vital_signs import Chest, vital_signs
 from twlive.room.plan import SensorPose
 from twlive.sensor.antennas import PRO_PAIRS, pair_positions_m
 
@@ -20,6 +21,7 @@ WAVELENGTH_M = 0.042
 ELEMENTS_M = pair_positions_m(PRO_PAIRS)
 BEAMS = Beams(ELEMENTS_M, WAVELENGTH_M, RANGE_M, SensorPose())
 CHEST = Chest(RANGE_M[18], ACROSS[7])
+ANSWERS = Path(__file__).with_name("answers.npz")
 
 
 def plane_wave(across, up):
@@ -51,9 +53,10 @@ def history_of(*arguments, **options):
     return history
 
 
-def rate_of(history, chest=CHEST, others=()):
-    breathing = BreathMeter(WAVELENGTH_M)
+def rate_of(history, chest=CHEST, others=(), breathing=None):
+    breathing = breathing or BreathMeter(WAVELENGTH_M)
     breathing.measure(history, BEAMS, chest, others, 45)
+    breathing.count(breathing.spectra, history.rate_hz)
     return breathing.per_minute
 
 
@@ -80,47 +83,70 @@ def test_a_step_is_the_mean_of_its_frames_and_a_jump_across_a_gap_is_not_seen():
     assert np.flatnonzero(history.last(history.is_seen, 999)).tolist() == [1, 41]
 
 
-def test_the_bank_is_scipys_filters_with_white_noise_left_at_its_power():
-    steps = np.random.default_rng(0).normal(size=400)
-    changes, bank = np.diff(steps, prepend=0).reshape(-1, 2, 1, 1), FilterBank(1, 1)
-    found = np.array([bank(two)[:5, 0, 0].real for two in changes])
+def test_the_spectrum_shows_a_breath_at_its_own_rate_and_explains_its_ghost():
+    spectrum, rng = Spectrum(len(RANGE_M), 40), np.random.default_rng(0)
+    waves = rng.normal(0, 0.5**0.5, (80, len(RANGE_M), 80)).view(complex)
+    breaths = np.sin(2 * np.pi * 0.375 * SCAN_S * np.arange(80))[:, None]
+    waves[:, 18] += 20 * breaths * plane_wave(ACROSS[7], UP[3])
+    waves[:, 30] += 5j * breaths * plane_wave(ACROSS[2], UP[3])
+    for change in np.diff(waves, axis=0):
+        spectrum.add(change)
+    step_noise = 2.0  # A scan is the mean of two steps.
+    assert [spectrum.work(BEAMS, step_noise) for _ in range(3)] == [True, True, False]
+    _, band, unexplained, rate, _, nearer, _ = spectrum.maps
+    assert np.exp(rate[7, 18] / 2) / 4 == pytest.approx(0.375, abs=0.01)
+    assert unexplained[7, 18] == pytest.approx(band[7, 18], abs=0.01)
+    assert nearer[2, 30] / 4 > 0.95
+    assert np.median(np.expm1(band)) == pytest.approx(1.25, abs=0.25)  # the most of eight noises
 
-    def filtered(series):
-        shares = 1 - np.exp(-STEP_S / np.array(MEANS_S))
-        short, long = (lfilter([share], [1, share - 1], series) for share in shares)
-        bands = (lfilter(*iirpeak(hz, 1.5, 1 / STEP_S), series) for hz in BREATHS_HZ)
-        return np.array([lfilter([1, 1, -1, -1], 1, series), *bands, short - long])
 
-    gains = np.linalg.norm(filtered(np.eye(1, 9000)[0]), axis=1)
-    np.testing.assert_allclose(found, filtered(steps).T[1::2] / gains, atol=1e-3)
-
-
-def last_maps(*arguments, **options):
-    features = maps = None
+def scans(beams, *arguments, **options):
+    """Each one's maps, and its level."""
+    features = None
     for history, *_ in breather(*arguments, **options):
-        features = features or Features(BEAMS, history)
-        maps = found if (found := features.scan(None)) is not None else maps
-    return maps, features.level
+        features = features or Features(beams, history)
+        if features.advance():
+            yield features.maps(None), features.level
+            features.spectrum.work(beams, features.noise)
+
+
+def answers():
+    """What each shipped network says of one fixed take, through the features that it learned on."""
+    found, no_directions = {}, Beams(None, WAVELENGTH_M, RANGE_M, SensorPose())
+    for name, beams in ("array", BEAMS), ("range", no_directions):
+        network = GatedNetwork(name)
+        found[name] = [network(maps) for maps, _ in scans(beams, 15, seconds=12)][-1]
+    found["breathing"] = GatedNetwork("breathing")(
+        vital_signs(history_of(15), BEAMS, CHEST, (), 45)[0]
+    )
+    return found
+
+
+def test_the_shipped_weights_get_the_features_that_they_learned_on():
+    """New weights need new answers: `np.savez_compressed(ANSWERS, **answers())`."""
+    with np.load(ANSWERS) as stored:
+        for name, found in answers().items():
+            np.testing.assert_allclose(found, stored[name], atol=0.05, err_msg=name)
 
 
 @pytest.mark.parametrize("rate_hz", [2, 5, 20])
 def test_the_features_show_a_breath_in_its_cell_whatever_the_gain(rate_hz):
-    (faint, level), (strong, _) = (last_maps(15, rate_hz, gain, 8) for gain in (1e-4, 30))
+    (faint, level), (strong, _) = ([*scans(BEAMS, 15, rate_hz, g, 8)][-1] for g in (1e-4, 30))
     np.testing.assert_allclose(faint, strong, atol=0.02)
     assert np.unravel_index(level.argmax(), level.shape) == (7, 18)
 
 
 def test_a_block_is_a_dilated_correlation_and_a_running_mean(monkeypatch):
-    monkeypatch.setitem(DILATIONS, "one", ((2, 4),))
+    monkeypatch.setitem(KERNELS, "one", (dilated(2, 4),))
     rng, one = np.random.default_rng(0), np.eye(1, dtype="f4")
-    kernel, image = rng.random((3, 3), np.float32), rng.random((7, 20), np.float32)
+    kernel, image = rng.random(9, np.float32), rng.random((7, 20), np.float32)
     weights = dict.fromkeys(("widen", "narrow", "value0", "head", "answer"), one)
-    weights |= {"convolve0": kernel.reshape(9, 1), "gate0": 0 * one, "skip": 0 * one}
-    network = Network("one", weights | {f"{name}.bias": 0 * one[0] for name in weights})
-    dilated = np.zeros((5, 9))
-    dilated[::2, ::4] = kernel
+    weights |= {"convolve0": kernel[:, None]} | dict.fromkeys(("scene0", "gate0", "skip"), 0 * one)
+    network = GatedNetwork("one", weights | {f"{name}.bias": 0 * one[0] for name in weights})
+    spread = np.zeros((5, 9))
+    spread[::2, ::4] = kernel.reshape(3, 3)
     for remembered in 1 / 2, 3 / 4, 7 / 8:
-        expected = image + remembered * correlate(image, dilated, mode="constant")
+        expected = image + remembered * correlate(image, spread, mode="constant")
         np.testing.assert_allclose(network(image[..., None])[..., 0], expected, rtol=1e-5)
 
 
@@ -144,7 +170,7 @@ def test_the_rate_and_the_trace_are_the_chests(per_minute):
     breathing, traced = BreathMeter(WAVELENGTH_M), []
     for history, wave, chest_m, time_s in breather(per_minute, seconds=55):
         if history.steps * STEP_S >= 45 and not traced:
-            breathing.measure(history, BEAMS, CHEST, (), 45)
+            rate_of(history, breathing=breathing)
         if (chest_mm := breathing.trace(wave, time_s)) is not None:
             traced.append((chest_mm, 1000 * chest_m))
     assert breathing.per_minute == pytest.approx(per_minute, abs=0.5)
@@ -160,8 +186,7 @@ def test_quick_breaths_are_counted_unless_the_frames_are_too_slow_to_tell(per_mi
 def test_a_stronger_neighbour_is_cancelled_with_their_ghost():
     history, theirs = history_of(12, neighbour=90), BreathMeter(WAVELENGTH_M)
     other = Chest(RANGE_M[18], ACROSS[5])
-    theirs.measure(history, BEAMS, other, [CHEST], 45)
-    assert theirs.per_minute == pytest.approx(19, abs=0.5)
+    assert rate_of(history, other, [CHEST], theirs) == pytest.approx(19, abs=0.5)
     assert rate_of(history, others=[other._replace(arc=theirs.arc)]) == pytest.approx(12, abs=0.5)
 
 

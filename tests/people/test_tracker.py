@@ -1,5 +1,7 @@
 """The tracker alone, on made-up detections."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,7 +28,7 @@ def resting(x_m, z_m, person=0.97):
 
 def run(scene, times_s, room=None):
     """For each time, the people as {id: (x, z)}. `scene` gives the detections at a time."""
-    tracker, seen = Tracker(room or Room()), {}
+    tracker, seen = Tracker(room or Room(), count(1)), {}
     for time_s in times_s:
         tracker.scan(scene(time_s), time_s)
         seen[time_s] = {person.id: person.place.plan_m for person in tracker.people}
@@ -90,7 +92,7 @@ def test_an_id_does_not_pass_to_something_in_an_excluded_area():
 
 
 def test_a_posture_is_given_only_while_it_is_sure():
-    tracker, postures_given = Tracker(Room()), []
+    tracker, postures_given = Tracker(Room(), count(1)), []
     for time_s in until(60):
         postures = [[0, 0.95, 0.05, 0], [0.2, 0.4, 0.4, 0], [0, 0, 0.05, 0.95]][int(time_s / 20)]
         tracker.scan([resting(0.0, 2.0)._replace(postures=np.array(postures))], time_s)
@@ -135,11 +137,11 @@ def test_no_one_begins_in_an_excluded_area_but_someone_known_may_cross_it():
 
 
 def test_each_frames_targets_place_a_walker_and_leave_a_sitter_alone():
-    tracker, rng, errors_m = Tracker(Room()), np.random.default_rng(0), []
+    tracker, rng, errors_m = Tracker(Room(), count(1)), np.random.default_rng(0), []
     for frame in range(200):
         x_m = 0.5 * frame / 20 - 2.5
-        tracker.predict(frame / 20)
-        tracker.follow([Place(x_m + rng.normal(0, 0.08), 0.0, 2.0), Place(0.3, 0.0, 4.0)])
+        echoes = Place(x_m + rng.normal(0, 0.08), 0.0, 2.0), Place(0.3, 0.0, 4.0)
+        tracker.follow(echoes, frame / 20)
         if frame % 10 == 0:
             tracker.scan([walking(x_m - 0.3, 2.0), resting(0.0, 4.0)], frame / 20)
         errors_m += [abs(person.place.x_m - x_m) for person in tracker.people[:1]]
@@ -148,7 +150,7 @@ def test_each_frames_targets_place_a_walker_and_leave_a_sitter_alone():
 
 
 def test_moving_the_sensor_on_the_plan_takes_its_people_along():
-    tracker = Tracker(Room())
+    tracker = Tracker(Room(), count(1))
     for time_s in until(3):
         tracker.scan([resting(0.0, 2.0)], time_s)
     tracker.use_room(Room(SensorPose((1.0, 1.0), heading_deg=90)))

@@ -1,14 +1,22 @@
-"""The detector's examples, and its fitting where PyTorch is installed."""
+"""The detector's examples, and its fitting."""
 
+import json
+from functools import partial
+
+import jax
 import numpy as np
 import pytest
+import safetensors
 
-from twlive.people.network import WEIGHTS_FILE, Network, read_weights, shipped
+from twlive.cli.train.detector import command
+from twlive.people.network import KERNELS, WEIGHTS_FILE, GatedNetwork, read_weights, shipped
 from twlive.pipeline import RANGING, Chain
 from twlive.sensor.antennas import pair_positions_m
 from twlive.simulation import Hardware, Reflector, Room, Scene, simulate
 from twlive.simulation.sketch import Instrument, Sketch
-from twlive.training.people.examples import scans
+from twlive.training.people import build
+from twlive.training.people.examples import reel
+from twlive.training.people.layers import first_weights, forward
 
 pytestmark = pytest.mark.slow
 
@@ -35,53 +43,37 @@ def test_a_sketch_has_the_wavefront_and_the_strength_of_the_full_simulator():
 
 
 @pytest.mark.parametrize("has_array", [True, False])
-def test_a_seed_fixes_a_takes_examples(has_array):
-    first, second = (scans(np.random.default_rng(3), has_array) for _ in range(2))
-    assert len(first.features) == len(first.labels) > 100
-    assert np.isfinite(first.features).all()
-    assert np.array_equal(first.features, second.features)
+def test_a_seed_fixes_a_reel(has_array):
+    (first, _), (second, _) = (reel((3,), has_array, 128) for _ in range(2))
+    assert len(first.maps) == len(first.labels) == 128
+    assert np.isfinite(first.maps).all()
+    assert np.array_equal(first.maps, second.maps)
 
 
-def test_numpy_scan_by_scan_answers_as_pytorch_does_over_a_take():
-    torch = pytest.importorskip("torch", reason="the extra `detector` is not installed")
-    from twlive.training.people.layers import first_weights, forward
-
-    weights = first_weights("array", 5, 8, 8)
-    maps = np.random.default_rng(0).random((6, 12, 32, 5), np.float32)
-    layers, memories = {key: torch.tensor(value) for key, value in weights.items()}, {}
-    halves = torch.tensor(maps[:, None]).split(3)
-    expected = torch.cat([forward("array", layers, half, memories) for half in halves])[:, 0]
-    np.testing.assert_allclose([*map(Network("array", weights), maps)], expected, atol=1e-5)
-
-
-def test_the_running_means_gradient_is_that_of_a_plain_loop():
-    torch = pytest.importorskip("torch", reason="the extra `detector` is not installed")
-    from twlive.training.people.layers import _RunningMean
-
-    torch.manual_seed(0)
-    inputs, slopes = torch.rand(2, 9, 4, requires_grad=True), torch.rand(9, 4)
-    means = [torch.ones(4)]
-    for gate, value in zip(*inputs, strict=True):
-        means.append(means[-1] + gate * (value - means[-1]))
-    (expected,) = torch.autograd.grad(torch.stack(means[1:]), inputs, slopes)
-    (found,) = torch.autograd.grad(_RunningMean.apply(*inputs, torch.ones(4)), inputs, slopes)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+def test_numpy_scan_by_scan_answers_as_jax_does_over_two_takes_in_a_reel():
+    weights = first_weights(KERNELS["array"], 5, 8, 8)
+    maps = np.random.default_rng(0).random((48, 12, 32, 5), np.float32)
+    expected = jax.jit(partial(forward, KERNELS["array"]))(
+        weights, maps[:, None], np.arange(48)[:, None] == 21
+    )
+    found = [
+        *map(GatedNetwork("array", weights), maps[:21]),
+        *map(GatedNetwork("array", weights), maps[21:]),
+    ]
+    np.testing.assert_allclose(found, expected[:, 0], atol=1e-4)
 
 
-def test_one_command_builds_all_three_networks_and_can_train_on(tmp_path, monkeypatch):
-    pytest.importorskip("torch", reason="the extra `detector` is not installed")
-    from twlive.cli.train.detector import command
-    from twlive.training.people import build
-
-    small = {name: each._replace(takes=2) for name, each in build.RECIPES.items()}
-    monkeypatch.setattr(build, "RECIPES", small)
-    command(path := tmp_path / "people.safetensors", scale=0)
-    built = read_weights(path)
-    for name, weights in shipped().items():
-        assert {k: v.shape for k, v in built[name].items()} == {
-            k: v.shape for k, v in weights.items()
+def test_one_command_builds_all_three_networks_over_the_old_file(tmp_path, monkeypatch):
+    lessons = dict.fromkeys(KERNELS, build.Lesson(steps=1, batch=1, kept=9))
+    monkeypatch.setattr(build, "RECIPE", build.DetectorRecipe(rounds=2, scans=128, lessons=lessons))
+    (path := tmp_path / "people.safetensors").write_bytes(WEIGHTS_FILE.read_bytes())
+    command(path)
+    with safetensors.safe_open(path, "numpy") as file:
+        recipe = json.loads(file.metadata()["people"])["recipe"]
+    assert (recipe["rounds done"], recipe["scans"], recipe["start"]) == (2, 128, None)
+    for name, built in read_weights(path).items():
+        assert {key: built[key].shape for key in built} == {
+            key: layer.shape for key, layer in shipped()[name].items()
         }
-    path.write_bytes(WEIGHTS_FILE.read_bytes())
-    command(path, scale=0, start=path)
-    for name, weights in read_weights(path).items():
-        assert 0 < np.abs(weights["head"] - shipped()[name]["head"]).max() < 1e-3
+        assert np.isfinite(built["answer"]).all()
+        assert np.ptp(built["narrow.bias"]) > 0  # It starts at zero.

@@ -84,6 +84,13 @@ def test_someone_who_fades_out_at_rest_leaves_their_place_unknown(rested_s, clea
     assert found[100][1][0].occupancy == "clear"
 
 
+def test_a_fading_is_noted_though_someone_else_appears_in_the_same_frame():
+    sleeper, other = at(1.0)[0]._replace(still_s=30), at(-1.0)[0]._replace(id=2)
+    room, times_s = Room(zones=(LEFT, RIGHT)), np.arange(0, 60, 0.5)
+    _, zones, _ = watch(room, lambda t: [sleeper if t < 40 else other], times_s)[-1]
+    assert [zone.occupancy for zone in zones] == ["occupied", "unknown"]
+
+
 def test_nothing_round_a_suspect_is_clear():
     attendance = Attendance(Room(zones=(LEFT, RIGHT)))
     attendance.suspect([(1.0, 2.0)])

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from twlive.sensor.mounting import Mounting
 from twlive.simulation import (
+    Away,
     Fall,
     Flaws,
     Hardware,
@@ -26,6 +27,7 @@ from twlive.simulation import (
 )
 from twlive.simulation.hardware import SWEEP_S
 from twlive.simulation.homes import Habits, Home
+from twlive.simulation.motion import Step
 from twlive.simulation.wall_families import WALL_FAMILIES
 
 EVENING_S = 600
@@ -100,6 +102,20 @@ def fall(case: Case) -> Take:
     down = Fall(999, (0.6 * np.sin(way), 0.6 * np.cos(way)), roll_deg=rng.choice([0, 90, 180]))
     person = replace(person, speed_m_s=0.8, plan=(walk, stay, down))
     return case.take(replace(scene, bodies=(person, *others)), stay.seconds + 50)
+
+
+def night(case: Case, seconds: float) -> Take:
+    """Someone goes to bed, turns over now and then, leaves the room once, and gets up. It has two
+    frames a second."""
+    rng = np.random.default_rng([case.seed, 9])
+    door_m, bed_m, away_s, turns = (-1.4, 1.7), (0.3, 2.4), 90, 6
+    home, lying_s = case.home(rng, seconds), (seconds / 2 - 2 * away_s) / turns
+    sleep = [Lie(lying_s, 90.0, roll_deg=rng.choice([0, 90, -90, 180])) for _ in range(turns)]
+    stay: list[Step] = [Away(away_s), Walk(bed_m), *sleep, Walk(door_m)]
+    sleeper = replace(home.person(), route_m=(door_m,), plan=(*stay, *stay, Away(seconds)))
+    scene = home.scene(0, ["curtain"])
+    scene = replace(scene, bodies=(sleeper, *scene.bodies))
+    return simulate(scene, seconds, 2, BOARD, case.seed, uneven=0.05)
 
 
 def lifeless(case: Case, thing: str, seconds: float = 150) -> Take:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tools.score.figures import FOUND_M
 from twlive.ranging.profiles import Profiles
 from twlive.result import Result, Track
 from twlive.simulation import Take, Truth
@@ -95,8 +96,8 @@ class Tally:
         """A report is false unless someone is on the floor. A take has at most one fall."""
         is_down = np.array([any(t.posture == "on_floor" for t in each) for each in take.people])
         reports = np.array([answer.reports_floor for answer in answers])
-        self.outcomes["false fall"].append(int((reports & ~is_down).sum()))
-        self.outcomes["hours"].append(float(np.ptp(take.times_s)) / 3600)
+        hours = float(np.ptp(take.times_s)) / 3600
+        self.outcomes["false falls an hour"].append(float((reports & ~is_down).sum()) / hours)
         if is_down.any():
             delays_s = take.times_s[reports & is_down] - take.times_s[is_down][0]
             self.outcomes["fall reported"].append(bool((delays_s <= 30).any()))
@@ -113,7 +114,7 @@ class Tally:
             )
             if is_present:
                 range_m = np.interp(time_s, *np.transpose(label["range_s_m"]))
-                is_right = len(people) == 1 and abs(people[0].range_m - range_m) <= 0.5
+                is_right = len(people) == 1 and abs(people[0].range_m - range_m) <= FOUND_M
                 self.outcomes["occupied, with someone there"].append(occupancy == "occupied")
                 self.outcomes["exactly one person, within 0.5 m"].append(is_right)
                 self.outcomes["clear, with someone there"].append(occupancy == "clear")
@@ -123,9 +124,6 @@ class Tally:
 
     def mean(self, name: str) -> float:
         return float(np.mean(self.outcomes[name] or [math.nan]))
-
-    def percentile(self, name: str, percent: float) -> float:
-        return float(np.percentile(self.outcomes[name] or [math.nan], percent, method="nearest"))
 
     def _add_counts(self, moments: list[tuple[float, tuple[Truth, ...], Answer]]) -> None:
         crowd = "one" if max(len(people) for _, people, _ in moments) <= 1 else "three"
@@ -162,7 +160,7 @@ class Tally:
                 self.outcomes["arrival" if is_in[first] else "exit"].append(delay_s)
 
     def _add_people(self, moments: list[tuple[float, tuple[Truth, ...], Answer]]) -> None:
-        """A visit's ids are those that were the nearest, within a metre, for three seconds."""
+        """Each is given the nearest track within a metre. An id counts after three seconds."""
         ids: defaultdict[int, Counter[int]] = defaultdict(Counter)
         rates: defaultdict[int, list[float]] = defaultdict(list)
         for _, people, answer in [*moments, (0, (), Answer("clear", []))]:
@@ -174,8 +172,9 @@ class Tally:
                 rates[truth.person].append(truth.breaths_per_minute)
                 if truth.moving:
                     rates[truth.person].clear()
-                    self.outcomes["walker found"].append(found is not None)
-                    self.outcomes["walker's error"] += [apart_m[row][pairs[row]]] if found else []
+                    errors_m = [apart_m[row][pairs[row]]] if found else []
+                    self.outcomes["walker found"].append(min(errors_m, default=1) <= FOUND_M)
+                    self.outcomes["walker's error"] += errors_m
                     if found and found.covariance:
                         self.outcomes["inside the ellipse"].append(_is_inside(truth, found))
                 elif len(rates[truth.person]) > RESTING_S:

@@ -15,6 +15,8 @@ RANGE_M = BIN_M * np.r_[4:52, 53:85:2]
 one, which saves a fifth of its work. Another radar's nearest bins stand in."""
 CELLS_M = RANGE_M.reshape(-1, 2).mean(axis=1)
 """The network takes the range bins in twos."""
+_HEIGHTS_M = np.array([0.1, 0.6, 1.1, 1.6])
+"""Above the floor: someone on it, in bed, seated and standing."""
 
 
 class Beams:
@@ -25,7 +27,7 @@ class Beams:
     ) -> None:
         """`elements_m` is (elements, 2, 3): each one's transmitter and receiver, mounted.
         `measured_m` is the range of each of the radar's own bins that is to be searched."""
-        self.wavelength_m, self.pose = wavelength_m, pose
+        self.wavelength_m = wavelength_m
         self.nearest = np.abs(measured_m - RANGE_M[:, None]).argmin(axis=1)
         """For each of `RANGE_M`, the radar's own bin."""
         half_m = max(measured_m[1] - measured_m[0], BIN_M) / 2
@@ -33,11 +35,7 @@ class Beams:
         self.has_directions = elements_m is not None
         self.across = ACROSS if self.has_directions else np.zeros(1)
         self.up = (UP if self.has_directions else np.zeros(1)).astype(np.float32)[:, None, None]
-        ahead = np.sqrt(np.maximum(1 - self.across[:, None] ** 2 - self.up**2, 0))
-        _, by_up, by_ahead = pose.rotation[1]
-        board_m = USUAL_HEIGHT_M if pose.height_m is None else pose.height_m
-        self.height_m = (board_m + RANGE_M * (by_up * self.up + by_ahead * ahead)).astype("f4")
-        """Of each beam's range bins, above the floor."""
+        self.mount(pose)
         if elements_m is None:
             return
         self._x_m, self._y_m, _ = elements_m.sum(axis=1).T
@@ -47,6 +45,16 @@ class Beams:
         transmitter = np.unique(elements_m[:, 0], axis=0, return_inverse=True)[1].ravel()
         turns = [np.flatnonzero(transmitter == each) for each in range(transmitter.max() + 1)]
         self._turns = [(own, _as_real(steering[:, own])) for own in turns]
+
+    def mount(self, pose: SensorPose) -> None:
+        ahead = np.sqrt(np.maximum(1 - self.across[:, None] ** 2 - self.up**2, 0))
+        self.pose, (_, by_up, by_ahead) = pose, pose.rotation[1]
+        board_m = USUAL_HEIGHT_M if pose.height_m is None else pose.height_m
+        height_m = board_m + RANGE_M * (by_up * self.up + by_ahead * ahead)
+        self.above_1_m = (height_m.clip(-0.5, 2.5) - 1).astype(np.float32)
+        off = (height_m - _HEIGHTS_M[:, None, None, None]) / (0.25 + 0.08 * RANGE_M)
+        self._bands = np.exp(-np.minimum(off**2, 20)).astype(np.float32)
+        """Each beam's weight in each band of height. The bands widen as the beams do."""
 
     def wavefronts(self, across: Reals) -> Complexes:
         """(elevations × azimuths, elements): plane waves of unit power from these azimuths."""
@@ -70,6 +78,16 @@ class Beams:
         return np.asarray(
             sum(_power(steer, waves.take(own, axis=-1)) for own, steer in self._turns)
         )
+
+    def by_height(self, power: Reals) -> Reals:
+        """(heights, azimuths, range bins): the level of the strongest beam in each band."""
+        return np.asarray(np.log1p((self._bands * power).max(axis=1)))
+
+
+def centroid(values: Reals, power: Reals) -> Reals:
+    """(azimuths, range bins): the mean of each beam's value, over the strongest elevations."""
+    weights = power**2 + np.float32(1e-3)
+    return np.asarray((weights * values).sum(axis=0) / weights.sum(axis=0))
 
 
 def _as_real(matrix: Complexes) -> Reals:

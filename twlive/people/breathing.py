@@ -8,9 +8,9 @@ import numpy as np
 
 from twlive.people.beams import Beams
 from twlive.people.history import SlowTime
-from twlive.people.network import Network
+from twlive.people.network import GatedNetwork
 from twlive.people.vital_signs import RATES, Arc, Chest, vital_signs
-from twlive.support.arrays import Complexes
+from twlive.support.arrays import Complexes, Reals
 
 SURE = 0.65
 """A rate is given if the network puts this much within `_WITHIN` of it. It was taught with
@@ -34,6 +34,8 @@ class BreathMeter:
         self._mm_per_rad = 1000 * wavelength_m / (4 * math.pi)
         self._wave: Complexes | None = None
         self._point, self._mm, self._last_s = 0j, 0.0, 0.0
+        self.spectra: Reals | None = None
+        """What `measure` has left for `count`."""
 
     def measure(
         self, history: SlowTime, beams: Beams, chest: Chest, others: Sequence[Chest], still_s: float
@@ -41,9 +43,11 @@ class BreathMeter:
         spectra, self.arc = vital_signs(history, beams, chest, others, still_s)
         if self._wave is not None:  # The trace goes on along the new arc.
             self._point = self.arc.point(self._wave)
-        if still_s < LEAST_S:
-            return
-        log_odds = Network("breathing")(spectra).ravel()
+        self.spectra = spectra if still_s >= LEAST_S else None
+
+    def count(self, spectra: Reals, rate_hz: float) -> None:
+        """Read the rate from `spectra`, of frames that came at this rate."""
+        log_odds, self.spectra = GatedNetwork("breathing")(spectra).ravel(), None
         chances = np.exp(log_odds - log_odds.max())
         chances /= chances.sum()
         # The chance of each rate's being right, from the distribution function on either side.
@@ -52,7 +56,7 @@ class BreathMeter:
         near = np.abs(RATES - _FINE_RATES[best := right.argmax()]) < 1.5 * _WITHIN[best]
         rate = float(np.average(RATES[near], weights=chances[near]))
         # Slow frames show a rate and its alias alike, so the alias must be too quick for a breath.
-        is_unique = 60 * history.rate_hz - rate > _FINE_RATES[-1]
+        is_unique = 60 * rate_hz - rate > _FINE_RATES[-1]
         self.per_minute = rate if right.max() >= SURE and is_unique else None
 
     def trace(self, wave: Complexes, now_s: float) -> float | None:
@@ -61,9 +65,8 @@ class BreathMeter:
             return None
         then, self._point = self._point, arc.point(wave)
         self._mm += self._mm_per_rad * cmath.phase(self._point * then.conjugate()) if then else 0
-        self._wave = wave
         self._mm *= math.exp(min(self._last_s - now_s, 0) / _TRACE_S)
-        self._last_s = now_s
+        self._wave, self._last_s = wave, now_s
         if abs(self._mm) > _DEEPEST_MM:
             self._mm = 0.0
             return None

@@ -7,7 +7,7 @@ import numpy as np
 from twlive.people.beams import ACROSS_STEP, CELLS_M, Beams
 from twlive.people.features import Features
 from twlive.people.history import SlowTime
-from twlive.people.network import Network, probability
+from twlive.people.network import GatedNetwork, cells_under, dilated, probability
 from twlive.people.tracker import Detection
 from twlive.support.arrays import Complexes, Reals
 
@@ -17,40 +17,42 @@ postures, the chest's direction cosine along y, and the log-odds of one within a
 A peak of the first places someone. It is low where that place is in doubt, so the last map says
 how sure it is that they are there."""
 _CELL_SIZES_M = np.gradient(CELLS_M)
-_FAINTEST = -2.0
-"""The log-odds under which a peak is not worth reporting."""
-_MOMENTS = np.array([np.ones(9), *np.mgrid[-1:2, -1:2].reshape(2, 9)], np.float32)
+_FAINTEST, _NOBODY = -2.0, -30.0
+"""The log-odds under which a peak is not worth reporting, and those of what is not searched."""
+PAUSES = 0, 1, 3
+"""The scans that are skipped while anyone is in doubt, while nobody is, and in an empty room."""
+_STIR = 0.5
+"""An empty room's pause ends when `Features.stir` reaches this."""
+_AROUND = dilated(1, 1)
+_MOMENTS = np.array([(1, *offset) for offset in _AROUND]).T
 
 
 class Detector:
     def __init__(self, beams: Beams, history: SlowTime) -> None:
-        self.beams, self.features = beams, Features(beams, history)
-        self._network = Network("array" if beams.has_directions else "range")
+        self.features = Features(beams, history)
+        self._network = GatedNetwork("array" if beams.has_directions else "range")
         self._is_searched = beams.is_measured.reshape(-1, 2).any(axis=1)
+        self._skipped, self._is_empty = 0, False
 
-    def use_beams(self, beams: Beams) -> None:
-        self.beams = beams
-        self.features.use_beams(beams)
-
-    def scan(self, background: Complexes | None) -> list[Detection] | None:
-        """The peaks of the network's map, or None if no scan is due."""
-        if (maps := self.features.scan(background)) is None:
+    def scan(self, background: Complexes | None, is_sure: bool) -> list[Detection] | None:
+        """The peaks of the network's map, or None if no scan is due. `is_sure` says that there are
+        people, and that the tracker is sure of them all and can follow them by their echoes."""
+        if not self.features.advance():
             return None
-        answer = self._network(maps)
-        padded = np.full((len(answer) + 2, answer.shape[1] + 2), -30, np.float32)
-        padded[1:-1, 1:-1] = np.where(self._is_searched, answer[..., CHEST], -30)
-        by_row = np.maximum(np.maximum(padded[:-2], padded[1:-1]), padded[2:])
-        highest = np.maximum(np.maximum(by_row[:, :-2], by_row[:, 1:-1]), by_row[:, 2:])
-        peaks = np.argwhere(padded[1:-1, 1:-1] >= np.maximum(highest, _FAINTEST)).tolist()
-        weights = probability(padded) ** 2
-        return [
-            self._detection(row, cell, weights[row : row + 3, cell : cell + 3], answer[row, cell])
-            for row, cell in peaks
-        ]
+        if self._skipped < PAUSES[2 if self._is_empty and self.features.stir < _STIR else is_sure]:
+            self._skipped += 1
+            return None
+        answer = self._network(self.features.maps(background))
+        chests = np.append(np.where(self._is_searched, answer[..., CHEST], _NOBODY), _NOBODY)
+        hills = chests.take(cells_under(*answer.shape[:2], _AROUND).T)
+        peaks = np.flatnonzero(chests[:-1] >= hills.max(axis=0, initial=_FAINTEST)).tolist()
+        self._skipped, self._is_empty = 0, not peaks
+        return [self._detection(answer, *divmod(at, len(CELLS_M)), hills[:, at]) for at in peaks]
 
-    def _detection(self, row: int, cell: int, hill: Reals, own: Reals) -> Detection:
-        """At the centroid of the (3, 3) cells round a peak, whose outputs are `own`."""
-        beams, (total, aside, beyond) = self.beams, (_MOMENTS @ hill.ravel()).tolist()
+    def _detection(self, answer: Reals, row: int, cell: int, hill: Reals) -> Detection:
+        """At the centroid of `hill`, the log-odds of a chest in the cells `_AROUND` a peak."""
+        beams, own = self.features.beams, answer[row, cell]
+        total, aside, beyond = (_MOMENTS @ probability(hill) ** 2).tolist()
         range_m = CELLS_M.item(cell) + _CELL_SIZES_M.item(cell) * beyond / total
         across = beams.across.item(row) + ACROSS_STEP * aside / total
         up = own.item(ELEVATION) * beams.has_directions

@@ -4,14 +4,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from twlive.support.arrays import Bools, Complexes
+from twlive.support.arrays import Bools, Complexes, Reals
 
 STEP_S = 0.25
 """A step is the mean of its frames. One with no frame repeats the step before."""
+SCAN_S = 2 * STEP_S
+"""The detector scans the room after every second step."""
 STEPS = 200
 """As many as a breathing rate is read from."""
 _LONGEST_CHANGE_S = 2.5
 """A change over a longer time is a jump across a gap in the frames, and counts as not seen."""
+_BURST = 6.0
+"""A change with this many times the usual power is someone who passes by or shifts."""
 
 Ring = TypeVar("Ring", Complexes, Bools)
 
@@ -62,7 +66,13 @@ class SlowTime:
         np.multiply(self._sum, np.float32(1 / self._frames), out=self.waves[now])
         self.is_seen[now] = elapsed_s <= _LONGEST_CHANGE_S
         if self.is_seen[now]:
-            self._counted += (self._frames, elapsed_s) - self._counted * (
-                elapsed_s / STEP_S / STEPS
-            )
+            kept = 1 - elapsed_s / (STEPS * STEP_S)
+            self._counted = kept * self._counted + (self._frames, elapsed_s)
         self._sum[:], self._frames, self._filled_step = 0, 0, self.steps
+
+
+def burst_weights(energy: Reals, is_seen: Bools) -> Reals:
+    """Weights for a series of changes with this energy, which quieten the bursts among them."""
+    usual = np.sort(energy[is_seen], axis=0)[is_seen.sum() // 2] if is_seen.any() else 0
+    most = _BURST * usual + 1e-30
+    return np.asarray(most / np.maximum(energy, most))

@@ -6,9 +6,8 @@ here and in `kalman.py` were chosen on simulated evenings of other seeds than th
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple, get_args
 
 from twlive.people.kalman import AT_REST, Error, Filter
@@ -53,13 +52,15 @@ class TrackState:
     """The latest that was theirs, at `seen_s`."""
     seen_s: float
     born_s: float
-    moved_s: float
-    postures: list[float]
+    moved_s: float = -math.inf
+    postures: Sequence[float] = (0.0,) * len(POSTURES)
     log_odds: float = 0.0
     id: int = 0
     is_missed: bool = False
     """By the last scan."""
     posture: Posture | None = None
+    covariance: tuple[float, ...] = ()
+    """Row by row, as it is published."""
 
     @property
     def place(self) -> Place:
@@ -76,13 +77,8 @@ class TrackState:
 
 
 class Tracker:
-    def __init__(self, room: Room) -> None:
-        self.room = room
-        self._ids = count(1)
-        self.reset()
-
-    def reset(self) -> None:
-        """Ids are not used again."""
+    def __init__(self, room: Room, ids: Iterator[int]) -> None:
+        self.room, self._ids = room, ids
         self.tracks: list[TrackState] = []
         self._lost: list[TrackState] = []
 
@@ -112,27 +108,13 @@ class Tracker:
         whole, less = across_m2 + spread_m**2, BEARING_ERROR_RAD**2
         return whole - less * x_m**2, -less * x_m * z_m, whole - less * z_m**2
 
-    def covariance(self, track: TrackState) -> tuple[float, ...]:
-        """16 numbers. The wall bends all of someone's echoes alike, so about half of an echo's
-        error does not average out."""
-        entries = [entry for row in track.filter.covariance for entry in row]
-        xx, xz, zz = self.error_m2(track.place)
-        for index, lasting in (0, xx), (1, xz), (4, xz), (5, zz):
-            entries[index] += lasting / 2
-        return tuple(entries)
-
-    def predict(self, now_s: float) -> bool:
-        """Bring those who move up to date. Returns whether there are any."""
-        movers = [track for track in self.tracks if track.is_moving]
-        for track in movers:
-            track.filter.predict(now_s, track.last.moving)
-        return bool(movers)
-
-    def follow(self, echoes: Sequence[Place]) -> None:
+    def follow(self, echoes: Sequence[Place], now_s: float) -> None:
         """A frame's echoes place those who move. Those who are still keep theirs from them."""
-        for track, index in self._associate(echoes, [0.0] * len(echoes)).items():
-            if track.is_moving:
-                track.filter.correct(echoes[index].plan_m, self.error_m2(echoes[index]))
+        for track in (movers := [track for track in self.tracks if track.is_moving]):
+            track.filter.predict(now_s, track.last.moving)
+        pairs = self._associate(echoes, [0.0] * len(echoes))
+        for track in movers:
+            self._place(track, echoes[pairs[track]] if track in pairs else None)
 
     def scan(self, detections: Sequence[Detection], now_s: float) -> None:
         found = [each for each in detections if each.person > KEPT / 2]
@@ -163,33 +145,40 @@ class Tracker:
         ]
         return {self.tracks[row]: column for row, column in associate(costs).items()}
 
+    def _place(self, track: TrackState, seen: Place | None, spread_m: float = 0.0) -> None:
+        if seen:
+            track.filter.correct(seen.plan_m, self.error_m2(seen, spread_m))
+        # The wall bends all of someone's echoes alike, so half of an echo's error stays.
+        entries, (xx, xz, zz) = track.filter.covariance.ravel().tolist(), self.error_m2(track.place)
+        for index, lasting in (0, xx), (1, xz), (4, xz), (5, zz):
+            entries[index] += lasting / 2
+        track.covariance = tuple(entries)
+
     def _update(self, track: TrackState, seen: Detection | None, now_s: float) -> None:
         track.filter.predict(now_s, max(track.last.moving, seen.moving if seen else 0))
         track.is_missed = not seen
+        self._place(track, seen and seen.place, BODY_M)
         if seen:
-            track.filter.correct(seen.place.plan_m, self.error_m2(seen.place, BODY_M))
             track.last, track.seen_s = seen, now_s
             track.moved_s = now_s if track.is_moving else track.moved_s
-        # People come and go by moving, so what is known of someone at rest changes slowly.
-        weight = AT_REST ** min((now_s - track.moved_s) / SETTLING_S, 1)
-        if seen:
             both = zip(track.postures, seen.postures, strict=True)
             track.postures = [old + AT_REST / 2 * (new - old) for old, new in both]
             chance, posture = max(zip(track.postures, POSTURES, strict=True))
             track.posture = posture if chance > KEPT else None
+        # People come and go by moving, so what is known of someone at rest changes slowly.
+        weight = AT_REST ** min((now_s - track.moved_s) / SETTLING_S, 1)
         evidence = _log_odds(seen.person if seen else 0) - _log_odds(KEPT if track.id else FOUND)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
             evidence, weight = _log_odds(0), AT_REST
         # Doubt ends a tentative track at once, and a sighting restores a person at once.
-        is_quick = (evidence > 0) == bool(track.id)
-        track.log_odds += evidence * (1 if is_quick else weight)  # equation 9
-        track.log_odds = min(track.log_odds, CERTAIN)
+        is_quick = (evidence > 0) == bool(track.id)  # equation 9
+        track.log_odds = min(track.log_odds + evidence * (1 if is_quick else weight), CERTAIN)
 
     def _initiate(self, seen: Detection, now_s: float) -> None:
         if all(track.place.apart_m(seen.place) > 2 * BODY_M for track in self.tracks):
             start = Filter(seen.place.plan_m, self.error_m2(seen.place, BODY_M), now_s)
-            track = TrackState(start, seen, now_s, now_s, -math.inf, [0.0] * len(POSTURES))
-            track.moved_s = now_s if track.is_moving else track.moved_s
+            track = TrackState(start, seen, now_s, now_s)
+            track.moved_s = now_s if track.is_moving else -math.inf
             track.log_odds = _log_odds(seen.person) - _log_odds(FOUND)
             self.tracks.append(track)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twlive.people.beams import RANGE_M, Beams
-from twlive.people.history import STEP_S, SlowTime
+from twlive.people.history import STEP_S, SlowTime, burst_weights
 from twlive.support.arrays import Complexes, Reals
 
 RATES = 4 * 2 ** (np.arange(96) / 24)
@@ -25,8 +25,6 @@ _BODY_DEPTH_M, _BODY_LENGTH_M = 0.3, 1.5
 _BODY_WIDTH = 0.15
 """In direction cosine, to either side of a person."""
 _ECHOES = 4
-_BURST = 6.0
-"""A change with this many times the usual power is someone who passes by or shifts."""
 
 
 class Arc(NamedTuple):
@@ -42,6 +40,10 @@ class Arc(NamedTuple):
     def point(self, wave: Complexes) -> complex:
         """Where a frame's (range bins, elements) lies on the arc, from its centre."""
         return complex(np.vdot(self.filters[0], wave[self.bins])) - self.centre
+
+    def echoes(self, history: SlowTime, steps: int) -> Complexes:
+        waves = history.last(history.waves[:, self.bins], steps)
+        return np.asarray(waves.reshape(len(waves), -1) @ self.filters.conj().T)
 
 
 class Chest(NamedTuple):
@@ -64,15 +66,13 @@ def vital_signs(
     basis = _toward(beams, chest, others, waves.shape[2])
     waves = (waves.reshape(-1, waves.shape[2]) @ basis.conj().T).reshape(len(waves), -1)
     changes, is_seen = np.diff(waves, axis=0), history.last(history.is_seen, steps)[1:]
-    energy = np.vecdot(changes, changes).real + 1e-30
-    usual = np.sort(energy[is_seen])[is_seen.sum() // 2] if is_seen.any() else 0
-    kept = np.minimum(_BURST * usual / energy, 1) * is_seen
+    kept = burst_weights(np.vecdot(changes, changes).real, is_seen) * is_seen
     slow = _slow_changes(waves, kept)
     power = float(np.vdot(slow, slow).real) / len(slow) + 1e-30
 
     # Whatever comes from a stronger neighbour, by any path, follows that neighbour's own echoes.
     if stronger := [other.arc for other in others if other.arc and other.arc.power > power]:
-        theirs = np.hstack([_echoes(history, arc, steps)[:, :2] for arc in stronger])
+        theirs = np.hstack([arc.echoes(history, steps)[:, :2] for arc in stronger])
         theirs = np.hstack([theirs.real, theirs.imag])
         shares = np.linalg.pinv(_slow_changes(theirs, kept), 1e-2) @ slow
         waves = waves - (theirs - theirs.mean(axis=0)) @ shares
@@ -129,11 +129,6 @@ def _toward(beams: Beams, chest: Chest, others: Sequence[Chest], elements: int) 
 def _span(waves: Complexes) -> Complexes:
     _, strengths, basis = np.linalg.svd(waves, full_matrices=False)
     return np.asarray(basis[strengths >= strengths[0] / 4])
-
-
-def _echoes(history: SlowTime, arc: Arc, steps: int) -> Complexes:
-    waves = history.last(history.waves[:, arc.bins], steps)
-    return np.asarray(waves.reshape(len(waves), -1) @ arc.filters.conj().T)
 
 
 def _slow_changes(series: Complexes, kept: Reals) -> Complexes:

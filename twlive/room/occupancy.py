@@ -30,7 +30,7 @@ class Attendance:
         self._attended_s: dict[str | None, float] = {}
         """When someone was last seen in each zone, and under None in the room."""
         self._suspected: set[str | None] = set()
-        self._settled: list[Track] = []
+        self._settled: set[int] = set()
         self._faded_s: dict[str | None, float] = {}
         """When the track of someone settled ended, in each zone and under None in the room."""
         self._watched_s, self._last_s, self._gap_s = 0.0, -math.inf, -math.inf
@@ -84,13 +84,16 @@ class Attendance:
 
     def _note_fading(self, inside: Sequence[Track], now_s: float) -> None:
         """Rest before a gap in the frames does not count, since they may have left in it."""
-        if len(inside) < len(self._zones_of):
-            for id_ in {track.id for track in self._settled} - {track.id for track in inside}:
-                self._faded_s |= dict.fromkeys((None, *self._zones_of[id_]), now_s)
+        for id_ in self._settled.difference(track.id for track in inside):
+            self._faded_s |= dict.fromkeys((None, *self._zones_of[id_]), now_s)
         if self._faded_s and any(track.activity == "moving" for track in inside):
             self._faded_s.clear()
         watched_s = now_s - self._gap_s
-        self._settled = [t for t in inside if min(t.still_s, watched_s) - t.unseen_s >= SETTLED_S]
+        self._settled = {
+            track.id
+            for track in inside
+            if min(track.still_s, watched_s) - track.unseen_s >= SETTLED_S
+        }
 
     def _is_inside(self, track: Track) -> bool:
         if not (self.room.walls_m and track.plan_m):

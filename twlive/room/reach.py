@@ -49,7 +49,7 @@ class Reach:
     def __init__(self, room: Room, farthest_m: float) -> None:
         """`farthest_m` is the last range that is searched."""
         self._farthest_m = farthest_m
-        self._waited_s = self._static_m = self._walked_s = self._walkers_log = 0.0
+        self._watched_s = self._waited_s = self._static_m = self._walked_s = self._walkers_log = 0.0
         self.range_m: float | None = None
         """Along the beam. None until the first echoes have been measured."""
         self.use_room(room)
@@ -67,9 +67,10 @@ class Reach:
         self._judge()
 
     def measure(
-        self, profiles: Profiles, walkers: Sequence[Place], rate_hz: float, seconds: float
+        self, profiles: Profiles, walkers: Sequence[Place], rate_hz: float, watched_s: float
     ) -> None:
-        """From a frame that stands for so many seconds."""
+        """From a frame that stands for the time since the last, after watching for so long."""
+        seconds, self._watched_s = min(watched_s - self._watched_s, WALKED_S), watched_s
         elements, noise = profiles.live_count, profiles.floor**2
         self._waited_s += seconds
         if self._waited_s >= _STATIC_EVERY_S:

@@ -203,6 +203,7 @@ class Course:
             self._circle(route_m)
         for step in plan:
             self._follow(step)
+        self._keys = np.asfortranarray(self._keys)  # Each field is interpolated alone.
 
     def __call__(self, time_s: Times) -> Stance:
         if self._repeats and self._times_s[-1] > 0:
@@ -307,7 +308,7 @@ class Course:
         for name, values in changes.items():
             keys[:, Stance._fields.index(name)] = values
         self._times_s = np.append(self._times_s, self._times_s[-1] + after_s)
-        self._keys = np.asfortranarray(np.vstack([self._keys, keys]))
+        self._keys = np.vstack([self._keys, keys])
 
 
 def _key_times_s(seconds: float) -> Reals:

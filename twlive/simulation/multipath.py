@@ -25,7 +25,7 @@ _SHADOW_M = np.array([0.25, 0.7, 0.25])
 """How far a body's shadow reaches from its middle, along each axis."""
 
 
-class Paths(NamedTuple):
+class EchoPaths(NamedTuple):
     """Ways from the board and back. Each field begins with the axes (frames, paths)."""
 
     amplitude: Complexes
@@ -77,7 +77,7 @@ class DenseMultipath:
         parts = rng.normal(0, (4 * _DETOURS_PER_BODY_DEPTH) ** -0.5, (2, _DETOURS))
         self._strength = parts[0] + 1j * parts[1]
 
-    def paths(self, body: Scatterers) -> Paths:
+    def paths(self, body: Scatterers) -> EchoPaths:
         """Out to the body and back by each relay, and the reverse. Amplitudes are reflectivities.
 
         Each relay sees the body from its own side, and so sees its own blend of the body's motions.
@@ -94,7 +94,7 @@ class DenseMultipath:
         behind_m = length_m / 2 - range_m
         amplitude *= 10 ** ((self._level_db - self._db_per_m * behind_m) / 20)
         ends = np.broadcast_arrays(to_body, to_relay)
-        return Paths(
+        return EchoPaths(
             np.tile(amplitude, 2),
             np.tile(length_m, 2),
             np.concatenate(ends, axis=1),

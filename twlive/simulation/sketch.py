@@ -15,7 +15,7 @@ from twlive.simulation.echoes import ECHO_M
 from twlive.simulation.motion import ease
 from twlive.simulation.multipath import (
     DenseMultipath,
-    Paths,
+    EchoPaths,
     in_sensor_axes,
     length_and_direction,
     shadow,
@@ -125,7 +125,7 @@ class Sketch:
         mirrors = range(1, len(bounce))
         for a, b in [(0, 0), *((i, j) for k in mirrors for i, j in ((0, k), (k, 0), (k, k)))]:
             amplitude = body.reflectivity * (field[:, a] * field[:, b])
-            paths = Paths(amplitude, leg_m[:, a] + leg_m[:, b], way[:, a], way[:, b])
+            paths = EchoPaths(amplitude, leg_m[:, a] + leg_m[:, b], way[:, a], way[:, b])
             self._add_paths(profiles, frames, paths, blur)
         paths = self._multipath.paths(self._seen(body))
         amplitude = paths.amplitude * (field[:, 0] ** 2).mean(axis=1, keepdims=True)
@@ -134,7 +134,7 @@ class Sketch:
             paths = paths._replace(out=toward, back=toward)
         self._add_paths(profiles, frames, paths._replace(amplitude=amplitude), blur)
 
-    def _add_paths(self, profiles: Complexes, frames: slice, paths: Paths, blur: Reals) -> None:
+    def _add_paths(self, profiles: Complexes, frames: slice, paths: EchoPaths, blur: Reals) -> None:
         radar, length_m = self._radar, paths.length_m
         speed_m_s = np.zeros_like(length_m)
         speed_m_s[1:] = np.diff(length_m, axis=0) / np.diff(self._times_s[frames])[:, None]
@@ -164,7 +164,7 @@ class Sketch:
         amplitude = np.array([[t.reflectivity] for t in fixed]) / range_m**self._range_law
         echoes = np.zeros((len(fixed), bins, elements), "c8")
         for echo, *path in zip(echoes, amplitude, 2 * range_m, way, way, strict=True):
-            paths = Paths(*(part[None] for part in path))
+            paths = EchoPaths(*(part[None] for part in path))
             self._add_paths(echo[None], slice(1), paths, self._blur_for_a_body())
         lit = np.ones((frames, len(fixed)), "c8")
         for caster in casters:

@@ -10,7 +10,7 @@ Extra = Literal["plots", "train", "detector", "mqtt", "foxglove"]
 MODULES: dict[Extra, tuple[str, ...]] = {
     "plots": ("matplotlib", "PIL"),
     "train": ("matplotlib", "PIL", "skimage"),
-    "detector": ("torch",),
+    "detector": ("jax", "optax"),
     "mqtt": ("paho",),
     "foxglove": ("foxglove",),
 }

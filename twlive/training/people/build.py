@@ -1,56 +1,101 @@
 """From sketched takes to the file of weights."""
 
 import json
-from collections.abc import Callable
-from functools import partial
+import logging
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import jax
 import numpy as np
 import safetensors.numpy
-import torch
-from numpy.random import Generator
-from threadpoolctl import threadpool_limits
 
 from twlive.people.detector import OUTPUTS
-from twlive.people.network import Weights, digest, read_weights
+from twlive.people.network import KERNELS, Weights, digest, read_weights
+from twlive.support.arrays import Bools
 from twlive.support.atomic import replacing
 from twlive.support.kinds import Kind
-from twlive.training.people.breaths import breaths
-from twlive.training.people.examples import Example, scans
-from twlive.training.people.fit import Recipe, fit
+from twlive.training.people.examples import Reel
+from twlive.training.people.fit import Learner
 from twlive.training.people.layers import first_weights
+from twlive.training.people.losses import place_losses, rate_losses
+from twlive.training.people.supply import drawn
+
+log = logging.getLogger(__name__)
 
 WEIGHTS = Kind.starting("a file of the detector's weights", rb'.{8}\{"__metadata__": ?\{"people":')
-CHANNELS = {"array": 24, "range": 32, "breathing": 32}
-RECIPES = {
-    "array": Recipe(50_000, 6, 80, 4, 250, 6e-4),
-    "range": Recipe(12_000, 12, 80, 3, 1000, 6e-4),
-    "breathing": Recipe(20_000, 64, 1, 12, 20_000, 6e-4),
-}
-_DRAWS: dict[str, Callable[[Generator], Example]] = {
-    "array": partial(scans, has_array=True),
-    "range": partial(scans, has_array=False),
-    "breathing": breaths,
-}
+CHANNELS = {"array": 32, "range": 48, "breathing": 48}
+_ROUND = (False, False, True, True, True, True, True)
+"""Whether each reel that a round draws is an array's."""
+_SAVED_EVERY = 100
 
 
-def build(path: Path, scale: float = 1.0, start: Path | None = None, seed: int = 0) -> None:
-    """`scale` is the share of each recipe's steps that is taken, from the weights in `start` or
-    from random ones. The file is written every few minutes, so a stopped run can be continued."""
-    networks = read_weights(start) if start else {name: _untrained(name) for name in RECIPES}
-    recipes = {
-        name: recipe._replace(steps=max(round(recipe.steps * scale), 1), seed=seed)
-        for name, recipe in RECIPES.items()
+class Lesson(NamedTuple):
+    """In each round a network takes so many steps, each on a batch from its newest examples."""
+
+    steps: int
+    batch: int
+    kept: int
+
+
+class DetectorRecipe(NamedTuple):
+    rounds: int = 1360
+    scans: int = 768
+    """Of a reel."""
+    lessons: dict[str, Lesson] = {  # noqa: RUF012
+        "array": Lesson(17, 6, 700),
+        "range": Lesson(6, 16, 3000),
+        "breathing": Lesson(6, 192, 400_000),
     }
-    told = {"start": start and start.name} | {
-        name: each._asdict() for name, each in recipes.items()
-    }
-    torch.set_num_threads(1)  # Small tensors gain little from more, and the result is repeatable.
-    with threadpool_limits(1):
-        for name, recipe in recipes.items():
-            for weights in fit(name, networks[name], _DRAWS[name], recipe):
-                networks[name] = weights
-                write_weights(path, networks, told)
+    seed: int = 0
+
+
+RECIPE = DetectorRecipe()
+
+
+def build(path: Path, recipe: DetectorRecipe, start: Path | None = None) -> None:
+    """From the weights in `start`, or from random ones. The file is written as it goes, so a
+    stopped run can be continued."""
+    networks, learners = read_weights(start) if start else {}, dict[str, Learner]()
+    about = recipe._asdict() | {"start": start and start.name}
+    losses = {name: deque[jax.Array](maxlen=200) for name in recipe.lessons}
+    for done, batches in enumerate(rounds(recipe), 1):
+        for name, batch, is_mirrored in batches:
+            if name not in learners:
+                is_rate, features = name == "breathing", batch[0].maps.shape[-1]
+                sizes = features, CHANNELS[name], 1 if is_rate else OUTPUTS
+                learners[name] = Learner(
+                    KERNELS[name],
+                    networks.get(name) or first_weights(KERNELS[name], *sizes),
+                    rate_losses if is_rate else place_losses,
+                )
+            losses[name].append(
+                learners[name].learn(batch, is_mirrored, (done - 0.5) / recipe.rounds)
+            )
+        if done % _SAVED_EVERY == 0 or done == recipe.rounds:
+            networks |= {name: learner.weights for name, learner in learners.items()}
+            write_weights(path, networks, about | {"rounds done": done})
+            means = {name: np.mean(own, axis=0).round(3) for name, own in losses.items()}
+            log.info("round %d of %d, losses %s", done, recipe.rounds, means)
+
+
+def rounds(recipe: DetectorRecipe) -> Iterator[list[tuple[str, list[Reel], Bools]]]:
+    """The batches of each round: whose it is, its examples, and which of them to mirror."""
+    rng = np.random.default_rng(recipe.seed)
+    kept = {name: deque[Reel](maxlen=lesson.kept) for name, lesson in recipe.lessons.items()}
+    arrays = _ROUND * recipe.rounds
+    reels = drawn(((recipe.seed, n), each, recipe.scans) for n, each in enumerate(arrays))
+    for count, (reel, breaths) in enumerate(reels):
+        kept["array" if arrays[count] else "range"].append(jax.device_put(reel))
+        kept["breathing"] += breaths
+        if (count + 1) % len(_ROUND) == 0:
+            yield [
+                (name, [kept[name][i] for i in picks], rng.random(size) < 0.5)
+                for name, (steps, size, _) in recipe.lessons.items()
+                if kept[name]
+                for picks in rng.integers(len(kept[name]), size=(steps, size))
+            ]
 
 
 def write_weights(path: Path, networks: dict[str, Weights], recipe: object) -> None:
@@ -58,9 +103,3 @@ def write_weights(path: Path, networks: dict[str, Weights], recipe: object) -> N
     label = json.dumps({"sha256": digest(tensors), "recipe": recipe})
     with replacing(path, WEIGHTS, 0o644) as file:
         file.write(safetensors.numpy.save(tensors, {"people": label}))
-
-
-def _untrained(name: str) -> Weights:
-    draws = map(_DRAWS[name], np.random.default_rng(0).spawn(9))
-    features = next(each.features.shape[-1] for each in draws if len(each.features))
-    return first_weights(name, features, CHANNELS[name], 1 if name == "breathing" else OUTPUTS)

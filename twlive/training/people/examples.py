@@ -1,99 +1,139 @@
-"""Examples for the detector's networks: a sketched take's features and labels, scan by scan."""
+"""Examples for the detector's networks: sketched takes' features and labels, scan by scan."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from twlive.people.beams import CELLS_M, RANGE_M, Beams
-from twlive.people.features import SCAN_S, Features
-from twlive.people.history import SlowTime
+from twlive.people.breathing import LEAST_S
+from twlive.people.detector import PAUSES
+from twlive.people.features import Features
+from twlive.people.history import SCAN_S, SlowTime
 from twlive.people.tracker import POSTURES
+from twlive.people.vital_signs import Chest, vital_signs
 from twlive.room.plan import USUAL_HEIGHT_M, SensorPose
 from twlive.simulation.bodies import Person
 from twlive.simulation.multipath import in_sensor_axes
 from twlive.simulation.scenes import Scene
 from twlive.simulation.sketch import Sketch
-from twlive.support.arrays import Complexes, Reals
+from twlive.simulation.wall_families import log_uniform
+from twlive.support.arrays import Bools, Complexes, Reals
 from twlive.training.people import scenes
 
-_SECONDS, _CHANCES = (85, 125, 205, 405), (0.4, 0.3, 0.22, 0.08)
+_SECONDS = 45, 480
 """Of a take. Short ones give more homes for the same work, and long ones teach it to remember."""
-_CHEST_M, _CHEST_ASIDE, _FLAT_TOP = (0.2, 0.22), 0.09, 1.4
-"""A hill's deviations along the beam and across it, its least in direction cosine, and the height
-from which its top is cut off at 1."""
 _LAG_S = 0.12
 """A scan is labelled with where people were this long before its end."""
+_BREATHS_EVERY, _RATE_MEAN_S = 30, 30
+"""The scans between examples of breathing, and the seconds over which a rate is the mean."""
+_PLACE_ERRORS = 0.1, 0.06
+"""Of a track's range, and of its direction cosine."""
+_PAUSE_CHANGES = 0.1
+"""The detector skips scans while little is in doubt. Here that changes at this share of scans."""
+MOST_PEOPLE = 5
 
 
-class Example(NamedTuple):
-    features: Reals
+class Reel(NamedTuple):
+    """Takes laid end to end, so that all examples have one length."""
+
+    maps: Reals
     """(scans, rows, columns, features)"""
     labels: Reals
-    """(scans, rows, columns, 4): a hill at each chest, and its owner's moving, posture and
-    elevation. For breathing, it is the rate alone."""
+    """(scans, MOST_PEOPLE, 6): whether each is in range, their range, their direction cosines along
+    x and y, whether they move, and their posture. A reel of breathing has one scan, and a rate."""
+    is_first: Bools
+    """(scans,): whether a take begins there."""
 
 
-class Sketched:
-    """A scene as one radar takes it, ready to be fed to the detector's history."""
+def reel(seed: tuple[int, ...], has_array: bool, scans: int) -> tuple[Reel, list[Reel]]:
+    rng, breaths = np.random.default_rng(seed), list[Reel]()
+    rows: list[tuple[Reals, Reals, bool]] = []
+    while len(rows) < scans:
+        seconds = min(log_uniform(rng, *_SECONDS), (scans - len(rows)) * SCAN_S * 1.5 + 10)
+        rows += _Take(rng, seconds, has_array).scans(breaths)
+    return Reel(*(np.array(part) for part in zip(*rows[:scans], strict=True))), breaths
 
-    def __init__(self, rng: Generator, scene: Scene, times_s: Reals, has_array: bool) -> None:
+
+class _Take:
+    """A home as one radar takes it."""
+
+    def __init__(self, rng: Generator, seconds: float, has_array: bool) -> None:
+        self._rng, self._times_s = rng, scenes.frame_times_s(rng, seconds, has_array)
+        scene = scenes.home(rng, self._times_s[-1], has_array)
         radar = scenes.instrument(rng, has_array)
         is_usual = abs((scene.sensor.height_m or 0) - USUAL_HEIGHT_M) < 0.2
         knows_pose = has_array and rng.random() < (0.3 if is_usual else 0.9)
         pose = scene.sensor if knows_pose else SensorPose()
         elements_m = radar.elements_m if has_array else None
-        self.beams = Beams(elements_m, radar.wavelength_m, radar.range_m, pose)
-        self.history = SlowTime(len(RANGE_M), len(radar.elements_m))
-        self._times_s = times_s
-        self._whole, background = Sketch(scene, radar, times_s, rng).paint()
+        self._beams = Beams(elements_m, radar.wavelength_m, radar.range_m, pose)
+        self._history = SlowTime(len(RANGE_M), len(radar.elements_m))
+        self._whole, background = Sketch(scene, radar, self._times_s, rng).paint()
         if has_array and rng.random() < 0.16:  # It lacks its outer columns, or some pairs.
             x_m = radar.elements_m[..., 0].sum(axis=1)
-            is_outer = (np.abs(x_m - x_m.mean()) > 0.03) & (not self.beams.is_sideways)
+            is_outer = (np.abs(x_m - x_m.mean()) > 0.03) & (not self._beams.is_sideways)
             missing = is_outer if rng.random() < 0.6 else rng.random(len(x_m)) < 0.3
             self._whole[..., missing] = background[:, missing] = 0
         is_known = rng.random() < (0.6 if has_array else 0.2)
-        self.background: Complexes | None = background[self.beams.nearest] if is_known else None
+        self._background: Complexes | None = background[self._beams.nearest] if is_known else None
+        self._people = [body for body in scene.bodies if isinstance(body, Person)]
+        # A scan ends with the frame that follows it, unless a gap comes between.
+        ends_s = np.minimum(self._times_s, np.r_[0, self._times_s[:-1]] + SCAN_S)
+        self._truths = self._label(scene, ends_s - _LAG_S)
 
-    def steps(self) -> Iterator[float]:
-        """Fill the history, and give the time at which each step has been completed."""
-        for wave, time_s in zip(self._whole, self._times_s.tolist(), strict=True):
-            if self.history.add(wave[self.beams.nearest], time_s):
-                yield time_s
+    def scans(self, breaths: list[Reel]) -> list[tuple[Reals, Reals, bool]]:
+        """The rows of a `Reel`. Examples of breathing are added to `breaths`."""
+        beams, history, rows = self._beams, self._history, list[tuple[Reals, Reals, bool]]()
+        features, moved_s = Features(beams, history), np.full(MOST_PEOPLE, self._times_s[0])
+        chests: dict[int, Chest] = {}
+        turn, scans, pause = self._rng.integers(_BREATHS_EVERY), 0, 0
+        for wave, time_s, truth in zip(self._whole, self._times_s, self._truths, strict=True):
+            moved_s[truth[:, 4] >= truth[:, 0]] = time_s
+            if not (history.add(wave[beams.nearest], float(time_s)) and features.advance()):
+                continue
+            if self._rng.random() < _PAUSE_CHANGES:
+                pause = self._rng.choice(PAUSES[: 1 + beams.has_directions])
+                pause = pause if truth[:, 0].any() else self._rng.choice(PAUSES)
+            if scans % (pause + 1) == 0:
+                rows.append((features.maps(self._background).astype("f2"), truth, not rows))
+            features.spectrum.work(beams, features.noise)
+            if (scans := scans + 1) % _BREATHS_EVERY == turn:
+                breaths += self._breaths(chests, truth, time_s, time_s - moved_s)
+        return rows
 
+    def _breaths(
+        self, chests: dict[int, Chest], truth: Reals, time_s: float, still_s: Reals
+    ) -> list[Reel]:
+        """`chests` keeps each person's last arc, as the stage does."""
+        for index, (is_there, range_m, across) in enumerate(truth[:, :3].tolist()):
+            known = chests.pop(index, None)
+            if is_there:
+                arc = known.arc if known and still_s[index] > _BREATHS_EVERY * SCAN_S else None
+                tracked_m, aside = self._rng.normal((range_m, across), _PLACE_ERRORS)
+                chests[index] = Chest(tracked_m, aside, arc)
+        breaths = []
+        for index in np.flatnonzero(still_s > LEAST_S / 2).tolist():
+            chest, person = chests.pop(index), self._people[index]
+            others = [*chests.values()]
+            spectra, arc = vital_signs(self._history, self._beams, chest, others, still_s[index])
+            chests[index] = chest._replace(arc=arc)
+            if still_s[index] >= LEAST_S:
+                rates = person.breathing.rate(time_s - np.arange(_RATE_MEAN_S), person.build.seed)
+                rate = rates.mean(dtype="f4", keepdims=True)
+                breaths.append(Reel(spectra[None].astype("f2"), rate, np.ones(1, bool)))
+        return breaths
 
-def scans(rng: Generator, has_array: bool) -> Example:
-    times_s = scenes.frame_times_s(rng, rng.choice(_SECONDS, p=_CHANCES), has_array)
-    scene = scenes.home(rng, times_s[-1], has_array)
-    take = Sketched(rng, scene, times_s, has_array)
-    features, maps, scans_s, earlier_s = Features(take.beams, take.history), [], [], times_s[0]
-    for time_s in take.steps():
-        if (found := features.scan(take.background)) is not None:
-            maps.append(found.astype(np.float16))
-            scans_s.append(min(time_s, earlier_s + SCAN_S) - _LAG_S)  # A gap may have followed it.
-        earlier_s = time_s
-    return Example(np.array(maps), _labels(scene, take.beams, np.array(scans_s)))
-
-
-def _labels(scene: Scene, beams: Beams, times_s: Reals) -> Reals:
-    farthest_m = RANGE_M[beams.is_measured][-1]
-    labels = np.zeros((len(times_s), len(beams.across), len(CELLS_M), 4), np.float32)
-    for person in (body for body in scene.bodies if isinstance(body, Person)):
-        truths = {scan: truth for scan, truth in enumerate(person.truths(times_s)) if truth}
-        rows = [
-            (each.x_m, each.y_m, each.z_m, each.moving, POSTURES.index(each.posture))
-            for each in truths.values()
-        ]
-        table = np.reshape(rows, (-1, 1, 1, 5))
-        x_m, y_m, z_m = np.moveaxis(in_sensor_axes(table[..., :3], scene.sensor), -1, 0)
-        range_m = np.sqrt(x_m**2 + y_m**2 + z_m**2)
-        aside = (beams.across[:, None] - x_m / range_m) * beams.has_directions
-        width = np.hypot(_CHEST_M[1] / np.maximum(range_m, 0.3), _CHEST_ASIDE)
-        depth_m = np.maximum(_CHEST_M[0], 0.75 * np.gradient(CELLS_M))
-        spread = (aside / width) ** 2 + ((CELLS_M - range_m) / depth_m) ** 2
-        hill = np.minimum(_FLAT_TOP * np.exp(-spread / 2), 1) * (z_m > 0) * (range_m < farthest_m)
-        own = np.stack(np.broadcast_arrays(hill, table[..., 3], table[..., 4], y_m / range_m), -1)
-        others = labels[list(truths)]
-        labels[list(truths)] = np.where(own[..., :1] > others[..., :1], own, others)
-    return labels.astype(np.float16)
+    def _label(self, scene: Scene, times_s: Reals) -> Reals:
+        """`Reel.labels` at each time."""
+        labels = np.zeros((len(times_s), MOST_PEOPLE, 6), np.float32)
+        farthest_m = min(RANGE_M[self._beams.is_measured][-1], CELLS_M[-1])
+        for index, person in enumerate(self._people):
+            truths = {frame: truth for frame, truth in enumerate(person.truths(times_s)) if truth}
+            rows = [(*each[1:5], POSTURES.index(each.posture)) for each in truths.values()]
+            table = np.reshape(rows, (-1, 5))
+            x_m, y_m, z_m = in_sensor_axes(table[:, :3], scene.sensor).T
+            range_m = np.sqrt(x_m**2 + y_m**2 + z_m**2)
+            across, is_there = x_m / range_m, (z_m > 0) & (range_m < farthest_m)
+            own = is_there, range_m, across * self._beams.has_directions, y_m / range_m
+            labels[list(truths), index] = np.c_[*own, table[:, 3:]]
+        return labels

@@ -1,128 +1,78 @@
-"""Fitting a network with PyTorch, to takes that are drawn while it learns."""
+"""One network, and the optimiser that fits it."""
 
-import logging
-from collections import deque
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-import torch
-from numpy.random import Generator
-from torch import Tensor
-from torch.nn import functional
+import optax
+from jax import Array
+from optax.contrib import MuonDimensionNumbers, muon
 
-from twlive.people.detector import CHEST, ELEVATION, MOVING, NEARBY, POSTURES
-from twlive.people.network import Weights
-from twlive.people.vital_signs import RATES
-from twlive.training.people.examples import Example
-from twlive.training.people.layers import forward
+from twlive.people.network import Taps, Weights
+from twlive.support.arrays import Bools
+from twlive.training.people.examples import Reel
+from twlive.training.people.layers import Layers, forward
 
-log = logging.getLogger(__name__)
+_LEARNING_RATE, _WEIGHT_DECAY, _LARGEST_GRADIENT = 4e-3, 0.03, 5.0
+_WARM_UP_STEPS, _COOL_DOWN = 200, 0.6
+"""The learning rate rises from nothing over so many steps, and falls back over this last share."""
 
-_SIDE_TASKS = 0.2
-"""How much the other outputs count, beside where people are."""
-_NEARBY_HILL = 0.12
-"""The height of a chest's hill about half a metre off."""
-_RATE_DEVIATION = 0.35
-"""Of a label, in breaths a minute."""
-_WARM_UP_STEPS, _REPORT_STEPS = 100, 200
+_stack = jax.jit(jnp.stack, static_argnames="axis")
 
 
-class Recipe(NamedTuple):
-    """Each step learns from the next `scans` of each of `takes`, whose memories carry on. A take
-    is used `uses` times on average, while it is among the `kept` newest."""
-
-    steps: int
-    takes: int
-    scans: int
-    uses: float
-    kept: int
-    learning_rate: float
-    seed: int = 0
-
-
-def fit(
-    name: str, weights: Weights, draw: Callable[[Generator], Example], recipe: Recipe
-) -> Iterator[Weights]:
-    """The weights after every so many steps, and after the last."""
-    layers = {key: torch.tensor(value, requires_grad=True) for key, value in weights.items()}
-    # Muon's steps are orthogonal matrices, which suits all but the first and the last layer.
-    inner = {key for key in layers if layers[key].ndim == 2} - {"widen", "answer"}
-    optimisers = (
-        torch.optim.Muon(
-            [layers[key] for key in sorted(inner)],
-            weight_decay=0.02,
-            adjust_lr_fn="match_rms_adamw",
-        ),
-        torch.optim.Adam([layers[key] for key in layers if key not in inner], betas=(0.9, 0.98)),
-    )
-    stretches, losses = _stretches(name, draw, recipe), []
-    memories: dict[int, Tensor] = {}
-    for step in range(1, recipe.steps + 1):
-        maps, labels, is_new = next(stretches)
-        for memory in memories.values():
-            memory[is_new] = 0
-        with torch.autocast("cpu", torch.bfloat16):
-            answers = forward(name, layers, maps, memories)
-        loss = (_rate_loss if name == "breathing" else _place_loss)(answers, labels)
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(layers.values(), 5.0, error_if_nonfinite=True)
-        share = min(step / _WARM_UP_STEPS, 1, 1.5 * (1 - step / recipe.steps) + 0.01)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = share * recipe.learning_rate
-            optimiser.step()
-            optimiser.zero_grad()
-        losses.append(loss.item())
-        if step % _REPORT_STEPS == 0 or step == recipe.steps:
-            recent = np.mean(losses[-_REPORT_STEPS:])
-            log.info("%s: step %d of %d, loss %.3f", name, step, recipe.steps, recent)
-            yield {key: layer.detach().numpy().copy() for key, layer in layers.items()}
-
-
-def _stretches(
-    name: str, draw: Callable[[Generator], Example], recipe: Recipe
-) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """(scans, takes, ...) maps and labels, and (takes,): whether each begins with no memory."""
-    rng, kept = np.random.default_rng(recipe.seed), deque[Example](maxlen=recipe.kept)
-
-    def endless() -> Iterator[tuple[Tensor, Tensor, bool]]:
-        while True:
-            if rng.random() < max(1 / recipe.uses, 1 - 4 * len(kept) / recipe.kept):
-                kept.append(take := draw(rng.spawn(1)[0]))
-            else:
-                take = kept[rng.integers(len(kept))]
-            mirrored = [1] * (rng.random() < 0.5) * (name == "array")
-            for end in range(recipe.scans, len(take.features) + 1, recipe.scans):
-                maps, labels = (torch.from_numpy(part[end - recipe.scans : end]) for part in take)
-                is_new = end == recipe.scans or name == "breathing"
-                yield maps.bfloat16().flip(mirrored), labels.float().flip(mirrored), is_new
-
-    for stretches in zip(*(endless() for _ in range(recipe.takes)), strict=True):
-        maps, labels, is_new = zip(*stretches, strict=True)
-        yield torch.stack(maps, 1), torch.stack(labels, 1), torch.tensor(is_new)
-
-
-def _place_loss(answers: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropies, and the error of elevation. What a person does counts only on their hill."""
-    entropy = functional.binary_cross_entropy_with_logits
-    hills = labels[..., 0]
-    loss = entropy(answers[..., CHEST], hills, reduction="sum")
-    nearby = entropy(answers[..., NEARBY], (hills > _NEARBY_HILL).float(), reduction="sum")
-    own, (hill, moving, posture, up) = answers[hills > 0.02], labels[hills > 0.02].T
-    side = entropy(own[:, MOVING], moving, reduction="none")
-    if labels.shape[2] > 1:  # Only directions tell a posture.
-        side = side + 2 * functional.cross_entropy(
-            own[:, POSTURES], posture.long(), reduction="none"
+class Learner:
+    def __init__(
+        self, kernels: Sequence[Taps], weights: Weights, losses: Callable[[Array, Array], Array]
+    ) -> None:
+        self._kernels, self._losses = kernels, losses
+        # Muon's steps are orthogonal matrices, which suits all but the first and the last layer.
+        inner = {key for key in weights if weights[key].ndim == 2} - {"widen", "answer"}
+        axes = {key: MuonDimensionNumbers() if key in inner else None for key in weights}
+        steps = muon(
+            _LEARNING_RATE,
+            weight_decay=_WEIGHT_DECAY,
+            adam_b2=0.98,
+            muon_weight_dimension_numbers=axes,
+            consistent_rms=0.2,
         )
-        side = side + 6 * (own[:, ELEVATION] - up).abs()
-    least = torch.special.entr(hill).sum() + torch.special.entr(1 - hill).sum()
-    return (loss - least + _SIDE_TASKS * (nearby + (hill * side).sum())) / hills.shape[:2].numel()
+        self._optimiser = optax.chain(
+            optax.zero_nans(), optax.clip_by_global_norm(_LARGEST_GRADIENT), steps
+        )
+        self._layers: Layers = {key: jnp.asarray(value) for key, value in weights.items()}
+        self._state = self._optimiser.init(self._layers)
+        self._compiled, self._steps = jax.jit(self._step), 0
 
+    @property
+    def weights(self) -> Weights:
+        return {key: np.asarray(layer) for key, layer in self._layers.items()}
 
-def _rate_loss(answers: Tensor, per_minute: Tensor) -> Tensor:
-    per_minute = per_minute.view(-1, 1)
-    deviation = torch.hypot(torch.tensor(_RATE_DEVIATION), per_minute / 70)
-    misses = (torch.tensor(RATES).float() - per_minute) / deviation
-    return functional.cross_entropy(
-        answers.view(-1, len(RATES)), torch.softmax(-(misses**2) / 2, 1)
-    )
+    def learn(self, reels: Sequence[Reel], is_mirrored: Bools, done: float) -> Array:
+        """One step, with this share of the training done. Returns the terms of the loss."""
+        # Reels are joined where they are kept: long ones on the accelerator, and short ones here.
+        stack = _stack if isinstance(reels[0].maps, Array) else np.stack
+        batch = Reel(*(stack(part, axis=1) for part in zip(*reels, strict=True)))
+        self._steps += 1
+        pace = min(self._steps / _WARM_UP_STEPS, (1 - done) / _COOL_DOWN, 1.0)
+        self._layers, self._state, losses = self._compiled(
+            self._layers, self._state, batch, is_mirrored, pace
+        )
+        return jnp.asarray(losses)
+
+    def _step(
+        self, layers: Layers, state: Any, batch: Sequence[Array], is_mirrored: Array, pace: Array
+    ) -> tuple[Any, Any, Array]:
+        maps, labels, is_first = batch
+
+        def mirrored(values: Array) -> Array:
+            return jnp.where(is_mirrored[:, None, None, None], values[:, :, ::-1], values)
+
+        def loss(layers: Layers) -> tuple[Array, Array]:
+            answers = forward(self._kernels, layers, mirrored(maps).astype(jnp.bfloat16), is_first)
+            losses = self._losses(mirrored(answers), labels)
+            return losses.sum(), losses
+
+        slopes, losses = jax.grad(loss, has_aux=True)(layers)
+        changes, state = self._optimiser.update(slopes, state, layers)
+        return {key: layers[key] + pace * changes[key] for key in layers}, state, losses

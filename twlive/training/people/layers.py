@@ -1,84 +1,90 @@
-"""The networks of `twlive.people.network` in PyTorch, over many scans at once."""
+"""The networks of `twlive.people.network` in JAX, over many scans at once."""
 
+import math
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+from jax import Array
 
-from twlive.people.network import DILATIONS, Weights
+from twlive.people.network import Taps, Weights
 
-Layers = dict[str, Tensor]
+Layers = dict[str, Array]
+Pair = tuple[Array, Array]
+_RUN = 16
+"""Scans are taken in runs of so many, all at once, which keeps an accelerator busy."""
+_RARE = -4.0
+"""The log-odds at which the answers begin."""
 
 
-def first_weights(name: str, features: int, channels: int, outputs: int) -> Weights:
+def first_weights(kernels: Sequence[Taps], features: int, channels: int, outputs: int) -> Weights:
     """At random. The gates begin with memories of from one scan to two minutes."""
-    shapes = {"widen": (features, 2 * channels), "narrow": (2 * channels, channels)}
-    for block, (down, _) in enumerate(DILATIONS[name]):
-        shapes[f"convolve{block}"] = (9 if down else 3) * channels, channels
-        kinds = ("gate", "value", "scene")[: 2 + block % 2]
-        shapes |= {f"{kind}{block}": (channels, channels) for kind in kinds}
-    shapes |= {"head": (channels, 2 * channels), "skip": (features, 2 * channels)}
-    shapes["answer"] = 2 * channels, outputs
+    wide = 3 * channels // 2
+    shapes = {"widen": (features, wide), "narrow": (wide, channels)}
+    for block, taps in enumerate(kernels):
+        shapes[f"convolve{block}"] = len(taps) * channels, channels
+        shapes |= {f"{kind}{block}": (channels, channels) for kind in ("scene", "gate", "value")}
+    shapes |= {"head": (channels, wide), "skip": (features, wide), "answer": (wide, outputs)}
     rng, weights = np.random.default_rng(0), {}
     for key, (inputs, size) in shapes.items():
-        weights[key] = rng.uniform(-1, 1, (inputs, size)) / inputs**0.5
-        remembers = key.startswith("gate") and name != "breathing"
-        weights[f"{key}.bias"] = remembers * rng.permutation(np.linspace(-5.5, 3, size))
+        weights[key] = rng.uniform(-1, 1, (inputs, size)) * (2 / inputs) ** 0.5
+        if key.startswith("gate"):
+            weights[f"{key}.bias"] = rng.permutation(np.linspace(-5.5, 3, size)) * (outputs > 1)
+        elif not key.startswith(("convolve", "value", "head")):
+            weights[f"{key}.bias"] = np.full(size, _RARE * (key == "answer"))
     return {key: value.astype(np.float32) for key, value in weights.items()}
 
 
-def forward(name: str, layers: Layers, maps: Tensor, memories: dict[int, Tensor]) -> Tensor:
-    """From (scans, takes, rows, columns, features) to the same with outputs.
+def forward(kernels: Sequence[Taps], layers: Layers, maps: Array, is_first: Array) -> Array:
+    """From (scans, takes, rows, columns, features) to the same with outputs, in the precision of
+    `maps`. `is_first` is (scans, takes): whether the memories are empty before that scan.
 
-    The gates do not read the memories, so all else is done for every scan at once. `memories`
-    holds each block's at the start, and is left with those at the end.
+    The gates do not read the memories, so all else is done for every scan at once.
     """
 
-    def layer(key: str, inputs: Tensor) -> Tensor:
-        return functional.linear(inputs, layers[key].T, layers[f"{key}.bias"])
+    def layer(key: str, inputs: Array) -> Array:
+        outputs = inputs @ layers[key].astype(maps.dtype)
+        return outputs + jnp.asarray(layers.get(f"{key}.bias", 0), maps.dtype)
 
-    x = layer("narrow", layer("widen", maps).relu_())
-    channels = x.shape[-1]
-    for block, (down, along) in enumerate(DILATIONS[name]):
-        kernel = layers[f"convolve{block}"].view(-1, 3, channels, channels).permute(3, 2, 0, 1)
-        bias, image = layers[f"convolve{block}.bias"], x.flatten(0, 1).permute(0, 3, 1, 2)
-        # oneDNN's bfloat16 gradient of a dilated kernel can be NaN unless channels come in 16s.
-        spare = 0, 0, 0, 0, 0, -channels % 16
-        padded = functional.pad(x, spare[-2:]).flatten(0, 1).permute(0, 3, 1, 2)
-        kernel = functional.pad(kernel, spare)
-        y = functional.conv2d(padded, kernel, bias, 1, (down, along), (down or 1, along))
-        y = y.permute(0, 2, 3, 1).reshape(x.shape)
-        if block % 2:
-            greatest = functional.max_pool2d(image, image.shape[2:])
-            y = y + layer(f"scene{block}", greatest.view(*x.shape[:2], 1, 1, channels))
-        y = y.relu()
-        gate, value = layer(f"gate{block}", y).sigmoid_(), layer(f"value{block}", y)
-        memory = memories.setdefault(block, torch.zeros(x.shape[1:]))
-        x = x + _RunningMean.apply(gate, value, memory)
-    return layer("answer", (layer("head", x) + layer("skip", maps)).relu_()).float()
+    shape = maps.shape[:-1]
+    maps, is_first = (
+        each.reshape(-1, math.gcd(len(each), _RUN), *each.shape[1:]).swapaxes(0, 1)
+        for each in (maps, is_first)
+    )
+    x = layer("narrow", jax.nn.relu(layer("widen", maps)))
+    for block, taps in enumerate(kernels):
+        greatest = x.max(axis=(-3, -2) if block % 2 else -3, keepdims=True)
+        y = layer(f"convolve{block}", jnp.concatenate([_shifted(x, *tap) for tap in taps], -1))
+        y = jax.nn.relu(y + layer(f"scene{block}", greatest))
+        x += _running_mean(layer(f"gate{block}", y), layer(f"value{block}", y), is_first)
+    answers = layer("answer", jax.nn.relu(layer("head", x) + layer("skip", maps)))
+    return answers.swapaxes(0, 1).reshape(*shape, -1).astype(jnp.float32)
 
 
-class _RunningMean(torch.autograd.Function):  # type: ignore[misc]
-    """h ← h + gate (value − h), along the first axis. `memory` is h, and is updated in place. It
-    has single precision, since a nearly shut gate moves it by less than bfloat16 can show."""
+def _shifted(x: Array, down: int, along: int) -> Array:
+    """Each cell has the one so many rows and columns on, or zero."""
+    margins = *[(0, 0, 0)] * 3, (-down, down, 0), (-along, along, 0), (0, 0, 0)
+    return jax.lax.pad(x, x.dtype.type(0), margins)
 
-    @staticmethod
-    def forward(ctx: torch.autograd.function.FunctionCtx, *inputs: Tensor) -> Tensor:
-        gates, values, memory = inputs
-        means, steps = torch.empty_like(values), torch.empty_like(values)
-        for gate, value, mean, step in zip(gates, values, means, steps, strict=True):
-            step.copy_(change := value.float().sub(memory))
-            mean.copy_(memory.addcmul_(gate.float(), change))
-        ctx.save_for_backward(gates, steps)
-        return means
 
-    @staticmethod
-    def backward(
-        ctx: torch.autograd.function.FunctionCtx, *slopes: Tensor
-    ) -> tuple[Tensor | None, ...]:
-        gates, steps = ctx.saved_tensors
-        totals, total = torch.empty_like(steps), torch.zeros(steps.shape[1:])
-        for scan in reversed(range(len(gates))):
-            totals[scan] = total.add_(slopes[0][scan].float())
-            total.addcmul_(total, gates[scan].float(), value=-1)
-        return totals * steps, totals * gates, None
+def _running_mean(gates: Array, values: Array, is_first: Array) -> Array:
+    """h ← h + σ(gate) (value − h), over (scans of a run, runs, ...).
+
+    All runs go at once from h = 0, and each notes the share of its start that is left. Their true
+    starts are added afterwards. h has single precision, since a nearly shut gate moves it by less
+    than bfloat16 can show.
+    """
+
+    @jax.checkpoint
+    def step(before: Pair, scan: tuple[Array, Array, Array]) -> tuple[Pair, Pair]:
+        (mean, left), (gate, value, forgets) = before, scan
+        taken = jax.nn.sigmoid(gate.astype(mean.dtype))
+        kept = (1 - taken) * ~forgets[..., None, None, None]
+        mean, left = kept * mean + taken * value, kept * left
+        return (mean, left), (mean.astype(value.dtype), left.astype(value.dtype))
+
+    zeros = jnp.zeros(values.shape[1:])
+    ends, (means, left) = jax.lax.scan(step, (zeros, zeros + 1), (gates, values, is_first))
+    starts = jax.lax.scan(lambda start, end: (end[0] + end[1] * start, start), zeros[0], ends)[1]
+    return jnp.asarray(means + left * starts.astype(values.dtype))

@@ -116,8 +116,10 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
     scene = Home(rng, seconds, None, habits).scene(rng.choice(len(crowds), p=crowds), things)
     people = [_varied(rng, body) for body in scene.bodies if isinstance(body, Person)]
     if rng.random() < 0.2:  # They were at rest before the sensor started, and stay so.
-        people = [at_rest(person) for person in people]
-    if len(people) > 1 and rng.random() < 0.2:
+        people = [_at_rest(person) for person in people]
+    elif people and rng.random() < 0.1:
+        people[0] = _pacing(rng, people[0])
+    if len(people) > 1 and people[0].plan and rng.random() < 0.2:
         people[1] = _companion(rng, people[1], people[0])
     if people and has_array and rng.random() < 0.13:
         people.append(_infant(rng, people[0]))
@@ -162,19 +164,19 @@ def _varied(rng: Generator, person: Person) -> Person:
     per_minute = breathing.per_minute * rng.uniform(0.8, 1.1)
     if rng.random() < 0.06:
         build = replace(build, height_m=rng.uniform(0.9, 1.4), girth=rng.uniform(0.55, 0.8))
-    if rng.random() < 0.07:
-        per_minute = rng.uniform(30, 60)
+    if rng.random() < 0.2:
+        per_minute = log_uniform(rng, 4.8, 61)
     if rng.random() < 0.4:  # a few glints
         build = replace(build, points_per_limb=1, contrast=rng.uniform(0.2, 0.8))
     depth_m = breathing.depth_m * (breathing.per_minute / per_minute) ** 0.5
     depth_m *= log_uniform(rng, 0.5, 1.6)
+    inhale = rng.uniform(0.2, 0.55)
+    shape = inhale, rng.uniform(0, 0.78 - inhale), rng.uniform(0.005, 0.07)
     beds = rng.uniform(0.45, 0.8), (0.0, 0.1, 0.3, 0.6)[rng.integers(4)]
     return replace(
         person,
         build=build,
-        breathing=replace(
-            breathing, per_minute=per_minute, depth_m=depth_m, variation=rng.uniform(0.005, 0.08)
-        ),
+        breathing=Breathing(per_minute, depth_m, *shape),
         sway_m=log_uniform(rng, 0.0007, 0.012),
         reflectors=rng.random() < 0.06,
         plan=tuple(each for step in person.plan for each in _varied_step(rng, step, *beds)),
@@ -228,11 +230,18 @@ def _infant(rng: Generator, parent: Person) -> Person:
     )
 
 
-def at_rest(person: Person) -> Person:
+def _at_rest(person: Person) -> Person:
     """They keep to their first stay, in one of their places."""
     stays = (step for step in person.plan if isinstance(step, Stand | Lie) and step.seconds > 5)
     stay = next(stays, Stand(0))._replace(seconds=1e3)
     return replace(person, route_m=(_spots(person)[-1],), plan=(stay,))
+
+
+def _pacing(rng: Generator, person: Person) -> Person:
+    """They never stop, as a robot or a fan does not: they go round a few nearby places."""
+    steps_m = rng.normal(0, rng.uniform(0.2, 1.0, 2), (rng.integers(2, 6), 2))
+    route_m = np.maximum(_spots(person)[-1] + steps_m, (-np.inf, 0.6))
+    return replace(person, route_m=tuple(map(tuple, route_m.tolist())), plan=())
 
 
 def _spots(person: Person) -> list[Spot]:
