@@ -99,7 +99,7 @@ def test_no_sensor_is_a_failure_with_a_fix_and_no_capture(install, tmp_path):
 def test_an_earlier_capture_is_not_overwritten(install, tmp_path):
     (tmp_path / "bug.npz").write_text("earlier")
     done = doctor(install(), "--save", tmp_path / "bug.npz")
-    assert done.returncode == 1 and "Name a new .npz file" in done.stderr
+    assert done.returncode == 1 and "never overwrites a file" in done.stderr
     assert (tmp_path / "bug.npz").read_text() == "earlier"
 
 
