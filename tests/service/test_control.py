@@ -135,7 +135,7 @@ def test_feeds_are_limited(daemon):
     request = {"command": "feed", "purpose": "record"}
     with contextlib.ExitStack() as clients:
         for _ in range(requests.MAX_FEEDS):
-            next(clients.enter_context(converse(daemon.control, request)))
+            next(clients.enter_context(contextlib.closing(converse(daemon.control, request))))
         with pytest.raises(UserError, match="already under way"):
             ask(daemon.control, request)
 

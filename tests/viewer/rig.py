@@ -24,7 +24,6 @@ from twlive.viewer.listener import Proxy, listen
 from twlive.viewer.live import LiveSensors
 from twlive.viewer.review.take import Processed, reviewing
 from twlive.viewer.server import serve_page
-from twlive.viewer.watch import subscribe
 
 RUNNING = {"state": "running", "rate_hz": 19.5, "latency_ms": 0.4, "drops": 2}
 RANGE_M = 0.1 * np.arange(80)
@@ -87,12 +86,7 @@ def serving(open_subject, port=0, url=None, **options):
 
 
 def sensors_at(*endpoints):
-    @contextmanager
-    def sensors(stop):
-        with subscribe(endpoints, None) as subscriber:
-            yield LiveSensors(subscriber)
-
-    return sensors
+    return lambda stop: LiveSensors(endpoints)
 
 
 @contextmanager

@@ -296,7 +296,7 @@ def test_what_is_beyond_reach_is_shaded_and_postures_and_causes_are_in_words(pag
 
 
 def test_a_merged_room_is_live_with_no_images(page, endpoint, monkeypatch):
-    monkeypatch.setattr("twlive.viewer.watch.TOPICS", ("tracks",))
+    monkeypatch.setattr("twlive.viewer.live.TOPICS", ("tracks",))
     room = Room(zones=(Zone("sofa", rectangle((2, 1), (3, 2))),))
     north, south = (asdict(SensorPose((x_m, 0.0))) for x_m in (0.0, 4.0))
     poses = [north | {"name": "north", "lost": False}, south | {"name": "<b>south", "lost": True}]

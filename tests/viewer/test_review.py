@@ -1,7 +1,6 @@
 """The pass through a take, its spool and its marks."""
 
 import errno
-import json
 import threading
 import tracemalloc
 from contextlib import ExitStack
@@ -48,7 +47,7 @@ def review():
 def test_a_page_holds_the_last_30_s_whatever_it_asked_before(review, indices):
     narrator, held = Narrator(review), []
     for index in indices:
-        snapshot = json.loads(narrator.answer(Ask(index=index)))
+        snapshot = narrator.answer(Ask(index=index))
         held = held[len(held) - snapshot["kept"] :] + snapshot["moments"]
         assert [moment["t_s"] for moment in held] == list(range(max(index - 29, 0), index + 1))
 

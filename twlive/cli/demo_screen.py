@@ -15,7 +15,6 @@ from twlive.support.signals import PATIENCE_S
 from twlive.viewer.live import LiveSensors
 from twlive.viewer.server import Address, serve_page
 from twlive.viewer.terminal import LOG_REFRESH_S, watch_in_terminal
-from twlive.viewer.watch import subscribe
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +52,7 @@ class DemoScreen(Closing):
         self._viewers[-1].add_done_callback(lambda _: self._stop.set())
 
     def _serve(self, endpoint: str) -> None:
-        with subscribe([endpoint], keys=None) as subscriber:
-            sensors = LiveSensors(subscriber, expected=True)
+        with LiveSensors([endpoint], expected=True) as sensors:
             serve_page(sensors, self._listener, self._stop, self._announce)
 
     def _announce(self, address: Address) -> None:

@@ -29,7 +29,8 @@ def load_config(path: Path | None, **flags: object) -> Config:
     settings = read_toml(path) if path else {}
     given = {key: value for key, value in flags.items() if value is not None}
     given = {k: v.absolute() if isinstance(v, Path) else v for k, v in given.items()}
-    is_sensors = settings.get("source", "walabot") == "walabot" and _is_default(path)
+    is_default = path and path.resolve() == DEFAULT_FILE.resolve()
+    is_sensors = is_default and settings.get("source", "walabot") == "walabot"
     if is_sensors and given.get("source", "walabot") != "walabot":
         # A simulation or a replay borrows the sensor's settings, but not its sockets or its files.
         kept_back = {"endpoint", "control", "record", "history"}
@@ -50,10 +51,6 @@ def validated(
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         origin = path if path and first["loc"][0] not in flags else "the command line"
         raise UserError(f"{origin}: {_explain(first)}") from error
-
-
-def _is_default(path: Path | None) -> bool:
-    return path is not None and path.resolve() == DEFAULT_FILE.resolve()
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -80,6 +77,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"unknown key {key!r}. The nearest is {_nearest(key)!r}."
     if error["type"] in ("missing", "too_long", "tuple_type") and key.startswith(_POINTS):
         return f"{key} is not as it should be: a point is [x, z], and an outline a list of points."
+    if key == "stages":
+        return "each of the stages needs a [[stages]] of its own, in double brackets."
     if error["type"] == "missing":
         return f"{key} is missing. Add it."
     if error["type"] == "model_type":

@@ -5,9 +5,9 @@ import importlib
 import os
 import socket
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, StrictFloat, ValidationInfo, field_validator
+from pydantic import Field, StrictFloat, ValidationInfo, field_validator
 
 from twlive.config.recording import RecordingConfig, RecordTo
 from twlive.config.room import RoomConfig
@@ -40,15 +40,6 @@ class StageConfig(Table):
         return stage
 
 
-def _listed(stages: object) -> object:
-    if not isinstance(stages, list | tuple):
-        raise ValueError("each stage needs a [[stages]] of its own, in double brackets")
-    return stages
-
-
-Stages = Annotated[tuple[StageConfig, ...], BeforeValidator(_listed)]
-
-
 SOURCES = ("walabot", "sim")
 MODELS = ("shipped", "paper")  # the store's BUILT_IN, which `twlive status` must not import
 HISTORY_FILES = {
@@ -59,10 +50,12 @@ HISTORY_FILES = {
 """In the sensor's folder. Simulations and replays stay out of a real sensor's history."""
 
 
-def _default_state_dir() -> Path:
-    if from_systemd := os.environ.get("STATE_DIRECTORY"):
-        return Path(from_systemd)
+def user_state_dir() -> Path:
     return expanded(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "twlive"
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("STATE_DIRECTORY") or user_state_dir())
 
 
 class CurveConfig(Table):
@@ -96,7 +89,7 @@ class Config(Table):
     curve: CurveConfig | None = None
     recording: RecordingConfig = Field(default_factory=RecordingConfig)
     history: HistoryConfig = Field(default_factory=HistoryConfig)
-    stages: Stages = ()
+    stages: tuple[StageConfig, ...] = ()
     _file: Path | None = None
 
     @property
@@ -122,18 +115,14 @@ class Config(Table):
         return room
 
 
-TABLES: dict[str, type[Table]] = {
-    "walabot": WalabotConfig,
-    "mounting": MountingConfig,
-    "imaging": ImagingConfig,
-    "denoise": DenoiseConfig,
-    "room": RoomConfig,
-    "curve": CurveConfig,
-    "recording": RecordingConfig,
-    "history": HistoryConfig,
+TABLES = {
+    name: kind
+    for name, field in Config.model_fields.items()
+    for kind in (field.annotation, *get_args(field.annotation))
+    if isinstance(kind, type) and issubclass(kind, Table)
 }
-KEYS = (
-    *(key for key in Config.model_fields if key not in TABLES),
-    *(f"{name}.{key}" for name, table in TABLES.items() for key in table.model_fields),
-    *("stages.class", "stages.on", "stages.settings"),
-)
+KEYS = [key for key in Config.model_fields if key not in TABLES] + [
+    f"{name}.{field.alias or key}"
+    for name, table in TABLES.items()
+    for key, field in table.model_fields.items()
+]

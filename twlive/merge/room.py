@@ -3,21 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeAlias
-
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from twlive.merge.fusion import Fusion, Sighting
 from twlive.result import Event, Occupancy, Track, ZoneCount
 from twlive.room.events import EventFinder
 from twlive.room.occupancy import Attendance
 from twlive.room.plan import Point, Room, contains
+from twlive.service.status import Status
 from twlive.stream import StatusMessage, TracksMessage
 from twlive.stream.outages import IDLE_STATES
 
-_PLAN = TypeAdapter[Room | None](Room | None, config=ConfigDict(allow_inf_nan=False))
 FARTHEST_M = 100.0
 """No radar sees this far, so a track that is farther from its sensor counts as having no place."""
 Vote: TypeAlias = tuple[Occupancy, str | None]
@@ -44,8 +41,8 @@ class SensorView:
                 self.people = message.tracks
         elif message.state not in IDLE_STATES:
             self.has_no_pose = message.fields.get("pose", "unsaid") is None
-            with suppress(ValidationError):
-                self.plan = _PLAN.validate_python(message.fields.get("plan"))
+            plan = Status.model_validate(message.fields).plan or self.plan
+            self.plan = None if self.has_no_pose else plan
 
     def place_m(self, track: Track) -> Point | None:
         sensor_m = self.plan.sensor.place_m if self.plan else (0, 0)

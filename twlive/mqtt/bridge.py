@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from threading import Event
 
+from paho.mqtt.client import MQTTMessage
+
 from twlive.errors import UserError
 from twlive.mqtt import entities
-from twlive.mqtt.broker import Broker, Connection, Heard
+from twlive.mqtt.broker import Broker, Connection
 from twlive.mqtt.discovery import OFFLINE, ONLINE, UNKNOWN, Device, Entity
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
 from twlive.stream.messages import ROOM_UNREADABLE, SENSOR_LOST
@@ -49,10 +51,10 @@ def bridge(
             if time.monotonic() < due_s:
                 continue
             due_s = time.monotonic() + _REVIEW_S
-            first_login.news()
+            next(first_login.news(), None)
             for (endpoint, device), mirror in mirrors.items():
                 if speaking[endpoint] == device:
-                    mirror.show(outages.causes.get(endpoint))
+                    mirror.show(outages.causes.get(endpoint), subscriber.sensors[endpoint].status)
                 else:
                     mirror.show(f"another source has taken its place at {endpoint}.")
 
@@ -64,7 +66,6 @@ class Mirror:
         self._device, self._connection = device, Connection(broker, device)
         self._name = ""
         self._people: TracksMessage | None = None
-        self._status: StatusMessage | None = None
         self._is_streaming = False
         self._sent: dict[str, str] = {}
         self._announced: set[str] = set()
@@ -78,19 +79,15 @@ class Mirror:
             self._name, self._sent = name, dict.fromkeys(self._sent, "")
         if isinstance(message, TracksMessage):
             self._people, self._is_streaming = entities.with_floor_held(message, self._people), True
-        else:
-            self._status = message
-        if self._status and self._status.stream != message.stream:
-            self._status = None
 
-    def show(self, outage: str | None) -> None:
+    def show(self, outage: str | None, status: StatusMessage | None = None) -> None:
         """`outage` is why no frames come."""
         if outage:
-            self._is_streaming, self._status = False, None
+            self._is_streaming = False
         self._catch_up()
         if time.monotonic() < self._silent_until_s:
             return
-        shown = [*entities.people(self._people), *entities.problem(outage, self._status)]
+        shown = [*entities.people(self._people), *entities.problem(outage, status)]
         self._announce(shown)
         self._send_states(shown)  # first, or Home Assistant would show the old ones for a moment
         availability = ONLINE if self._is_streaming else OFFLINE
@@ -101,18 +98,20 @@ class Mirror:
         self._connection.close(say_offline=bool(self._sent))
 
     def _catch_up(self) -> None:
-        while (news := self._connection.news()) is not None:
-            if not isinstance(news, Heard):
+        for news in self._connection.news():
+            if not isinstance(news, MQTTMessage):  # The broker may have forgotten everything.
                 self._silent_until_s = time.monotonic() + CLAIM_S
                 self._stake_claim()
-            elif news.is_retained:
+            elif not (payload := news.payload.decode(errors="replace")):
+                continue
+            elif news.retain:
                 if news.topic.endswith("/config"):
                     self._announced.add(news.topic)
-            elif news.topic == self._device.claim_topic and news.payload != self._claim:
-                self._meet_twin(news.payload)
+            elif news.topic == self._device.claim_topic and payload != self._claim:
+                self._meet_twin(payload)
             elif news.topic == self._device.availability_topic and news.topic in self._sent:
                 # Our own message, or an earlier bridge's late last will, which must be corrected.
-                self._sent[news.topic] = news.payload
+                self._sent[news.topic] = payload
 
     def _stake_claim(self) -> None:
         self._sent.clear()

@@ -6,12 +6,13 @@ import re
 import secrets
 import ssl
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
@@ -83,18 +84,6 @@ def tls_context(ca_file: Path | None, client_file: Path | None) -> ssl.SSLContex
     return context
 
 
-class Connected(NamedTuple):
-    """A new session has begun, and the broker may have forgotten everything."""
-
-
-class Heard(NamedTuple):
-    """A message on one of the device's topics, perhaps our own or from an earlier run."""
-
-    topic: str
-    payload: str
-    is_retained: bool
-
-
 class Connection:
     """One for each device, since a connection has only one last will. With none it just logs in.
 
@@ -103,7 +92,7 @@ class Connection:
 
     def __init__(self, broker: Broker, device: Device | None = None) -> None:
         self._broker, self._device = broker, device
-        self._news: SimpleQueue[Connected | Heard | UserError] = SimpleQueue()
+        self._news: SimpleQueue[MQTTMessage | ReasonCode | UserError] = SimpleQueue()
         self._was_admitted = self._is_admitted = self._closing = False
         self._complaint, self._has_left = "", Event()
         # A broker throws out a client whose name another takes, so no two have the same.
@@ -117,16 +106,20 @@ class Connection:
             client.tls_set_context(broker.tls)
         client.reconnect_delay_set(1, LONGEST_RETRY_S)
         client.on_connect, client.on_connect_fail = self._on_answer, self._on_failure
-        client.on_disconnect, client.on_message = self._on_loss, self._on_message
+        client.on_disconnect = self._on_loss
+        client.on_message = lambda _, __, message: self._news.put(message)
         client.connect_async(broker.host, broker.port, KEEPALIVE_S)
         client.loop_start()
 
-    def news(self) -> Connected | Heard | None:
-        """Raises `UserError` if the broker has never let us in, and waiting will not help."""
-        event = None if self._news.empty() else self._news.get()
-        if isinstance(event, UserError):
-            raise event
-        return event
+    def news(self) -> Iterator[MQTTMessage | ReasonCode]:
+        """Messages on the device's topics, and the broker's answer to each new session.
+
+        Raises `UserError` if the broker has never let us in, and waiting will not help.
+        """
+        while not self._news.empty():
+            if isinstance(event := self._news.get(), UserError):
+                raise event
+            yield event
 
     def publish(self, topic: str, payload: str, retain: bool = False) -> None:
         """Dropped while the broker is away. A queue would deliver old states as new ones."""
@@ -163,7 +156,7 @@ class Connection:
             topics = device.config_topic("+", "+"), device.claim_topic, device.availability_topic
             client.subscribe([(topic, 0) for topic in topics])
         log.info("connected to %s%s", self._broker, f" as {device.id}" if device else "")
-        self._news.put(Connected())
+        self._news.put(reason)
 
     def _on_failure(self, *_: Any) -> None:
         error = sys.exception()  # paho calls this while it handles the error, but does not pass it
@@ -194,10 +187,6 @@ class Connection:
             )
         self._is_admitted = False
         self._has_left.set()
-
-    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        if payload := message.payload.decode(errors="replace"):
-            self._news.put(Heard(message.topic, payload, bool(message.retain)))
 
     def _complain(self, complaint: str, is_mistake: bool = False) -> None:
         if is_mistake and not self._was_admitted:

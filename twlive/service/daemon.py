@@ -45,7 +45,6 @@ def run_daemon(
     model = None if config.model is None else load_model(config.model)
     keys = _keys(config)
     control = address.own_socket(config.control, is_real=kind == "walabot")
-    recorder = None
     with ExitStack() as parts:
         publisher = parts.enter_context(
             Publisher(
@@ -60,28 +59,21 @@ def run_daemon(
             keeper = Keeper(folder / HISTORY_FILES[kind], config.history.days)
             processor.history = parts.enter_context(closing(keeper))
         if config.record:
-            recorder = parts.enter_context(open_tap(config.record, config))
-            processor.recorder = recorder
-            processor.attach(recorder)
+            processor.recorder = parts.enter_context(open_tap(config.record, config))
+            processor.attach(processor.recorder)
         source = unless_stopped(lambda: open_source(config), stop)
         if source is None:
             return
         parts.enter_context(closing(source))
         loop = Loop(source, publisher, processor, stop, f"ipc://{control.absolute()}")
-        places = {"endpoint": publisher.endpoint, "endpoints": publisher.endpoints}
-        identity = {
-            "sensor": config.name,
-            "source": kind,
-            "stream": publisher.origin.stream,
-            **places,
-        }
-        requests = Requests(loop, site, identity, config.model)
-        server.start(requests.answer)
+        origin = vars(publisher.origin)
+        identity = {**origin, "endpoint": publisher.endpoint, "endpoints": publisher.endpoints}
+        server.start(Requests(loop, site, identity, config.model).answer)
         endpoints = " and ".join(publisher.endpoints)
         log.info("publishing %s at %s; control at ipc://%s", kind, endpoints, control)
         on_start(publisher.endpoint)
-        loop.run(frames, on_end=requests.abandon_feeds)
-    if recorder and recorder.error and not stop.is_set():
+        loop.run(frames)
+    if (recorder := processor.recorder) and recorder.error and not stop.is_set():
         raise UserError(f"the recording is incomplete: {recorder.error}")
 
 

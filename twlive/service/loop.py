@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import ExitStack
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -47,15 +46,13 @@ class Loop:
         self._stop = stop
         self._health = processor.health
         self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._limits = ExitStack()
         self._source_figures: dict[str, float] = {}
         self._status_due_s = time.monotonic() + STATUS_PERIOD_S
-        self._has_news = threading.Event()
         self._lock = threading.Lock()
         """The streaming thread holds it except while a frame is in the chain."""
         self._frame_began_s: float | None = None
 
-    def run(self, frames: int | None = None, on_end: Callable[[], None] = lambda: None) -> int:
+    def run(self, frames: int | None = None) -> int:
         if self._source.kind == "walabot":
             # systemd must hear that we are ready even if no sensor ever describes itself.
             self._compile(lambda: Chain(Setup(WALABOT_PRO)))
@@ -66,7 +63,7 @@ class Loop:
         else:
             streaming.result()
         systemd.notify("STOPPING=1")
-        on_end()
+        self.processor.abandon_feeds()
         self.processor.review(time.monotonic())
         ended = {"state": "stopped", "cause": None, "occupancy": "unknown"}
         self._publisher.publish_status(self.status() | ended)
@@ -78,7 +75,7 @@ class Loop:
 
     def hasten_status(self) -> None:
         """From any thread: publish a status after the next frame, besides those of each second."""
-        self._has_news.set()
+        self._calls.put(lambda: self._publisher.publish_status(self.status()))
 
     def call(self, work: Callable[[], T]) -> T:
         """From another thread: have the loop do `work` between two frames, and wait for that."""
@@ -106,7 +103,7 @@ class Loop:
         return False
 
     def _stream(self, frames: int | None) -> None:
-        with self._lock, self._limits:
+        with self._lock:
             while not self._stop.is_set() and self._health.frames != frames:
                 match event := self._source.read(PATIENCE_S):
                     case Frame():
@@ -125,10 +122,9 @@ class Loop:
 
     def _begin(self, setup: Setup) -> None:
         if pipeline := self._compile(lambda: self.processor.build(setup)):
-            if self.processor.pipeline is None:
-                # A frame's matrices are so small that waking a second core costs more than it
-                # saves. Only now has numba loaded SciPy's BLAS, which needs the limit too.
-                self._limits.enter_context(threadpool_limits(1))
+            # A frame's matrices are so small that waking a second core costs more than it saves.
+            # Only now has numba loaded SciPy's BLAS, which needs the limit too.
+            threadpool_limits(1)
             self.processor.adopt(pipeline)
 
     def _publish(self, frame: Frame) -> None:
@@ -156,9 +152,6 @@ class Loop:
     def _send_due_status(self, is_alive: bool = True) -> None:
         """systemd restarts a daemon that does not say that it is alive."""
         now_s = time.monotonic()
-        if self._has_news.is_set():
-            self._has_news.clear()
-            self._publisher.publish_status(self.status())
         if now_s < self._status_due_s:
             return
         late_s = (now_s - self._status_due_s) % STATUS_PERIOD_S

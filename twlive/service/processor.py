@@ -121,6 +121,11 @@ class Processor:
             self._lost_by_ended_takes += tap.lost
         self._taps = tuple(other for other in self._taps if other is not tap)
 
+    def abandon_feeds(self) -> None:
+        for tap in self._taps:
+            if isinstance(tap, Feed):
+                tap.abandon()
+
     def interrupt(self, outage: Outage) -> None:
         self.health.remember(outage.cause)
         self.health.occupancy = "unknown"

@@ -1,6 +1,6 @@
 """How far `twlive calibrate` has got, as the daemon shows it in its status.
 
-The command does the measuring, so the daemon knows only what it is told. A command that has not
+The command does the measuring, so the daemon knows only what it reports. A command that has not
 reported again well after its phase should have ended is taken to have been killed.
 """
 

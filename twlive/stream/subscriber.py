@@ -105,7 +105,7 @@ class Subscriber(Closing, Generic[M]):
     def __iter__(self) -> Iterator[M]:
         while True:
             deadline_s = _deadline_s(self._timeout_s)
-            while not isinstance(message := self._receive_by(deadline_s), ResultMessage):
+            while not isinstance(message := self.receive(_POLL_S), ResultMessage):
                 if time.monotonic() >= deadline_s:
                     raise TimeoutError(self._silence())
             yield message
@@ -131,7 +131,17 @@ class Subscriber(Closing, Generic[M]):
 
     def receive(self, timeout_s: float | None = None) -> M | StatusMessage | None:
         """The next message or status, or None after `timeout_s`. Sensors take turns."""
-        return self._receive_by(_deadline_s(timeout_s))
+        deadline_s = _deadline_s(timeout_s)
+        while True:
+            if not self._ready:
+                self._renew_links()
+                self._ready += self._unread(min(max(deadline_s - time.monotonic(), 0), _POLL_S))
+            if pause_s := self._catch_up_s():
+                time.sleep(pause_s)
+            if self._ready and (message := self._read(*self._ready.popleft())):
+                return message
+            if time.monotonic() >= deadline_s:
+                return None
 
     def lost(self) -> set[str]:
         """The endpoints from which nothing, not even a status, has come for `LOST_S`."""
@@ -163,8 +173,8 @@ class Subscriber(Closing, Generic[M]):
 
     def _unread(self, wait_s: float = 0) -> list[tuple[Link, zmq.Socket[bytes]]]:
         links = self._sockets()
-        ready = zmq.zmq_poll([(sock, zmq.POLLIN) for sock in links], math.ceil(1000 * wait_s))
-        return [(links[sock], sock) for sock, _ in ready]
+        ready = dict(zmq.zmq_poll([(sock, zmq.POLLIN) for sock in links], math.ceil(1000 * wait_s)))
+        return [(link, sock) for sock, link in links.items() if sock in ready]
 
     def _renew_links(self) -> None:
         """Time in which the caller was not reading does not count as a publisher's silence."""
@@ -176,18 +186,6 @@ class Subscriber(Closing, Generic[M]):
         for link in self._links:
             link.silent_s = 0.0 if link in unread else link.silent_s + listened_s
             link.renew()
-
-    def _receive_by(self, deadline_s: float) -> M | StatusMessage | None:
-        while True:
-            if not self._ready:
-                self._renew_links()
-                self._ready += self._unread(min(max(deadline_s - time.monotonic(), 0), _POLL_S))
-            if pause_s := self._catch_up_s():
-                time.sleep(pause_s)
-            if self._ready and (message := self._read(*self._ready.popleft())):
-                return message
-            if time.monotonic() >= deadline_s:
-                return None
 
     def _catch_up_s(self) -> float:
         """If the whole process was stopped, old frames are still arriving. Let them pass."""

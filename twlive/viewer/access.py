@@ -20,9 +20,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
+from twlive.config.settings import user_state_dir
+from twlive.config.state import store
 from twlive.errors import UserError
-from twlive.support.atomic import replacing
-from twlive.support.kinds import OWN
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +72,7 @@ class Access:
 
 
 def secret_path() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
-    return Path(state, "twlive", "viewer-secret")
+    return user_state_dir() / "viewer-secret"
 
 
 def _lasting_secret() -> bytes:
@@ -86,10 +85,8 @@ def _lasting_secret() -> bytes:
             return secret
     secret = secrets.token_bytes(_SECRET_BYTES)
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path, OWN) as file:
-            file.write(secret)
-    except (OSError, UserError):
+        store(path, secret)
+    except UserError:
         log.warning("cannot write %s, so no page or address will outlast this run.", path)
     return secret
 

@@ -61,8 +61,8 @@ def look_back(daemon: Daemon | None, wish: object) -> str:
     if daemon and not daemon.stream and daemon.history:
         return json.dumps(report.look_back(daemon.history, since_ns, until_ns, window.time_zone))
     times = {"since_ns": since_ns, "until_ns": until_ns, "time_zone": window.time_zone}
-    with converse(_socket(daemon), {"command": "history", **times}, b"", _PATIENCE_S) as replies:
-        return next(replies)[1].decode()
+    _, answer = next(converse(_socket(daemon), {"command": "history", **times}, b"", _PATIENCE_S))
+    return answer.decode()
 
 
 def stored_history(endpoint: str, named: str | None) -> Path | None:

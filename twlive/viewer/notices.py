@@ -1,4 +1,4 @@
-"""What a person is told about the picture in front of them."""
+"""What the viewer says about whether its picture can be trusted."""
 
 import re
 from typing import Literal, NamedTuple, TypeAlias

@@ -8,12 +8,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from aiohttp import WSMsgType, web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from twlive.errors import UserError
@@ -22,7 +23,7 @@ from twlive.viewer.colours import PALETTE
 from twlive.viewer.control import look_back, save_room
 from twlive.viewer.listener import LOOPBACK, Proxy, listen_on_ipv6
 from twlive.viewer.notices import sentence
-from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Json, Narrator, Subject
+from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Narrator, Subject
 
 STATIC = Path(__file__).with_name("static")
 TICK_S = 1 / 30
@@ -32,8 +33,6 @@ REFRESH_S = 0.25
 HEARTBEAT_S = 20.0
 """A hidden tab asks for nothing, and a proxy such as nginx closes what is idle for 60 s."""
 
-_TICK = web.AppKey("tick", asyncio.Event)
-"""It follows each poll, so that a waiting page needs no timer of its own."""
 _FOREIGN = (
     "twlive shows frames only on its own page. Behind a reverse proxy, give `twlive view` the "
     "page's address with --url.\n"
@@ -81,62 +80,86 @@ def serve_page(
     query = urlencode({"token": access.token, **subject.query}, errors="replace")
     address = Address(f"{page}/?{query}", f"{local}/?token={access.ticket}")
     threading.Thread(target=on_ready, args=(address,), daemon=True).start()
-    application = _application(subject, access, address, proxy, framers)
-    asyncio.run(_serve(subject, application, listeners, stop))
+    asyncio.run(_Site(subject, access, address, proxy, framers).serve(listeners, stop))
 
 
-async def _serve(
-    subject: Subject,
-    application: web.Application,
-    listeners: list[socket.socket],
-    stop: threading.Event,
-) -> None:
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        for listener in listeners:
-            await web.SockSite(runner, listener).start()
-        while not stop.is_set():
-            subject.poll()
-            application[_TICK].set()
-            application[_TICK].clear()
-            await asyncio.sleep(TICK_S)
-    finally:
-        await runner.cleanup()
+@dataclass
+class _Site:
+    subject: Subject
+    access: Access
+    address: Address
+    proxy: Proxy | None
+    framers: Sequence[Proxy]
+    tick: asyncio.Event = field(default_factory=asyncio.Event)
+    """It follows each poll, so that a waiting page needs no timer of its own."""
 
+    async def serve(self, listeners: list[socket.socket], stop: threading.Event) -> None:
+        application = web.Application(middlewares=[self.own_page_only])
+        for prefix in {"", self.proxy.prefix if self.proxy else ""}:  # a proxy may strip it, or not
+            application.router.add_get(f"{prefix}/", self.page)
+            application.router.add_get(f"{prefix}/static/shared.js", self.constants)
+            application.router.add_get(f"{prefix}/challenge", self.challenge)
+            application.router.add_get(f"{prefix}/live", self.live)
+            application.router.add_post(prefix + "/{errand:room|history}", self.errand)
+            application.router.add_static(f"{prefix}/static", STATIC)
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            for listener in listeners:
+                await web.SockSite(runner, listener).start()
+            while not stop.is_set():
+                self.subject.poll()
+                self.tick.set()
+                self.tick.clear()
+                await asyncio.sleep(TICK_S)
+        finally:
+            await runner.cleanup()
 
-def _application(
-    subject: Subject,
-    access: Access,
-    address: Address,
-    proxy: Proxy | None,
-    framers: Sequence[Proxy],
-) -> web.Application:
-    async def page(request: web.Request) -> web.StreamResponse:
-        offered = request.query.get("token", "")
+    @web.middleware
+    async def own_page_only(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Any site may open a WebSocket to loopback, but the browser then says which site asks.
+
+        A rebound DNS name shows in the host. Any port will do, since a tunnel may end at another.
+        """
+        host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
+        name, proxy = re.sub(r":\d+$", "", host), self.proxy
+        is_loopback = name in LOOPBACK or RUNS_HOST.fullmatch(name)
+        is_local = is_loopback and origin in (None, f"http://{host}")
+        is_proxied = proxy and name in (*LOOPBACK, proxy.host) and origin in (None, proxy.origin)
+        # Scripts are no secret, and they must run to tell the user of a refused WebSocket.
+        is_script = request.path.endswith(".js")
+        if not (is_local or is_proxied or is_script):
+            raise web.HTTPForbidden(text=_FOREIGN)
+        response = await handler(request)
+        ancestors = " ".join(framer.origin for framer in self.framers) or "'none'"
+        policy = f"default-src 'self'; frame-ancestors {ancestors}"
+        response.headers.update(_HEADERS | {"Content-Security-Policy": policy})
+        return response
+
+    async def page(self, request: web.Request) -> web.StreamResponse:
+        access, offered = self.access, request.query.get("token", "")
         if access.is_token(offered):
             return web.FileResponse(STATIC / "index.html")
         client, server = map(request.get_extra_info, ("peername", "sockname"))
         if client and server and ":" not in client[0] and access.redeem(offered, client, server):
-            raise web.HTTPSeeOther(address.printed)
-        return web.Response(
-            status=403, text=(STATIC / "locked.html").read_text(), content_type="text/html"
-        )
+            raise web.HTTPSeeOther(self.address.printed)
+        locked = (STATIC / "locked.html").read_text()
+        return web.Response(status=403, text=locked, content_type="text/html")
 
-    async def shared(request: web.Request) -> web.StreamResponse:
+    async def constants(self, request: web.Request) -> web.StreamResponse:
         lines = (f"export const {name} = {json.dumps(value)};" for name, value in _SHARED.items())
         return web.Response(text="\n".join(lines), content_type="text/javascript")
 
-    async def challenge(request: web.Request) -> web.StreamResponse:
-        return web.Response(text=access.challenge)
+    async def challenge(self, request: web.Request) -> web.StreamResponse:
+        return web.Response(text=self.access.challenge)
 
-    def admit(request: web.Request) -> None:
-        if not access.is_proof(request.query.get("proof", "")):
+    def admit(self, request: web.Request) -> None:
+        if not self.access.is_proof(request.query.get("proof", "")):
             raise web.HTTPForbidden(text="Open the address that `twlive view` printed.\n")
 
-    async def errand(request: web.Request) -> web.StreamResponse:
-        admit(request)
-        daemon = subject.daemon(request.query.get("endpoint", ""))
+    async def errand(self, request: web.Request) -> web.StreamResponse:
+        self.admit(request)
+        daemon = self.subject.daemon(request.query.get("endpoint", ""))
         run = save_room if request.match_info["errand"] == "room" else look_back
         try:
             answer = await asyncio.to_thread(run, daemon, await request.json())
@@ -146,87 +169,33 @@ def _application(
             raise web.HTTPBadRequest(text="The viewer cannot read this request.") from error
         return web.Response(text=answer, content_type="application/json")
 
-    async def live(request: web.Request) -> web.StreamResponse:
-        admit(request)
+    async def live(self, request: web.Request) -> web.StreamResponse:
+        """An ask that would get the same answer again waits for news, or for a newer ask."""
+        self.admit(request)
         connection = web.WebSocketResponse(max_msg_size=4096, compress=False, heartbeat=HEARTBEAT_S)
         await connection.prepare(request)
-        credentials, host = {"page_key": access.page_key}, request.url.host or ""
-        if host == access.host or not RUNS_HOST.fullmatch(host):  # an earlier run's may be spoilt
-            credentials["token"] = access.token
-        await _Conversation(subject, connection, credentials, request.app[_TICK]).run()
-        return connection
+        credentials, host = {"page_key": self.access.page_key}, request.url.host or ""
+        if host == self.access.host or not RUNS_HOST.fullmatch(host):  # not an earlier run's host
+            credentials["token"] = self.access.token
+        narrator = Narrator(self.subject)
+        answered: Hashable = None
 
-    application = web.Application(middlewares=[_own_page_only(proxy, framers)])
-    application[_TICK] = asyncio.Event()
-    for prefix in {"", proxy.prefix if proxy else ""}:  # a proxy may strip it, or pass it on
-        application.router.add_get(f"{prefix}/", page)
-        application.router.add_get(f"{prefix}/static/shared.js", shared)
-        application.router.add_get(f"{prefix}/challenge", challenge)
-        application.router.add_get(f"{prefix}/live", live)
-        application.router.add_post(prefix + "/{errand:room|history}", errand)
-        application.router.add_static(f"{prefix}/static", STATIC)
-    return application
+        async def answer(ask: Ask) -> None:
+            nonlocal answered
+            wish, due_s = ask.model_copy(update={"id": 0}), time.monotonic() + REFRESH_S
+            while (wish, self.subject.version(ask)) == answered and time.monotonic() < due_s:
+                await self.tick.wait()
+            answered = wish, self.subject.version(ask)
+            snapshot = narrator.answer(ask) | credentials
+            with suppress(ConnectionError):
+                await connection.send_str(json.dumps(snapshot, allow_nan=False))
 
-
-class _Conversation:
-    """With one page. An ask that would get the same answer again waits for news, or a newer ask."""
-
-    def __init__(
-        self,
-        subject: Subject,
-        connection: web.WebSocketResponse,
-        credentials: Json,
-        tick: asyncio.Event,
-    ) -> None:
-        self._subject, self._connection, self._tick = subject, connection, tick
-        self._narrator = Narrator(subject, credentials)
-        self._answered: Hashable = None
-
-    async def run(self) -> None:
-        answering: asyncio.Task[None] | None = None
+        answering: asyncio.Future[None] = asyncio.Future()
         with suppress(ValidationError):
-            async for message in self._connection:
+            async for message in connection:
                 if message.type is not WSMsgType.TEXT:
                     break
-                if answering:
-                    answering.cancel()
-                answering = asyncio.create_task(self._answer(Ask.model_validate_json(message.data)))
-        if answering:
-            answering.cancel()
-
-    async def _answer(self, ask: Ask) -> None:
-        wish = ask.model_copy(update={"id": 0})
-        due_s = time.monotonic() + REFRESH_S
-        while (state := (wish, self._subject.version(ask))) == self._answered:
-            if time.monotonic() >= due_s:
-                break
-            await self._tick.wait()
-        self._answered = state
-        with suppress(ConnectionError):
-            await self._connection.send_str(self._narrator.answer(ask))
-
-
-def _own_page_only(proxy: Proxy | None, framers: Sequence[Proxy]) -> Middleware:
-    """Any site may open a WebSocket to loopback, but the browser then says which site asks.
-
-    A rebound DNS name shows in the host. Any port will do, since an SSH tunnel may end at another.
-    """
-    ancestors = " ".join(framer.origin for framer in framers) or "'none'"
-    policy = {"Content-Security-Policy": f"default-src 'self'; frame-ancestors {ancestors}"}
-
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
-        name = re.sub(r":\d+$", "", host)
-        is_loopback = name in LOOPBACK or RUNS_HOST.fullmatch(name)
-        is_local = is_loopback and origin in (None, f"http://{host}")
-        is_proxied = proxy and name in (*LOOPBACK, proxy.host) and origin in (None, proxy.origin)
-        # Scripts are no secret, and they must run to tell the user of a refused WebSocket.
-        is_script = request.path.endswith(".js")
-        if not (is_local or is_proxied or is_script):
-            raise web.HTTPForbidden(text=_FOREIGN)
-        response = await handler(request)
-        response.headers.update(_HEADERS | policy)
-        return response
-
-    return check
+                answering.cancel()
+                answering = asyncio.create_task(answer(Ask.model_validate_json(message.data)))
+        answering.cancel()
+        return connection

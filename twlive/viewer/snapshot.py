@@ -6,15 +6,14 @@ which the page draws the waterfall, the trails and the breathing. It remembers n
 """
 
 import base64
-import json
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from twlive.result import Result, Target
-from twlive.stream import FrameMessage, TracksMessage
+from twlive.result import Result
+from twlive.stream import FrameMessage, ProfileMessage, ResultMessage, TracksMessage
 from twlive.support.arrays import Reals
 from twlive.viewer.colours import levels
 from twlive.viewer.control import Daemon
@@ -77,12 +76,11 @@ class Subject(Protocol):
 class Narrator:
     """Writes the snapshots for one page, leaving out the moments that it already has."""
 
-    def __init__(self, subject: Subject, credentials: Json | None = None) -> None:
-        self._credentials = credentials or {}
+    def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._held = NO_HISTORY
 
-    def answer(self, ask: Ask) -> str:
+    def answer(self, ask: Ask) -> Json:
         fields, history = self._subject.view(ask)
         held, wanted = self._held.numbers, history.numbers
         continues = history.owner is self._held.owner and (
@@ -90,8 +88,8 @@ class Narrator:
         )
         new = range(held.stop, wanted.stop) if continues else wanted
         self._held = history
-        moments = {"kept": len(wanted) - len(new), "moments": history.read(new)}
-        return json.dumps({"id": ask.id, **fields, **moments, **self._credentials}, allow_nan=False)
+        kept = len(wanted) - len(new)
+        return {"id": ask.id, **fields, "kept": kept, "moments": history.read(new)}
 
 
 def frame_fields(frame: FrameMessage | Result, top: float) -> Json:
@@ -107,28 +105,20 @@ def frame_fields(frame: FrameMessage | Result, top: float) -> Json:
     }
 
 
-def echo_fields(targets: Iterable[Target]) -> Json:
-    return {"echoes": [[round(axis_m, 3) for axis_m in target[:3]] for target in targets]}
-
-
-def profile_fields(profile: Reals, range_m: Reals) -> Json:
-    if len(profile) < 2:
-        return {}
-    return {
-        "profile": {
-            "first_m": float(range_m[0]),
-            "step_m": float(range_m[1] - range_m[0]),
-            "levels": _packed(20 * np.log10(np.fmax(profile, 1)), PROFILE_TOP_DB),
-        }
-    }
-
-
-def people_fields(found: TracksMessage | Result) -> Json:
-    return {
-        "people": [track._asdict() for track in found.tracks],
-        "zones": [zone._asdict() for zone in found.zones],
-        "occupancy": found.occupancy,
-    }
+def moment(t_s: float, found: ResultMessage | Result) -> Json:
+    """A result has the echoes, the profile and the people. A message has one of the three."""
+    fields: Json = {"t_s": t_s}
+    if isinstance(found, Result | FrameMessage):
+        fields["echoes"] = [[round(axis_m, 3) for axis_m in each[:3]] for each in found.targets]
+    if isinstance(found, Result | ProfileMessage) and len(found.profile) > 1:
+        first_m, second_m = found.range_m[:2].tolist()
+        packed = _packed(20 * np.log10(np.fmax(found.profile, 1)), PROFILE_TOP_DB)
+        fields["profile"] = {"first_m": first_m, "step_m": second_m - first_m, "levels": packed}
+    if isinstance(found, Result | TracksMessage):
+        fields["people"] = [track._asdict() for track in found.tracks]
+        fields["zones"] = [zone._asdict() for zone in found.zones]
+        fields["occupancy"] = found.occupancy
+    return fields
 
 
 def _packed(values: Reals, top: float) -> str:

@@ -3,13 +3,10 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 import numpy as np
-from rich.color import Color
 from rich.console import Console
 from rich.live import Live
-from rich.style import Style
 from rich.text import Text
 
 from twlive.result import IMAGE_SHAPE, Track
@@ -17,7 +14,8 @@ from twlive.stream import ClientKeys, FrameMessage, TracksMessage
 from twlive.support.arrays import Ints, Reals
 from twlive.support.text import printable
 from twlive.viewer.colours import PALETTE, levels
-from twlive.viewer.watch import Watch, news, subscribe
+from twlive.viewer.live import LiveSensors
+from twlive.viewer.watch import Watch
 
 ROWS = 15
 """Lines of text to an image. Each holds two pixels, and the lines left over are for people."""
@@ -26,6 +24,7 @@ LOG_REFRESH_S = 2.0
 """Into a pipe or a file, pictures follow one another."""
 
 _LEVELS = 64
+_COLOURS = [f"#{PALETTE[i * 255 // (_LEVELS - 1)].tobytes().hex()}" for i in range(_LEVELS)]
 _RAMP = " .:-=+*#%@"
 _SOURCES = {"sim": "SIMULATED", "replay": "REPLAY"}
 _ELEVATION_LABELS = {0: "+90°", ROWS // 2: "0°", ROWS - 1: "-90°"}
@@ -46,21 +45,19 @@ def watch_in_terminal(
     colour = console.color_system in ("256", "truecolor") and not console.no_color
     due_s = time.monotonic() + (0 if in_place else LOG_REFRESH_S / 2)
     with (
-        subscribe(endpoints, keys) as subscriber,
+        LiveSensors(endpoints, keys, expected) as sensors,
         Live(console=console, auto_refresh=False) as live,
     ):
-        watches = {each: Watch(each, time.monotonic(), expected) for each in subscriber.endpoints}
         is_last = False
         while not is_last:
             # The last round always draws, or a short stream could pass between two pictures.
-            is_last, now_s = stop.wait(REFRESH_S), time.monotonic()
-            for message in news(subscriber):
-                watches[message.endpoint].add(message, now_s)
-            if now_s < due_s and not is_last:
+            is_last = stop.wait(REFRESH_S)
+            sensors.poll()
+            if (now_s := time.monotonic()) < due_s and not is_last:
                 continue
             view = Text("\n").join(
-                draw(subscriber.label(endpoint), watch, now_s, colour)
-                for endpoint, watch in watches.items()
+                draw(sensors.label(endpoint), watch, now_s, colour)
+                for endpoint, watch in sensors.watches.items()
             )
             if in_place:
                 live.update(view, refresh=True)
@@ -138,14 +135,6 @@ def _shrunk(image: Reals, top: float) -> Ints:
 def _paint(text: Text, upper: Ints, lower: Ints, colour: bool) -> None:
     for above, below in zip(upper.tolist(), lower.tolist(), strict=True):
         if colour:
-            text.append("▀", _style(above, below))
+            text.append("▀", f"{_COLOURS[above]} on {_COLOURS[below]}")
         else:
             text.append(_RAMP[max(above, below) * len(_RAMP) // _LEVELS])
-
-
-@cache
-def _style(above: int, below: int) -> Style:
-    ink, paper = (
-        Color.from_rgb(*PALETTE[level * 255 // (_LEVELS - 1)]) for level in (above, below)
-    )
-    return Style(color=ink, bgcolor=paper)

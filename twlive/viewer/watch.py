@@ -3,33 +3,23 @@
 import math
 import statistics
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
+from itertools import islice
 
 from twlive.service.progress import Report
-from twlive.stream import (
-    ClientKeys,
-    FrameMessage,
-    ResultMessage,
-    StatusMessage,
-    Subscriber,
-    TracksMessage,
-)
+from twlive.service.status import Status
+from twlive.stream import FrameMessage, ResultMessage, StatusMessage, TracksMessage
 from twlive.stream.endpoints import silence_advice
 from twlive.stream.messages import MERGED
+from twlive.stream.outages import STALE_PERIODS
 from twlive.viewer.colours import Scale
+from twlive.viewer.control import stored_history
 from twlive.viewer.notices import COMPILING, Condition, sentence
-from twlive.viewer.status import Status
+from twlive.viewer.snapshot import HISTORY_S, MAX_MOMENTS, History, Json, moment
 
-Message: TypeAlias = ResultMessage | StatusMessage
-
-TOPICS = ("frame", "tracks", "profile")
 SILENT_S = 3.0
 """A daemon sends its status each second, so by now it is gone."""
 STALE_S = 1.5
 """A picture this old is stale, unless frames are known to come more slowly."""
-STALE_PERIODS = 2.5
-"""Of a slow stream. This lets one frame go missing."""
 SLOWEST_PERIOD_S = 20.0
 """Assumed until a second frame tells the pace."""
 _PERIODS_KEPT = 5
@@ -48,7 +38,8 @@ class Watch:
 
     def __init__(self, endpoint: str, now_s: float, expected: bool = False) -> None:
         self.endpoint = endpoint
-        self.latest: Message | None = None
+        self.latest: ResultMessage | StatusMessage | None = None
+        self.has_history = stored_history(endpoint, None) is not None
         self._expected = expected
         self._heard_s = self._reported_s = now_s
         self._report: Report | None = None
@@ -64,38 +55,48 @@ class Watch:
         self._frame_s = -math.inf
         self._periods_s: deque[float] = deque(maxlen=_PERIODS_KEPT)
         self._latency_ms: float | None = None
+        self._moments: deque[Json] = deque(maxlen=MAX_MOMENTS)
+        self._moment_count = self._first_ns = 0
 
-    def add(self, message: Message, now_s: float) -> None:
+    def add(self, message: ResultMessage | StatusMessage, now_s: float) -> None:
         if self.latest and self.latest.stream != message.stream:
             self._forget_stream()
         self.latest, self._heard_s = message, now_s
-        match message:
-            case StatusMessage():
-                self.status = Status.model_validate(message.fields)
-                self._latency_ms = self.status.latency_ms or self._latency_ms
-                self._follow_calibration(now_s)
-            case TracksMessage():
-                self.people = message
-                if MERGED in message.flags:  # Such a room has no images.
-                    self._note_frame(now_s)
-            case FrameMessage():
-                self.frame = message
-                self.scale.follow(message.raw, message.clean, message.mono_ns)
-                self._note_frame(now_s)
+        if isinstance(message, StatusMessage):
+            self.status = Status.model_validate(message.fields)
+            self.has_history = bool(self.status.history)
+            self._latency_ms = self.status.latency_ms or self._latency_ms
+            self._follow_calibration(now_s)
+            return
+        self._add_moment(message)
+        if isinstance(message, TracksMessage):
+            self.people = message
+        if isinstance(message, FrameMessage):
+            self.frame = message
+            self.scale.follow(message.raw, message.clean, message.mono_ns)
+        if message is self.frame or MERGED in message.flags:  # A merged room has no images.
+            if self._has_begun:
+                self._periods_s.append(now_s - self._frame_s)
+            self._has_begun, self._frame_s = True, now_s
 
-    def _note_frame(self, now_s: float) -> None:
-        if self._has_begun:
-            self._periods_s.append(now_s - self._frame_s)
-        self._has_begun, self._frame_s = True, now_s
+    def _add_moment(self, message: ResultMessage) -> None:
+        self._first_ns = self._first_ns if self._moments else message.mono_ns
+        t_s = (message.mono_ns - self._first_ns) / 1e9
+        self._moments.append(moment(t_s, message))
+        self._moment_count += 1
+        while self._moments[0]["t_s"] < t_s - HISTORY_S:
+            self._moments.popleft()
+
+    def history(self) -> History:
+        moments = self._moments
+        numbers = range(self._moment_count - len(moments), self._moment_count)
+        return History(moments, numbers, lambda new: [*islice(reversed(moments), len(new))][::-1])
 
     def _follow_calibration(self, now_s: float) -> None:
         if report := self.status.calibration:
             self._report, self._reported_s = report, now_s
-        if (
-            self._report
-            and not self._report.is_over
-            and (not report or self.status.state == "stopped")
-        ):
+        is_gone = not report or self.status.state == "stopped"
+        if is_gone and self._report and not self._report.is_over:
             self._report = Report(kind=self._report.kind, phase="refused", message=_INTERRUPTED)
             self._reported_s = now_s
 
@@ -176,17 +177,3 @@ class Watch:
         if state == "no_sensor":
             return STALE_S
         return max(STALE_S, STALE_PERIODS * max(self._periods_s, default=SLOWEST_PERIOD_S))
-
-
-def subscribe(
-    endpoints: Sequence[str], keys: Mapping[str, ClientKeys] | None
-) -> Subscriber[ResultMessage]:
-    return Subscriber[ResultMessage](*endpoints, topics=TOPICS, newest=True, keys=keys)
-
-
-def news(subscriber: Subscriber[ResultMessage]) -> Iterator[Message]:
-    """What is waiting, but only one round of it, so that a fast replay cannot stop the drawing."""
-    for _ in range((len(TOPICS) + 1) * len(subscriber.endpoints)):
-        if not (message := subscriber.receive(0)):
-            return
-        yield message

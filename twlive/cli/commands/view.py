@@ -114,9 +114,8 @@ def command(
             subject = parts.enter_context(reviewing(source.take, processed(source), stop))
         else:
             from twlive.viewer.live import LiveSensors
-            from twlive.viewer.watch import subscribe
 
-            subject = LiveSensors(parts.enter_context(subscribe(endpoints, keys)))
+            subject = parts.enter_context(LiveSensors(endpoints, keys))
         serve_page(
             subject, listener, stop, announce, proxy, lasting_token, framers, sys.stdout.isatty()
         )

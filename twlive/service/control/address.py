@@ -42,7 +42,7 @@ def running_socket() -> Path | None:
     running = [
         path
         for path in (service_socket(), *others)
-        # One that is closed to us counts, so that the user is told how to get in.
+        # One that is closed to us counts, so that the error can say how to get in.
         if isinstance(sockets.connect_error(path), PermissionError | None)
     ]
     if len(running) > 1:

@@ -1,8 +1,7 @@
 """A command's side of the control socket. It imports nothing heavy."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from twlive.errors import UserError
@@ -16,42 +15,25 @@ class NoDaemonError(UserError):
 
 
 def ask(path: Path, request: wire.Header, body: bytes = b"", timeout_s: float = 60) -> wire.Header:
-    """The daemon's one reply. Its refusal is raised as a UserError."""
-    with converse(path, request, body, timeout_s) as replies:
-        reply, _ = next(replies)
+    """The daemon's one reply."""
+    reply, _ = next(converse(path, request, body, timeout_s))
     del reply["size"]
     return reply
 
 
-@contextmanager
 def converse(
     path: Path, request: wire.Header, body: bytes = b"", timeout_s: float = 60
-) -> Iterator[Iterator[tuple[wire.Header, bytes]]]:
-    """The daemon's replies, for as long as the block lasts."""
-    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as stream:
-        link.settimeout(timeout_s)
-        with _explaining(path):
+) -> wire.Replies:
+    """The daemon's replies, until this is closed. Its refusal is raised as a UserError."""
+    try:
+        with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as stream:
+            link.settimeout(timeout_s)
             link.connect(str(path))
             with suppress(ConnectionError):  # a daemon that hangs up early has replied why
-                link.sendall(wire.encode(request, len(body)))
-                link.sendall(body)
-
-        def replies() -> Iterator[tuple[wire.Header, bytes]]:
-            while True:
-                with _explaining(path):
-                    header = wire.read_header(stream)
-                    content = wire.read_body(stream, header, _MAX_REPLY_BYTES)
-                if "error" in header:
-                    raise UserError(header["error"])
-                yield header, content
-
-        yield replies()
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
+                link.sendall(wire.encode(request, body))
+            while "error" not in (header := wire.read_header(stream)):
+                yield header, wire.read_body(stream, header, _MAX_REPLY_BYTES)
+            raise UserError(header["error"])
     except (FileNotFoundError, ConnectionRefusedError) as error:
         raise NoDaemonError(
             f"no daemon is running at {path}. Start one with `twlive run` or "

@@ -10,7 +10,6 @@ import math
 import queue
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -21,8 +20,8 @@ from twlive.pipeline import Setup
 from twlive.sensor.frame import Frame
 from twlive.service.control import wire
 from twlive.service.control.client import converse
-from twlive.service.control.server import Replies
 from twlive.sources.protocol import Outage
+from twlive.support.closing import Closing
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +61,7 @@ class Feed:
             self._queued += isinstance(event, Frame)
             self._backlog.put((self._stamp(), event))
 
-    def replies(self) -> Replies:
+    def replies(self) -> wire.Replies:
         while True:
             try:
                 stamp, event = self._backlog.get(timeout=_HEARTBEAT_S)
@@ -91,15 +90,16 @@ class Feed:
             log.error("`twlive %s` was held up, and has lost %d frames", self.purpose, self.lost)
 
 
-class Subscription:
+class Subscription(Closing):
     """The client's end."""
 
-    def __init__(self, replies: Iterator[tuple[wire.Header, bytes]]) -> None:
+    def __init__(self, replies: wire.Replies) -> None:
         greeting, _ = next(replies)
         self.sensor_name: str = greeting["sensor"]
+        self._replies = replies
         self.lost = 0
         """Frames that the daemon left out because this client was too far behind."""
-        self.events = self._events(replies)
+        self.events = self._events()
         """None comes several times a second while nothing else does."""
         self._began_s = time.monotonic()
         self._end_s = math.inf
@@ -108,12 +108,13 @@ class Subscription:
         """Have `events` end with what has happened by then, however late that is read."""
         self._end_s = min(self._end_s, time.monotonic() - self._began_s + seconds)
 
-    def _events(
-        self, replies: Iterator[tuple[wire.Header, bytes]]
-    ) -> Iterator[Setup | Frame | Outage | None]:
+    def close(self) -> None:
+        self._replies.close()
+
+    def _events(self) -> Iterator[Setup | Frame | Outage | None]:
         at_s, frames = 0.0, 0
         try:
-            for header, body in replies:
+            for header, body in self._replies:
                 if header["at_s"] >= self._end_s:
                     # Of a loss that outlasts the take, only the share before its end is missing.
                     share = max(self._end_s - at_s, 0) / (header["at_s"] - at_s)
@@ -139,7 +140,5 @@ class Subscription:
             ) from error
 
 
-@contextmanager
-def subscribe(control: Path, purpose: Purpose) -> Iterator[Subscription]:
-    with converse(control, {"command": "feed", "purpose": purpose}) as replies:
-        yield Subscription(replies)
+def subscribe(control: Path, purpose: Purpose) -> Subscription:
+    return Subscription(converse(control, {"command": "feed", "purpose": purpose}))

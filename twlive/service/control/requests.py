@@ -21,7 +21,6 @@ from twlive.errors import UserError, trying_to
 from twlive.room.history.report import look_back
 from twlive.service.control import wire
 from twlive.service.control.feed import Feed
-from twlive.service.control.server import Replies
 from twlive.service.loop import Loop
 from twlive.service.progress import Report
 from twlive.sources.site import Installation
@@ -31,8 +30,6 @@ log = logging.getLogger(__name__)
 MAX_FEEDS = 4
 _LONGEST_LOOK_NS = 2 * 86_400 * 10**9
 """Summing up a history shares the interpreter with the stream."""
-
-
 _UNKNOWN = "the daemon does not know this request. If twlive was upgraded, restart it."
 
 
@@ -48,20 +45,16 @@ class Requests:
         # These two bound the memory that clients can make the daemon hold.
         self._changing = threading.Semaphore(1)
         self._feeds = threading.Semaphore(MAX_FEEDS)
-        self._open_feeds: set[Feed] = set()
 
-    def abandon_feeds(self) -> None:
-        """On the loop's thread, before its last status."""
-        for feed in tuple(self._open_feeds):
-            feed.abandon()
-
-    def answer(self, request: wire.Header, stream: io.BufferedIOBase) -> Replies:
+    def answer(self, request: wire.Header, stream: io.BufferedIOBase) -> wire.Replies:
         match request:
             case {"command": "status"}:
                 yield {**self._identity, **self._loop.status()}, b""
             case {"command": "feed", "purpose": "record" | "calibrate" as purpose}:
                 with _one_of(self._feeds, f"{MAX_FEEDS} takes or calibrations are"):
                     yield from self._feed(Feed(purpose))
+            case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
+                yield {}, self._look_back(since_ns, until_ns, str(request.get("time_zone")))
             case {"command": "progress"}:
                 try:
                     self._processor.calibration = Report.model_validate(request), time.monotonic()
@@ -69,45 +62,37 @@ class Requests:
                     raise UserError(_UNKNOWN) from error
                 self._loop.hasten_status()
                 yield {}, b""
-            case {"command": "calibration"}:
+            case {"command": "calibration" | "model" | "room" as command}:
                 with _one_of(self._changing, "another change is"):
-                    reply = self._calibrate(wire.read_body(stream, request, file.MAX_BYTES))
+                    if command == "calibration":
+                        reply = self._calibrate(wire.read_body(stream, request, file.MAX_BYTES))
+                    elif command == "model":
+                        content = wire.read_body(stream, request, MAX_MODEL_BYTES)
+                        name = request.get("name")
+                        reply = self._switch_model(str(name) if name in BUILT_IN else content)
+                    else:
+                        reply = self._redraw(request.get("plan"), request.get("revision"))
                 yield reply, b""
-            case {"command": "model"}:
-                with _one_of(self._changing, "another change is"):
-                    content = wire.read_body(stream, request, MAX_MODEL_BYTES)
-                    name = request.get("name")
-                    reply = self._switch_model(str(name) if name in BUILT_IN else content)
-                yield reply, b""
-            case {"command": "room", "plan": plan}:
-                with _one_of(self._changing, "another change is"):
-                    reply = self._redraw(plan, request.get("revision"))
-                yield reply, b""
-            case {"command": "history", "since_ns": int(since_ns), "until_ns": int(until_ns)}:
-                yield {}, self._look_back(since_ns, until_ns, str(request.get("time_zone")))
             case _:
                 raise UserError(_UNKNOWN)
 
-    def _feed(self, feed: Feed) -> Replies:
+    def _feed(self, feed: Feed) -> wire.Replies:
         self._loop.call(lambda: self._processor.attach(feed))
-        self._open_feeds.add(feed)
         try:
             yield self._identity, b""
             yield from feed.replies()
         finally:
-            self._open_feeds.remove(feed)
             self._loop.call(lambda: self._processor.detach(feed))
 
     def _calibrate(self, content: bytes) -> wire.Header:
         measured = file.loads(content, "the calibration that was sent")
-        saved = self._site.keep_calibration(self._processor.current().setup, measured)
+        processor = self._processor
+        saved = self._site.keep_calibration(processor.current().setup, measured)
         self._loop.call(
-            lambda: self._processor.restart(
-                self._site.calibrated(self._processor.current().setup, saved)
-            )
+            lambda: processor.restart(self._site.calibrated(processor.current().setup, saved))
         )
         log.info("a new calibration is in force")
-        mounting = self._processor.current().setup.mounting
+        mounting = processor.current().setup.mounting
         return {"until_restart": self._no_folder(), "mounting": asdict(mounting)}
 
     def _switch_model(self, choice: str | bytes) -> wire.Header:

@@ -4,7 +4,7 @@ import contextlib
 import io
 import socket
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,8 +13,7 @@ from twlive.service.control import wire
 from twlive.stream.endpoints import listen_privately
 from twlive.support.closing import Closing
 
-Replies: TypeAlias = Generator[tuple[wire.Header, bytes], None, None]
-Answer: TypeAlias = Callable[[wire.Header, io.BufferedIOBase], Replies]
+Answer: TypeAlias = Callable[[wire.Header, io.BufferedIOBase], wire.Replies]
 
 MAX_CLIENTS = 64
 REQUEST_TIMEOUT_S = 5.0
@@ -59,7 +58,7 @@ class ControlServer(Closing):
                     with contextlib.closing(answer(request, stream)) as replies:
                         for header, body in replies:
                             link.settimeout(patience_s)
-                            link.sendall(wire.encode(header, len(body)) + body)
+                            link.sendall(wire.encode(header, body))
                 except UserError as error:
                     link.sendall(wire.encode({"error": str(error)}))
         finally:

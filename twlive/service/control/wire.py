@@ -2,17 +2,19 @@
 
 import io
 import json
+from collections.abc import Generator
 from typing import Any, TypeAlias
 
 from twlive.errors import UserError
 
 Header: TypeAlias = dict[str, Any]
+Replies: TypeAlias = Generator[tuple[Header, bytes], None, None]
 
 MAX_HEADER_BYTES = 65_536
 
 
-def encode(header: Header, size: int = 0) -> bytes:
-    return json.dumps({**header, "size": size}).encode() + b"\n"
+def encode(header: Header, body: bytes = b"") -> bytes:
+    return json.dumps({**header, "size": len(body)}).encode() + b"\n" + body
 
 
 def read_header(stream: io.BufferedIOBase) -> Header:

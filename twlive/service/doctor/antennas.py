@@ -34,7 +34,6 @@ def check_antennas(places: Reals | None, mirrored: bool) -> Finding:
         return Finding("warn", _NAME, detail, f"Directions may be wrong. {REFLECTOR} {REPORT}")
     return judge(
         (sign < 0) == mirrored,
-        "warn",
         _NAME,
         f"the SDK's places, read as {unit}, match ours to {worst_mm:.1f} mm, "
         f"with {'the other' if sign < 0 else 'the same'} sign of x",

@@ -19,5 +19,5 @@ class Finding:
     """How to fix it. `--json` has this name."""
 
 
-def judge(good: bool, otherwise: Verdict, name: str, detail: str, fix: str) -> Finding:
+def judge(good: bool, name: str, detail: str, fix: str, otherwise: Verdict = "warn") -> Finding:
     return Finding("ok", name, detail) if good else Finding(otherwise, name, detail, fix)

@@ -47,7 +47,7 @@ def check_host(host: Host, launch: Launch) -> Iterator[Finding]:
     board = "".join(host.read("proc/device-tree/model").values()).strip("\0") or host.machine
     yield Finding("note", "machine", f"{board}, Python {platform.python_version()}")
     fits = host.page_bytes == 4096 or host.machine != "aarch64"
-    yield judge(fits, "warn", "page size", f"{host.page_bytes // 1024} kB", advice.USE_4K_PAGES)
+    yield judge(fits, "page size", f"{host.page_bytes // 1024} kB", advice.USE_4K_PAGES)
     yield _word_sizes(host, launch)
     yield from _package(host)
     yield from _access(host)
@@ -71,7 +71,7 @@ def _word_sizes(host: Host, launch: Launch) -> Finding:
     detail += "".join(f", {library} {bits}-bit" for library, bits in sizes.items())
     # The vendor has no 64-bit ARM build.
     wanted = set(sizes.values()) or {32 if host.machine == "aarch64" else python_bits}
-    return judge(python_bits in wanted, "warn", "word sizes", detail, advice.USE_32_BITS)
+    return judge(python_bits in wanted, "word sizes", detail, advice.USE_32_BITS)
 
 
 def _package(host: Host) -> Iterator[Finding]:
@@ -79,27 +79,26 @@ def _package(host: Host) -> Iterator[Finding]:
         if found := re.match(r"Package: (.*walabot.*)\n(?:.*\n)*?Status: install (.*)", record):
             yield judge(
                 found[2] == "ok installed",
-                "fail",
                 "SDK package",
                 f"{found[1]} is {found[2].split()[-1]}",
                 "Its installer stops to ask for the licence. Install it again, in a terminal.",
+                "fail",
             )
     if (host.root / "usr/lib/walabot").is_dir():
         listed = "/usr/lib/walabot" in "".join(host.read("etc/ld.so.conf.d/*.conf").values())
         detail = f"/usr/lib/walabot is {'' if listed else 'not '}in ld.so.conf.d"
-        yield judge(listed, "warn", "loader path", detail, advice.LIST_THE_LIBRARY)
+        yield judge(listed, "loader path", detail, advice.LIST_THE_LIBRARY)
     if (settings := host.root / "var/lib/walabot").is_dir():
         writable = all(os.access(path, os.W_OK) for path in (settings, *settings.glob("*")))
         detail = f"/var/lib/walabot is {'' if writable else 'not '}writable"
         fix = "Run `sudo tools/install.sh` again, which opens it to the plugdev group."
-        yield judge(writable, "warn", "SDK database", detail, fix)
+        yield judge(writable, "SDK database", detail, fix)
 
 
 def _access(host: Host) -> Iterator[Finding]:
     admitted = sorted(host.groups & {"plugdev", "root"})
     yield judge(
         bool(admitted),
-        "warn",
         "USB access",
         f"in the group {admitted[0]}" if admitted else "not in the group plugdev",
         "Run `sudo usermod -aG plugdev $USER`, and log in again.",
@@ -112,7 +111,6 @@ def _access(host: Host) -> Iterator[Finding]:
     ]
     yield judge(
         bool(rules),
-        "warn",
         "udev rule",
         rules[0] if rules else "none names the Walabot",
         "The SDK's package installs one. Then run `sudo udevadm control --reload` and replug.",
@@ -125,7 +123,7 @@ def _power(host: Host) -> Finding:
             alarm = host.read(f"sys/class/hwmon/{path.parent.name}/in0_lcrit_alarm")
             good = "1" not in "".join(alarm.values())
             detail = f"the Pi reports {'no ' if good else ''}under-voltage now"
-            return judge(good, "warn", "power", detail, advice.CHECK_THE_POWER)
+            return judge(good, "power", detail, advice.CHECK_THE_POWER)
     return Finding("note", "power", "not monitored here; the board draws up to 0.9 A from USB")
 
 
@@ -142,7 +140,6 @@ def check_holders(host: Host) -> Finding:
             holders.append(f"{name} (process {pid}{', suspended' if stopped else ''})")
     return judge(
         not holders,
-        "warn",
         "other programs",
         f"the SDK is in use by {', '.join(holders)}"
         if holders

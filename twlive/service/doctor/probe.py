@@ -54,7 +54,6 @@ def probe(host: Host, launch: Launch, frames: int) -> Generator[Finding, None, B
             yield Finding("ok", step, f"generation {loaded.generation}, {loaded.binding}{stack}")
             yield judge(
                 loaded.library is not None,
-                "warn",
                 "C buffers",
                 loaded.library or "out of reach, so every frame goes through Python lists",
                 "Name the SDK's libWalabotAPI.so as `library` under [walabot] in the config.",
@@ -88,7 +87,6 @@ def _array(pairs: tuple[Pair, ...]) -> Finding:
     outcome = "Images will be blurred" if gives_directions(filled) else "There will be ranges only"
     return judge(
         bool(filled.all()),
-        "warn",
         "board",
         f"its {len(pairs)} pairs fill {filled.sum()} of the {len(filled)} places in the 8×5 array",
         f'{outcome}. Set profile = "sensor" under [walabot].',
@@ -125,10 +123,10 @@ def _capture(worker: WorkerProcess, frames: int) -> Generator[Finding, None, Bur
     usable = len(good) >= 2
     yield judge(
         not faults,
-        "warn" if usable else "fail",
         "frames",
         f"{len(good)} of {frames} are good" + "".join(f": {fault}" for fault in faults[-1:]),
         f"Unplug the Walabot and plug it in again. {CHECK_THE_POWER}",
+        "warn" if usable else "fail",
     )
     if not (usable and screen.sensor):
         return None

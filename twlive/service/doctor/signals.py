@@ -49,7 +49,6 @@ def _record(burst: Burst) -> Iterator[Finding]:
     usual = sensor.tones == WALABOT_PRO.tones and np.allclose(sensor.band_hz, WALABOT_PRO.band_hz)
     yield judge(
         usual,
-        "warn",
         "band",
         f"{sensor.tones} tones, {low_ghz:.3f} to {high_ghz:.3f} GHz, "
         f"in {sensor.samples} samples at {sensor.rate_hz / 1e9:g} GS/s",
@@ -57,14 +56,12 @@ def _record(burst: Burst) -> Iterator[Finding]:
     )
     yield judge(
         burst.out_of_band <= BAND_LIMITED,
-        "warn",
         "band limit",
         f"the tones hold all but {burst.out_of_band:.0e} of the energy",
         f"Frames then take a slower path, and recordings keep the tones alone. {REPORT}",
     )
     yield judge(
         abs(burst.first_time_s) * sensor.rate_hz < 1,
-        "warn",
         "time axis",
         f"starts at {burst.first_time_s * 1e9:.3g} ns",
         f"Ranges assume that it starts at 0. {REFLECTOR}",
@@ -76,7 +73,7 @@ def _record(burst: Burst) -> Iterator[Finding]:
     heard = burst.tones[0][burst.tones[0].any(axis=1)]  # dead pairs may all give zeros
     distinct = len(np.unique(heard, axis=0))
     detail = f"{distinct} different signals from {len(heard)} pairs"
-    yield judge(distinct == len(heard), "fail", "buffers", detail, REPORT)
+    yield judge(distinct == len(heard), "buffers", detail, REPORT, "fail")
 
 
 def _coupling(burst: Burst) -> Iterator[Finding]:
@@ -87,7 +84,6 @@ def _coupling(burst: Burst) -> Iterator[Finding]:
     median_ns = np.median(peak_ns)
     yield judge(
         _COUPLING_NS[0] <= median_ns <= _COUPLING_NS[1],
-        "warn",
         "internal delay",
         f"the coupling peaks at {median_ns:.2f} ns ({peak_ns.min():.2f} to {peak_ns.max():.2f}), "
         f"and {INTERNAL_DELAY_S * 1e9:g} ns is assumed",
@@ -104,7 +100,6 @@ def _steadiness(tones: Complexes) -> Finding:
     share = change / np.mean(np.sum(np.abs(late) ** 2, axis=(1, 2)))
     return judge(
         bool(share < 0.5),
-        "warn",
         "motion filter",
         f"{'off' if share < 0.5 else 'seems on'}: "
         f"frames differ by {10 * np.log10(share + 1e-30):.0f} dB of their energy",
@@ -118,9 +113,9 @@ def _timing(burst: Burst) -> Finding:
     rate_hz = 1 / np.median(np.diff(burst.trigger_s[:, 0]))
     return judge(
         bool(trigger_ms + get_signal_ms < _LONGEST_SWEEP_MS),
-        "note",
         "trigger",
         f"Trigger takes {trigger_ms:.1f} ms and all GetSignal calls {get_signal_ms:.1f} ms; "
         f"{rate_hz:.1f} frames a second",
         "If the sweep fills that time, someone who walks may be smeared and misplaced.",
+        "note",
     )

@@ -39,7 +39,6 @@ def check_speed(config: Config) -> Finding:
     load = mean_ms / 1e3 * _FASTEST_SENSOR_HZ
     return judge(
         load < 1,
-        "warn",
         "frame time",
         f"{mean_ms:.2f} ms, 99th percentile {worst_ms:.2f}: "
         f"{load:.0%} of a core at {_FASTEST_SENSOR_HZ} frames a second",

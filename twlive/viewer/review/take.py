@@ -12,6 +12,7 @@ import zlib
 from array import array
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import lru_cache
@@ -23,7 +24,7 @@ from twlive.result import Result
 from twlive.room.plan import Outline
 from twlive.sensor.frame import Frame
 from twlive.sources.file import FileSource
-from twlive.support.signals import unless_stopped
+from twlive.support.signals import PATIENCE_S, abandonable
 from twlive.viewer import snapshot
 from twlive.viewer.colours import Scale
 from twlive.viewer.notices import COMPILING, Condition, sentence
@@ -80,7 +81,9 @@ class Review:
                 scale.follow(result.raw, result.clean, result.mono_ns)
                 frame = snapshot.frame_fields(result, scale.top)
                 fields = {"frame": frame, "plan": plan, "faults": faults, "reach_m": reach_m}
-                self._keep(t_s, result, fields)
+                self._spool.append(snapshot.moment(t_s, result), fields)
+                self._marks.note(t_s, result)
+                self._times_s.append(t_s)
                 if self._count == 1:  # only now, as it may take a walk through the whole file
                     self._marks.lay_out(self._take.timeline, result)
                     self._began_s = time.monotonic()
@@ -89,17 +92,6 @@ class Review:
             if self._count and not stop.is_set():
                 log.warning("the take can be shown only up to %.1f s: %s", t_s, error)
         self._finished = True
-
-    def _keep(self, t_s: float, result: Result, fields: Json) -> None:
-        moment = {
-            "t_s": t_s,
-            **snapshot.echo_fields(result.targets),
-            **snapshot.profile_fields(result.profile, result.range_m),
-            **snapshot.people_fields(result),
-        }
-        self._spool.append(moment, fields)
-        self._marks.note(t_s, result)
-        self._times_s.append(t_s)
 
     def poll(self) -> None:
         """A take that gives no frame at all ends the command, with the reason."""
@@ -174,12 +166,9 @@ def reviewing(
     """Process `frames` in the background. Leaving the block sets `stop`."""
     with ExitStack() as files:
         review = Review(take, files)
-        worker = threading.Thread(
-            target=unless_stopped, args=(lambda: review.process(frames, stop), stop)
-        )
-        worker.start()
+        processing = abandonable(lambda: review.process(frames, stop))
         try:
             yield review
         finally:
             stop.set()
-            worker.join()
+            wait([processing], PATIENCE_S)

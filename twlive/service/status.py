@@ -1,4 +1,4 @@
-"""The parts of a status that the viewer shows. Its sender may be anything."""
+"""A status, as the viewer and the merge read it. Its sender may be anything."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
