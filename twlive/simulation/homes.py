@@ -1,6 +1,6 @@
-"""Rooms that are lived in, drawn by lot: people come, stay and go, among things that move."""
+"""Rooms that are lived in, drawn at random: people come, stay and go, among things that move."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,9 +58,9 @@ class Home:
         self._door_m = x_m, z_m + habits.door_beyond_m
 
     def scene(self, people: int, things: Sequence[str]) -> Scene:
-        """`things` are keys of `THINGS`."""
+        """`things` are named as the methods that draw them, as in "fan" or "sleeping pet"."""
         rng = self._rng
-        bodies = [THINGS[name](self) for name in things]
+        bodies: list[Body] = [getattr(self, name.replace(" ", "_"))() for name in things]
         cupboards = rng.uniform((-2.0, -1.0, 1.3), (2.0, 0.6, 6.0), (rng.integers(2, 8), 3))
         furniture = [Reflector((x, y, z), rng.uniform(0.2, 1.5)) for x, y, z in cupboards]
         room = Room(
@@ -176,15 +176,3 @@ class Home:
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**31))
-
-
-THINGS: dict[str, Callable[[Home], Body]] = {
-    "fan": Home.fan,
-    "turning fan": Home.turning_fan,
-    "curtain": Home.curtain,
-    "door": Home.door,
-    "chair": Home.chair,
-    "robot": Home.robot,
-    "walking pet": Home.walking_pet,
-    "sleeping pet": Home.sleeping_pet,
-}

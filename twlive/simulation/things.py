@@ -82,7 +82,6 @@ class Door:
     open_deg: float = 25.0
     period_s: float = 7.0
     opens_at_s: float | None = None
-    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -93,7 +92,7 @@ class Door:
             share = ease(time_s, self.opens_at_s, 2.0)
         angle = np.radians(self.shut_deg + self.open_deg * share)
         points_m = turn_about_y(_panel_m(0.8, 2.0, self.seed), angle)
-        hinge_m = self.hinge_m[0], self.floor_y_m, self.hinge_m[1]
+        hinge_m = self.hinge_m[0], FLOOR_Y_M, self.hinge_m[1]
         return Scatterers(points_m + hinge_m, _glints(self.seed, [0.25] * 9))
 
     @cached_property
@@ -110,7 +109,6 @@ class Curtain:
 
     centre_m: Spot = (0.8, 3.5)
     stir_m: float = 0.02
-    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -118,7 +116,7 @@ class Curtain:
         cloth_m = _panel_m(width_m, height_m, self.seed)
         gusts = self._gusts(time_s)  # one for the whole cloth, then one for each fold
         stir_m = self.stir_m * (1 - cloth_m[:, 1] / height_m) * (gusts[..., :1] + gusts[..., 1:])
-        corner_m = self.centre_m[0] - width_m / 2, self.floor_y_m, self.centre_m[1]
+        corner_m = self.centre_m[0] - width_m / 2, FLOOR_Y_M, self.centre_m[1]
         points_m = cloth_m + corner_m + np.multiply.outer(stir_m, (0, 0, np.sqrt(0.5)))
         return Scatterers(points_m, _glints(self.seed, [0.04] * 9))
 
@@ -135,7 +133,6 @@ class Chair:
     to_m: Spot | None = None
     moved_at_s: float = 5.0
     moved_in_s: float = 2.0
-    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -143,8 +140,7 @@ class Chair:
             (-0.2, 0.2, -0.2), (0.2, 0.9, 0.2), (5, 3)
         )
         start_m, end_m = (
-            np.array([x_m, self.floor_y_m, z_m])
-            for x_m, z_m in (self.from_m, self.to_m or self.from_m)
+            np.array([x_m, FLOOR_Y_M, z_m]) for x_m, z_m in (self.from_m, self.to_m or self.from_m)
         )
         share = ease(time_s, self.moved_at_s, self.moved_in_s)[..., None, None]
         points_m = frame_m + start_m + share * (end_m - start_m)
@@ -164,7 +160,6 @@ class Pet:
     breathing: Breathing = field(default_factory=lambda: Breathing(26.0, 0.003))
     plan: tuple[Step, ...] = ()
     repeats: bool = False
-    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
@@ -177,7 +172,7 @@ class Pet:
         stride = stance.gait * np.sin(np.pi * time_s * self.speed_m_s / self.height_m)
         points_m = self.height_m * (np.array(trunk + legs) + np.multiply.outer(stride, step))
         points_m += np.multiply.outer(self.breathing.chest_m(time_s, self.seed), swell)
-        place_m = np.stack(np.broadcast_arrays(stance.x_m, self.floor_y_m, stance.z_m), axis=-1)
+        place_m = np.stack(np.broadcast_arrays(stance.x_m, FLOOR_Y_M, stance.z_m), axis=-1)
         strengths = self.height_m * _glints(self.seed, [0.3, 0.55, 0.45] + [0.12] * 4)
         points_m = turn_about_y(points_m, stance.heading_rad) + place_m[..., None, :]
         return Scatterers(points_m, strengths * stance.present[..., None])
@@ -193,13 +188,12 @@ class Robot:
 
     route_m: tuple[Spot, ...] = ((-1.0, 2.0), (1.0, 2.5), (0.0, 3.5))
     speed_m_s: float = 0.3
-    floor_y_m: float = FLOOR_Y_M
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
         stance = self._course(time_s)
         shell_m = np.array([[0, 0.06, -0.16], [0.14, 0.05, 0.08], [-0.14, 0.05, 0.08], [0, 0.1, 0]])
-        place_m = np.stack(np.broadcast_arrays(stance.x_m, self.floor_y_m, stance.z_m), axis=-1)
+        place_m = np.stack(np.broadcast_arrays(stance.x_m, FLOOR_Y_M, stance.z_m), axis=-1)
         points_m = turn_about_y(shell_m, stance.heading_rad) + place_m[..., None, :]
         return Scatterers(points_m, _glints(self.seed, [0.18, 0.12, 0.12, 0.1]))
 
