@@ -10,6 +10,7 @@ from pathlib import Path
 import msgpack
 import numpy as np
 import zmq
+from zmq.utils.monitor import recv_monitor_message
 
 from twlive.result import IMAGE_SHAPE, Result, Target, Track, ZoneCount
 from twlive.stream.publisher import Publisher
@@ -55,6 +56,22 @@ def listener(endpoint, *topics, **options):
             socket.subscribe(topic)
         socket.connect(endpoint)
         yield socket
+
+
+def is_refused(endpoint, keys=None):
+    """Whether the publisher hangs up on this client before their handshake is done."""
+    with zmq.Context() as context, context.socket(zmq.SUB) as socket:
+        socket.linger = 0
+        if keys:
+            socket.curve_secretkey, socket.curve_serverkey = keys.secret, keys.server
+            socket.curve_publickey = zmq.curve_public(keys.secret)
+        outcomes = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
+        with socket.get_monitor_socket(outcomes) as monitor:
+            socket.connect(endpoint)
+            assert monitor.poll(DEADLINE_S * 1000)
+            event = recv_monitor_message(monitor)["event"]
+            socket.disable_monitor()
+    return event == zmq.EVENT_DISCONNECTED
 
 
 def hear(socket):

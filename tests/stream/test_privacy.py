@@ -1,11 +1,21 @@
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 import zmq.auth
 
-from tests.stream.rig import TWLIVE, listener, meet, publisher, result, running, until
+from tests.stream.rig import (
+    DEADLINE_S,
+    TWLIVE,
+    is_refused,
+    meet,
+    publisher,
+    result,
+    running,
+    until,
+)
 from twlive.errors import UserError
 from twlive.stream import Subscriber, load_client_keys
 from twlive.stream.endpoints import is_local
@@ -39,16 +49,11 @@ def test_only_a_listed_client_hears_anything(keys):
     stranger_keys = load_client_keys(keys / "stranger.key_secret", keys / "pi.key")
     with (
         publisher(keys=server) as source,
-        listener(source.endpoint, b"") as keyless,
-        Subscriber(source.endpoint, keys=stranger_keys) as stranger,
         Subscriber(source.endpoint, keys={source.endpoint: friend_keys}) as friend,
     ):
         assert meet(source, friend).sensor == "hall"
-        for seq in range(10):
-            source.publish(result(seq))
-            source.publish_status({"state": "running"})
-            assert stranger.receive(0.05) is None
-        assert not keyless.poll(0)
+        assert not is_refused(source.endpoint, friend_keys)
+        assert is_refused(source.endpoint) and is_refused(source.endpoint, stranger_keys)
 
 
 def test_the_private_socket_needs_no_key_and_does_not_open_the_named_one(keys, monkeypatch):
@@ -58,13 +63,11 @@ def test_the_private_socket_needs_no_key_and_does_not_open_the_named_one(keys, m
     stranger_keys = load_client_keys(keys / "stranger.key_secret", keys / "pi.key")
     with (
         publisher(keys=server, also_private=True) as source,
-        listener(source.endpoint, b"") as keyless,
-        Subscriber(source.endpoint, keys=stranger_keys) as stranger,
         Subscriber(source.endpoint, keys=friend_keys) as friend,
         Subscriber(source.endpoints[1]) as private,
     ):
         assert meet(source, private).sensor == meet(source, friend).sensor == "hall"
-        assert (stranger.receive(0.2), keyless.poll(0)) == (None, 0)
+        assert is_refused(source.endpoint) and is_refused(source.endpoint, stranger_keys)
 
 
 def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_fixed(keys, monkeypatch):
@@ -75,10 +78,15 @@ def test_a_subscriber_hears_again_once_a_mismatch_of_keys_is_fixed(keys, monkeyp
     with Subscriber(endpoint, keys=friend_keys) as friend:
         for wrong in (None, ServerKeys(listed.secret, frozenset())):
             with publisher(endpoint, keys=wrong) as source:
-                for _ in range(5):
+                hang_ups = source._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+                deadline_s = time.monotonic() + DEADLINE_S
+                while not hang_ups.poll(0):
                     source.publish(result())
-                    heard = friend.receive(0.05)
+                    heard = friend.receive(0.01)
                     assert heard is None or heard.stream != source.origin.stream
+                    assert time.monotonic() < deadline_s
+                source._socket.disable_monitor()
+                hang_ups.close()
             with publisher(endpoint, keys=listed) as source:
                 until(lambda s=source: meet(s, friend).stream == s.origin.stream)
 

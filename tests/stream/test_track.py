@@ -16,6 +16,7 @@ from tests.stream.rig import (
     TWLIVE,
     UNPLACED,
     hear,
+    is_refused,
     listener,
     publisher,
     result,
@@ -97,12 +98,11 @@ def test_it_can_publish_to_listed_clients_alone(tmp_path):
             *("--key", "tracker.key_secret", "--clients", "clients"),
             cwd=tmp_path,
         ) as process,
-        listener(out, b"") as keyless,
         listener(out, b"", curve_serverkey=keys.server, **curve) as laptop,
     ):
         until(lambda: source.publish(result()) or (process.stdout.readline() and laptop.poll(10)))
         assert hear(laptop)[0] == "tracks"
-        assert not keyless.poll(200)
+        assert is_refused(out)
 
 
 def test_events_are_passed_on_but_not_those_of_a_ghost():
