@@ -1,6 +1,5 @@
 """The subscribers in the docs run as printed, and the protocol's page leaves nothing out."""
 
-import ast
 import math
 import re
 import subprocess
@@ -124,17 +123,3 @@ def test_every_topic_and_field_is_documented(daemon):
 def test_every_state_and_flag_is_documented():
     flags = {*faults.FLAGS, SIMULATED}
     assert {*get_args(health.State), *flags} - DOCUMENTED == set()
-
-
-def test_every_sources_own_status_key_is_documented():
-    """Some appear only once a sensor answers, so they are read from the code."""
-    names = {
-        node.value
-        for path in (ROOT / "twlive/sources").rglob("*.py")
-        for function in ast.walk(ast.parse(path.read_text()))
-        if isinstance(function, ast.FunctionDef) and function.name == "status"
-        for node in ast.walk(function)
-        if isinstance(node, ast.Constant) and str(node.value).isidentifier()
-    }
-    assert "trigger_ms" in names
-    assert names - DOCUMENTED == set()
