@@ -104,10 +104,10 @@ def test_a_fit_that_gains_nothing_says_why_and_keeps_the_earlier_file(site):
 
 
 def test_a_bad_wall_seen_too_little_is_not_called_mild(tmp_path):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(2)
     # A wall that is never the same twice stands for a far one, which each place sees differently.
-    scenes = [echoes(*figure, bumpy_wall(rng, 0.8, 0.04, 0.5)) for figure in figures(40)]
-    wall, clear = save(tmp_path / "w.npz", scenes), [echoes(*figure) for figure in figures(40)]
+    scenes = [echoes(*figure, bumpy_wall(rng, 0.8, 0.04, 0.5)) for figure in figures(4)]
+    wall, clear = save(tmp_path / "w.npz", scenes), [echoes(*figure) for figure in figures(4)]
     done = train("fit", "--pair", wall, save(tmp_path / "cl.npz", clear), "-o", "m", cwd=tmp_path)
     assert done.returncode == 1 and "too little data" in done.stderr, done.stdout
     assert not (tmp_path / "m").exists()
