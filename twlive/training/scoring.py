@@ -105,7 +105,8 @@ class Trial:
 
     def scores(self) -> Scores:
         errors, answers = self.errors(), self.answers.items()
-        scores = {"nmse": errors, "change": {n: errors[n] - errors[INPUT] for n in self._denoised}}
+        change = {name: errors[name] - errors[INPUT] for name in self._denoised}
+        scores: Scores = {"nmse": errors, "change": change}
         measures = {"ssim": ssim, "best_scale_nmse": best_scale_nmse, "erased": self._erased}
         for measure, function in measures.items():
             scores[measure] = {name: function(answer, self.truth) for name, answer in answers}
