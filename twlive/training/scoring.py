@@ -105,7 +105,7 @@ class Trial:
 
     def scores(self) -> Scores:
         errors, answers = self.errors(), self.answers.items()
-        change = {name: errors[name] - errors[INPUT] for name in self._denoised}
+        change: dict[str, Reals] = {n: errors[n] - errors[INPUT] for n in self._denoised}
         scores: Scores = {"nmse": errors, "change": change}
         measures = {"ssim": ssim, "best_scale_nmse": best_scale_nmse, "erased": self._erased}
         for measure, function in measures.items():
