@@ -58,15 +58,7 @@ def ids(found):
     return {track.id for result in found for track in result.tracks}
 
 
-def too_unsure(reason):
-    return pytest.mark.xfail(
-        strict=True, reason=f"the detector is too unsure of someone still: {reason}"
-    )
-
-
-@pytest.mark.parametrize(
-    "wall", ["concrete", pytest.param("hollow-block", marks=too_unsure("it takes over 20 s"))]
-)
+@pytest.mark.parametrize("wall", ["concrete", "hollow-block"])
 def test_someone_still_is_found_with_their_rate(wall):
     found = results((person(0.5, 2.2, pose=SITTING),), 40, wall)
     assert ids(found) == {1}
@@ -76,7 +68,7 @@ def test_someone_still_is_found_with_their_rate(wall):
     assert (track.activity, track.breaths_per_minute) == ("still", pytest.approx(15, abs=1))
 
 
-@too_unsure("it takes the weakest for a ghost")
+@pytest.mark.xfail(strict=True, reason="the detector takes the weakest for a ghost")
 def test_three_by_a_mirror_of_a_wall_are_three_each_with_their_own_rate():
     people = person(0.9, 2.0, 11), person(-0.9, 2.0, 24, pose=SITTING), person(0, 3.3, 17)
     found = results(people, 40, side_walls_x_m=(1.6,), side_reflection=0.5)
@@ -171,10 +163,7 @@ def test_someone_outlasts_a_gap_of_half_a_minute_and_no_more(gap_s, ids_after):
     assert all(result.tracks for result in found[70:]) == (gap_s == 30)
 
 
-SLEEPER = pytest.param((person(0.5, 2.2, pose=LYING),), marks=too_unsure("it takes over 20 s"))
-
-
-@pytest.mark.parametrize("bodies", [(), SLEEPER], ids=["empty", "occupied"])
+@pytest.mark.parametrize("bodies", [(), (person(0.5, 2.2, pose=LYING),)], ids=["empty", "occupied"])
 def test_short_outages_neither_add_a_person_nor_lose_one(bodies):
     take = simulate(Scene(bodies, random_wall("wood"), Room((CUPBOARD,))), 70, 10, BOARD)
     chain = Chain(take.setup(background=False))

@@ -50,7 +50,7 @@ class Timeline:
 
     @property
     def age_s(self) -> Reals:
-        return self.age_ns / 1e9
+        return np.asarray(self.age_ns / 1e9)
 
     def gaps(self) -> list[Gap]:
         age_s, steps_s = self.age_s, np.diff(self.age_ns) / 1e9

@@ -26,7 +26,7 @@ class Beams:
         self, elements_m: Reals | None, wavelength_m: float, measured_m: Reals, pose: SensorPose
     ) -> None:
         """`elements_m` is (elements, 2, 3): each one's transmitter and receiver, mounted.
-        `measured_m` is the range of each of the radar's own bins that is to be searched."""
+        `measured_m` is the range of each of the radar's own bins."""
         self.wavelength_m = wavelength_m
         self.nearest = np.abs(measured_m - RANGE_M[:, None]).argmin(axis=1)
         """For each of `RANGE_M`, the radar's own bin."""

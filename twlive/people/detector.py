@@ -18,7 +18,7 @@ A peak of the first places someone. It is low where that place is in doubt, so t
 how sure it is that they are there."""
 _CELL_SIZES_M = np.gradient(CELLS_M)
 _FAINTEST, _NOBODY = -2.0, -30.0
-"""The log-odds under which a peak is not worth reporting, and those of what is not searched."""
+"""The log-odds under which a peak is not worth reporting, and those beyond the map."""
 PAUSES = 0, 1, 3
 """The scans that are skipped while anyone is in doubt, while nobody is, and in an empty room."""
 _STIR = 0.5
@@ -28,10 +28,11 @@ _MOMENTS = np.array([(1, *offset) for offset in _AROUND]).T
 
 
 class Detector:
-    def __init__(self, beams: Beams, history: SlowTime) -> None:
+    def __init__(self, beams: Beams, history: SlowTime, span_m: tuple[float, float]) -> None:
         self.features = Features(beams, history)
         self._network = GatedNetwork("array" if beams.has_directions else "range")
-        self._is_searched = beams.is_measured.reshape(-1, 2).any(axis=1)
+        is_within = np.abs(CELLS_M - CELLS_M.clip(*span_m)) <= _CELL_SIZES_M / 2
+        self._is_searched = is_within & beams.is_measured.reshape(-1, 2).any(axis=1)
         self._skipped, self._is_empty = 0, False
 
     def scan(self, background: Complexes | None, is_sure: bool) -> list[Detection] | None:
@@ -43,9 +44,10 @@ class Detector:
             self._skipped += 1
             return None
         answer = self._network(self.features.maps(background))
-        chests = np.append(np.where(self._is_searched, answer[..., CHEST], _NOBODY), _NOBODY)
-        hills = chests.take(cells_under(*answer.shape[:2], _AROUND).T)
-        peaks = np.flatnonzero(chests[:-1] >= hills.max(axis=0, initial=_FAINTEST)).tolist()
+        chests = answer[..., CHEST]
+        hills = np.append(chests, _NOBODY).take(cells_under(*chests.shape, _AROUND).T)
+        is_peak = chests >= hills.max(axis=0, initial=_FAINTEST).reshape(chests.shape)
+        peaks = np.flatnonzero(is_peak & self._is_searched).tolist()
         self._skipped, self._is_empty = 0, not peaks
         return [self._detection(answer, *divmod(at, len(CELLS_M)), hills[:, at]) for at in peaks]
 

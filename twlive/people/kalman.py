@@ -7,11 +7,11 @@ import numpy as np
 
 from twlive.room.plan import Point
 
-MANOEUVRE_M2_S3 = 1.5
+MANOEUVRE_M2_S3 = 2.5
 """The power spectral density of a walker's acceleration."""
 TURN_S = 1.5
 """Indoors nobody keeps a course, so a walker's velocity is forgotten over this long."""
-AT_REST = 0.2
+AT_REST = 0.1
 """Even someone at rest is taken to be moving with this probability."""
 
 Error: TypeAlias = tuple[float, float, float]

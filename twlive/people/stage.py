@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from twlive.people.beams import RANGE_M, Beams
+from twlive.people.beams import BIN_M, RANGE_M, Beams
 from twlive.people.breathing import BreathMeter
 from twlive.people.detector import Detector
 from twlive.people.history import STEP_S, SlowTime
@@ -28,7 +28,7 @@ from twlive.support.arrays import Complexes
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
-_FOLLOW_EVERY_S = 0.17
+_FOLLOW_EVERY_S = 0.12
 """Echoes that are closer in time have much the same error, and add little to a walker's place."""
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
@@ -42,30 +42,30 @@ class People(Stage):
 
     def prepare(self) -> None:
         shipped()  # Damaged weights are refused now, and not at the first frame.
-        imaging = self.setup.imaging
-        searched = np.flatnonzero(self.transform.between(imaging.min_range_m, imaging.max_range_m))
-        first = min([*searched[:1].tolist(), len(self.transform.range_m) - 2])
-        self._searched = first + np.arange(max(len(searched), 2))
+        usable = np.flatnonzero(self.transform.between(RANGE_M[0] - BIN_M / 2, math.inf))
+        first = min([*usable[:1].tolist(), len(self.transform.range_m) - 2])
+        self._usable = first + np.arange(max(len(usable), 2))
         self._room, self._ids, self._events = self.setup.room or Room(), count(1), EventFinder()
         self._start(self.transform.on_lattice)
 
     def _start(self, has_directions: bool) -> None:
         """With no directions, everyone is straight ahead of a sensor that is nowhere."""
-        room, searched = self._room if has_directions else Room(), self._searched
+        room, imaging = self._room if has_directions else Room(), self.setup.imaging
         elements_m = pair_positions_m(self.transform.pairs) @ self.setup.mounting.board_to_room.T
-        wavelength_m, range_m = self.setup.sensor.wavelength_m, self.transform.range_m
+        wavelength_m, range_m = self.setup.sensor.wavelength_m, self.transform.range_m[self._usable]
         beams = self._beams = Beams(
-            elements_m if has_directions else None, wavelength_m, range_m[searched], room.sensor
+            elements_m if has_directions else None, wavelength_m, range_m, room.sensor
         )
-        self._bins = searched[beams.nearest]
+        self._bins = self._usable[beams.nearest]
         self._history = SlowTime(len(self._bins), len(self.transform.pairs))
-        self._detector, self._attendance = Detector(beams, self._history), Attendance(self._room)
-        self._tracker, self._followed_s = Tracker(room, self._ids), -math.inf
+        self._detector = Detector(beams, self._history, (imaging.min_range_m, imaging.max_range_m))
+        self._tracker, self._attendance = Tracker(room, self._ids), Attendance(self._room)
         self._breathing: dict[int, BreathMeter] = {}
-        self.reach = Reach(room, float(RANGE_M[beams.is_measured].max(initial=0)))
+        farthest_m = float(RANGE_M[beams.is_measured].max(initial=0))
+        self.reach = Reach(room, min(farthest_m, imaging.max_range_m))
 
     def reset(self) -> None:
-        self._last_s = self._untimed_s = -math.inf
+        self._last_s = self._untimed_s = self._followed_s = -math.inf
 
     def process(self, record: Record) -> None:
         profiles, now_s = record.profiles, record.frame.mono_ns / 1e9
@@ -121,7 +121,7 @@ class People(Stage):
 
     def _listen(self, now_s: float) -> None:
         """Measure the breathing of whoever has waited longest."""
-        beams, people = self._beams, self._tracker.people
+        beams, pose, people = self._beams, self._beams.pose, self._tracker.people
         timed_s = min(self._history.steps * STEP_S, now_s - self._untimed_s)
         still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in people}
         meters = self._breathing = {
@@ -135,9 +135,8 @@ class People(Stage):
         due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
         if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
             arcs = {id_: meter.arc for id_, meter in meters.items()}
-            chests = {
-                p.id: Chest(*beams.pose.range_and_across(p.place), arcs.get(p.id)) for p in people
-            }
+            known = people + self._tracker.lost  # Someone who has faded out may still lie there.
+            chests = {p.id: Chest(*pose.range_and_across(p.place), arcs.get(p.id)) for p in known}
             meters[due].measured_s, own = now_s, chests.pop(due)
             meters[due].measure(self._history, beams, own, [*chests.values()], still_s[due])
 

@@ -27,7 +27,7 @@ someone new, and for someone known. From the second, a posture is given too."""
 CERTAIN = 7.0
 """The most log-odds that a track can have. It is a person from half of that, and ends at 0."""
 SETTLING_S = 20.0
-"""Over this long after someone's last move, the weight of a scan falls from 1 to `AT_REST`."""
+"""Over this long after someone's last move, a scan's weight falls from 1 to twice `AT_REST`."""
 LOST_S = 30.0
 """Someone new may be a person who was last seen up to so long ago."""
 
@@ -80,7 +80,7 @@ class Tracker:
     def __init__(self, room: Room, ids: Iterator[int]) -> None:
         self.room, self._ids = room, ids
         self.tracks: list[TrackState] = []
-        self._lost: list[TrackState] = []
+        self.lost: list[TrackState] = []
 
     @property
     def people(self) -> list[TrackState]:
@@ -95,7 +95,7 @@ class Tracker:
     def use_room(self, room: Room) -> None:
         """Everyone stays where the sensor sees them, wherever that now is on the plan."""
         old, new, self.room = self.room.sensor, room.sensor, room
-        for track in self.tracks + self._lost:
+        for track in self.tracks + self.lost:
             place = new.place_of(*old.seen(track.place))
             track.filter.state[:2], track.last = place.plan_m, track.last._replace(place=place)
 
@@ -123,8 +123,8 @@ class Tracker:
         for track in self.tracks:
             self._update(track, found[pairs[track]] if track in pairs else None, now_s)
 
-        self._lost += [person for person in self.people if person.log_odds <= 0]
-        self._lost = [person for person in self._lost if now_s - person.seen_s < LOST_S]
+        self.lost += [person for person in self.people if person.log_odds <= 0]
+        self.lost = [person for person in self.lost if now_s - person.seen_s < LOST_S]
         self.tracks = [track for track in self.tracks if track.log_odds > 0]
 
         for index, seen in enumerate(found):
@@ -148,11 +148,10 @@ class Tracker:
     def _place(self, track: TrackState, seen: Place | None, spread_m: float = 0.0) -> None:
         if seen:
             track.filter.correct(seen.plan_m, self.error_m2(seen, spread_m))
-        # The wall bends all of someone's echoes alike, so half of an echo's error stays.
-        entries, (xx, xz, zz) = track.filter.covariance.ravel().tolist(), self.error_m2(track.place)
-        for index, lasting in (0, xx), (1, xz), (4, xz), (5, zz):
-            entries[index] += lasting / 2
-        track.covariance = tuple(entries)
+        # The wall bends all of someone's echoes alike, so an echo's error does not average out.
+        covariance, lasting = track.filter.covariance.copy(), self.error_m2(track.place)
+        covariance[:2, :2] += lasting[:2], lasting[1:]
+        track.covariance = tuple(covariance.ravel().tolist())
 
     def _update(self, track: TrackState, seen: Detection | None, now_s: float) -> None:
         track.filter.predict(now_s, max(track.last.moving, seen.moving if seen else 0))
@@ -162,14 +161,14 @@ class Tracker:
             track.last, track.seen_s = seen, now_s
             track.moved_s = now_s if track.is_moving else track.moved_s
             both = zip(track.postures, seen.postures, strict=True)
-            track.postures = [old + AT_REST / 2 * (new - old) for old, new in both]
+            track.postures = [old + AT_REST * (new - old) for old, new in both]
             chance, posture = max(zip(track.postures, POSTURES, strict=True))
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
-        weight = AT_REST ** min((now_s - track.moved_s) / SETTLING_S, 1)
+        weight = (2 * AT_REST) ** min((now_s - track.moved_s) / SETTLING_S, 1)
         evidence = _log_odds(seen.person if seen else 0) - _log_odds(KEPT if track.id else FOUND)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
-            evidence, weight = _log_odds(0), AT_REST
+            evidence, weight = _log_odds(0), 2 * AT_REST
         # Doubt ends a tentative track at once, and a sighting restores a person at once.
         is_quick = (evidence > 0) == bool(track.id)  # equation 9
         track.log_odds = min(track.log_odds + evidence * (1 if is_quick else weight), CERTAIN)
@@ -184,9 +183,9 @@ class Tracker:
 
     def _confirm(self, track: TrackState, now_s: float) -> None:
         """People do not come from nowhere. If someone known has gone missing, this is they."""
-        missing = [known for known in self.people + self._lost if known.seen_s <= track.born_s]
+        missing = [known for known in self.people + self.lost if known.seen_s <= track.born_s]
         if known := min(missing, key=lambda each: track.place.apart_m(each.place), default=None):
-            (self.tracks if known in self.tracks else self._lost).remove(known)
+            (self.tracks if known in self.tracks else self.lost).remove(known)
             track.id, track.born_s = known.id, known.born_s
         track.id = track.id or next(self._ids)
 

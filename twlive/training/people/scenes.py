@@ -32,9 +32,9 @@ from twlive.simulation.wall_families import log_uniform
 from twlive.support.arrays import Reals
 
 FARTHEST_M = 7.85
-_THINGS = {"curtain": 0.2, "chair": 0.35}
+_THINGS = {"chair": 0.35}
 _ARRAYS_THINGS = {"fan": 0.12, "turning fan": 0.2, "door": 0.33, "robot": 0.15}
-_ARRAYS_THINGS |= {"walking pet": 0.2, "sleeping pet": 0.15}
+_ARRAYS_THINGS |= {"curtain": 0.2, "walking pet": 0.2, "sleeping pet": 0.15}
 """The chance of each in a take. By range alone, the second lot cannot be told from someone who
 exercises or crawls, and it is safer to count them."""
 _EXERCISING = Busy(0.06, 0.15, 0.04)
