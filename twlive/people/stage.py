@@ -1,11 +1,9 @@
 """The stage that turns range profiles and echoes into people, zones, occupancy and events."""
 
 import math
-from functools import cache
 from itertools import count
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from twlive.people.beams import BIN_M, RANGE_M, Beams
 from twlive.people.breathing import BreathMeter
@@ -25,16 +23,15 @@ from twlive.sensor.antennas import pair_positions_m
 from twlive.sensor.frame import NO_TIME
 from twlive.stage import Fault, Record, Stage
 from twlive.support.arrays import Complexes
+from twlive.support.blas import one_thread
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
-_FOLLOW_EVERY_S = 0.12
+_FOLLOW_EVERY_S = 0.17
 """Echoes that are closer in time have much the same error, and add little to a walker's place."""
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
 _BREATHING_EVERY_S = 7.5
-
-_blas = cache(ThreadpoolController)
 
 
 class People(Stage):
@@ -80,10 +77,9 @@ class People(Stage):
             self._followed_s = now_s
             groups = record.steady.groups.tolist() if record.has_directions else ()
             tracker.follow([tracker.room.sensor.place_of(*group[:3]) for group in groups], now_s)
-        wave = (profiles.echoes + profiles.clutter).take(self._bins, axis=0)
+        wave = profiles.echoes.take(self._bins, axis=0) + profiles.clutter.take(self._bins, axis=0)
         if self._history.add(wave, now_s):
-            # More threads only spin on matrices this small, and their rounding would differ.
-            with _blas().limit(limits=1):
+            with one_thread():
                 self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)
 
         if self.reach.problem:
