@@ -68,7 +68,6 @@ def test_someone_still_is_found_with_their_rate(wall):
     assert (track.activity, track.breaths_per_minute) == ("still", pytest.approx(15, abs=1))
 
 
-@pytest.mark.xfail(strict=True, reason="the detector takes the weakest for a ghost")
 def test_three_by_a_mirror_of_a_wall_are_three_each_with_their_own_rate():
     people = person(0.9, 2.0, 11), person(-0.9, 2.0, 24, pose=SITTING), person(0, 3.3, 17)
     found = results(people, 40, side_walls_x_m=(1.6,), side_reflection=0.5)

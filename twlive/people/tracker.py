@@ -23,7 +23,7 @@ GATE = 12.0
 """The squared distance, in deviations, beyond which a measurement is not a track's."""
 FOUND, KEPT = 0.65, 0.55
 """The probabilities above which a detection speaks for a track, and under which against it: for
-someone new, and for someone known. From the second, a posture is given too."""
+someone new and still, and for anyone else. From the second, a posture is given too."""
 CERTAIN = 7.0
 """The most log-odds that a track can have. It is a person from half of that, and ends at 0."""
 SETTLING_S = 20.0
@@ -166,7 +166,8 @@ class Tracker:
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
         weight = (2 * AT_REST) ** min((now_s - track.moved_s) / SETTLING_S, 1)
-        evidence = _log_odds(seen.person if seen else 0) - _log_odds(KEPT if track.id else FOUND)
+        bar = KEPT if track.id or track.is_moving else FOUND
+        evidence = _log_odds(seen.person if seen else 0) - _log_odds(bar)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
             evidence, weight = _log_odds(0), 2 * AT_REST
         # Doubt ends a tentative track at once, and a sighting restores a person at once.

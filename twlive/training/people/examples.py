@@ -21,7 +21,7 @@ from twlive.simulation.wall_families import log_uniform
 from twlive.support.arrays import Bools, Complexes, Reals
 from twlive.training.people import scenes
 
-_SECONDS = 45, 480
+_SECONDS = 35, 300
 """Of a take. Short ones give more homes for the same work, and long ones teach it to remember."""
 _LAG_S = 0.12
 """A scan is labelled with where people were this long before its end."""

@@ -16,7 +16,7 @@ _CHEST_M, _CHEST_ASIDE, _FLAT_TOP = (0.2, 0.22), 0.09, 1.4
 from which its top is cut off at 1."""
 _NEARBY_HILL = 0.12
 """The height of a chest's hill about half a metre off."""
-_WEIGHTS = np.array([1, 0.25, 0.3, 0.4, 1.2])
+_WEIGHTS = np.array([1, 0.35, 0.3, 0.4, 1.2])
 """Of the terms of `place_losses`."""
 _RATE_DEVIATION = 0.35
 """Of a label, in breaths a minute."""

@@ -33,9 +33,9 @@ from twlive.support.arrays import Reals
 
 FARTHEST_M = 7.85
 _THINGS = {"chair": 0.35}
-_ARRAYS_THINGS = {"fan": 0.12, "turning fan": 0.2, "door": 0.33, "robot": 0.15}
-_ARRAYS_THINGS |= {"curtain": 0.2, "walking pet": 0.2, "sleeping pet": 0.15}
-"""The chance of each in a take. By range alone, the second lot cannot be told from someone who
+_ARRAYS_THINGS = {"fan": 0.12, "turning fan": 0.2, "door": 0.8, "robot": 0.15}
+_ARRAYS_THINGS |= {"curtain": 0.35, "walking pet": 0.2, "sleeping pet": 0.3}
+"""The mean number of each in a take. By range alone, the second lot cannot be told from someone who
 exercises or crawls, and it is safer to count them."""
 _EXERCISING = Busy(0.06, 0.15, 0.04)
 
@@ -110,8 +110,8 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
         habits = replace(habits, range_m=(0.6, 4.0), widest_deg=40.0)
     elif rng.random() < 0.07:  # a desk, or a small room
         habits = replace(habits, range_m=(0.45, rng.uniform(1.0, 2.0)))
-    chances = _THINGS | _ARRAYS_THINGS if has_array else _THINGS
-    things = [name for name, chance in chances.items() if rng.random() < chance]
+    means = _THINGS | _ARRAYS_THINGS if has_array else _THINGS
+    things = [name for name, mean in means.items() for _ in range(rng.poisson(mean))]
     crowds = (0.12, 0.3, 0.28, 0.25, 0.05) if has_array else (0.12, 0.75, 0.11, 0.02)
     scene = Home(rng, seconds, None, habits).scene(rng.choice(len(crowds), p=crowds), things)
     people = [_varied(rng, body) for body in scene.bodies if isinstance(body, Person)]
