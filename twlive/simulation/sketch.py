@@ -49,6 +49,8 @@ class Instrument:
     """Of an echo over the noise, against a Walabot's with no wall."""
     blur_rad: float
     """The RMS error that the wall and the board put in an element's phase."""
+    ribs_rad: float = 0.0
+    """The most that upright ribs in the wall, such as studs, add to an antenna's phase."""
 
 
 class Sketch:
@@ -62,7 +64,6 @@ class Sketch:
         self._range_law, self._delay_m = rng.uniform(1.5, 2.1), rng.uniform(0, 0.12)
         self._multipath = DenseMultipath(scene.room, radar.wavelength_m, rng)
         self._is_corridor = rng.random() < 0.2
-        self._ribs_rad = rng.uniform(0.3, 1.3) * (rng.random() < 0.4)
 
     def paint(self) -> tuple[Complexes, Complexes]:
         """All that the radar receives, and (range bins, elements) of the empty room."""
@@ -108,12 +109,12 @@ class Sketch:
         return Scatterers(in_sensor_axes(body.points_m, self._scene.sensor), body.reflectivity)
 
     def _blur_for_a_body(self) -> Reals:
-        """Each is seen through another part of the wall. Upright ribs, such as studs, delay whole
-        columns of antennas, which puts a copy of the body to either side of it."""
+        """Each is seen through another part of the wall. Ribs delay whole columns of antennas,
+        which puts a copy of the body to either side of it."""
         own, x_m = self._rng.normal(size=len(self._blur)), self._radar.elements_m[..., 0]
         ribs = np.cos(2 * np.pi * (x_m / self._rng.uniform(0.05, 0.22) + self._rng.random()))
         grain_rad = self._radar.blur_rad * (self._blur + own) / 2**0.5
-        return np.asarray(grain_rad + self._ribs_rad * ribs.sum(axis=1))
+        return np.asarray(grain_rad + self._radar.ribs_rad * ribs.sum(axis=1))
 
     def _add_body(self, profiles: Complexes, body: Scatterers, blur: Reals) -> None:
         """Each leg of the way may be direct, or by one mirror. Then come the detours."""

@@ -80,6 +80,7 @@ def instrument(rng: Generator, has_array: bool) -> Instrument:
             np.arange(4 * BIN_M, FARTHEST_M if rng.random() < 0.85 else rng.uniform(2.5, 6), bin_m),
             rng.triangular(-18, -6, 10) if rng.random() < 0.85 else rng.uniform(10, 28),
             rng.uniform(0, 0.3) if rng.random() < 0.55 else rng.uniform(0.3, 1.2),
+            rng.uniform(0.3, 1.3) * (rng.random() < 0.4),
         )
     count = rng.choice([1, 2, 4, 12, 40], p=(0.82, 0.05, 0.05, 0.04, 0.04))
     pairs = [PRO_PAIRS[i] for i in rng.permutation(len(PRO_PAIRS))[:count]]
