@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.reference import PAIRS, Board, at, back_projection, echoes, stick_figure
-from tools.benchmarks.frame import worst_disagreement
+from tools.benchmarks.frame import disagreement
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
 from twlive.files.take import open_take
@@ -219,4 +219,4 @@ def test_no_finite_values_crash_a_kernel_or_reach_the_image_as_nan(scales, seed)
 def test_the_benchmarks_numpy_rival_gives_our_images():
     take = simulate(stroll_scene(), seconds=10, rate_hz=1)
     frames = [to_signals(WALABOT_PRO, frame.tones) for frame in take.frames()]
-    assert worst_disagreement(take, frames) < 1e-3
+    assert disagreement(take, frames) < 1e-4

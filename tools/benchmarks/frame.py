@@ -138,17 +138,17 @@ def single_frame_imager(take: Take) -> Callable[[Reals], Reals]:
     return form
 
 
-def worst_disagreement(take: Take, frames: Sequence[Reals]) -> float:
-    """The NMSE between the NumPy rival's `raw` and ours."""
+def disagreement(take: Take, frames: Sequence[Reals]) -> float:
+    """The mean NMSE between the NumPy rival's `raw` and ours."""
     ours, rival = single_frame_imager(take), BestNumpy(take.background)
     pairs = [(ours(signals), rival(signals)) for signals in frames]
-    return max(float(((a - b) ** 2).sum() / (a**2).sum()) for a, b in pairs)
+    return float(np.mean([((a - b) ** 2).sum() / (a**2).sum() for a, b in pairs]))
 
 
 def against_numpy(take: Take) -> str:
     frames = [to_signals(take.hardware.sensor, frame.tones) for frame in take.frames()]
-    if (worst := worst_disagreement(take, frames)) > 1e-3:
-        raise SystemExit(f"The rival does not give our images: its NMSE is {worst:.1e}.")
+    if (error := disagreement(take, frames)) > 1e-4:
+        raise SystemExit(f"The rival does not give our images: its NMSE is {error:.1e}.")
     paths: dict[str, Callable[[Reals], object]] = {
         "ours": single_frame_imager(take),
         "the same steps in NumPy": BestNumpy(take.background),
