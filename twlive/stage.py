@@ -44,7 +44,8 @@ class Record:
     integrated: Profiles
     """`shown`, averaged over as long as each range bin has stayed the same."""
     form: Callable[[Profiles], Picture]
-    """It gives `raw` and `steady` when they are first read."""
+    form_integrated: Callable[[Profiles], Picture]
+    """They give `raw` and `steady` when those are first read."""
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
@@ -73,7 +74,9 @@ class Record:
     @cached_property
     def steady(self) -> Picture:
         """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
-        steady = self.raw if self.integrated is self.shown else self.form(self.integrated)
+        if self.integrated is self.shown:
+            return self.raw
+        steady = self.form_integrated(self.integrated)
         # The mean can dilute a walker who is too faint to be seen moving.
         return steady if len(steady.groups) or not self.raw.has_target else self.raw
 

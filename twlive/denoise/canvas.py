@@ -20,6 +20,8 @@ _STEP_UP, _STEP_ACROSS = 0.06, 0.095
 """A little under a point response's sigma. Straight ahead, the canvas spans ±51° by ±42°."""
 UNCLAIMED = np.zeros(0, np.int64)
 """For scatterers of another picture than the groups'."""
+FAINTEST = 1e-6
+"""Added to a peak, so that an empty canvas can be divided by it."""
 _OFFSETS = np.tile(np.arange(COLUMNS, dtype=np.float32) - COLUMNS // 2, ROWS) * _STEP_ACROSS
 
 
@@ -51,10 +53,14 @@ def side(across: float) -> float:
     return -1.0 if across < 0 else 1.0
 
 
-def centre_across(canvas: Reals, across: float) -> float:
+@inlined
+def centre_across(canvas: Float1, across: float) -> float:
     """The direction cosine of the centre of a flat canvas's power. It was drawn about `across`."""
-    moment, power = float((canvas * _OFFSETS).dot(canvas)), float(canvas.dot(canvas))
-    return across + side(across) * moment / (power + 1e-9)
+    moment = power = np.float32(1e-9)
+    for pixel in range(CANVAS_PIXELS):
+        moment += _OFFSETS[pixel] * canvas[pixel] ** 2
+        power += canvas[pixel] ** 2
+    return across + (-1.0 if across < 0 else 1.0) * moment / power
 
 
 @inlined
@@ -86,8 +92,10 @@ def draw(
     group: int,
     across: float,
     up: float,
+    unit: float,
 ) -> float:
-    """Fill a flat canvas with one group's point responses about (across, up). Return its peak."""
+    """Fill a flat canvas with one group's point responses about (across, up), in multiples of
+    `unit`, or with 0 of their own peak. Return that peak, in noise floors."""
     row = scratch(COLUMNS, np.float32)
     for pixel in range(CANVAS_PIXELS):
         canvas[pixel] = 0
@@ -103,22 +111,26 @@ def draw(
             if height > 0:
                 for x in range(COLUMNS):
                     canvas[y * COLUMNS + x] += height * row[x]
-    return np.float64(highest(canvas))
+    peak = np.float64(highest(canvas))
+    for pixel in range(CANVAS_PIXELS):
+        canvas[pixel] *= np.float32(1 / (unit if unit > 0 else peak + FAINTEST))
+    return peak
 
 
 @kernel
 def paste(image: Float2, canvas: Float1, gain: float, across: float, up: float) -> None:
     """Add `gain` times a flat canvas to a (91, 37) image, by bilinear interpolation."""
-    per_cosine = (-1 if across < 0 else 1) / _STEP_ACROSS
+    per_cosine, line = (-1 if across < 0 else 1) / _STEP_ACROSS, scratch(COLUMNS, np.float32)
     for row in range(len(SIN_ELEVATION)):
         y = (SIN_ELEVATION[row] - up) / _STEP_UP + ROWS // 2
         if not 0 <= y < ROWS - 1:
             continue
-        below, cosine = int(y), math.sqrt(1 - SIN_ELEVATION[row] ** 2)
+        below, higher = canvas[int(y) * COLUMNS :], np.float32(y - int(y))
+        for i in range(COLUMNS):
+            line[i] = np.float32(gain) * (below[i] + higher * (below[COLUMNS + i] - below[i]))
+        per_sine = np.float32(per_cosine * math.sqrt(1 - SIN_ELEVATION[row] ** 2))
         for column in range(len(SIN_AZIMUTH)):
-            x = (SIN_AZIMUTH[column] * cosine - across) * per_cosine + COLUMNS // 2
+            x = SIN_AZIMUTH[column] * per_sine + np.float32(COLUMNS // 2 - across * per_cosine)
             if 0 <= x < COLUMNS - 1:
-                corner, right = below * COLUMNS + int(x), x - int(x)
-                low = canvas[corner] * (1 - right) + canvas[corner + 1] * right
-                high = canvas[corner + COLUMNS] * (1 - right) + canvas[corner + COLUMNS + 1] * right
-                image[row, column] += gain * (low + (y - below) * (high - low))
+                left, right = line[np.uint32(x)], line[np.uint32(x + 1)]
+                image[row, column] += left + (x - np.float32(np.uint32(x))) * (right - left)

@@ -8,12 +8,14 @@ chip of a moving target is drawn and corrected again.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from twlive.denoise.canvas import (
     CANVAS_PIXELS,
+    FAINTEST,
     UNCLAIMED,
     Chip,
     centre_across,
@@ -66,10 +68,9 @@ def _draw_chip(chip: Chip, view: FrameView, group: int) -> None:
     raw, picture, values = view.raw, view.integrated, chip.values
     chip.across, chip.up, chip.estimate = view.targets[group].across, view.targets[group].up, None
     where = picture.groups, group, chip.across, chip.up
-    chip.peak = max(draw(values[INTEGRATED], picture.scatterers, picture.owner, *where), 1e-3)
+    chip.peak = draw(values[INTEGRATED], picture.scatterers, picture.owner, *where, 0.0) + FAINTEST
     claimed = raw.owner if raw is picture else UNCLAIMED
-    chip.raw_peak = draw(values[RAW], raw.scatterers, claimed, *where) / chip.peak
-    values[: RAW.stop] *= 1 / chip.peak
+    chip.raw_peak = draw(values[RAW], raw.scatterers, claimed, *where, chip.peak) / chip.peak
 
 
 def redraw(chip: Chip, view: FrameView, group: int) -> None:
@@ -103,6 +104,19 @@ def new_chips(view: FrameView) -> list[Chip]:
         chip.values[GATED] = np.concatenate([target.features, own, *target.mirrored_covariances()])
         chip.values[GATED.start + ACROSS] *= side(chip.across)
     return chips
+
+
+@kernel
+def _complete(change: Float1, values: Float1, trust: float, is_top: bool, across: float) -> float:
+    """Make the network's `change` the estimate, and return its centre. A chip beside a brighter
+    one gets its peak back, unless it is a sidelobe."""
+    for i in range(len(change)):
+        pixel = change[i] + np.float32(trust) * values[i]
+        change[i] = pixel if pixel > 0 else np.float32(0)
+    kept = np.float64(highest(change))
+    if not is_top and kept > _SIDELOBE:
+        restore_peak(change, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
+    return centre_across(change, across)
 
 
 @kernel
@@ -144,8 +158,9 @@ class GatedCorrection(Correction):
         for group, chip in enumerate(chips):
             if chip.strength:
                 if chip.estimate is None:
-                    chip.estimate = self._estimate(chip, is_brightest=chip.peak == top)
-                    chip.centre = centre_across(chip.estimate, chip.across)
+                    chip.estimate = self._weighted(chip.values[: self.network.inputs])
+                    known = chip.values, chip.trust, chip.peak == top, chip.across
+                    chip.centre = _complete(chip.estimate, *known)
                 paste(image, chip.estimate, chip.strength * chip.peak, chip.across, chip.up)
                 self._turn(groups[group], chip)
         _finish(image.ravel(), raw.image.ravel(), top, share)
@@ -170,13 +185,11 @@ class GatedCorrection(Correction):
                 chip.trust = self._trust(features)
         return chips
 
-    def _estimate(self, chip: Chip, is_brightest: bool) -> Reals:
-        """A chip beside a brighter one gets its peak back, unless it is a sidelobe."""
-        change = self.network((chip.values * WEIGHTS)[: self.network.inputs])
-        canvas: Reals = np.maximum(chip.trust * chip.values[INTEGRATED] + change, 0)
-        if not is_brightest and (kept := float(canvas.max())) > _SIDELOBE:
-            restore_peak(canvas, max(kept, min((kept - _SIDELOBE) / (_SOMEONE - _SIDELOBE), 1.0)))
-        return canvas
+    @cached_property
+    def _weighted(self) -> Perceptron:
+        """`network`, for values that have not been multiplied by `WEIGHTS`."""
+        basis = self.network.in_basis
+        return replace(self.network, in_basis=basis * WEIGHTS[: len(basis), None])
 
     def _trust(self, features: Reals) -> float:
         return 1.0
@@ -204,7 +217,7 @@ class ChipCorrection(GatedCorrection):
         ("ghost", GHOST_INPUTS, 1),
     )
     corrects_faint = reads_covariances = True
-    review_s = 0.38
+    review_s = 0.48
 
     def ghosts(self, view: FrameView) -> list[int]:
         return find_ghosts(self.ghost, view)

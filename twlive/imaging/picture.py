@@ -43,6 +43,10 @@ class Picture:
         """Each scatterer's group, or -1."""
         return self._grouped()[1]
 
+    def undrawn(self) -> Self:
+        """The same picture for another frame, whose reader may have changed the first's image."""
+        return self if self._image is None else replace(self, _image=None)
+
     def with_only(self, kept: list[int]) -> Self:
         """The same picture, in which the other groups' scatterers have no owner."""
         renumbered = np.full(len(self.groups) + 1, -1)

@@ -23,7 +23,7 @@ from twlive.sensor.antennas import pair_positions_m
 from twlive.sensor.frame import NO_TIME
 from twlive.stage import Fault, Record, Stage
 from twlive.support.arrays import Complexes
-from twlive.support.blas import one_thread
+from twlive.support.blas import thread_limiter
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
@@ -53,7 +53,7 @@ class People(Stage):
         beams = self._beams = Beams(
             elements_m if has_directions else None, wavelength_m, range_m, room.sensor
         )
-        self._bins = self._usable[beams.nearest]
+        self._bins, self._one_thread = self._usable[beams.nearest], thread_limiter()
         self._history = SlowTime(len(self._bins), len(self.transform.pairs))
         self._detector = Detector(beams, self._history, (imaging.min_range_m, imaging.max_range_m))
         self._tracker, self._attendance = Tracker(room, self._ids), Attendance(self._room)
@@ -79,7 +79,7 @@ class People(Stage):
             tracker.follow([tracker.room.sensor.place_of(*group[:3]) for group in groups], now_s)
         wave = profiles.echoes.take(self._bins, axis=0) + profiles.clutter.take(self._bins, axis=0)
         if self._history.add(wave, now_s):
-            with one_thread():
+            with self._one_thread():
                 self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)
 
         if self.reach.problem:

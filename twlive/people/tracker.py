@@ -149,9 +149,8 @@ class Tracker:
         if seen:
             track.filter.correct(seen.plan_m, self.error_m2(seen, spread_m))
         # The wall bends all of someone's echoes alike, so an echo's error does not average out.
-        covariance, lasting = track.filter.covariance.copy(), self.error_m2(track.place)
-        covariance[:2, :2] += lasting[:2], lasting[1:]
-        track.covariance = tuple(covariance.ravel().tolist())
+        (x, z, vx, vz), (xx, xz, zz) = track.filter.covariance, self.error_m2(track.place)
+        track.covariance = x[0] + xx, x[1] + xz, *x[2:], z[0] + xz, z[1] + zz, *z[2:], *vx, *vz
 
     def _update(self, track: TrackState, seen: Detection | None, now_s: float) -> None:
         track.filter.predict(now_s, max(track.last.moving, seen.moving if seen else 0))

@@ -93,7 +93,7 @@ def _sample_combs(signals: Reals, lag: int, block: Reals) -> bool:
             for tooth in range(len(part) // stride):
                 block[0, np.uint64(first + tooth), pair] = part[np.uint64(tooth * stride)]
                 block[1, np.uint64(first + tooth), pair] = part[np.uint64(tooth * stride + lag)]
-    return bool(np.isfinite(total))
+    return abs(total) < np.inf
 
 
 @kernel

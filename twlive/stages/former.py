@@ -13,7 +13,7 @@ from twlive.stage import Record, Stage
 
 
 class ImageFormer(Stage):
-    """It remembers nothing, so a picture that nobody asks for need never be formed."""
+    """No picture depends on an earlier one, so one that nobody asks for need never be formed."""
 
     def prepare(self) -> None:
         setup, range_m = self.setup, self.transform.range_m
@@ -22,11 +22,21 @@ class ImageFormer(Stage):
         self._geometry = setup.sensor.wavelength_m / PITCH_M, setup.mounting.board_to_room
         self._sidelobes = sidelobe_power(bins := len(range_m))
         self._buffers = np.empty((bins, ELEMENTS), "c8"), np.empty(bins), np.empty(bins, "f4")
+        self._integrated: tuple[Profiles, Picture] | None = None
+        """The last, which slow time may give again."""
 
     def process(self, record: Record) -> None:
         record.form = partial(self._form, has_directions=RANGE_ONLY not in record.flags)
+        record.form_integrated = self._form_integrated
         if record.wants_images:  # Formed here, so that each stage's time is its own.
+            record.raw = record.form(record.shown)
             _ = record.raw.image, record.steady
+
+    def _form_integrated(self, profiles: Profiles) -> Picture:
+        if self._integrated and self._integrated[0] is profiles:
+            return self._integrated[1].undrawn()
+        self._integrated = profiles, self._form(profiles, has_directions=True)
+        return self._integrated[1]
 
     def _form(self, profiles: Profiles, has_directions: bool) -> Picture:
         echoes, _, range_m, noise, live, _, floor, residue = profiles

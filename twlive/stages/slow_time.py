@@ -23,6 +23,8 @@ _RECENT_S = 0.5
 """Someone who stands still fades within a few seconds."""
 _MOST_PER_FRAME = 0.15
 """At low rates the memory is longer, so that where a walker was shows 16 dB under them."""
+_HELD_NS = 180_000_000
+"""While nothing moves the long mean changes slowly, so it is imaged anew only after this long."""
 _UNEVEN_FRAMES = 10
 """Noise is reported as uneven if it was so in most of this many frames."""
 
@@ -32,6 +34,7 @@ class SlowTimeFilter(Stage):
         self._previous: BinsByElements | None = None
         self._recent: BinsByElements | None = None
         self._means: Integrator | None = None
+        self._held: Profiles | None = None
         self._sweep = SweepCorrector(self.transform.pairs)
         self._frames = 0
         self._raised_to_bins = [0] * _UNEVEN_FRAMES
@@ -53,14 +56,15 @@ class SlowTimeFilter(Stage):
         if faults.RANGE_ONLY in record.flags:
             self._means = None
         elif self._means is None or not elapsed_s:
-            self._means = Integrator(shown)
+            self._means, self._held = Integrator(shown), None
         else:
             if has_motion:
                 shown = record.shown = self._sweep(shown, record.moving, elapsed_s, self._means)
             # What is left of a frame without whatever holds still averages to nothing.
-            record.integrated = (
-                shown if is_motion_only else self._means(shown, record.moving, elapsed_s)
-            )
+            mean = shown if is_motion_only else self._means(shown, record.moving, elapsed_s)
+            if not self._held or has_motion or mean.mono_ns - self._held.mono_ns > _HELD_NS:
+                self._held = mean
+            record.integrated = shown if is_motion_only else self._held
 
     def _without_recent(self, record: Record) -> Profiles:
         profiles = record.profiles

@@ -1,8 +1,9 @@
 """Writing messages. Each is one part: the topic, a space, then a msgpack map."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import msgpack
 import numpy as np
@@ -36,6 +37,7 @@ class Origin:
         return {"v": VERSION, **vars(self), "time_ns": time_ns, "mono_ns": mono_ns}
 
 
+@cache
 def tag(topic: str) -> bytes:
     """What a topic's messages start with, and so what a subscriber asks for."""
     return f"{topic} ".encode()
@@ -49,37 +51,30 @@ def pack(topic: str, fields: Mapping[str, object]) -> bytes:
 def pack_result(
     result: Result,
     origin: Origin,
-    topics: Iterable[str] = RESULT_TOPICS,
+    topics: Sequence[str] = RESULT_TOPICS,
     stages: Mapping[str, object] | None = None,
 ) -> list[bytes]:
     """One frame's message for each of `topics`. Without users' `stages`, that topic has none."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
+    bodies = {} if IMAGE_TOPICS.isdisjoint(topics) else _image_bodies(result)
+    bodies["tracks"] = people(result.tracks, result.zones, result.occupancy, result.events)
+    if "profile" in topics:
+        bins = len(axis_m := result.range_m)
+        first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
+        step_m = (last_m - first_m) / max(bins - 1, 1)
+        bodies["profile"] = _array(result.profile) | {"first_m": first_m, "step_m": step_m}
+    if stages:
+        bodies["stages"] = {"stages": stages}
     packer = msgpack.Packer(default=np.generic.item)
-    return [
-        tag(topic) + packer.pack(head | _body(topic, result, stages))
-        for topic in topics
-        if stages or topic != "stages"
-    ]
+    return [tag(topic) + packer.pack(head | bodies[topic]) for topic in topics if topic in bodies]
 
 
-def _body(topic: str, result: Result, stages: object) -> dict[str, object]:
-    match topic:
-        case "raw" | "clean" | "points":
-            return _array(getattr(result, topic))
-        case "profile":
-            bins = len(axis_m := result.range_m)
-            first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
-            step_m = (last_m - first_m) / max(bins - 1, 1)
-            return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
-        case "tracks":
-            return people(result.tracks, result.zones, result.occupancy, result.events)
-        case "targets":
-            return {"targets": [target._asdict() for target in result.targets]}
-        case "frame":
-            images = {"raw": _bytes(result.raw), "clean": _bytes(result.clean)}
-            return {"shape": IMAGE_SHAPE, "dtype": DTYPE, **images} | _body("targets", result, None)
-    return {"stages": stages}
+def _image_bodies(result: Result) -> dict[str, dict[str, object]]:
+    raw, clean, points = _array(result.raw), _array(result.clean), _array(result.points)
+    targets: dict[str, object] = {"targets": [target._asdict() for target in result.targets]}
+    frame = {"shape": IMAGE_SHAPE, "dtype": DTYPE, "raw": raw["data"], "clean": clean["data"]}
+    return dict(raw=raw, clean=clean, targets=targets, frame=frame | targets, points=points)
 
 
 def people(
@@ -98,9 +93,4 @@ def people(
 
 
 def _array(values: Reals) -> dict[str, object]:
-    return {"shape": values.shape, "dtype": DTYPE, "data": _bytes(values)}
-
-
-def _bytes(values: Reals) -> memoryview:
-    """A view, so that the packer makes the first copy."""
-    return np.ascontiguousarray(values, _FLOAT32).data
+    return {"shape": values.shape, "dtype": DTYPE, "data": np.asarray(values, _FLOAT32).tobytes()}

@@ -29,6 +29,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "forceinline": True,
     "no_cfunc_wrapper": True,
+    "no_rewrites": True,
 }
 _SCALARS = {float: "float64", int: "int64", bool: "boolean", complex: "complex128"}
 

@@ -93,14 +93,14 @@ def _chip_rows(view: FrameView, example: FramePair) -> Iterator[tuple[Any, ...]]
     clear = form_picture(example.clear, view.raw.settings)
     if not clear.has_target:
         return
-    chips, groups, peak = new_chips(view), view.integrated.groups, clear.image.max()
+    chips, groups, peak = new_chips(view), view.integrated.groups, float(clear.image.max())
     is_integrated = view.integrated.cube.thresholds.min() < _INTEGRATED * THRESHOLD
     canvas = np.empty(CANVAS_PIXELS, np.float32)
     for g, (chip, target) in enumerate(zip(chips, view.targets, strict=True)):
         redraw(chip, view, g)
         size = chip.peak / max(each.peak for each in chips)
-        draw(canvas, clear.scatterers, UNCLAIMED, groups, g, chip.across, chip.up)
-        wanted = np.minimum(canvas / (peak * size), _BRIGHTEST).astype(np.float16)
+        draw(canvas, clear.scatterers, UNCLAIMED, groups, g, chip.across, chip.up, peak * size)
+        wanted = np.minimum(canvas, _BRIGHTEST).astype(np.float16)
         weight = (size * peak) ** 2 / np.vdot(clear.image, clear.image)
         is_still = is_integrated or (target.sightings > 1 and target.speed_m_s < _STILL_M_S)
         yield chip.values.astype(np.float16), wanted, weight, size == 1, is_still, example.take
