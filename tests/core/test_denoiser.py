@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import twlive
 from tests.core.reference import PAIRS, Board, at, bumpy_wall, echoes, stick_figure
 from twlive.calibration.state import Calibration
-from twlive.denoise.canvas import CANVAS_PIXELS, UNCLAIMED, centre_across, draw, paste
+from twlive.denoise.canvas import CANVAS_PIXELS, UNCLAIMED, draw, paste
+from twlive.denoise.chips import _complete
 from twlive.denoise.covariance import column_covariances
 from twlive.denoise.denoiser import Denoiser
 from twlive.denoise.model import Model
@@ -239,7 +240,7 @@ def test_a_canvas_pasted_back_is_the_rendered_image(azimuth, elevation, off):
 def test_a_points_canvas_is_centred_on_its_direction(across, off):
     scatterers = np.array([[2 * across, 0, 1, 2, 10, 0, 2]], np.float32)
     canvas = canvas_of(scatterers, across + off, 0.0)
-    assert centre_across(canvas, across + off) == pytest.approx(across, abs=0.002)
+    assert _complete(canvas, canvas, 0.0, True, across + off) == pytest.approx(across, abs=0.002)
 
 
 @pytest.mark.slow

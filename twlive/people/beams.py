@@ -75,9 +75,8 @@ class Beams:
         """
         if not self.has_directions:
             return self.power(waves)
-        return np.asarray(
-            sum(_power(steer, waves.take(own, axis=-1)) for own, steer in self._turns)
-        )
+        powers = (_power(steering, waves.take(own, axis=-1)) for own, steering in self._turns)
+        return np.asarray(sum(powers))
 
     def by_height(self, power: Reals) -> Reals:
         """(heights, azimuths, range bins): the level of the strongest beam in each band."""

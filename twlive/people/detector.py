@@ -9,7 +9,7 @@ from twlive.people.features import Features
 from twlive.people.history import SlowTime
 from twlive.people.network import GatedNetwork, cells_under, dilated, probability
 from twlive.people.tracker import Detection
-from twlive.support.arrays import Complexes, Reals
+from twlive.support.arrays import Reals
 
 CHEST, MOVING, POSTURES, ELEVATION, NEARBY, OUTPUTS = 0, 1, slice(2, 6), 6, 7, 8
 """The network's maps: the log-odds of a chest and of its owner's moving, the logits of the four
@@ -33,22 +33,23 @@ class Detector:
         self._network = GatedNetwork("array" if beams.has_directions else "range")
         is_within = np.abs(CELLS_M - CELLS_M.clip(*span_m)) <= _CELL_SIZES_M / 2
         self._is_searched = is_within & beams.is_measured.reshape(-1, 2).any(axis=1)
-        self._skipped, self._is_empty = 0, False
+        self._waited, self._is_empty = 0, False
 
-    def scan(self, background: Complexes | None, is_sure: bool) -> list[Detection] | None:
-        """The peaks of the network's map, or None if no scan is due. `is_sure` says that there are
-        people, and that the tracker is sure of them all and can follow them by their echoes."""
-        if not self.features.advance():
-            return None
-        if self._skipped < PAUSES[2 if self._is_empty and self.features.stir < _STIR else is_sure]:
-            self._skipped += 1
-            return None
-        answer = self._network(self.features.maps(background))
+    def is_due(self, is_sure: bool) -> bool:
+        """Take in the new steps, and tell whether to scan. `is_sure` says that there are people,
+        and that the tracker is sure of them all and can follow them by their echoes."""
+        self._waited += (is_new := self.features.advance())
+        is_quiet = self._is_empty and self.features.stir < _STIR
+        return is_new and self._waited > PAUSES[2 if is_quiet else is_sure]
+
+    def scan(self, maps: Reals) -> list[Detection]:
+        """The peaks of the network's answer to `Features.maps`."""
+        answer = self._network(maps)
         chests = answer[..., CHEST]
         hills = np.append(chests, _NOBODY).take(cells_under(*chests.shape, _AROUND).T)
         is_peak = chests >= hills.max(axis=0, initial=_FAINTEST).reshape(chests.shape)
         peaks = np.flatnonzero(is_peak & self._is_searched).tolist()
-        self._skipped, self._is_empty = 0, not peaks
+        self._waited, self._is_empty = 0, not peaks
         return [self._detection(answer, *divmod(at, len(CELLS_M)), hills[:, at]) for at in peaks]
 
     def _detection(self, answer: Reals, row: int, cell: int, hill: Reals) -> Detection:

@@ -30,8 +30,7 @@ class SlowTime:
         """Whether the step has a first difference."""
         self.steps = 0
         """How many are complete."""
-        self._sum = np.zeros_like(self.waves[0])
-        self._frames = 0
+        self._sum, self._frames = np.zeros_like(self.waves[0]), 0
         self._first_s: float | None = None
         self._filled_step = -STEPS
         self._counted = np.zeros(2)

@@ -1,7 +1,6 @@
 """A Kalman filter of place and velocity on the plan."""
 
 import math
-from typing import TypeAlias
 
 from twlive.room.plan import Point
 
@@ -12,7 +11,7 @@ TURN_S = 1.5
 AT_REST = 0.1
 """Even someone at rest is taken to be moving with this probability."""
 
-Error: TypeAlias = tuple[float, float, float]
+Error = tuple[float, float, float]
 """A measured place's covariance in square metres: xx, xz and zz."""
 
 

@@ -22,13 +22,15 @@ from twlive.room.reach import Reach
 from twlive.sensor.antennas import pair_positions_m
 from twlive.sensor.frame import NO_TIME
 from twlive.stage import Fault, Record, Stage
-from twlive.support.arrays import Complexes
+from twlive.support.arrays import Complexes, Reals
 from twlive.support.blas import thread_limiter
 
 LONGEST_GAP_S = 32.0
 """People outlast a gap of 30 s, and the frames' own spacing on top of it."""
 _FOLLOW_EVERY_S = 0.17
 """Echoes that are closer in time have much the same error, and add little to a walker's place."""
+_QUICK_HZ = 12.0
+"""Above this rate, a scan's features and its network take a frame each."""
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
 _BREATHING_EVERY_S = 7.5
@@ -58,6 +60,7 @@ class People(Stage):
         self._detector = Detector(beams, self._history, (imaging.min_range_m, imaging.max_range_m))
         self._tracker, self._attendance = Tracker(room, self._ids), Attendance(self._room)
         self._breathing: dict[int, BreathMeter] = {}
+        self._maps: Reals | None = None
         farthest_m = float(RANGE_M[beams.is_measured].max(initial=0))
         self.reach = Reach(room, min(farthest_m, imaging.max_range_m))
 
@@ -77,10 +80,13 @@ class People(Stage):
             self._followed_s = now_s
             groups = record.steady.groups.tolist() if record.has_directions else ()
             tracker.follow([tracker.room.sensor.place_of(*group[:3]) for group in groups], now_s)
-        wave = profiles.echoes.take(self._bins, axis=0) + profiles.clutter.take(self._bins, axis=0)
-        if self._history.add(wave, now_s):
+        wave = (profiles.echoes + profiles.clutter).take(self._bins, axis=0)
+        if has_stepped := self._history.add(wave, now_s):
             with self._one_thread():
                 self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)
+        if self._maps is not None and not (has_stepped and self._history.rate_hz > _QUICK_HZ):
+            with self._one_thread():
+                self._scan(self._maps, profiles, now_s)
 
         if self.reach.problem:
             record.report(Fault(OUT_OF_REACH, self.reach.problem, is_held=False))
@@ -102,18 +108,20 @@ class People(Stage):
 
     def _after_step(self, profiles: Profiles, has_background: bool, now_s: float) -> None:
         """Spectra and breathing wait for a step with no scan, so that no frame takes long."""
-        tracker, features, rate_hz = self._tracker, self._detector.features, self._history.rate_hz
-        is_sure = min((track.log_odds for track in tracker.tracks), default=0) >= CERTAIN
-        background = profiles.clutter[self._bins] if has_background else None
-        found = self._detector.scan(background, is_sure and self._beams.has_directions)
-        if found is not None:
-            tracker.scan(found, now_s)
-            self._attendance.suspect(tracker.suspects)
-            walkers = [p.place for p in tracker.people if p.is_moving and not p.is_missed]
-            self.reach.measure(profiles, walkers, rate_hz, self._history.steps * STEP_S)
-        has_time = found is None or rate_hz < 1 / STEP_S
+        features, tracks = self._detector.features, self._tracker.tracks
+        is_sure = min((track.log_odds for track in tracks), default=0) >= CERTAIN
+        if is_due := self._detector.is_due(is_sure and self._beams.has_directions):
+            self._maps = features.maps(profiles.clutter[self._bins] if has_background else None)
+        has_time = not is_due or self._history.rate_hz < 1 / STEP_S
         if has_time and not features.spectrum.work(self._beams, features.noise):
             self._listen(now_s)
+
+    def _scan(self, maps: Reals, profiles: Profiles, now_s: float) -> None:
+        tracker, history, self._maps = self._tracker, self._history, None
+        tracker.scan(self._detector.scan(maps), now_s)
+        self._attendance.suspect(tracker.suspects)
+        walkers = [p.place for p in tracker.people if p.is_moving and not p.is_missed]
+        self.reach.measure(profiles, walkers, history.rate_hz, history.steps * STEP_S)
 
     def _listen(self, now_s: float) -> None:
         """Measure the breathing of whoever has waited longest."""

@@ -52,10 +52,10 @@ class Attendance:
         self._watched_s += step_s if is_working and step_s <= SLOWEST_S else -step_s
         self._watched_s = min(max(self._watched_s, 0), LOOK_S + FORGIVEN_S)
 
-        inside = [track for track in tracks if self._is_inside(track)]
         self._gap_s = now_s if step_s > FORGIVEN_S else self._gap_s
-        self._note_fading(inside, now_s)
-        self._zones_of = {track.id: self._zones(track) for track in inside}
+        if (inside := [*filter(self._is_inside, tracks)]) or self._zones_of:
+            self._note_fading(inside, now_s)
+            self._zones_of = {track.id: self._zones(track) for track in inside}
         counts = []
         for zone in self.room.zones if has_directions else ():
             people = [track for track in inside if zone.name in self._zones_of[track.id]]

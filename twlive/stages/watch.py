@@ -12,7 +12,7 @@ import numpy as np
 from twlive.ranging.faults import NO_BACKGROUND, RIPPLE, ROOM_CHANGED, SENSOR_MOVED
 from twlive.ranging.profiles import FLUTTER, Profiles, bin_energy
 from twlive.stage import Fault, Record, Stage
-from twlive.support.arrays import BinReals, Reals
+from twlive.support.arrays import BinReals, Complexes, Reals
 
 _SAMPLE_S, _VERDICT_S, _FEWEST_SAMPLES = 0.45, 22.0, 16
 """The time between the frames that are sampled, and what one verdict rests on. The tracker finds a
@@ -38,7 +38,9 @@ class RoomWatch(Stage):
         self._change: BinReals = np.zeros(len(self.transform.range_m))
         """Each range bin's new energy, when it was last judged."""
         self._faults: tuple[Fault, ...] = ()
-        self._samples: list[Profiles] = []
+        self._samples: list[tuple[int, BinReals, BinReals]] = []
+        """Each one's time, noise and energy. Their echoes are only summed, which saves 4 MB."""
+        self._sum: Complexes = np.zeros(self.transform.focus.shape, np.complex64)
         self._nearest_m, self._due_ns = math.inf, -math.inf
 
     def process(self, record: Record) -> None:
@@ -46,8 +48,9 @@ class RoomWatch(Stage):
         if profiles.mono_ns >= self._due_ns and not {NO_BACKGROUND, RIPPLE} & {*record.flags}:
             self._due_ns = profiles.mono_ns + 1e9 * _SAMPLE_S
             self._nearest_m = min([self._nearest_m, *(track.range_m for track in record.tracks)])
-            samples.append(profiles)
-            lasted_s = (profiles.mono_ns - samples[0].mono_ns) / 1e9
+            self._sum = self._sum + profiles.echoes if samples else profiles.echoes
+            samples.append((profiles.mono_ns, profiles.noise, profiles.energy))
+            lasted_s = (profiles.mono_ns - samples[0][0]) / 1e9
             if lasted_s >= _VERDICT_S and len(samples) >= _FEWEST_SAMPLES:
                 self._judge(profiles)
                 self._faults, self._samples, self._nearest_m = self._conclude(), [], math.inf
@@ -57,9 +60,9 @@ class RoomWatch(Stage):
     def _judge(self, profiles: Profiles) -> None:
         """Bring `_change` up to date. Behind someone, the last verdict stands."""
         samples, live, range_m = self._samples, profiles.live_count, profiles.range_m
-        noise = np.mean([sample.noise for sample in samples], axis=0) ** 2
-        steady = bin_energy(np.mean([sample.echoes for sample in samples], axis=0))
-        varying = np.mean([sample.energy for sample in samples], axis=0) - steady
+        rms, energy = np.mean([sample[1:] for sample in samples], axis=0)
+        steady = bin_energy(self._sum / len(samples))
+        noise, varying = rms**2, energy - steady
         drifted = np.maximum(FLUTTER**2 * bin_energy(profiles.clutter), live * profiles.leftover**2)
         # The background has noise of its own, which stays. Most range bins hold nothing else.
         by_chance = np.median(steady / noise) * (1 + _STRAY_SIGMAS / live**0.5) ** 2

@@ -66,15 +66,22 @@ def pack_result(
         bodies["profile"] = _array(result.profile) | {"first_m": first_m, "step_m": step_m}
     if stages:
         bodies["stages"] = {"stages": stages}
-    packer = msgpack.Packer(default=np.generic.item)
-    return [tag(topic) + packer.pack(head | bodies[topic]) for topic in topics if topic in bodies]
+    # A map of under 16 entries is one byte and then the entries. So the head's are packed once.
+    packer, messages = msgpack.Packer(default=np.generic.item), []
+    entries = packer.pack(head)[1:]
+    for topic in topics:
+        if body := bodies.get(topic):
+            start = packer.pack_map_header(len(head) + len(body))
+            messages.append(b"".join((tag(topic), start, entries, packer.pack(body)[1:])))
+    return messages
 
 
 def _image_bodies(result: Result) -> dict[str, dict[str, object]]:
     raw, clean, points = _array(result.raw), _array(result.clean), _array(result.points)
     targets: dict[str, object] = {"targets": [target._asdict() for target in result.targets]}
     frame = {"shape": IMAGE_SHAPE, "dtype": DTYPE, "raw": raw["data"], "clean": clean["data"]}
-    return dict(raw=raw, clean=clean, targets=targets, frame=frame | targets, points=points)
+    frame |= targets
+    return {"raw": raw, "clean": clean, "targets": targets, "frame": frame, "points": points}
 
 
 def people(
