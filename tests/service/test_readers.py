@@ -7,7 +7,7 @@ import numpy as np
 from tests.stream.rig import hear, listener, publisher, result, until
 from twlive.pipeline import Chain
 from twlive.result import NOT_FORMED
-from twlive.simulation import simulate
+from twlive.simulation import Reflector, Scene, simulate
 from twlive.simulation.scenes import demo_scene
 
 
@@ -32,3 +32,17 @@ def test_an_image_that_was_not_formed_is_not_sent_to_someone_who_has_just_subscr
             assert source.wants_images()
             source.publish(result(2))
             assert hear(images)[1]["seq"] == 2
+
+
+def test_a_reader_who_paints_on_one_frame_spoils_no_other():
+    """While nothing moves, several frames have one integrated picture."""
+    take = simulate(Scene((Reflector((0.3, 0, 2.5), 0.1),)), 2, 20)
+    careful, painter = Chain(take.setup()), Chain(take.setup())
+    means = []
+    for frame in take.frames():
+        record, expected = painter.run(frame), careful.run(frame)
+        assert np.array_equal(record.steady.image, expected.steady.image)
+        record.steady.image[:] = -1
+        means.append(record.integrated.mono_ns)
+    assert len(set(means)) < len(means) / 2
+    assert np.diff(means).max() <= 0.2e9
