@@ -155,3 +155,12 @@ def test_moving_the_sensor_on_the_plan_takes_its_people_along():
         tracker.scan([resting(0.0, 2.0)], time_s)
     tracker.use_room(Room(SensorPose((1.0, 1.0), heading_deg=90)))
     assert [(p.id, p.place.plan_m) for p in tracker.people] == [(1, pytest.approx((3.0, 1.0)))]
+
+
+def test_a_weak_belief_in_something_still_is_a_suspicion_until_one_scan_is_strong():
+    tracker = Tracker(Room(), count(1))
+    for time_s in until(120):
+        tracker.scan([resting(0.0, 2.0, person=0.8)], time_s)
+    assert (tracker.people, len(tracker.suspects)) == ([], 1)
+    tracker.scan([resting(0.0, 2.0, person=0.9)], 120.0)
+    assert (len(tracker.people), tracker.suspects) == (1, [])

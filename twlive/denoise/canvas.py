@@ -60,7 +60,7 @@ def centre_across(canvas: Float1, across: float) -> float:
     for pixel in range(CANVAS_PIXELS):
         moment += _OFFSETS[pixel] * canvas[pixel] ** 2
         power += canvas[pixel] ** 2
-    return across + (-1.0 if across < 0 else 1.0) * moment / power
+    return across + (-1.0 if across < 0 else 1.0) * float(moment / power)
 
 
 @inlined

@@ -27,12 +27,11 @@ class Beams:
     ) -> None:
         """`elements_m` is (elements, 2, 3): each one's transmitter and receiver, mounted.
         `measured_m` is the range of each of the radar's own bins."""
-        self.wavelength_m = wavelength_m
+        self.wavelength_m, self.has_directions = wavelength_m, elements_m is not None
         self.nearest = np.abs(measured_m - RANGE_M[:, None]).argmin(axis=1)
         """For each of `RANGE_M`, the radar's own bin."""
         half_m = max(measured_m[1] - measured_m[0], BIN_M) / 2
         self.is_measured = np.abs(measured_m[self.nearest] - RANGE_M) < 1.01 * half_m
-        self.has_directions = elements_m is not None
         self.across = ACROSS if self.has_directions else np.zeros(1)
         self.up = (UP if self.has_directions else np.zeros(1)).astype(np.float32)[:, None, None]
         self.mount(pose)

@@ -23,7 +23,7 @@ GATE = 12.0
 """The squared distance, in deviations, beyond which a measurement is not a track's."""
 FOUND, KEPT = 0.65, 0.55
 """The probabilities above which a detection speaks for a track, and under which against it: for
-someone new and still, and for anyone else. From the second, a posture is given too."""
+someone still, and for someone who moves. From the second, a posture is given too."""
 CERTAIN = 7.0
 """The most log-odds that a track can have. It is a person from half of that, and ends at 0."""
 SETTLING_S = 20.0
@@ -64,8 +64,7 @@ class TrackState:
 
     @property
     def place(self) -> Place:
-        x_m, z_m, _, _ = self.filter.state
-        return Place(x_m, self.last.place.up_m, z_m)
+        return Place(self.filter.state[0], self.last.place.up_m, self.filter.state[1])
 
     @property
     def confidence(self) -> float:
@@ -131,7 +130,9 @@ class Tracker:
             if index not in pairs.values() and seen.person > FOUND and not self._excludes(seen):
                 self._initiate(seen, now_s)
         for track in [each for each in self.tracks if not each.id and each.log_odds > CERTAIN / 2]:
-            self._confirm(track, now_s)
+            # Scans of something still are much alike, so many weak ones do not add up to a person.
+            if track.is_moving or _evidence(track.last.person, 1 / 2) > CERTAIN / 4:
+                self._confirm(track, now_s)
 
     def _associate(self, places: Sequence[Place], spreads_m: list[float]) -> dict[TrackState, int]:
         """A doubtful track pays for its doubt, so that a sure one chooses first."""
@@ -160,15 +161,15 @@ class Tracker:
             track.last, track.seen_s = seen, now_s
             track.moved_s = now_s if track.is_moving else track.moved_s
             both = zip(track.postures, seen.postures, strict=True)
-            track.postures = [old + AT_REST * (new - old) for old, new in both]
+            track.postures = [old + 2 * AT_REST * (new - old) for old, new in both]
             chance, posture = max(zip(track.postures, POSTURES, strict=True))
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
         weight = (2 * AT_REST) ** min((now_s - track.moved_s) / SETTLING_S, 1)
-        bar = KEPT if track.id or track.is_moving else FOUND
-        evidence = _log_odds(seen.person if seen else 0) - _log_odds(bar)
+        bar = KEPT if track.is_moving else FOUND
+        evidence = _evidence(seen.person if seen else 0, bar)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
-            evidence, weight = _log_odds(0), 2 * AT_REST
+            evidence, weight = _evidence(0, bar), 2 * AT_REST
         # Doubt ends a tentative track at once, and a sighting restores a person at once.
         is_quick = (evidence > 0) == bool(track.id)  # equation 9
         track.log_odds = min(track.log_odds + evidence * (1 if is_quick else weight), CERTAIN)
@@ -176,9 +177,8 @@ class Tracker:
     def _initiate(self, seen: Detection, now_s: float) -> None:
         if all(track.place.apart_m(seen.place) > 2 * BODY_M for track in self.tracks):
             start = Filter(seen.place.plan_m, self.error_m2(seen.place, BODY_M), now_s)
-            track = TrackState(start, seen, now_s, now_s)
+            track = TrackState(start, seen, now_s, now_s, log_odds=_evidence(seen.person, FOUND))
             track.moved_s = now_s if track.is_moving else -math.inf
-            track.log_odds = _log_odds(seen.person) - _log_odds(FOUND)
             self.tracks.append(track)
 
     def _confirm(self, track: TrackState, now_s: float) -> None:
@@ -193,7 +193,7 @@ class Tracker:
         return any(contains(area.outline_m, seen.place.plan_m) for area in self.room.exclude)
 
 
-def _log_odds(probability: float) -> float:
-    """No one scan says more than half of what is certain, either way."""
-    odds = (probability + 1e-9) / (1 - probability + 1e-9)
+def _evidence(probability: float, bar: float) -> float:
+    """Its log-odds less the bar's. No one scan says more than half of what is certain."""
+    odds = (probability + 1e-9) / (1 - probability + 1e-9) * (1 - bar) / bar
     return min(max(math.log(odds), -CERTAIN / 2), CERTAIN / 2)
