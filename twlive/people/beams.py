@@ -39,8 +39,7 @@ class Beams:
             return
         self._x_m, self._y_m, _ = elements_m.sum(axis=1).T
         self.is_sideways = bool(np.ptp(self._x_m) > np.ptp(self._y_m))
-        steering = self.wavefronts(ACROSS).conj()
-        self._steering = _as_real(steering)
+        self._steering = _as_real(steering := self.wavefronts(ACROSS).conj())
         transmitter = np.unique(elements_m[:, 0], axis=0, return_inverse=True)[1].ravel()
         turns = [np.flatnonzero(transmitter == each) for each in range(transmitter.max() + 1)]
         self._turns = [(own, _as_real(steering[:, own])) for own in turns]

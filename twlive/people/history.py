@@ -30,9 +30,8 @@ class SlowTime:
         """Whether the step has a first difference."""
         self.steps = 0
         """How many are complete."""
-        self._sum, self._frames = np.zeros_like(self.waves[0]), 0
+        self._sum, self._frames, self._filled_step = np.zeros_like(self.waves[0]), 0, -STEPS
         self._first_s: float | None = None
-        self._filled_step = -STEPS
         self._counted = np.zeros(2)
         """Recent frames, and the seconds that they took."""
 

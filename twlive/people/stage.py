@@ -10,7 +10,7 @@ from twlive.people.breathing import BreathMeter
 from twlive.people.detector import Detector
 from twlive.people.history import STEP_S, SlowTime
 from twlive.people.network import shipped
-from twlive.people.tracker import CERTAIN, Tracker, TrackState
+from twlive.people.tracker import BODY_M, CERTAIN, Tracker, TrackState
 from twlive.people.vital_signs import Chest
 from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND, OUT_OF_REACH
 from twlive.ranging.profiles import Profiles
@@ -124,10 +124,12 @@ class People(Stage):
         self.reach.measure(profiles, walkers, history.rate_hz, history.steps * STEP_S)
 
     def _listen(self, now_s: float) -> None:
-        """Measure the breathing of whoever has waited longest."""
+        """Measure the breathing of whoever has waited longest. A track that is no longer where
+        it is detected may be slipping to a partner, so it loses its rate."""
         beams, pose, people = self._beams, self._beams.pose, self._tracker.people
         timed_s = min(self._history.steps * STEP_S, now_s - self._untimed_s)
-        still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in people}
+        settled = (person for person in people if person.place.apart_m(person.last.place) < BODY_M)
+        still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in settled}
         meters = self._breathing = {
             id_: self._breathing.get(id_) or BreathMeter(beams.wavelength_m)
             for id_ in still_s
@@ -139,8 +141,8 @@ class People(Stage):
         due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
         if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
             arcs = {id_: meter.arc for id_, meter in meters.items()}
-            known = people + self._tracker.lost  # Someone who has faded out may still lie there.
-            chests = {p.id: Chest(*pose.range_and_across(p.place), arcs.get(p.id)) for p in known}
+            known = {p.id: p.last.place for p in people + self._tracker.lost}  # Faded ones too.
+            chests = {i: Chest(*pose.range_and_across(at), arcs.get(i)) for i, at in known.items()}
             meters[due].measured_s, own = now_s, chests.pop(due)
             meters[due].measure(self._history, beams, own, [*chests.values()], still_s[due])
 
