@@ -36,7 +36,7 @@ def test_an_image_that_was_not_formed_is_not_sent_to_someone_who_has_just_subscr
 
 def test_a_reader_who_paints_on_one_frame_spoils_no_other():
     """While nothing moves, several frames have one integrated picture."""
-    take = simulate(Scene((Reflector((0.3, 0, 2.5), 0.1),)), 2, 20)
+    take = simulate(Scene((Reflector((0.3, 0, 2.5), 0.1),)), 6, 20)
     careful, painter = Chain(take.setup()), Chain(take.setup())
     means = []
     for frame in take.frames():

@@ -141,8 +141,8 @@ class People(Stage):
         due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
         if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
             arcs = {id_: meter.arc for id_, meter in meters.items()}
-            known = {p.id: p.last.place for p in people + self._tracker.lost}  # Faded ones too.
-            chests = {i: Chest(*pose.range_and_across(at), arcs.get(i)) for i, at in known.items()}
+            known = people + self._tracker.lost  # Someone who has faded out may still lie there.
+            chests = {p.id: Chest(*pose.range_and_across(p.place), arcs.get(p.id)) for p in known}
             meters[due].measured_s, own = now_s, chests.pop(due)
             meters[due].measure(self._history, beams, own, [*chests.values()], still_s[due])
 

@@ -161,7 +161,7 @@ class Tracker:
             track.last, track.seen_s = seen, now_s
             track.moved_s = now_s if track.is_moving else track.moved_s
             both = zip(track.postures, seen.postures, strict=True)
-            track.postures = [old + 2 * AT_REST * (new - old) for old, new in both]
+            track.postures = [old + AT_REST * (new - old) for old, new in both]
             chance, posture = max(zip(track.postures, POSTURES, strict=True))
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
