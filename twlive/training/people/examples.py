@@ -34,7 +34,7 @@ _PAUSE_CHANGES = 0.1
 """The detector skips scans while little is in doubt. Here that changes at this share of scans."""
 _WITHOUT_HEIGHTS = 0.06
 """The share of an array's takes in which all rows hear the same, so that no height shows. Without
-them, the network takes a real person who is one strong glint for a fan."""
+them, a well-trained network misses real people in takes of that kind."""
 MOST_PEOPLE = 5
 
 
