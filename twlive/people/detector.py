@@ -19,7 +19,7 @@ how sure it is that they are there."""
 _CELL_SIZES_M = np.gradient(CELLS_M)
 _FAINTEST, _NOBODY = -2.0, -30.0
 """The log-odds under which a peak is not worth reporting, and those beyond the map."""
-PAUSES = 0, 1, 5
+PAUSES = 0, 2, 5
 """The scans that are skipped while anyone is in doubt, while nobody is, and in an empty room."""
 _STIR = 0.5
 """An empty room's pause ends when `Features.stir` reaches this."""

@@ -33,7 +33,7 @@ from twlive.support.arrays import Reals
 
 FARTHEST_M = 7.85
 _THINGS = {"chair": 0.35}
-_ARRAYS_THINGS = {"fan": 0.12, "turning fan": 0.2, "door": 0.8, "robot": 0.15}
+_ARRAYS_THINGS = {"fan": 0.2, "turning fan": 0.35, "door": 0.8, "robot": 0.15}
 _ARRAYS_THINGS |= {"curtain": 0.35, "walking pet": 0.2, "sleeping pet": 0.3}
 """The mean number of each in a take. By range alone, the second lot cannot be told from someone who
 exercises or crawls, and it is safer to count them."""
@@ -57,7 +57,7 @@ class _PutDown:
 def frame_times_s(rng: Generator, seconds: float, has_array: bool) -> Reals:
     """Mostly slow rates, which cost least. A quick one differs little but in its noise."""
     rates_hz = (0.8, 1.8), (1.9, 2.1), (2.1, 4.0), (4.0, 5.5), (5.5, 22.0)
-    chances = (0.05, 0.08, 0.1, 0.65, 0.12) if has_array else (0.02, 0.25, 0.08, 0.35, 0.3)
+    chances = (0.04, 0.07, 0.08, 0.65, 0.16) if has_array else (0.02, 0.25, 0.08, 0.35, 0.3)
     rate_hz = log_uniform(rng, *rates_hz[rng.choice(len(chances), p=chances)])
     uneven = rng.choice([0, 0.05, 0.3])
     times_s = np.cumsum(rng.uniform(1 - uneven, 1 + uneven, round(seconds * rate_hz))) / rate_hz
@@ -113,7 +113,7 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
         habits = replace(habits, range_m=(0.45, rng.uniform(1.0, 2.0)))
     means = _THINGS | _ARRAYS_THINGS if has_array else _THINGS
     things = [name for name, mean in means.items() for _ in range(rng.poisson(mean))]
-    crowds = (0.12, 0.3, 0.28, 0.25, 0.05) if has_array else (0.12, 0.75, 0.11, 0.02)
+    crowds = (0.2, 0.27, 0.25, 0.24, 0.04) if has_array else (0.12, 0.75, 0.11, 0.02)
     scene = Home(rng, seconds, None, habits).scene(rng.choice(len(crowds), p=crowds), things)
     people = [_varied(rng, body) for body in scene.bodies if isinstance(body, Person)]
     if rng.random() < 0.2:  # They were at rest before the sensor started, and stay so.
