@@ -44,8 +44,7 @@ class Record:
     integrated: Profiles
     """`shown`, averaged over as long as each range bin has stayed the same."""
     form: Callable[[Profiles], Picture]
-    form_integrated: Callable[[Profiles], Picture]
-    """They give `raw` and `steady` when those are first read."""
+    """It gives `raw` and `steady` when those are first read."""
     tracks: tuple[Track, ...] = ()
     zones: tuple[ZoneCount, ...] = ()
     occupancy: Occupancy = "unknown"
@@ -76,7 +75,7 @@ class Record:
         """The picture of `integrated`. Where that adds nothing, this may be `raw` itself."""
         if self.integrated is self.shown:
             return self.raw
-        steady = self.form_integrated(self.integrated)
+        steady = self.form(self.integrated)
         # The mean can dilute a walker who is too faint to be seen moving.
         return steady if len(steady.groups) or not self.raw.has_target else self.raw
 

@@ -61,7 +61,7 @@ def plane_wave(floors, across=0.0, column_gains=1.0):
 
 def canvas_of(scatterers, across, up):
     canvas = np.ones(CANVAS_PIXELS, np.float32)
-    draw(canvas, scatterers, UNCLAIMED, scatterers, 0, across, up, 1.0)
+    draw(canvas, scatterers, UNCLAIMED, scatterers, 0, across, up)
     return canvas
 
 

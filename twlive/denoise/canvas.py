@@ -20,8 +20,6 @@ _STEP_UP, _STEP_ACROSS = 0.06, 0.095
 """A little under a point response's sigma. Straight ahead, the canvas spans ±51° by ±42°."""
 UNCLAIMED = np.zeros(0, np.int64)
 """For scatterers of another picture than the groups'."""
-FAINTEST = 1e-6
-"""Added to a peak, so that an empty canvas can be divided by it."""
 _OFFSETS = np.tile(np.arange(COLUMNS, dtype=np.float32) - COLUMNS // 2, ROWS) * _STEP_ACROSS
 
 
@@ -34,6 +32,7 @@ class Chip:
     across: float = 0.0
     up: float = 0.0
     """The direction cosines of the canvas's centre."""
+    drawn_s: float = 0.0
     peak: float = 0.0
     """The integrated canvas's, in noise floors. Both canvases are divided by it."""
     raw_peak: float = 0.0
@@ -48,9 +47,10 @@ class Chip:
     """Its `centre_across`."""
 
 
-def side(across: float) -> float:
+@kernel
+def side(across: float) -> int:
     """A target on the left is drawn mirrored, which halves what there is to learn."""
-    return -1.0 if across < 0 else 1.0
+    return -1 if across < 0 else 1
 
 
 @inlined
@@ -60,7 +60,7 @@ def centre_across(canvas: Float1, across: float) -> float:
     for pixel in range(CANVAS_PIXELS):
         moment += _OFFSETS[pixel] * canvas[pixel] ** 2
         power += canvas[pixel] ** 2
-    return across + (-1.0 if across < 0 else 1.0) * float(moment / power)
+    return across + side(across) * float(moment / power)
 
 
 @inlined
@@ -92,17 +92,15 @@ def draw(
     group: int,
     across: float,
     up: float,
-    unit: float,
 ) -> float:
-    """Fill a flat canvas with one group's point responses about (across, up), in multiples of
-    `unit`, or with 0 of their own peak. Return that peak, in noise floors."""
+    """Fill a flat canvas with one group's point responses about (across, up). Returns its peak."""
     row = scratch(COLUMNS, np.float32)
     for pixel in range(CANVAS_PIXELS):
         canvas[pixel] = 0
     for i in range(len(points)):
         if _owner(points, claimed, groups, i) != group:
             continue
-        right = (-1 if across < 0 else 1) * (points[i, X] / points[i, RANGE] - across)
+        right = side(across) * (points[i, X] / points[i, RANGE] - across)
         above = points[i, Y] / points[i, RANGE] - up
         for x in range(COLUMNS):
             row[x] = bell(((x - COLUMNS // 2) * _STEP_ACROSS - right) / SIGMA_ACROSS)
@@ -111,16 +109,13 @@ def draw(
             if height > 0:
                 for x in range(COLUMNS):
                     canvas[y * COLUMNS + x] += height * row[x]
-    peak = np.float64(highest(canvas))
-    for pixel in range(CANVAS_PIXELS):
-        canvas[pixel] *= np.float32(1 / (unit if unit > 0 else peak + FAINTEST))
-    return peak
+    return np.float64(highest(canvas))
 
 
 @kernel
 def paste(image: Float2, canvas: Float1, gain: float, across: float, up: float) -> None:
     """Add `gain` times a flat canvas to a (91, 37) image, by bilinear interpolation."""
-    per_cosine, line = (-1 if across < 0 else 1) / _STEP_ACROSS, scratch(COLUMNS, np.float32)
+    per_cosine, line = side(across) / _STEP_ACROSS, scratch(COLUMNS, np.float32)
     for row in range(len(SIN_ELEVATION)):
         y = (SIN_ELEVATION[row] - up) / _STEP_UP + ROWS // 2
         if not 0 <= y < ROWS - 1:

@@ -15,7 +15,6 @@ import numpy as np
 
 from twlive.denoise.canvas import (
     CANVAS_PIXELS,
-    FAINTEST,
     UNCLAIMED,
     Chip,
     centre_across,
@@ -54,8 +53,12 @@ _SIDELOBE, _SOMEONE = 0.25, 0.6
 """The share of a chip's peak that the correction leaves of a sidelobe, and of a person."""
 _FAINT = 0.5
 """If `raw` shows less than this of the brightest chip, that one is corrected in any case."""
+_FAINTEST = 1e-6
+"""Added to a peak, so that an empty canvas can be divided by it."""
 _STILL_M_S = 0.15
 """A slower target keeps its corrected chip until the next review."""
+_REDRAW_S = 0.07
+"""A quicker one keeps it for this long, in which a walker moves by about half a pixel."""
 
 INTEGRATED, RAW = slice(CANVAS_PIXELS), slice(CANVAS_PIXELS, 2 * CANVAS_PIXELS)
 GATED = slice(2 * CANVAS_PIXELS, CHIP_INPUTS)
@@ -65,19 +68,25 @@ _NEWEST = slice(-2 * COVARIANCES, -COVARIANCES)
 
 def _draw_chip(chip: Chip, view: FrameView, group: int) -> None:
     """Both of its canvases, centred on the group's smoothed target."""
-    raw, picture, values = view.raw, view.integrated, chip.values
-    chip.across, chip.up, chip.estimate = view.targets[group].across, view.targets[group].up, None
+    raw, picture, values, target = view.raw, view.integrated, chip.values, view.targets[group]
+    chip.across, chip.up, chip.drawn_s, chip.estimate = (
+        target.across,
+        target.up,
+        target.seen_s,
+        None,
+    )
     where = picture.groups, group, chip.across, chip.up
-    chip.peak = draw(values[INTEGRATED], picture.scatterers, picture.owner, *where, 0.0) + FAINTEST
+    chip.peak = draw(values[INTEGRATED], picture.scatterers, picture.owner, *where) + _FAINTEST
     claimed = raw.owner if raw is picture else UNCLAIMED
-    chip.raw_peak = draw(values[RAW], raw.scatterers, claimed, *where, chip.peak) / chip.peak
+    chip.raw_peak = draw(values[RAW], raw.scatterers, claimed, *where) / chip.peak
+    values[: RAW.stop] /= chip.peak
 
 
 def redraw(chip: Chip, view: FrameView, group: int) -> None:
     """Renew the values that change with each step of a walker."""
     _draw_chip(chip, view, group)
     covariances = column_covariances(view.integrated.cube, view.integrated.groups[group, None])
-    chip.values[_NEWEST] = covariances[0, :: int(side(chip.across))]
+    chip.values[_NEWEST] = covariances[0, :: side(chip.across)]
 
 
 def new_chips(view: FrameView) -> list[Chip]:
@@ -171,7 +180,9 @@ class GatedCorrection(Correction):
         chips = [target.chip for target in view.targets if target.chip]
         if len(chips) == len(view.targets):
             for g, chip in enumerate(chips):
-                if chip.strength and view.targets[g].speed_m_s > _STILL_M_S:
+                target = view.targets[g]
+                is_due = target.seen_s - chip.drawn_s > _REDRAW_S
+                if chip.strength and is_due and target.speed_m_s > _STILL_M_S:
                     redraw(chip, view, g)
             return chips
         chips = new_chips(view)

@@ -60,7 +60,7 @@ class SmoothedTarget:
 
     def mirrored_covariances(self) -> Reals:
         """Mirrored if its canvas is."""
-        return self.covariances[:, :: int(side(self.across))]
+        return self.covariances[:, :: side(self.across)]
 
     def traits(self) -> tuple[float, ...]:
         """Where it is, how long it has been seen and how it moves, each with a spread near 1."""

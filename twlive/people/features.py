@@ -14,7 +14,7 @@ from twlive.people.history import SCAN_S, STEP_S, STEPS, SlowTime
 from twlive.people.spectrum import Spectrum
 from twlive.support.arrays import Bools, Complexes, Reals
 
-_SHARES = np.array([1, 0.75, 0.4, 0.06], np.float32)[:, None, None]
+_SHARES = np.array([1, 0.75, 0.4, 0.06], np.complex64)[:, None, None]
 """Of a scan's echoes, in four running means: the scan's own, and those over about 0.4, 1 and 8 s.
 The middle two differ by the band of breathing, and the last two by what is slower."""
 _BAND_GAIN = 3.5
@@ -59,11 +59,11 @@ class Features:
         changes = self._changes = waves[1:] - waves[:-1]
         changes[~is_seen] = 0
         self._seen, smoothed = int(is_seen.sum()), self._smoothed
-        middle = self._level + changes[0] + changes[1] / 2
+        middle = self._level + changes[0] + 0.5 * changes[1]
         self._level += changes[0] + changes[1]
-        self._change = middle - smoothed[0]
-        smoothed += _SHARES * (middle - smoothed)
-        self._lately = smoothed[2] + (waves[2] - self._level)
+        toward = middle - smoothed
+        self._change, self._newest = toward[0], waves[2]
+        smoothed += _SHARES * toward
 
         energy = np.vecdot(changes, changes).real.sum(axis=0) / (2 * self._seen * waves.shape[2])
         self._energy, logs = energy, np.log(energy + 1e-30)
@@ -78,7 +78,8 @@ class Features:
 
     def maps(self, background: Complexes | None) -> Reals:
         """(azimuths, cells, features) of the last scan. A cell is two range bins."""
-        beams, static, scale = self.beams, self._lately, np.float32(self.noise**-0.5)
+        beams, scale = self.beams, np.float32(self.noise**-0.5)
+        static = self._smoothed[2] + (self._newest - self._level)
         # What is new in the room is judged against the background, or else against a slow mean.
         before = self._mean("room", static, 60) if background is None else background
         bands = _BAND_GAIN * (self._smoothed[1:3] - self._smoothed[2:])

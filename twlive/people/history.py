@@ -32,13 +32,12 @@ class SlowTime:
         """How many are complete."""
         self._sum, self._frames, self._filled_step = np.zeros_like(self.waves[0]), 0, -STEPS
         self._first_s: float | None = None
-        self._counted = np.zeros(2)
-        """Recent frames, and the seconds that they took."""
+        self._recent_frames, self._recent_s = 0.0, 0.0
 
     @property
     def rate_hz(self) -> float:
         """Of the frames, without their gaps."""
-        return float(self._counted[0] / max(self._counted[1], STEP_S))
+        return self._recent_frames / max(self._recent_s, STEP_S)
 
     def add(self, wave: Complexes, time_s: float) -> bool:
         """Take in a frame's (range bins, elements). Returns whether it completed a step."""
@@ -65,7 +64,8 @@ class SlowTime:
         self.is_seen[now] = elapsed_s <= _LONGEST_CHANGE_S
         if self.is_seen[now]:
             kept = 1 - elapsed_s / (STEPS * STEP_S)
-            self._counted = kept * self._counted + (self._frames, elapsed_s)
+            self._recent_frames = kept * self._recent_frames + self._frames
+            self._recent_s = kept * self._recent_s + elapsed_s
         self._sum[:], self._frames, self._filled_step = 0, 0, self.steps
 
 

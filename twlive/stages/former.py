@@ -7,9 +7,14 @@ import numpy as np
 from twlive.imaging.cube import Cube, select_bins, sidelobe_power
 from twlive.imaging.picture import Picture, form_picture
 from twlive.ranging.faults import RANGE_ONLY
-from twlive.ranging.profiles import Profiles
+from twlive.ranging.profiles import Profiles, count_of
 from twlive.sensor.antennas import ELEMENTS, PITCH_M
 from twlive.stage import Record, Stage
+
+_HELD_NS = 180_000_000
+"""While nothing moves, one picture of the integrated profiles serves for this long."""
+_YOUNG_S = 1.5
+"""Until a scene is this old, each frame changes those profiles too much for that."""
 
 
 class ImageFormer(Stage):
@@ -22,21 +27,31 @@ class ImageFormer(Stage):
         self._geometry = setup.sensor.wavelength_m / PITCH_M, setup.mounting.board_to_room
         self._sidelobes = sidelobe_power(bins := len(range_m))
         self._buffers = np.empty((bins, ELEMENTS), "c8"), np.empty(bins), np.empty(bins, "f4")
-        self._integrated: tuple[Profiles, Picture] | None = None
-        """The last, which slow time may give again."""
+
+    def reset(self) -> None:
+        self._mean: Profiles | None = None
+        self._picture: Picture | None = None
+        """The integrated profiles that are imaged now, and their picture once it is formed."""
+        self._age_s = 0.0
 
     def process(self, record: Record) -> None:
-        record.form = partial(self._form, has_directions=RANGE_ONLY not in record.flags)
-        record.form_integrated = self._form_integrated
+        self._age_s += record.elapsed_s
+        if record.integrated is not record.shown:
+            is_calm = self._age_s > _YOUNG_S and not count_of(record.moving)
+            if not (
+                is_calm and self._mean and record.frame.mono_ns < self._mean.mono_ns + _HELD_NS
+            ):
+                self._mean, self._picture = record.integrated, None
+            record.integrated = self._mean
+        record.form = partial(self._picture_of, has_directions=RANGE_ONLY not in record.flags)
         if record.wants_images:  # Formed here, so that each stage's time is its own.
-            record.raw = record.form(record.shown)
             _ = record.raw.image, record.steady
 
-    def _form_integrated(self, profiles: Profiles) -> Picture:
-        if self._integrated and self._integrated[0] is profiles:
-            return self._integrated[1].undrawn()
-        self._integrated = profiles, self._form(profiles, has_directions=True)
-        return self._integrated[1]
+    def _picture_of(self, profiles: Profiles, has_directions: bool) -> Picture:
+        if profiles is not self._mean:
+            return self._form(profiles, has_directions)
+        self._picture = self._picture.undrawn() if self._picture else self._form(profiles, True)
+        return self._picture
 
     def _form(self, profiles: Profiles, has_directions: bool) -> Picture:
         echoes, _, range_m, noise, live, _, floor, residue = profiles

@@ -23,9 +23,6 @@ _RECENT_S = 0.5
 """Someone who stands still fades within a few seconds."""
 _MOST_PER_FRAME = 0.15
 """At low rates the memory is longer, so that where a walker was shows 16 dB under them."""
-_HELD_NS, _YOUNG_NS = 180_000_000, 1_500_000_000
-"""While nothing moves, the long mean is imaged anew only after the first of these times. Until the
-second has passed since a scene began, each frame still changes it too much for that."""
 _UNEVEN_FRAMES = 10
 """Noise is reported as uneven if it was so in most of this many frames."""
 
@@ -35,7 +32,6 @@ class SlowTimeFilter(Stage):
         self._previous: BinsByElements | None = None
         self._recent: BinsByElements | None = None
         self._means: Integrator | None = None
-        self._held: Profiles | None = None
         self._sweep = SweepCorrector(self.transform.pairs)
         self._frames = 0
         self._raised_to_bins = [0] * _UNEVEN_FRAMES
@@ -57,16 +53,13 @@ class SlowTimeFilter(Stage):
         if faults.RANGE_ONLY in record.flags:
             self._means = None
         elif self._means is None or not elapsed_s:
-            self._means, self._began_ns = Integrator(shown), shown.mono_ns
+            self._means = Integrator(shown)
         else:
             if has_motion:
                 shown = record.shown = self._sweep(shown, record.moving, elapsed_s, self._means)
             # What is left of a frame without whatever holds still averages to nothing.
             mean = shown if is_motion_only else self._means(shown, record.moving, elapsed_s)
-            changes = has_motion or mean.mono_ns - self._began_ns < _YOUNG_NS
-            if changes or not self._held or mean.mono_ns - self._held.mono_ns > _HELD_NS:
-                self._held = mean
-            record.integrated = shown if is_motion_only else self._held
+            record.integrated = mean
 
     def _without_recent(self, record: Record) -> Profiles:
         profiles = record.profiles

@@ -40,7 +40,7 @@ class RoomWatch(Stage):
         self._faults: tuple[Fault, ...] = ()
         self._samples: list[tuple[int, BinReals, BinReals]] = []
         """Each one's time, noise and energy. Their echoes are only summed, which saves 4 MB."""
-        self._sum: Complexes = np.zeros(self.transform.focus.shape, np.complex64)
+        self._sum: Complexes
         self._nearest_m, self._due_ns = math.inf, -math.inf
 
     def process(self, record: Record) -> None:

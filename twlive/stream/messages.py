@@ -57,31 +57,35 @@ def pack_result(
     """One frame's message for each of `topics`. Without users' `stages`, that topic has none."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
-    bodies = {} if IMAGE_TOPICS.isdisjoint(topics) else _image_bodies(result)
-    bodies["tracks"] = people(result.tracks, result.zones, result.occupancy, result.events)
-    if "profile" in topics:
-        bins = len(axis_m := result.range_m)
-        first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
-        step_m = (last_m - first_m) / max(bins - 1, 1)
-        bodies["profile"] = _array(result.profile) | {"first_m": first_m, "step_m": step_m}
-    if stages:
-        bodies["stages"] = {"stages": stages}
-    # A map of under 16 entries is one byte and then the entries. So the head's are packed once.
     packer, messages = msgpack.Packer(default=np.generic.item), []
-    entries = packer.pack(head)[1:]
     for topic in topics:
-        if body := bodies.get(topic):
-            start = packer.pack_map_header(len(head) + len(body))
-            messages.append(b"".join((tag(topic), start, entries, packer.pack(body)[1:])))
+        if body := _body(topic, result, stages):
+            messages.append(tag(topic) + packer.pack(head | body))
     return messages
 
 
-def _image_bodies(result: Result) -> dict[str, dict[str, object]]:
-    raw, clean, points = _array(result.raw), _array(result.clean), _array(result.points)
-    targets: dict[str, object] = {"targets": [target._asdict() for target in result.targets]}
-    frame = {"shape": IMAGE_SHAPE, "dtype": DTYPE, "raw": raw["data"], "clean": clean["data"]}
-    frame |= targets
-    return {"raw": raw, "clean": clean, "targets": targets, "frame": frame, "points": points}
+def _body(topic: str, result: Result, stages: Mapping[str, object] | None) -> dict[str, object]:
+    match topic:
+        case "tracks":
+            return people(result.tracks, result.zones, result.occupancy, result.events)
+        case "raw" | "clean" | "points":
+            return _array(getattr(result, topic))
+        case "targets":
+            return {"targets": [target._asdict() for target in result.targets]}
+        case "frame":
+            images = {"raw": _data(result.raw), "clean": _data(result.clean)}
+            return {
+                "shape": IMAGE_SHAPE,
+                "dtype": DTYPE,
+                **images,
+                **_body("targets", result, None),
+            }
+        case "profile":
+            bins = len(axis_m := result.range_m)
+            first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
+            step_m = (last_m - first_m) / max(bins - 1, 1)
+            return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
+    return {"stages": stages} if stages else {}
 
 
 def people(
@@ -100,4 +104,8 @@ def people(
 
 
 def _array(values: Reals) -> dict[str, object]:
-    return {"shape": values.shape, "dtype": DTYPE, "data": np.asarray(values, _FLOAT32).tobytes()}
+    return {"shape": values.shape, "dtype": DTYPE, "data": _data(values)}
+
+
+def _data(values: Reals) -> bytes:
+    return np.asarray(values, _FLOAT32).tobytes()

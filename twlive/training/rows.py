@@ -99,8 +99,8 @@ def _chip_rows(view: FrameView, example: FramePair) -> Iterator[tuple[Any, ...]]
     for g, (chip, target) in enumerate(zip(chips, view.targets, strict=True)):
         redraw(chip, view, g)
         size = chip.peak / max(each.peak for each in chips)
-        draw(canvas, clear.scatterers, UNCLAIMED, groups, g, chip.across, chip.up, peak * size)
-        wanted = np.minimum(canvas, _BRIGHTEST).astype(np.float16)
+        draw(canvas, clear.scatterers, UNCLAIMED, groups, g, chip.across, chip.up)
+        wanted = np.minimum(canvas / (peak * size), _BRIGHTEST).astype(np.float16)
         weight = (size * peak) ** 2 / np.vdot(clear.image, clear.image)
         is_still = is_integrated or (target.sightings > 1 and target.speed_m_s < _STILL_M_S)
         yield chip.values.astype(np.float16), wanted, weight, size == 1, is_still, example.take
