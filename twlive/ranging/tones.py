@@ -10,8 +10,6 @@ from twlive.support.jit import kernel, scratch
 
 _MAX_LEAK = 1e-8
 """The share of a frame's energy outside the band up to which it counts as band-limited."""
-_TEETH_AT_ONCE = 64
-"""So many teeth's samples, 16 kB of a trace, stay in the processor's nearest cache."""
 
 
 def to_signals(sensor: SensorDescription, tones: Complexes) -> Reals:
@@ -85,14 +83,13 @@ def _sample_combs(signals: Reals, lag: int, block: Reals) -> bool:
     """One comb goes in each plane of `block`. False if any sample at all is not finite."""
     stride = signals.shape[1] // block.shape[1]
     total = 0.0
-    for first in range(0, block.shape[1], _TEETH_AT_ONCE):
-        for pair in range(len(signals)):
-            part = signals[pair, first * stride : (first + _TEETH_AT_ONCE) * stride]
-            for i in range(len(part)):
-                total += part[i]
-            for tooth in range(len(part) // stride):
-                block[0, np.uint64(first + tooth), pair] = part[np.uint64(tooth * stride)]
-                block[1, np.uint64(first + tooth), pair] = part[np.uint64(tooth * stride + lag)]
+    for pair in range(len(signals)):
+        trace = signals[pair]
+        for i in range(len(trace)):
+            total += trace[i]
+        for tooth in range(block.shape[1]):
+            block[0, tooth, pair] = trace[np.uint64(tooth * stride)]
+            block[1, tooth, pair] = trace[np.uint64(tooth * stride + lag)]
     return abs(total) < np.inf
 
 
