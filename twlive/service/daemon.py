@@ -39,8 +39,7 @@ def run_daemon(
     on_start: Callable[[str], None] = lambda endpoint: None,
 ) -> None:
     """`on_start` is called with the stream's endpoint, just before it begins."""
-    # glibc gives each thread a heap of its own, which would cost 3 MB.
-    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    _share_one_heap()
     kind = config.kind
     model = None if config.model is None else load_model(config.model)
     keys = _keys(config)
@@ -86,6 +85,7 @@ def run_replay(
     frames: int | None,
 ) -> None:
     """The same loop with no control socket and no state, under the name that the file has."""
+    _share_one_heap()
     name = ("name" not in config.model_fields_set and source.take.sensor_name) or config.name
     publisher = Publisher(
         endpoint, sensor=name, source=source.kind, keys=_keys(config), lossless=lossless, stop=stop
@@ -95,6 +95,11 @@ def run_replay(
         log.info("replaying %s on %s%s", source.take.path, publisher.endpoint, waiting)
         count = Loop(source, publisher, Processor(source.model), stop).run(frames)
     log.info("frames published: %d", count)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, which would cost 3 MB."""
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _keys(config: Config) -> ServerKeys | None:
