@@ -51,6 +51,8 @@ class Instrument:
     """The RMS error that the wall and the board put in an element's phase."""
     ribs_rad: float = 0.0
     """The most that upright ribs in the wall, such as studs, add to an antenna's phase."""
+    shows_heights: bool = True
+    """If not, all rows of antennas hear the same."""
 
 
 class Sketch:
@@ -146,7 +148,7 @@ class Sketch:
         level = ECHO_M / _NOISE * 10 ** (radar.gain_db / 20)
         bin_m = radar.range_m[1] - radar.range_m[0]
         # What an element's phase, in turns, depends on: both directions, the speed, and its blur.
-        antennas_m = radar.elements_m[:, :, :2].reshape(-1, 4).T
+        antennas_m = (radar.elements_m[:, :, :2] * (1, radar.shows_heights)).reshape(-1, 4).T
         per_element = np.vstack([antennas_m, -radar.turns_s]) / radar.wavelength_m
         _paint(
             profiles[frames].view(np.float32),

@@ -1,6 +1,5 @@
 """Examples for the detector's networks: sketched takes' features and labels, scan by scan."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,9 +31,6 @@ _PLACE_ERRORS = 0.1, 0.06
 """Of a track's range, and of its direction cosine."""
 _PAUSE_CHANGES = 0.1
 """The detector skips scans while little is in doubt. Here that changes at this share of scans."""
-_WITHOUT_HEIGHTS = 0.06
-"""The share of an array's takes in which all rows hear the same, so that no height shows. Without
-them, a well-trained network misses real people in takes of that kind."""
 MOST_PEOPLE = 5
 
 
@@ -64,20 +60,16 @@ class _Take:
 
     def __init__(self, rng: Generator, seconds: float, has_array: bool) -> None:
         self._rng, self._times_s = rng, scenes.frame_times_s(rng, seconds, has_array)
-        is_flat = has_array and rng.random() < _WITHOUT_HEIGHTS
-        scene = scenes.home(rng, self._times_s[-1], has_array and not is_flat)
         radar = scenes.instrument(rng, has_array)
+        scene = scenes.home(rng, self._times_s[-1], has_array and radar.shows_heights)
         is_usual = abs((scene.sensor.height_m or 0) - USUAL_HEIGHT_M) < 0.2
         knows_pose = has_array and rng.random() < (0.3 if is_usual else 0.9)
         pose = scene.sensor if knows_pose else SensorPose()
         elements_m = radar.elements_m if has_array else None
         self._beams = Beams(elements_m, radar.wavelength_m, radar.range_m, pose)
         self._history = SlowTime(len(RANGE_M), len(radar.elements_m))
-        if is_flat:
-            level_m, gain_db = radar.elements_m * (1, 0, 1), rng.uniform(-5, 28)
-            radar = replace(radar, elements_m=level_m, gain_db=gain_db, blur_rad=radar.blur_rad / 4)
         self._whole, background = Sketch(scene, radar, self._times_s, rng).paint()
-        if has_array and rng.random() < (0.8 if is_flat else 0.16):  # It lacks columns or pairs.
+        if has_array and rng.random() < (0.16 if radar.shows_heights else 0.8):  # Pairs are lost.
             x_m = radar.elements_m[..., 0].sum(axis=1)
             is_outer = (np.abs(x_m - x_m.mean()) > 0.03) & (not self._beams.is_sideways)
             missing = is_outer if rng.random() < 0.6 else rng.random(len(x_m)) < 0.3

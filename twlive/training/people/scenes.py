@@ -37,6 +37,9 @@ _ARRAYS_THINGS = {"fan": 0.2, "turning fan": 0.35, "door": 0.8, "robot": 0.15}
 _ARRAYS_THINGS |= {"curtain": 0.35, "walking pet": 0.2, "sleeping pet": 0.3}
 """The mean number of each in a take. By range alone, the second lot cannot be told from someone who
 exercises or crawls, and it is safer to count them."""
+_WITHOUT_HEIGHTS = 0.06
+"""The share of arrays that show no heights. Without them, a well-trained network misses real people
+in the takes of such radars."""
 _EXERCISING = Busy(0.06, 0.15, 0.04)
 
 
@@ -73,7 +76,7 @@ def instrument(rng: Generator, has_array: bool) -> Instrument:
         turn = rng.permutation(4)[np.unique([tx for tx, _ in pairs], return_inverse=True)[1]]
         sweep_s = rng.choice([0.0, 0.04, rng.uniform(0, 0.1)], p=(0.15, 0.5, 0.35))
         bin_m = BIN_M if rng.random() < 0.82 else rng.uniform(0.07, 0.2)
-        return Instrument(
+        radar = Instrument(
             pair_positions_m(pairs) @ mounting.board_to_room.T,
             sweep_s * (turn - 1.5) / 4,
             0.042 if rng.random() < 0.9 else rng.uniform(0.036, 0.06),
@@ -82,6 +85,10 @@ def instrument(rng: Generator, has_array: bool) -> Instrument:
             rng.uniform(0, 0.3) if rng.random() < 0.55 else rng.uniform(0.3, 1.2),
             rng.uniform(0.3, 1.3) * (rng.random() < 0.4),
         )
+        if rng.random() >= _WITHOUT_HEIGHTS:
+            return radar
+        gain_db, blur_rad = rng.uniform(-5, 28), radar.blur_rad / 4
+        return replace(radar, gain_db=gain_db, blur_rad=blur_rad, shows_heights=False)
     count = rng.choice([1, 2, 4, 12, 40], p=(0.82, 0.05, 0.05, 0.04, 0.04))
     pairs = [PRO_PAIRS[i] for i in rng.permutation(len(PRO_PAIRS))[:count]]
     farthest_m = FARTHEST_M if rng.random() < 0.6 else rng.uniform(1.5, FARTHEST_M)
