@@ -14,9 +14,10 @@ from twlive.people.vital_signs import RATES
 _CHEST_M, _CHEST_ASIDE, _FLAT_TOP = (0.2, 0.22), 0.09, 1.4
 """A hill's deviations along the beam and across it, its least in direction cosine, and the height
 from which its top is cut off at 1."""
-_NEARBY_HILL = 0.12
-"""The height of a chest's hill about half a metre off."""
-_WEIGHTS = np.array([1, 0.35, 0.3, 0.4, 1.2])
+_NEAR, _FAR = 0.35, 0.03
+"""The heights of a chest's hill about 0.35 and 0.55 m off. Between them it does not matter whether
+someone is called nearby, so the network spends nothing on that edge."""
+_WEIGHTS = np.array([0.7, 1.2, 0.3, 0.4, 1.2])
 """Of the terms of `place_losses`."""
 _RATE_DEVIATION = 0.35
 """Of a label, in breaths a minute."""
@@ -38,7 +39,7 @@ def place_losses(answers: Array, people: Array) -> Array:
     postures = jax.nn.one_hot(posture.astype(int), 4)
     terms = (
         entropy(answers[..., detector.CHEST], hill) - entr(hill) - entr(1 - hill),
-        entropy(answers[..., detector.NEARBY], hill > _NEARBY_HILL),
+        entropy(answers[..., detector.NEARBY], hill > _NEAR) * ((hill > _NEAR) | (hill < _FAR)),
         hill * entropy(answers[..., detector.MOVING], moving),
         hill * optax.softmax_cross_entropy(answers[..., detector.POSTURES], postures),
         hill * jnp.abs(answers[..., detector.ELEVATION] - up),
