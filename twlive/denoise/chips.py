@@ -171,7 +171,7 @@ class GatedCorrection(Correction):
                     known = chip.values, chip.trust, chip.peak == top, chip.across
                     chip.centre = _complete(chip.estimate, *known)
                 paste(image, chip.estimate, chip.strength * chip.peak, chip.across, chip.up)
-                self._turn(groups[group], chip)
+                self._turn(groups[group], chip, view.targets[group].across)
         _finish(image.ravel(), raw.image.ravel(), top, share)
         return image, groups
 
@@ -205,7 +205,7 @@ class GatedCorrection(Correction):
     def _trust(self, features: Reals) -> float:
         return 1.0
 
-    def _turn(self, group: Reals, chip: Chip) -> None:
+    def _turn(self, group: Reals, chip: Chip, across: float) -> None:
         """Here a target stays where the wall has put it."""
 
 
@@ -236,11 +236,12 @@ class ChipCorrection(GatedCorrection):
     def _trust(self, features: Reals) -> float:
         return min(max(self.trust(features).item(), 0.0), 1.0)
 
-    def _turn(self, group: Reals, chip: Chip) -> None:
-        """Turn a target about the sensor, toward its corrected body, by its chip's strength."""
+    def _turn(self, group: Reals, chip: Chip, across: float) -> None:
+        """Turn a target about the sensor, toward its corrected body, by its chip's strength.
+        `across` is its smoothed bearing now, which may have moved on since the chip was drawn."""
         x_m, y_m, z_m, *_ = group.tolist()
         level_m = math.hypot(x_m, z_m)
-        wanted = chip.centre + self.trusts_bearings * chip.trust * (chip.across - chip.centre)
+        wanted = across + (1 - self.trusts_bearings * chip.trust) * (chip.centre - chip.across)
         x_m += chip.strength * (wanted * math.hypot(level_m, y_m) - x_m)
         if abs(x_m) < level_m:
             group[X], group[Z] = x_m, math.sqrt(level_m**2 - x_m**2)

@@ -11,7 +11,7 @@ from twlive.ranging.profiles import Profiles, count_of
 from twlive.sensor.antennas import ELEMENTS, PITCH_M
 from twlive.stage import Record, Stage
 
-_HELD_NS = 180_000_000
+_HELD_NS = 110_000_000
 """While nothing moves, one picture of the integrated profiles serves for this long."""
 _YOUNG_S = 1.5
 """Until a scene is this old, each frame changes those profiles too much for that."""
