@@ -92,7 +92,7 @@ def test_the_spectrum_shows_a_breath_at_its_own_rate_and_explains_its_ghost():
     for change in np.diff(waves, axis=0):
         spectrum.add(change)
     step_noise = 2.0  # A scan is the mean of two steps.
-    assert [spectrum.work(BEAMS, step_noise) for _ in range(3)] == [True, True, False]
+    assert [spectrum.work(BEAMS, step_noise) for _ in range(2)] == [True, False]
     _, band, unexplained, rate, _, nearer, _ = spectrum.maps
     assert np.exp(rate[7, 18] / 2) / 4 == pytest.approx(0.375, abs=0.01)
     assert unexplained[7, 18] == pytest.approx(band[7, 18], abs=0.01)

@@ -27,7 +27,8 @@ class Beams:
     ) -> None:
         """`elements_m` is (elements, 2, 3): each one's transmitter and receiver, mounted.
         `measured_m` is the range of each of the radar's own bins."""
-        self.wavelength_m, self.has_directions = wavelength_m, elements_m is not None
+        self.wavelength_m = wavelength_m
+        self.has_directions = elements_m is not None
         self.nearest = np.abs(measured_m - RANGE_M[:, None]).argmin(axis=1)
         """For each of `RANGE_M`, the radar's own bin."""
         half_m = max(measured_m[1] - measured_m[0], BIN_M) / 2
@@ -39,7 +40,8 @@ class Beams:
             return
         self._x_m, self._y_m, _ = elements_m.sum(axis=1).T
         self.is_sideways = bool(np.ptp(self._x_m) > np.ptp(self._y_m))
-        self._steering = _as_real(steering := self.wavefronts(ACROSS).conj())
+        steering = self.wavefronts(ACROSS).conj()
+        self._steering = _as_real(steering)
         transmitter = np.unique(elements_m[:, 0], axis=0, return_inverse=True)[1].ravel()
         turns = [np.flatnonzero(transmitter == each) for each in range(transmitter.max() + 1)]
         self._turns = [(own, _as_real(steering[:, own])) for own in turns]

@@ -30,7 +30,8 @@ class SlowTime:
         """Whether the step has a first difference."""
         self.steps = 0
         """How many are complete."""
-        self._sum, self._frames, self._filled_step = np.zeros_like(self.waves[0]), 0, -STEPS
+        self._sum, self._frames = np.zeros_like(self.waves[0]), 0
+        self._filled_step = -STEPS
         self._first_s: float | None = None
         self._recent_frames, self._recent_s = 0.0, 0.0
 

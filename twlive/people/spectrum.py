@@ -22,8 +22,6 @@ class Spectrum:
     def __init__(self, bins: int, elements: int) -> None:
         self._changes = np.zeros((bins, _SCANS, elements), np.complex64)
         self._scans = self._measured = 0
-        self._pending: tuple[Complexes, Reals] | None = None
-        """The spectrum and its beams, until `maps` have been made of them."""
         self.maps: Reals = np.zeros((7, 1, 1), np.float32)
         """Of (azimuths, range bins): the levels of the strongest line, of the band, and of what
         nearer echoes leave unexplained. Then that line's rate and height, and the share of the
@@ -35,13 +33,10 @@ class Spectrum:
         self._scans += 1
 
     def work(self, beams: Beams, noise: float) -> bool:
-        """Do half of the work for new `maps`, if they are due. Returns whether they were."""
-        if pending := self._pending:
-            self.maps, self._pending = _maps(beams, *pending), None
-        elif noise and self._scans >= self._measured + _EVERY_SCANS:
-            self._measured, spectrum = self._scans, self._transformed(noise)
-            self._pending = spectrum, np.add(*map(beams.power, np.split(spectrum, 2))) / 2
-        return bool(pending or self._pending)
+        """Make new `maps`, if they are due. Returns whether they were."""
+        if is_due := noise > 0 and self._scans >= self._measured + _EVERY_SCANS:
+            self._measured, self.maps = self._scans, _maps(beams, self._transformed(noise))
+        return is_due
 
     def _transformed(self, noise: float) -> Complexes:
         """(2 × lines, range bins, elements), in which noise has a power of 1."""
@@ -57,7 +52,8 @@ class Spectrum:
         return spectrum
 
 
-def _maps(beams: Beams, spectrum: Complexes, lines: Reals) -> Reals:
+def _maps(beams: Beams, spectrum: Complexes) -> Reals:
+    lines = np.add(*map(beams.power, np.split(spectrum, 2))) / 2
     line, band, peaks = lines.max(axis=2), lines.mean(axis=2), lines.max(axis=0)
     weights = peaks * peaks * peaks + np.float32(1e-6)
     rate = np.log(4 * _LINES_HZ, dtype=np.float32) @ weights / weights.sum(axis=1)

@@ -55,7 +55,8 @@ class People(Stage):
         beams = self._beams = Beams(
             elements_m if has_directions else None, wavelength_m, range_m, room.sensor
         )
-        self._bins, self._one_thread = self._usable[beams.nearest], thread_limiter()
+        self._bins = self._usable[beams.nearest]
+        self._one_thread = thread_limiter()
         self._history = SlowTime(len(self._bins), len(self.transform.pairs))
         self._detector = Detector(beams, self._history, (imaging.min_range_m, imaging.max_range_m))
         self._tracker, self._attendance = Tracker(room, self._ids), Attendance(self._room)

@@ -23,13 +23,13 @@ GATE = 12.0
 """The squared distance, in deviations, beyond which a measurement is not a track's."""
 FOUND, KEPT = 0.65, 0.55
 """The probabilities above which a detection speaks for a track, and under which against it: for
-someone still, and for someone who moves. From the second, a posture is given too."""
+someone who has never moved, and for someone who has. From the second, a posture is given too."""
+STRONG = 0.8
+"""One thing's scans are much alike, so weak ones do not add up: a person needs one over this."""
 CERTAIN = 7.0
 """The most log-odds that a track can have. It is a person from half of that, and ends at 0."""
-SETTLING_S = 20.0
-"""Over this long after someone's last move, a scan's weight falls from 1 to twice `AT_REST`."""
-LOST_S = 30.0
-"""Someone new may be a person who was last seen up to so long ago."""
+MEMORY_S = 30.0
+"""A move counts for this long, and so does a person who has been lost."""
 
 POSTURES: tuple[Posture, ...] = get_args(Posture)
 
@@ -123,15 +123,14 @@ class Tracker:
             self._update(track, found[pairs[track]] if track in pairs else None, now_s)
 
         self.lost += [person for person in self.people if person.log_odds <= 0]
-        self.lost = [person for person in self.lost if now_s - person.seen_s < LOST_S]
+        self.lost = [person for person in self.lost if now_s - person.seen_s < MEMORY_S]
         self.tracks = [track for track in self.tracks if track.log_odds > 0]
 
         for index, seen in enumerate(found):
             if index not in pairs.values() and seen.person > FOUND and not self._excludes(seen):
                 self._initiate(seen, now_s)
         for track in [each for each in self.tracks if not each.id and each.log_odds > CERTAIN / 2]:
-            # Scans of something still are much alike, so many weak ones do not add up to a person.
-            if track.is_moving or _evidence(track.last.person, 1 / 2) > CERTAIN / 4:
+            if track.last.person > STRONG:
                 self._confirm(track, now_s)
 
     def _associate(self, places: Sequence[Place], spreads_m: list[float]) -> dict[TrackState, int]:
@@ -165,8 +164,8 @@ class Tracker:
             chance, posture = max(zip(track.postures, POSTURES, strict=True))
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
-        weight = (2 * AT_REST) ** min((now_s - track.moved_s) / SETTLING_S, 1)
-        bar = KEPT if track.is_moving else FOUND
+        weight = (2 * AT_REST) ** min((now_s - track.moved_s) / MEMORY_S, 1)
+        bar = FOUND if track.moved_s == -math.inf else KEPT
         evidence = _evidence(seen.person if seen else 0, bar)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
             evidence, weight = _evidence(0, bar), 2 * AT_REST
@@ -183,7 +182,7 @@ class Tracker:
 
     def _confirm(self, track: TrackState, now_s: float) -> None:
         """People do not come from nowhere. If someone known has gone missing, this is they."""
-        missing = [known for known in self.people + self.lost if known.seen_s <= track.born_s]
+        missing = self.lost + [person for person in self.people if person.is_missed]
         if known := min(missing, key=lambda each: track.place.apart_m(each.place), default=None):
             (self.tracks if known in self.tracks else self.lost).remove(known)
             track.id, track.born_s = known.id, known.born_s

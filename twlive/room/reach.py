@@ -28,8 +28,10 @@ FAINTEST_STATIC = 8.0
 """A static echo with less power over the noise may be a sidelobe of the wall's."""
 PAST_THE_WALL_M = 1.6
 """Nearer echoes may be the wall's own, or the board's ringing."""
-WALKED_S, WALKS_KEPT_S = 2.0, 120.0
+WALKED_S, WALKS_KEPT_S = 1.5, 120.0
 """Walkers are believed after the first of these times, and averaged over the second."""
+_FRAME_S = 0.5
+"""A walker's echo fades from frame to frame, so one frame counts for no longer than this."""
 USUAL_DEPTH_M = 4.0
 """A room whose walls are not drawn is taken to fill the field of view to this range."""
 ENOUGH_SEEN, ALL_SEEN = 2 / 3, 0.88
@@ -70,7 +72,7 @@ class Reach:
         self, profiles: Profiles, walkers: Sequence[Place], rate_hz: float, watched_s: float
     ) -> None:
         """From a frame that stands for the time since the last, after watching for so long."""
-        seconds, self._watched_s = min(watched_s - self._watched_s, WALKED_S), watched_s
+        seconds, self._watched_s = watched_s - self._watched_s, watched_s
         elements, noise = profiles.live_count, profiles.floor**2
         self._waited_s += seconds
         if self._waited_s >= _STATIC_EVERY_S:
@@ -82,7 +84,7 @@ class Reach:
             range_m = math.hypot(*seen_m) or 1.0
             own = profiles.energy[np.abs(profiles.range_m - range_m) < SHOULDER_M].max(initial=0)
             power = rate_hz * float(own / noise - elements)
-            self.hear_walker(power, range_m, seen_m[2] / range_m, seconds)
+            self.hear_walker(power, range_m, seen_m[2] / range_m, min(seconds, _FRAME_S))
 
     def hear_static(self, power: Reals, range_m: Reals, elements: int, rate_hz: float) -> None:
         """`power` is that of each range bin's static echo, summed over the elements, in noises."""
