@@ -191,7 +191,7 @@ class Sketch:
         if rng.random() < 0.1:  # The receiver's gain and timing jump now and then.
             jumps = np.cumsum(rng.random(frames) < np.diff(times_s, prepend=times_s[0]) / 8)
             gain += log_uniform(rng, 0.003, 0.1) * self._complex_normal((frames, 1))[jumps]
-        if rng.random() < 0.1:  # The wall shakes, at a rate that the frames alias.
+        if rng.random() < 0.15:  # The wall shakes, at a rate that the frames alias.
             shaking = np.sin(2 * np.pi * rng.uniform(15, 50) * times_s) * rng.uniform(0, 0.04)
             gain += 1j * np.outer(shaking, np.abs(range_m - near_m[0]) < 0.25)
         # Fitting the coupling's drift spreads a little of every change over the static echoes.

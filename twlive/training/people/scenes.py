@@ -28,12 +28,13 @@ from twlive.simulation.motion import (
 )
 from twlive.simulation.scenes import Room, Scene
 from twlive.simulation.sketch import Instrument
+from twlive.simulation.things import Fan
 from twlive.simulation.wall_families import log_uniform
 from twlive.support.arrays import Reals
 
 FARTHEST_M = 7.85
 _THINGS = {"chair": 0.35}
-_ARRAYS_THINGS = {"fan": 0.2, "turning fan": 0.35, "door": 0.8, "robot": 0.15}
+_ARRAYS_THINGS = {"fan": 0.3, "turning fan": 0.4, "door": 0.8, "robot": 0.15}
 _ARRAYS_THINGS |= {"curtain": 0.35, "walking pet": 0.2, "sleeping pet": 0.3}
 """The mean number of each in a take. By range alone, the second lot cannot be told from someone who
 exercises or crawls, and it is safer to count them."""
@@ -62,6 +63,7 @@ def frame_times_s(rng: Generator, seconds: float, has_array: bool) -> Reals:
     rates_hz = (0.8, 1.8), (1.9, 2.1), (2.1, 4.0), (4.0, 5.5), (5.5, 22.0)
     chances = (0.04, 0.07, 0.08, 0.65, 0.16) if has_array else (0.02, 0.25, 0.08, 0.35, 0.3)
     rate_hz = log_uniform(rng, *rates_hz[rng.choice(len(chances), p=chances)])
+    rate_hz = 20.0 if rate_hz > 15 else rate_hz  # Its even steps can alias a fan to a breath.
     uneven = rng.choice([0, 0.05, 0.3])
     times_s = np.cumsum(rng.uniform(1 - uneven, 1 + uneven, round(seconds * rate_hz))) / rate_hz
     for _ in range(rng.poisson(seconds / 300)):
@@ -132,6 +134,10 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
     if people and has_array and rng.random() < 0.13:
         people.append(_infant(rng, people[0]))
     others = [body for body in scene.bodies if not isinstance(body, Person)]
+    # Some fans were brought in after the background was taken.
+    new = [thing for thing in scene.room.furniture if isinstance(thing, Fan) and rng.random() < 0.4]
+    room = replace(scene.room, furniture=tuple(t for t in scene.room.furniture if t not in new))
+    others += new
     for _ in range(rng.poisson(0.45)):
         place_m = rng.uniform((-1.5, -0.9, 1.0), (1.5, 0.3, 4.0))
         others.append(
@@ -143,7 +149,7 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
     pose = SensorPose((0.0, 0.0), height_m, 0.0, tilt_deg)
     if is_overhead:
         pose = SensorPose((0.0, 2.2), rng.uniform(2.3, 3.2), rng.uniform(0, 360), -90.0)
-    return Scene((*people, *others), None, _echoing(rng, scene.room, people, has_array), pose)
+    return Scene((*people, *others), None, _echoing(rng, room, people, has_array), pose)
 
 
 def _echoing(rng: Generator, room: Room, people: list[Person], has_array: bool) -> Room:
