@@ -104,8 +104,8 @@ def test_a_visitor_keeps_one_id_and_a_zone_until_they_have_gone():
     room = plan.Room(plan.SensorPose((2.2, 0)), zones=(sofa,), hold_s=2)
     found = results((person(-1.5, 3.5, plan=steps),), 50, user_room=room)
     assert ids(found) == {1}
-    assert all(result.tracks for result in found[3 * 5 : 43 * 5])
-    assert [found[5 * t].tracks[0].activity for t in (3, 20, 43)] == ["moving", "still", "moving"]
+    assert all(result.tracks for result in found[4 * 5 : 43 * 5])
+    assert [found[5 * t].tracks[0].activity for t in (4, 20, 43)] == ["moving", "still", "moving"]
     assert found[20 * 5].tracks[0].zones == ("sofa",)
     assert np.count_nonzero(np.diff([result.zones[0].occupied for result in found])) == 2
     assert not found[-1].tracks

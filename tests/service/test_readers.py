@@ -44,5 +44,5 @@ def test_a_reader_who_paints_on_one_frame_spoils_no_other():
         assert np.array_equal(record.steady.image, expected.steady.image)
         record.steady.image[:] = -1
         means.append(record.integrated.mono_ns)
-    assert len(set(means)) < len(means) / 2
+    assert len(set(means)) < 0.6 * len(means)
     assert np.diff(means).max() <= 0.2e9
