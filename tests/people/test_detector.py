@@ -54,9 +54,9 @@ def history_of(*arguments, **options):
 
 
 def rate_of(history, chest=CHEST, others=(), breathing=None):
-    breathing = breathing or BreathMeter(WAVELENGTH_M)
-    breathing.measure(history, BEAMS, chest, others, 45)
-    breathing.count(breathing.spectra, history.rate_hz)
+    breathing = breathing or BreathMeter(history, BEAMS)
+    breathing.measure(chest, others, 45)
+    breathing.count(*breathing.uncounted)
     return breathing.per_minute
 
 
@@ -167,8 +167,9 @@ def test_damaged_weights_are_refused(damage, tmp_path):
 
 @pytest.mark.parametrize("per_minute", [7, 15, 27])
 def test_the_rate_and_the_trace_are_the_chests(per_minute):
-    breathing, traced = BreathMeter(WAVELENGTH_M), []
+    breathing, traced = None, []
     for history, wave, chest_m, time_s in breather(per_minute, seconds=55):
+        breathing = breathing or BreathMeter(history, BEAMS)
         if history.steps * STEP_S >= 45 and not traced:
             rate_of(history, breathing=breathing)
         if (chest_mm := breathing.trace(wave, time_s)) is not None:
@@ -184,10 +185,14 @@ def test_quick_breaths_are_counted_unless_the_frames_are_too_slow_to_tell(per_mi
 
 
 def test_a_stronger_neighbour_is_cancelled_with_their_ghost():
-    history, theirs = history_of(12, neighbour=90), BreathMeter(WAVELENGTH_M)
-    other = Chest(RANGE_M[18], ACROSS[5])
+    history = history_of(12, neighbour=90)
+    other, theirs = Chest(RANGE_M[18], ACROSS[5]), BreathMeter(history, BEAMS)
     assert rate_of(history, other, [CHEST], theirs) == pytest.approx(19, abs=0.5)
     assert rate_of(history, others=[other._replace(arc=theirs.arc)]) == pytest.approx(12, abs=0.5)
+
+
+def test_the_rate_of_a_neighbour_who_has_no_track_is_not_given():
+    assert rate_of(history_of(12, neighbour=90)) is None
 
 
 def test_noise_has_no_rate():

@@ -163,7 +163,7 @@ def test_quick_breaths_are_not_taken_for_slow_ones():
     assert given == pytest.approx([48] * len(given), abs=4)
 
 
-@pytest.mark.parametrize("seed", [1, 3])
+@pytest.mark.parametrize("seed", [1, 2, 3, 8])
 def test_a_sleeper_is_not_given_their_partners_rate(seed):
     to_bed = [(Walk((x_m, 2.2)), Lie(900, 0)) for x_m in (-0.35, 0.35)]
     left = someone((-1.5, 1.5), seed=seed, breathing=Breathing(12), plan=to_bed[0])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twlive.people.beams import Beams
-from twlive.people.history import SlowTime
+from twlive.people.history import STEP_S, SlowTime
 from twlive.people.network import GatedNetwork
 from twlive.people.vital_signs import RATES, Arc, Chest, vital_signs
 from twlive.support.arrays import Complexes, Reals
@@ -17,6 +17,8 @@ SURE = 0.65
 blurred rates, so it is right far more often than that."""
 LEAST_S = 22.0
 """A rate is tried after keeping still for two of the slowest breaths."""
+_OWN_WITHIN = 0.1
+"""A rate is someone's own if it comes from within this of their direction cosine."""
 _TRACE_S = 10.0
 """The trace forgets sway and drift over this long."""
 _DEEPEST_MM = 20.0
@@ -27,27 +29,26 @@ _WITHIN = np.maximum(1, _FINE_RATES / 30)
 
 
 class BreathMeter:
-    def __init__(self, wavelength_m: float) -> None:
+    def __init__(self, history: SlowTime, beams: Beams) -> None:
+        self._history, self._beams = history, beams
         self.per_minute: float | None = None
         self.measured_s = -math.inf
         self.arc: Arc | None = None
-        self._mm_per_rad = 1000 * wavelength_m / (4 * math.pi)
+        self._mm_per_rad = 1000 * beams.wavelength_m / (4 * math.pi)
         self._wave: Complexes | None = None
         self._point, self._mm, self._last_s = 0j, 0.0, 0.0
-        self.spectra: Reals | None = None
+        self.uncounted: tuple[Reals, slice, float] | None = None
         """What `measure` has left for `count`."""
 
-    def measure(
-        self, history: SlowTime, beams: Beams, chest: Chest, others: Sequence[Chest], still_s: float
-    ) -> None:
-        spectra, self.arc = vital_signs(history, beams, chest, others, still_s)
+    def measure(self, chest: Chest, others: Sequence[Chest], still_s: float) -> None:
+        spectra, self.arc = vital_signs(self._history, self._beams, chest, others, still_s)
         if self._wave is not None:  # The trace goes on along the new arc.
             self._point = self.arc.point(self._wave)
-        self.spectra = spectra if still_s >= LEAST_S else None
+        self.uncounted = (spectra, self.arc.bins, chest.across) if still_s >= LEAST_S else None
 
-    def count(self, spectra: Reals, rate_hz: float) -> None:
-        """Read the rate from `spectra`, of frames that came at this rate."""
-        log_odds, self.spectra = GatedNetwork("breathing")(spectra).ravel(), None
+    def count(self, spectra: Reals, bins: slice, across: float) -> None:
+        """Read the rate from the spectra of a chest in these range bins and this direction."""
+        log_odds, self.uncounted = GatedNetwork("breathing")(spectra).ravel(), None
         chances = np.exp(log_odds - log_odds.max())
         chances /= chances.sum()
         # The chance of each rate's being right, from the distribution function on either side.
@@ -56,8 +57,21 @@ class BreathMeter:
         near = np.abs(RATES - _FINE_RATES[best := right.argmax()]) < 1.5 * _WITHIN[best]
         rate = float(np.average(RATES[near], weights=chances[near]))
         # Slow frames show a rate and its alias alike, so the alias must be too quick for a breath.
-        is_unique = 60 * rate_hz - rate > _FINE_RATES[-1]
-        self.per_minute = rate if right.max() >= SURE and is_unique else None
+        is_sure = right.max() >= SURE and 60 * self._history.rate_hz - rate > _FINE_RATES[-1]
+        self.per_minute = rate if is_sure and self._comes_from(rate, bins, across) else None
+
+    def _comes_from(self, per_minute: float, bins: slice, across: float) -> bool:
+        """Two who lie within one beam may share a track. Their rates differ, though, so the echoes
+        at one rate are a single wavefront, whose direction is known far more finely."""
+        if not self._beams.has_directions:
+            return True
+        waves = self._history.last(self._history.waves[:, bins], round(LEAST_S / STEP_S))
+        angles = 2 * np.pi * per_minute / 60 * STEP_S * np.arange(len(waves) - 1)
+        transform = np.hanning(len(angles)) * np.array([np.cos(angles), np.sin(angles)], "f4")
+        line = np.tensordot(transform, np.diff(waves, axis=0), 1)
+        wavefronts = self._beams.wavefronts(across + 2 * _OWN_WITHIN * np.array([-1, 0, 1]))
+        left, own, right = (np.abs(line @ wavefronts.conj().T) ** 2).reshape(-1, 3).sum(axis=0)
+        return bool(own > max(left, right))
 
     def trace(self, wave: Complexes, now_s: float) -> float | None:
         """From a frame's (range bins, elements): millimetres, positive toward the sensor."""

@@ -10,7 +10,7 @@ from twlive.people.breathing import BreathMeter
 from twlive.people.detector import Detector
 from twlive.people.history import STEP_S, SlowTime
 from twlive.people.network import shipped
-from twlive.people.tracker import BODY_M, CERTAIN, Tracker, TrackState
+from twlive.people.tracker import CERTAIN, Tracker, TrackState
 from twlive.people.vital_signs import Chest
 from twlive.ranging.faults import BACKGROUND_MISMATCH, NO_BACKGROUND, OUT_OF_REACH
 from twlive.ranging.profiles import Profiles
@@ -125,27 +125,25 @@ class People(Stage):
         self.reach.measure(profiles, walkers, history.rate_hz, history.steps * STEP_S)
 
     def _listen(self, now_s: float) -> None:
-        """Measure the breathing of whoever has waited longest. A track that is no longer where
-        it is detected may be slipping to a partner, so it loses its rate."""
+        """Measure the breathing of whoever has waited longest."""
         beams, pose, people = self._beams, self._beams.pose, self._tracker.people
         timed_s = min(self._history.steps * STEP_S, now_s - self._untimed_s)
-        settled = (person for person in people if person.place.apart_m(person.last.place) < BODY_M)
-        still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in settled}
+        still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in people}
         meters = self._breathing = {
-            id_: self._breathing.get(id_) or BreathMeter(beams.wavelength_m)
+            id_: self._breathing.get(id_) or BreathMeter(self._history, beams)
             for id_ in still_s
             if still_s[id_] >= _STILL_S
         }
         for meter in meters.values():
-            if meter.spectra is not None:
-                return meter.count(meter.spectra, self._history.rate_hz)
+            if meter.uncounted:
+                return meter.count(*meter.uncounted)
         due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
         if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
             arcs = {id_: meter.arc for id_, meter in meters.items()}
             known = people + self._tracker.lost  # Someone who has faded out may still lie there.
             chests = {p.id: Chest(*pose.range_and_across(p.place), arcs.get(p.id)) for p in known}
             meters[due].measured_s, own = now_s, chests.pop(due)
-            meters[due].measure(self._history, beams, own, [*chests.values()], still_s[due])
+            meters[due].measure(own, [*chests.values()], still_s[due])
 
     def _track(self, person: TrackState, wave: Complexes, now_s: float, is_timed: bool) -> Track:
         pose, is_placed, is_moving = self._beams.pose, self._beams.has_directions, person.is_moving

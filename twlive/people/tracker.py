@@ -71,6 +71,10 @@ class TrackState:
         return 1 / (1 + math.exp(-self.log_odds))
 
     @property
+    def has_moved(self) -> bool:
+        return self.moved_s > -math.inf
+
+    @property
     def is_moving(self) -> bool:
         return self.last.moving > 1 / 2
 
@@ -88,7 +92,7 @@ class Tracker:
     @property
     def suspects(self) -> list[Point]:
         """The places of likely people who have never moved, and so are slow to be confirmed."""
-        slow = (track for track in self.tracks if not track.id and track.moved_s == -math.inf)
+        slow = (track for track in self.tracks if not track.id and not track.has_moved)
         return [track.place.plan_m for track in slow if track.confidence > FOUND]
 
     def use_room(self, room: Room) -> None:
@@ -165,7 +169,7 @@ class Tracker:
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
         weight = (2 * AT_REST) ** min((now_s - track.moved_s) / MEMORY_S, 1)
-        bar = FOUND if track.moved_s == -math.inf else KEPT
+        bar = KEPT if track.has_moved else FOUND
         evidence = _evidence(seen.person if seen else 0, bar)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
             evidence, weight = _evidence(0, bar), 2 * AT_REST
