@@ -5,14 +5,14 @@ A `UserError` from here does not name the file.
 
 import math
 import weakref
-import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib import format as npy
@@ -34,7 +34,7 @@ _BLOCK_BYTES = 2**27
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
 # What zipfile, zlib and NumPy's header parser raise on damage. RuntimeError is for encryption.
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, OverflowError),
+    *(BadZipFile, zlib.error, EOFError, RuntimeError, OSError, OverflowError),
     *(ValueError, KeyError, TypeError, SyntaxError, TokenError),
 )
 
@@ -51,7 +51,7 @@ def _naming_damage() -> Iterator[None]:
 
 
 def array_names(path: Path) -> list[str]:
-    with path.open("rb") as file, _naming_damage(), zipfile.ZipFile(file) as archive:
+    with path.open("rb") as file, _naming_damage(), ZipFile(file) as archive:
         return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
@@ -65,7 +65,7 @@ class StoredArray:
         self._name, size = name, path.stat().st_size
         with _naming_damage():
             if name:
-                archive = zipfile.ZipFile(self._file)
+                archive = ZipFile(self._file)
                 _check_compression(path, info := archive.getinfo(f"{name}.npy"))
                 self._file, size = archive.open(info), info.file_size
             head = BytesIO(self._file.read(2**14))  # the header's stated length is not trusted
@@ -115,8 +115,8 @@ class StoredArray:
             return values.reshape(shape, order="F" if self._is_fortran else "C")
 
 
-def _check_compression(path: Path, info: zipfile.ZipInfo) -> None:
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+def _check_compression(path: Path, info: ZipInfo) -> None:
+    if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise UserError("it is compressed in a way that NumPy never uses. Use numpy.savez.")
     packed = min(info.compress_size, path.stat().st_size)
     if info.file_size > max(ANY_RATIO_BYTES, MAX_RATIO * packed):
@@ -126,20 +126,12 @@ def _check_compression(path: Path, info: zipfile.ZipInfo) -> None:
         )
 
 
-def write_array(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
-    write_pieces(archive, name, array.shape, array.dtype, [array])
-
-
-def write_pieces(
-    archive: zipfile.ZipFile,
-    name: str,
-    shape: tuple[int, ...],
-    dtype: DTypeLike,
-    pieces: Iterable[NDArray[Any]],
-) -> None:
-    """Add an array of `shape` from consecutive pieces of it."""
-    header = {"descr": npy.dtype_to_descr(np.dtype(dtype)), "fortran_order": False, "shape": shape}
-    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-        npy.write_array_header_1_0(file, header)
-        for piece in pieces:
-            file.write(np.asarray(piece, dtype).tobytes())
+@contextmanager
+def appending_array(
+    file: IO[bytes], name: str, shape: tuple[int, ...], dtype: DTypeLike
+) -> Iterator[IO[bytes]]:
+    """Add an array to what `np.savez` wrote in `file`. The block writes its values, in C order."""
+    header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+    with ZipFile(file, "a") as archive, archive.open(f"{name}.npy", "w", force_zip64=True) as array:
+        npy.write_array_header_1_0(array, header)
+        yield array

@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -17,10 +17,8 @@ from twlive.support.kinds import Kind
 
 log = logging.getLogger(__name__)
 
-_Writing: TypeAlias = Callable[
-    [Path, Result], AbstractContextManager[Callable[[int, Result], None]]
-]
-"""Given the first result, it takes each with its index. The file appears if the block ends well."""
+_Writer: TypeAlias = Callable[[Path, Result, Iterable[Result]], Generator[Result]]
+"""Given the first result and then all, it passes each on. Its file appears after the last."""
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
@@ -47,35 +45,37 @@ def write_outputs(results: Iterable[Result], outputs: Sequence[Path]) -> int:
     results, flags = iter(results), Counter[str]()
     if (first := next(results, None)) is None:
         raise UserError("no frame could be processed, so nothing was written. Check the file.")
-    with naming_a_full_disk(outputs[0]), ExitStack() as files:
-        writers = [files.enter_context(_format(output)[1](output, first)) for output in outputs]
-        for frame, result in enumerate(chain([first], results)):
+    results, frames = chain([first], results), 0
+    with naming_a_full_disk(outputs[0]), ExitStack() as writers:
+        for output in outputs:
+            _, writer = _format(output)
+            results = writers.enter_context(closing(writer(output, first, results)))
+        for result in results:
             flags.update(result.flags)
-            for add in writers:
-                add(frame, result)
+            frames += 1
     for flag, count in flags.items():
-        log.info("%d of %d frames carry the flag %s", count, frame + 1, flag)
-    return frame + 1
+        log.info("%d of %d frames carry the flag %s", count, frames, flag)
+    return frames
 
 
-def _format(output: Path) -> tuple[Kind, _Writing]:
+def _format(output: Path) -> tuple[Kind, _Writer]:
     match output.suffix.lower():
         case ".npz":
-            return kinds.ARRAYS, arrays.writing_npz
+            return kinds.ARRAYS, arrays.to_npz
         case ".csv" if output.stem.lower().endswith(".tracks"):
-            return kinds.TRACKS, tables.writing_tracks
+            return kinds.TRACKS, tables.to_tracks
         case ".csv":
-            return kinds.TARGETS, tables.writing_targets
+            return kinds.TARGETS, tables.to_targets
         case ".mcap":
             require("foxglove", "Exporting to Foxglove")
             from twlive.files.export import scene
 
-            return kinds.SCENE, scene.writing_scene
+            return kinds.SCENE, scene.to_scene
         case ".gif" | ".png":
             require("plots", "Exporting pictures")
             from twlive.files.export import pictures  # matplotlib takes half a second to import
 
-            return pictures.PICTURE, pictures.writing_pictures
+            return pictures.PICTURE, pictures.to_pictures
     raise UserError(
         f"cannot export to {output}. Name one that ends in .npz, .csv, .tracks.csv, .mcap, .gif or "
         ".png."

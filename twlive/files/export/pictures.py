@@ -2,10 +2,9 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from itertools import chain
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,9 +13,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
-from twlive.files.export.spool import Spool
 from twlive.files.timeline import ASSUMED_PERIOD_NS
-from twlive.result import IMAGE_SHAPE, Result
+from twlive.result import Result
 from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import Kind
@@ -45,27 +43,28 @@ PICTURE = Kind.starting("an exported picture", rb"(\x89PNG|GIF).{,64}" + re.esca
 """No other picture has this palette."""
 
 
-@contextmanager
-def writing_pictures(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
+def to_pictures(path: Path, first: Result, results: Iterable[Result]) -> Generator[Result]:
+    """The scale needs every frame's peak, so the images wait in a nameless file beside `path`."""
     seqs, ages_s, peaks, flags = array("q"), array("d"), array("f"), set[str]()
-
-    def add(frame: int, result: Result) -> None:
-        spool.add((result.raw, result.clean))
-        seqs.append(result.seq)
-        ages_s.append((result.mono_ns - first.mono_ns) / 1e9)
-        peaks.append(max(result.raw.max(), result.clean.max()))
-        flags.update(result.flags)
-
-    with closing(Spool(path, "<f4", (2, *IMAGE_SHAPE))) as spool:
-        yield add
+    with TemporaryFile(dir=path.parent) as spool:
+        for result in results:
+            both = np.array((result.raw, result.clean), np.float32)
+            spool.write(both.data)
+            seqs.append(result.seq)
+            ages_s.append((result.mono_ns - first.mono_ns) / 1e9)
+            peaks.append(both.max())
+            flags.update(result.flags)
+            yield result
+        spool.seek(0)
+        images = (np.ndarray(both.shape, both.dtype, spool.read(both.nbytes)) for _ in seqs)
         # A moment right by the sensor must not leave the rest of the take in the dark.
         top = max(float(np.quantile(peaks, 0.9, method="higher")), _LEAST_PEAK)
         captions = map("frame {}, {:.2f} s".format, seqs, ages_s)
-        pictures = _pictures(spool, captions, top, ", ".join(sorted(flags)))
+        pictures = _pictures(images, captions, top, ", ".join(sorted(flags)))
         if path.suffix.lower() == ".gif":
             _write_gif(path, pictures, np.append(np.diff(ages_s), ASSUMED_PERIOD_NS / 1e9))
         else:
-            _write_pngs(path, pictures, spool.rows)
+            _write_pngs(path, pictures, len(seqs))
 
 
 def _write_gif(path: Path, pictures: Iterator[Image.Image], delays_s: Reals) -> None:
@@ -102,11 +101,11 @@ def numbered_pngs(path: Path) -> list[Path]:
 
 
 def _pictures(
-    spool: Spool, captions: Iterator[str], top: float, flags: str
+    images: Iterator[Reals], captions: Iterator[str], top: float, flags: str
 ) -> Iterator[Image.Image]:
     backdrop, font = _backdrop(top, flags).point(_GREY_INDEX), ImageFont.load_default(14)
     _paint(backdrop, _BAR_BOX, np.linspace(1, 0, _PANEL)[:, None])
-    for (raw, clean), caption in zip(chain.from_iterable(spool.blocks()), captions, strict=True):
+    for (raw, clean), caption in zip(images, captions, strict=True):
         picture, label = backdrop.copy(), Image.new("L", _CAPTION_BOX[2:], "white")
         ImageDraw.Draw(label).text((0, 0), caption, fill=0, font=font)
         picture.paste(label.point(_GREY_INDEX), _CAPTION_BOX[:2])

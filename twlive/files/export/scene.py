@@ -4,8 +4,7 @@ Their axes are right-handed with z up, so the plan's x and z become x and y.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
 from foxglove import messages as fox
@@ -16,12 +15,6 @@ from twlive.result import Result, Track
 from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 
-_SCHEMAS = {
-    "/raw": fox.RawImage,
-    "/clean": fox.RawImage,
-    "/people": fox.SceneUpdate,
-    "/points": fox.PointCloud,
-}
 _POINT_FIELDS = [
     fox.PackedElementField(name=name, offset=4 * at, type=fox.PackedElementFieldNumericType.Float32)
     for at, name in enumerate(("x", "z", "y", "amplitude"))
@@ -32,44 +25,47 @@ _PERSON_M = fox.Vector3(x=0.4, y=0.4, z=1.7)
 _COLOURS = {"moving": fox.Color(r=1, g=0.6, b=0.1, a=1), "still": fox.Color(r=0.2, g=0.6, b=1, a=1)}
 
 
-@contextmanager
-def writing_scene(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
-    def add(frame: int, result: Result) -> None:
-        time_ns = max(result.time_ns, 0)
-        at = fox.Timestamp(*divmod(time_ns, 10**9))
-        everyone = fox.SceneEntityDeletion(timestamp=at, type=fox.SceneEntityDeletionType.All)
-        people = [_person(track, at, result.flags) for track in result.tracks]
-        scene = fox.SceneUpdate(deletions=[everyone], entities=people)
-        cloud = fox.PointCloud(
+def to_scene(path: Path, first: Result, results: Iterable[Result]) -> Generator[Result]:
+    with replacing(path, kinds.SCENE) as file:
+        writer, channels = Writer(file), {}
+        writer.start(library=kinds.SCENE_LIBRARY)
+        for topic, message in _messages(first).items():
+            schema = message.get_schema()
+            number = writer.register_schema(schema.name, schema.encoding, schema.data)
+            channels[topic] = writer.register_channel(topic, "protobuf", number)
+        for result in results:
+            time_ns, sequence = max(result.time_ns, 0), result.seq % 2**32
+            for topic, message in _messages(result).items():
+                writer.add_message(channels[topic], time_ns, message.encode(), time_ns, sequence)
+            yield result
+        writer.finish()  # type: ignore[no-untyped-call]
+
+
+def _messages(result: Result) -> dict[str, fox.RawImage | fox.SceneUpdate | fox.PointCloud]:
+    at = fox.Timestamp(*divmod(max(result.time_ns, 0), 10**9))
+    everyone = fox.SceneEntityDeletion(timestamp=at, type=fox.SceneEntityDeletionType.All)
+    people = [_person(track, at, result.flags) for track in result.tracks]
+    return {
+        "/raw": _image(result.raw, at),
+        "/clean": _image(result.clean, at),
+        "/people": fox.SceneUpdate(deletions=[everyone], entities=people),
+        "/points": fox.PointCloud(
             timestamp=at,
             frame_id="sensor",
             pose=_pose(0, 0, 0),
             point_stride=4 * len(_POINT_FIELDS),
             fields=_POINT_FIELDS,
             data=result.points.astype("<f4").tobytes(),
-        )
-        encoded = _image(result.raw, at), _image(result.clean, at), scene.encode(), cloud.encode()
-        for channel, data in zip(channels, encoded, strict=True):
-            writer.add_message(channel, time_ns, data, time_ns, result.seq % 2**32)
-
-    with replacing(path, kinds.SCENE) as file:
-        writer, channels = Writer(file), []
-        writer.start(library=kinds.SCENE_LIBRARY)
-        for topic, message in _SCHEMAS.items():
-            schema = message.get_schema()
-            number = writer.register_schema(schema.name, schema.encoding, schema.data)
-            channels.append(writer.register_channel(topic, "protobuf", number))
-        yield add
-        writer.finish()  # type: ignore[no-untyped-call]
+        ),
+    }
 
 
-def _image(image: Reals, at: fox.Timestamp) -> bytes:
+def _image(image: Reals, at: fox.Timestamp) -> fox.RawImage:
     counts = (image * _COUNTS_PER_FLOOR).round().clip(0, 2**16 - 1)
     (height, width), data = image.shape, counts.astype("<u2").tobytes()
-    message = fox.RawImage(
+    return fox.RawImage(
         timestamp=at, width=width, height=height, encoding="mono16", step=2 * width, data=data
     )
-    return bytes(message.encode())
 
 
 def _person(track: Track, at: fox.Timestamp, flags: tuple[str, ...]) -> fox.SceneEntity:

@@ -3,8 +3,7 @@
 import codecs
 import csv
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
 from twlive.files.export import kinds
@@ -12,35 +11,31 @@ from twlive.result import Result
 from twlive.support.atomic import replacing
 
 
-@contextmanager
-def writing_targets(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
-    def add(frame: int, result: Result) -> None:
-        when = ",".join(map(str, _when(frame, result, first)))
-        for x_m, y_m, z_m, snr_db in result.targets:
-            file.write(f"{when},{x_m:.3f},{y_m:.3f},{z_m:.3f},{snr_db:.1f}\n".encode())
-
+def to_targets(path: Path, first: Result, results: Iterable[Result]) -> Generator[Result]:
     with replacing(path, kinds.TARGETS) as file:
         file.write(f"{kinds.TARGETS_HEADER}\n".encode())
-        yield add
+        for frame, result in enumerate(results):
+            when = ",".join(map(str, _when(frame, result, first)))
+            for x_m, y_m, z_m, snr_db in result.targets:
+                file.write(f"{when},{x_m:.3f},{y_m:.3f},{z_m:.3f},{snr_db:.1f}\n".encode())
+            yield result
 
 
-@contextmanager
-def writing_tracks(path: Path, first: Result) -> Iterator[Callable[[int, Result], None]]:
-    def add(frame: int, result: Result) -> None:
-        for track in result.tracks:
-            numbers = (
-                *(track.x_m, track.y_m, track.z_m, track.range_m, *(track.plan_m or (None, None))),
-                *(track.vx_m_s, track.vz_m_s, track.breaths_per_minute, track.confidence),
-            )
-            cells = ("" if number is None else f"{number:.3f}" for number in numbers)
-            names = map(as_text, (track.zones, result.flags))
-            table.writerow([*_when(frame, result, first), track.id, track.activity, *cells, *names])
-
+def to_tracks(path: Path, first: Result, results: Iterable[Result]) -> Generator[Result]:
     with replacing(path, kinds.TRACKS) as file:
         # Without the byte-order mark, Excel garbles a zone called Küche.
         table = csv.writer(codecs.getwriter("utf-8-sig")(file), lineterminator="\n")
         table.writerow(kinds.TRACKS_HEADER.split(","))
-        yield add
+        for frame, result in enumerate(results):
+            when = _when(frame, result, first)
+            for track in result.tracks:
+                place_m = track.x_m, track.y_m, track.z_m, track.range_m
+                motion = track.vx_m_s, track.vz_m_s, track.breaths_per_minute
+                numbers = *place_m, *(track.plan_m or (None, None)), *motion, track.confidence
+                cells = ("" if number is None else f"{number:.3f}" for number in numbers)
+                names = map(as_text, (track.zones, result.flags))
+                table.writerow([*when, track.id, track.activity, *cells, *names])
+            yield result
 
 
 def _when(frame: int, result: Result, first: Result) -> tuple[int, int, int, str]:

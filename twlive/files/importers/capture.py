@@ -1,10 +1,9 @@
 """Capture files: GetSignal's amplitudes as named arrays, as a user's own script saves them."""
 
 import math
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from twlive.files.importers.layout import (
 )
 from twlive.files.importers.signal_take import Content
 from twlive.files.importers.time_axis import exact_time_axis
-from twlive.files.npz import StoredArray, write_array, write_pieces
+from twlive.files.npz import StoredArray, appending_array
 from twlive.ranging.tones import to_signals
 from twlive.sensor.antennas import ANTENNA_M, Pair
 from twlive.sensor.description import MAX_SAMPLES, SensorDescription
@@ -44,17 +43,18 @@ def write_capture(
 
     `background` is (frames, pairs, tones) too, or one frame as (pairs, tones).
     """
-    with replacing(path, NEW) as file, zipfile.ZipFile(file, "w") as archive:
-        write_array(archive, "pairs", np.array(sensor.pairs))
-        write_array(archive, "time_s", sensor.time_s)
-        if timestamps_s is not None:
-            write_array(archive, "timestamps_s", np.asarray(timestamps_s, dtype=np.float64))
+    small: dict[str, Any] = {"pairs": sensor.pairs, "time_s": sensor.time_s}
+    if timestamps_s is not None:
+        small["timestamps_s"] = np.asarray(timestamps_s, np.float64)
+    with replacing(path, NEW) as file:
+        np.savez(file, **small)
         for name, stack in (("signals", tones), ("background", background)):
             if stack is not None:
                 stack = stack.reshape(-1, len(sensor.pairs), sensor.tones)
                 shape = (len(stack), len(sensor.pairs), sensor.samples)
-                signals = (to_signals(sensor, frame) for frame in stack)
-                write_pieces(archive, name, shape, np.float32, signals)
+                with appending_array(file, name, shape, "<f4") as array:
+                    for frame in stack:
+                        array.write(to_signals(sensor, frame).astype("<f4").tobytes())
 
 
 def read_arrays(names: Sequence[str], load: Callable[[str], _Array], given: Supplied) -> Content:
