@@ -90,6 +90,19 @@ def test_a_failing_disk_is_reported(tmp_path, monkeypatch):
         record(tmp_path / "missing" / "a.mcap")
 
 
+def test_a_slow_sync_that_fails_is_reported_though_the_next_succeeds(tmp_path, monkeypatch):
+    paths = [tmp_path / "a.mcap", tmp_path / "a-0002.mcap", tmp_path / "a-0003.mcap"]
+    errors = [OSError(errno.EIO, "Input/output error")]
+
+    def sync(_):
+        wait_until(paths[-1].exists, "the last part")
+        if errors:
+            raise errors.pop()
+
+    monkeypatch.setattr(os, "fsync", sync)
+    assert "Input/output error" in record(paths[0], rotate_s=1.0).error
+
+
 def test_a_stalled_disk_costs_frames_but_no_time_and_no_setup(tmp_path, monkeypatch, caplog):
     stalled, freed, write = threading.Event(), threading.Event(), RecordingWriter.write
     monkeypatch.setattr(

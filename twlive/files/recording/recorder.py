@@ -8,7 +8,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -63,7 +63,6 @@ class Recorder(Closing):
         self._max_backlog = MAX_BACKLOG
         self._last_seq: int | None = None
         self.paths: list[Path] = []
-        self._path, self._part_numbers = path, count(2)
         self._series = series
         self._limits = limits
         self._earlier = earlier
@@ -75,15 +74,14 @@ class Recorder(Closing):
         """The size of the series' closed parts, under `keep_gb`."""
         self._backlog: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         try:
-            self._open(path)
+            self._begin(path)
         except FileExistsError as error:
             raise NameTakenError(path) from error
         except OSError as error:
             raise UserError(self._explain(error)) from error
         # fsync can take seconds on an SD card, and frames that waited for it would die with us.
         self._syncer = ThreadPoolExecutor(1, "recorder-sync")
-        self._sync: Future[None] | None = None
-        self._synced_s = time.monotonic()
+        self._sync_due_s = time.monotonic() + _SYNC_PERIOD_S
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -125,11 +123,14 @@ class Recorder(Closing):
             finally:
                 self._finish()
                 self._syncer.shutdown()
-            if self._sync is not None:
-                self._sync.result()
         except Exception as error:  # whatever ends this thread, the owner must hear of it
+            self._stop(error)
+
+    def _stop(self, error: Exception) -> None:
+        if not self.error:
             self.error = self._explain(error) if isinstance(error, OSError) else str(error)
             log.error("the recording has stopped after %d frames: %s", self.frames, self.error)
+            self._backlog.put(None)
 
     def _begin(self, path: Path) -> None:
         self._path, self._part_numbers = path, count(2)
@@ -153,9 +154,7 @@ class Recorder(Closing):
         if self._last_seq is not None:
             self.missing += max(frame.seq - self._last_seq - 1, 0)
         self._last_seq = frame.seq
-        if time.monotonic() - self._synced_s >= _SYNC_PERIOD_S and (
-            self._sync is None or self._sync.done()
-        ):
+        if time.monotonic() >= self._sync_due_s:
             self._start_sync()
 
     def _open(self, path: Path) -> None:
@@ -193,10 +192,17 @@ class Recorder(Closing):
             self._start_sync()
 
     def _start_sync(self) -> None:
-        if self._sync is not None and self._sync.done():
-            self._sync.result()
-        self._sync = self._syncer.submit(_sync_and_close, os.dup(self._file.fileno()))
-        self._synced_s = time.monotonic()
+        self._sync_due_s = math.inf
+        self._syncer.submit(self._sync, os.dup(self._file.fileno()))
+
+    def _sync(self, descriptor: int) -> None:
+        next_s = time.monotonic() + _SYNC_PERIOD_S
+        try:
+            with os.fdopen(descriptor, "wb"):
+                os.fsync(descriptor)
+        except OSError as error:
+            self._stop(error)
+        self._sync_due_s = next_s
 
     def _check_space(self) -> None:
         free_mb = shutil.disk_usage(self._path.parent).free / 1e6
@@ -211,10 +217,3 @@ class Recorder(Closing):
             f"cannot write {self._path}: {error.strerror}. "
             "Record to a folder that you can write to, on a sound disk with free space."
         )
-
-
-def _sync_and_close(descriptor: int) -> None:
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
