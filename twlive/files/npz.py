@@ -7,7 +7,7 @@ import math
 import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from tokenize import TokenError
@@ -59,9 +59,8 @@ class StoredArray:
     """An .npy file, or the array `name` of an archive. Its values are read only when asked for."""
 
     def __init__(self, path: Path, name: str | None = None) -> None:
-        files = ExitStack()
-        weakref.finalize(self, files.close)
-        self._file: IO[bytes] = files.enter_context(path.open("rb"))
+        self._file: IO[bytes] = path.open("rb")
+        weakref.finalize(self, self._file.close)
         self._name, size = name, path.stat().st_size
         with _naming_damage():
             if name:

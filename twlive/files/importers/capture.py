@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,10 +20,9 @@ from twlive.files.importers.layout import (
     from_array,
 )
 from twlive.files.importers.signal_take import Content
-from twlive.files.importers.time_axis import exact_time_axis
 from twlive.files.npz import StoredArray, appending_array
 from twlive.ranging.tones import to_signals
-from twlive.sensor.antennas import ANTENNA_M, Pair
+from twlive.sensor.antennas import ANTENNA_M
 from twlive.sensor.description import MAX_SAMPLES, SensorDescription
 from twlive.support.arrays import Complexes, Reals
 from twlive.support.atomic import replacing
@@ -60,7 +60,7 @@ def write_capture(
 def read_arrays(names: Sequence[str], load: Callable[[str], _Array], given: Supplied) -> Content:
     """A lone array is the signals, whatever its name. A `UserError` does not name the file."""
     if len(names) == 1:
-        return Content("capture file", _triggers(load(names[0]), None, None, given))
+        return Content("capture file", _triggers(load(names[0]), given))
     if "signals" not in names:
         raise UserError(
             "it has no `signals` array. A capture file holds `signals` (frames, pairs, samples), "
@@ -77,8 +77,8 @@ def read_arrays(names: Sequence[str], load: Callable[[str], _Array], given: Supp
         return np.asarray(array)
 
     ids, times = small("pairs", _MAX_PAIRS, 2), small("time_s", MAX_SAMPLES)
-    pairs = None if ids is None else antenna_ids(ids)
-    signals = _triggers(load("signals"), pairs, times, given)
+    given = replace(given, pairs=given.pairs if ids is None else antenna_ids(ids), times=times)
+    signals = _triggers(load("signals"), given)
     stamps_s = small("timestamps_s", MAX_FRAMES)
     if stamps_s is not None and len(stamps_s) != signals.frames:
         raise UserError(
@@ -88,22 +88,20 @@ def read_arrays(names: Sequence[str], load: Callable[[str], _Array], given: Supp
     background = None
     if "background" in names and 0 not in (empty := load("background")).shape:
         with about("`background`"):
-            background = _triggers(empty, pairs, times, given)
+            background = _triggers(empty, given)
     with np.errstate(all="ignore"):  # a stamp that does not convert is fixed later
         stamps_s = None if stamps_s is None else stamps_s.astype(np.float64)
     return Content("capture file", signals, background, stamps_s)
 
 
-def _triggers(
-    array: _Array, pairs: tuple[Pair, ...] | None, times: Reals | None, given: Supplied
-) -> Triggers:
+def _triggers(array: _Array, given: Supplied) -> Triggers:
     """The usual layout, or a large array, is read a frame at a time along its first axis."""
-    shape = array.shape
+    shape, pairs, times = array.shape, given.pairs, given.times
     if pairs and times is not None and shape[1:] == (len(pairs), len(times)) and shape[0]:
         check_size(*shape)
-        time_s = exact_time_axis(times)
+        time_s = given.time_axis(0, len(times))
         return Triggers(shape[0], lambda index: Trigger(pairs, time_s, array[index]))
     if array.nbytes <= MAX_WHOLE_BYTES:
-        return from_array(np.asarray(array), given, pairs, times)
+        return from_array(np.asarray(array), given)
     check_size(shape[0], math.prod(shape[1:-1]), shape[-1])
-    return Triggers(shape[0], lambda index: from_array(array[index], given, pairs, times).only())
+    return Triggers(shape[0], lambda index: from_array(array[index], given).only())

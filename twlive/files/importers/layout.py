@@ -5,7 +5,8 @@ wrong one gives a wrong image, so it comes from the file or from the user.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -59,25 +60,44 @@ class Triggers(NamedTuple):
 
 @dataclass(frozen=True)
 class Supplied:
-    """What the user has said of a file, for where the file itself is silent."""
+    """What goes with a file's amplitudes. The user's word counts only where the file is silent."""
 
     pairs: tuple[Pair, ...] | None = None
     sample_rate_hz: float | None = None
+    times: Reals | None = None
+    """The file's time axis as it was saved, in units of `unit_s`."""
+    unit_s: float = 1.0
 
-    def complete(self, pairs: tuple[Pair, ...] | None, has_times: bool) -> tuple[Pair, ...]:
+    def checked_pairs(self) -> tuple[Pair, ...]:
         """The pairs, once it is sure that the sample rate is known too."""
-        pairs = pairs or self.pairs
         lacking = {}
-        if not pairs:
+        if not self.pairs:
             lacking["its antenna pairs"] = "--pairs (`sensor`, or TX-RX,... in the file's order)"
-        if not (has_times or self.sample_rate_hz):
+        if self.times is None and not self.sample_rate_hz:
             lacking["a time axis in seconds"] = "--sample-rate (102.4e9 for PROF_SENSOR)"
-        if lacking or not pairs:
+        if lacking or not self.pairs:
             raise UserError(
                 f"it holds amplitudes, but not {' or '.join(lacking)}. "
                 f"Run `twlive import` on it with {' and '.join(lacking.values())}."
             )
-        return pairs
+        return self.pairs
+
+    def records(self, length: int) -> list[tuple[int, int]]:
+        """The start and the stop of each trigger's record, in a row of `length` samples."""
+        if (times := self.times) is not None:
+            again = np.flatnonzero((times[1:] < times[:-1]) & (times[1:] <= times[0])) + 1
+            starts = again.tolist() if (len(again) + 1) * MIN_SAMPLES <= length else []
+        else:
+            # No profile's tones lie closer than PROF_SENSOR's, so none has a longer record.
+            longest = round((self.sample_rate_hz or 0) / WALABOT_PRO.step_hz)
+            starts = [*range(longest, length, longest)] if longest >= MIN_SAMPLES else []
+        return list(pairwise([0, *starts, length]))
+
+    def time_axis(self, start: int, stop: int) -> Reals:
+        if self.times is not None:
+            return exact_time_axis(self.times[start:stop], self.unit_s)
+        assert self.sample_rate_hz  # `checked_pairs` has seen to it
+        return np.arange(stop - start) / self.sample_rate_hz
 
 
 def antenna_ids(values: Reals) -> tuple[Pair, ...]:
@@ -99,47 +119,35 @@ def check_size(frames: int, pairs: int, samples: int) -> None:
         )
 
 
-def from_rows(
-    signals: Reals, pairs: tuple[Pair, ...], times: Reals | None, given: Supplied, unit_s: float = 1
-) -> list[Trigger | BadFrameError]:
+def from_rows(signals: Reals, given: Supplied) -> list[Trigger | BadFrameError]:
     """From (pairs, samples), where the samples may be those of one trigger after another."""
-    given.complete(pairs, times is not None)
-    starts = _record_starts(signals.shape[1], times, given)
-    check_size(len(starts), len(pairs), starts[1] if len(starts) > 1 else signals.shape[1])
+    pairs, records = given.checked_pairs(), given.records(signals.shape[1])
+    check_size(len(records), len(pairs), records[0][1])
     triggers: list[Trigger | BadFrameError] = []
-    for start, stop in zip(starts, [*starts[1:], signals.shape[1]], strict=True):
+    for start, stop in records:
         try:
-            time_s = _time_axis(
-                stop - start, None if times is None else times[start:stop], given, unit_s
-            )
-            triggers.append(Trigger(pairs, time_s, signals[:, start:stop]))
+            triggers.append(Trigger(pairs, given.time_axis(start, stop), signals[:, start:stop]))
         except UserError as error:
             triggers.append(BadFrameError(str(error)))
     return triggers
 
 
-def from_array(
-    values: Reals,
-    given: Supplied,
-    pairs: tuple[Pair, ...] | None = None,
-    times: Reals | None = None,
-) -> Triggers:
+def from_array(values: Reals, given: Supplied) -> Triggers:
     """From an array without labels. Its time axis may lie among the signals."""
     shape = values.shape
     if values.size < MIN_SAMPLES or not 1 <= values.ndim <= 4:
         raise UserError(f"its shape is {shape}. Save at least one frame of GetSignal's amplitudes.")
-    axis = _sample_axis(shape, times)
+    axis = _sample_axis(shape, given.times)
     values = np.atleast_2d(values.T if axis == 0 else np.moveaxis(values, axis, -1))
     values, found_times = _without_axes(values, given)
-    times = found_times if times is None else times
-    pairs = given.complete(pairs, times is not None)
+    given = replace(given, times=found_times) if given.times is None else given
+    pairs = given.checked_pairs()
     if values.ndim == 3 and values.shape[1] != len(pairs) == len(values):
         values = values.swapaxes(0, 1)
     length = values.shape[-1]
     if axis == 0 and values.shape[:-1] == (len(pairs),):
-        return Triggers.of(from_rows(values, pairs, times, given))
-    starts = _record_starts(length, times, given)
-    samples = starts[1] if len(starts) > 1 else length
+        return Triggers.of(from_rows(values, given))
+    _, samples = given.records(length)[0]
     # Each row is one record, one whole frame, or the only row.
     rows_fit = length in (samples, len(pairs) * samples, values.size)
     pairs_fit = values.ndim == 2 or values.shape[1:-1] == (len(pairs),)
@@ -150,7 +158,7 @@ def from_array(
         )
     frames = values.reshape(-1, len(pairs), samples)
     check_size(*frames.shape)
-    time_s = _time_axis(samples, None if times is None else times[:samples], given)
+    time_s = given.time_axis(0, samples)
     return Triggers(len(frames), lambda index: Trigger(pairs, time_s, frames[index]))
 
 
@@ -191,20 +199,3 @@ def _rise(values: Reals) -> Bools:
     """A time axis or a row number falls only where a trigger starts. A signal falls often."""
     falls = np.count_nonzero(values[..., 1:] < values[..., :-1], axis=-1)
     return np.asarray((falls <= values.shape[-1] // 100) & (values[..., -1] > values[..., 0]))
-
-
-def _record_starts(length: int, times: Reals | None, given: Supplied) -> list[int]:
-    if times is not None:
-        again = (times[1:] < times[:-1]) & (times[1:] <= times[0])
-        starts = np.flatnonzero(again) + 1
-        return [0, *starts.tolist()] if (len(starts) + 1) * MIN_SAMPLES <= length else [0]
-    # No profile's tones lie closer than PROF_SENSOR's, so no record lasts longer than its own.
-    longest = round((given.sample_rate_hz or 0) / WALABOT_PRO.step_hz)
-    return list(range(0, length, longest)) if length > longest >= MIN_SAMPLES else [0]
-
-
-def _time_axis(samples: int, times: Reals | None, given: Supplied, unit_s: float = 1) -> Reals:
-    if times is not None:
-        return exact_time_axis(times, unit_s)
-    assert given.sample_rate_hz  # `Supplied.complete` has seen to it
-    return np.arange(samples) / given.sample_rate_hz

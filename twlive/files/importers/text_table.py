@@ -8,7 +8,7 @@ import json
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import TypeAlias
@@ -82,10 +82,10 @@ def read_text_table(path: Path, given: Supplied) -> Triggers:
         return from_array(values, given)
     labels = dict(zip(header.labels, values.T, strict=False))
     amplitudes = values[:, len(labels) :]
+    given = replace(given, pairs=header.pairs, times=labels.get("time"), unit_s=header.unit_s)
     if header.pairs:
-        times = labels.get("time")
-        return Triggers.of(from_rows(amplitudes.T, header.pairs, times, given, header.unit_s))
-    return Triggers.of(list(_from_long(labels, amplitudes, given, header.unit_s)))
+        return Triggers.of(from_rows(amplitudes.T, given))
+    return Triggers.of(list(_from_long(labels, amplitudes, given)))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -246,7 +246,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _from_long(
-    labels: dict[str, Reals], amplitudes: Reals, given: Supplied, unit_s: float
+    labels: dict[str, Reals], amplitudes: Reals, given: Supplied
 ) -> Iterator[Trigger | BadFrameError]:
     """Gathers each frame's rows by pair. Within a pair they keep their order."""
     frame = labels.get("frame", np.zeros(len(amplitudes)))
@@ -267,4 +267,4 @@ def _from_long(
             yield BadFrameError("its pairs do not all have the same times. Rows are missing.")
         else:
             signals = amplitudes[by_pair].reshape(len(pairs), -1)
-            yield from from_rows(signals, pairs, times, given, unit_s)
+            yield from from_rows(signals, replace(given, pairs=pairs, times=times))
