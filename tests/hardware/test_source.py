@@ -323,10 +323,10 @@ def test_a_broken_interpreter_is_explained(tmp_path, script, words):
         assert words in events_until(source, Outage)[-1].cause
 
 
-@pytest.mark.parametrize("key", ["python", "library", "binding", "profile"])
+@pytest.mark.parametrize("key", ["python", "library", "binding"])
 def test_a_mistake_in_the_config_is_refused_by_its_key(tmp_path, key):
     with pytest.raises(UserError, match=f"walabot.{key} is"):
-        Launch(**{key: tmp_path / "missing"})
+        Launch(**{key: str(tmp_path / "missing")})
 
 
 def test_another_interpreter_gets_the_users_search_path_but_not_ours(

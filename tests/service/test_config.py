@@ -53,6 +53,7 @@ def test_the_default_file_is_read_only_where_it_exists(tmp_path, monkeypatch):
         ("[curve]\nsecret_key = 'k'\nclient = 'c'", "'curve.clients'"),
         ("[curve]\nsecret_key = 'k'", "curve.clients is missing"),
         ("[mounting]\nusb = 'top'", "'down', 'right', 'up' or 'left'"),
+        ("[walabot]\nprofile = 'wide'", "walabot.profile is 'wide'.*'sensor_narrow'"),
         ("mounting = 'up'", r"Write \[mounting\]"),
         ("rate_hz = nan", "rate_hz is nan"),
         ("rate_hz = '10'", "without quotes"),

@@ -13,6 +13,8 @@ FARTHEST_M = round(WALABOT_PRO.unambiguous_range_m)
 """A Walabot's record ends here."""
 MIN_SPAN_M = 0.1
 """One range bin. A narrower span of ranges may fall between two."""
+Profile = Literal["sensor", "sensor_narrow", "short_range_imaging", "wide_band"]
+"""The SDK's PROF_ constants."""
 
 
 class WalabotConfig(Table):
@@ -20,7 +22,7 @@ class WalabotConfig(Table):
     """The interpreter that runs the SDK: a 32-bit one on a Pi."""
     library: FilePath | None = None
     binding: FilePath | None = None
-    profile: Annotated[str, AnyCase] = "sensor"
+    profile: Annotated[Profile, AnyCase] = "sensor"
 
 
 class MountingConfig(Table):

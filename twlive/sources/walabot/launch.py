@@ -3,32 +3,19 @@
 import os
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
+from twlive.config.sensor import WalabotConfig
 from twlive.errors import UserError
-
-PROFILES = ("sensor", "sensor_narrow", "short_range_imaging", "wide_band")
-"""The SDK's PROF_ constants."""
 
 _OUR_INTERPRETER_ONLY = ("PYTHONHOME", "PYTHONEXECUTABLE", "PYTHONPLATLIBDIR", "VIRTUAL_ENV")
 _SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(WalabotConfig):
     """None means our own interpreter, and wherever the vendor's package put its files."""
 
-    python: str | None = None
-    library: Path | None = None
-    binding: Path | None = None
-    profile: str = "sensor"
-
-    def __post_init__(self) -> None:
-        if self.profile not in PROFILES:
-            raise UserError(
-                f"walabot.profile is {self.profile!r}. Choose one of {', '.join(PROFILES)}."
-            )
+    def model_post_init(self, context: object) -> None:
         if self.python is not None and not shutil.which(self.python):
             raise UserError(
                 f"walabot.python is {self.python!r}, which is not a program. "

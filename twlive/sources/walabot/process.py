@@ -168,11 +168,9 @@ class WorkerProcess:
             packet = self._channel.recv(MAX_PACKET_BYTES)
         if not packet:
             raise SensorError(self._cause_of_death())
-        reply = parse_reply(packet)
+        reply = parse_reply(packet, self._expected)
         if isinstance(reply, Failed):
             raise SensorError(explain(reply))
-        if not isinstance(reply, self._expected):
-            raise SensorError(f"the SDK worker said {reply.kind} out of turn. Run `twlive doctor`.")
         self._expected = Started if isinstance(reply, Loaded) else Captured
         if isinstance(reply, Started):
             self.pairs = reply.pairs

@@ -1,8 +1,9 @@
 """What the SDK worker says. Closed code shares its process, so nothing is taken on trust."""
 
+from contextlib import suppress
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from twlive.errors import UserError
 
@@ -66,15 +67,11 @@ class Failed(BaseModel):
     """A second code, which only the vendor can read."""
 
 
-Reply: TypeAlias = Loaded | Started | Captured | Located | Failed
-
-_REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="kind")])
+Reply: TypeAlias = Loaded | Started | Captured | Located
 
 
-def parse_reply(packet: bytes) -> Reply:
-    try:
-        return _REPLY.validate_json(packet, strict=True)
-    except ValidationError as error:
-        raise SensorError(
-            f"the SDK worker sent a garbled reply, {packet[:60]!r}. Run `twlive doctor`."
-        ) from error
+def parse_reply(packet: bytes, expected: type[Reply]) -> Reply | Failed:
+    for kind in (expected, Failed):
+        with suppress(ValidationError):
+            return kind.model_validate_json(packet, strict=True)
+    raise SensorError(f"the SDK worker sent a garbled reply, {packet[:60]!r}. Run `twlive doctor`.")

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import ctypes
 import faulthandler
-import importlib
 import importlib.util
 import json
 import mmap
@@ -60,9 +59,8 @@ def attempt(step: str, function: Any, *arguments: object) -> Any:
 
 
 def load_binding(path: str | None) -> Any:
-    if path is None and importlib.util.find_spec("WalabotAPI"):
-        return importlib.import_module("WalabotAPI")
-    spec = importlib.util.spec_from_file_location("WalabotAPI", path or BINDING)
+    spec = None if path else importlib.util.find_spec("WalabotAPI")
+    spec = spec or importlib.util.spec_from_file_location("WalabotAPI", path or BINDING)
     if spec is None or spec.loader is None:
         raise ImportError(f"{path} is not a Python file")
     binding = sys.modules["WalabotAPI"] = importlib.util.module_from_spec(spec)
