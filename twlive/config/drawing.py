@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,9 +12,12 @@ from pydantic_core import ErrorDetails
 from twlive.config.file import read_toml, validated
 from twlive.config.room import RoomConfig
 from twlive.config.sensor import FARTHEST_M
+from twlive.config.state import store
 from twlive.config.table import Table
 from twlive.errors import UserError
 from twlive.room.plan import Room, Zone
+
+log = logging.getLogger(__name__)
 
 
 def checked(plan: object, range_m: float = FARTHEST_M) -> Room:
@@ -51,12 +55,49 @@ def revision(room: Room | None) -> str:
     return hashlib.sha256(as_toml(room or Room()).encode()).hexdigest()[:12]
 
 
-class _RoomFile(Table):
+class _Drawing(Table):
     room: RoomConfig
 
 
 def read_drawing(path: Path) -> Room:
-    return validated(_RoomFile, read_toml(path), path).room.room()
+    return validated(_Drawing, read_toml(path), path).room.room()
+
+
+class RoomFile:
+    """The file that holds a drawn room. Its owner may also edit it by hand, at any time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.fault: str | None = None
+        """Why it cannot be read."""
+        self._known: tuple[int, ...] | None = None
+
+    def read_if_changed(self) -> Room | None:
+        if (version := self._version()) == self._known:
+            return None
+        self._known, self.fault = version, None
+        try:
+            return None if version is None else read_drawing(self.path)
+        except UserError as error:
+            self.fault = f"The drawn room cannot be read: {error}"
+            log.warning("%s", self.fault)
+            return None
+
+    def write(self, room: Room) -> None:
+        """A file that has not been read is someone's work, so it is kept under another name."""
+        is_unread = (version := self._version()) != self._known
+        aside = self.path.with_suffix(f".{version[0]}.toml") if version and is_unread else None
+        store(self.path, as_toml(room).encode(), aside)
+        self._known = self._version()
+
+    def _version(self) -> tuple[int, ...] | None:
+        try:
+            found = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:  # reading it gives the cause
+            return ()
+        return found.st_ctime_ns, found.st_size, found.st_ino
 
 
 def as_toml(room: Room) -> str:

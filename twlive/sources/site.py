@@ -9,6 +9,7 @@ from pathlib import Path
 from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration, read_calibration
 from twlive.calibration.state import Calibration
+from twlive.config.drawing import RoomFile
 from twlive.config.settings import SOURCES, Config
 from twlive.config.state import sensor_folders, store
 from twlive.denoise.model import Model
@@ -20,7 +21,6 @@ from twlive.sensor.description import SensorDescription
 from twlive.sensor.mounting import Mounting
 from twlive.setup import Setup
 from twlive.sources.overrides import check_stages, configured
-from twlive.sources.room_file import RoomFile
 
 _MODEL_CHOICE = "model.txt"
 _MODEL_FILE = "model.safetensors"
