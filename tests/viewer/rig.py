@@ -1,7 +1,6 @@
 """Scripted daemons and takes for the page to show, and ways to read the page."""
 
 import itertools
-import queue
 import socket
 import threading
 import time
@@ -22,10 +21,11 @@ from twlive.sensor.frame import Frame
 from twlive.viewer.colours import PALETTE
 from twlive.viewer.listener import Proxy, listen
 from twlive.viewer.live import LiveSensors
-from twlive.viewer.review.take import Processed, reviewing
-from twlive.viewer.server import serve_page
+from twlive.viewer.review.take import Review
+from twlive.viewer.server import Page
 
 RUNNING = {"state": "running", "rate_hz": 19.5, "latency_ms": 0.4, "drops": 2}
+UNPLANNED = {"plan": None, "faults": (), "reach_m": None}
 RANGE_M = 0.1 * np.arange(80)
 PHONE = {"width": 320, "height": 568}
 
@@ -68,31 +68,23 @@ def daemon(endpoint, frames=scene, status=RUNNING, period_s=0.05, **origin):
 
 
 @contextmanager
-def serving(open_subject, port=0, url=None, **options):
-    """Gives the page's `Address`. `open_subject(stop)` is entered in the server's thread."""
-    stop, addresses = threading.Event(), queue.Queue()
-
-    def serve():
-        with listen(port) as listener, open_subject(stop) as subject:
-            serve_page(subject, listener, stop, addresses.put, url and Proxy.at(url), **options)
-
-    with ThreadPoolExecutor() as pool:
-        server = pool.submit(serve)
+def serving(subject, port=0, url=None, **options):
+    """Gives the `Page`, and closes `subject` at the end."""
+    stop = threading.Event()
+    with subject, listen(port) as listener, ThreadPoolExecutor() as pool:
+        site = Page(subject, listener, url and Proxy.at(url), **options)
+        server = pool.submit(site.serve, stop)
         try:
-            yield addresses.get(timeout=DEADLINE_S)
+            yield site
         finally:
             stop.set()
         server.result()
 
 
-def sensors_at(*endpoints):
-    return lambda stop: LiveSensors(endpoints)
-
-
 @contextmanager
 def viewer(*endpoints, port=0, url=None, **options):
-    with serving(sensors_at(*endpoints), port, url, **options) as address:
-        yield address.printed
+    with serving(LiveSensors(endpoints), port, url, **options) as site:
+        yield site.address
 
 
 def free_port():
@@ -124,9 +116,9 @@ def review(results, planned=None, port=0, losses=(), **about):
     if planned is None:
         planned = results = list(results)
     finder, file = EventFinder(), file_of(planned, losses)
-    frames = (Processed(replace(r, events=finder.process(r.tracks)), **about) for r in results)
-    with serving(lambda stop: reviewing(file, frames, stop), port) as address:
-        yield address.printed
+    frames = ((replace(r, events=finder.process(r.tracks)), UNPLANNED | about) for r in results)
+    with serving(Review(file, frames), port) as site:
+        yield site.address
 
 
 def painted(page, name):

@@ -1,9 +1,7 @@
 """The pass through a take, its spool and its marks."""
 
 import errno
-import threading
 import tracemalloc
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.viewer.rig import file_of, person, scene
+from tests.viewer.rig import UNPLANNED, file_of, person, scene
 from twlive.errors import UserError
 from twlive.files.recording.writer import write_recording
 from twlive.files.take import open_take
@@ -21,15 +19,15 @@ from twlive.sensor.frame import Frame
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import demo_scene
 from twlive.viewer.review.marks import MAX_SPANS, Marks, Spans
-from twlive.viewer.review.take import Processed, Review
+from twlive.viewer.review.take import Review
 from twlive.viewer.snapshot import Ask, Narrator
 
 FRAME = scene(0, tracks=(person(),))
 
 
-def reviewed(files, results):
-    review = Review(file_of([FRAME]), files)
-    review.process(map(Processed, results), threading.Event())
+def reviewed(results, take=None):
+    review = Review(take or file_of([FRAME]), ((each, UNPLANNED) for each in results))
+    review.processing.result()
     return review
 
 
@@ -39,8 +37,8 @@ def each_second(count):
 
 @pytest.fixture(scope="module")
 def review():
-    with ExitStack() as files:
-        yield reviewed(files, each_second(100))
+    with reviewed(each_second(100)) as review:
+        yield review
 
 
 @given(st.lists(st.integers(0, 99), min_size=1, max_size=8))
@@ -55,8 +53,7 @@ def test_a_page_holds_the_last_30_s_whatever_it_asked_before(review, indices):
 def test_memory_does_not_grow_with_the_take_and_the_spool_has_no_name(tmp_path, monkeypatch):
     def kept_bytes(frames):
         tracemalloc.start()
-        with ExitStack() as files:
-            review = reviewed(files, each_second(frames))
+        with reviewed(each_second(frames)) as review:
             size = tracemalloc.get_traced_memory()[0]
             tracemalloc.stop()
             assert review.view(Ask(at_s=1e9))[0]["frame"]["seq"] == str(frames - 1)
@@ -73,8 +70,8 @@ def test_a_take_with_no_frame_ends_the_viewer_with_the_reason():
         raise UserError("the model does not fit")
         yield
 
-    with ExitStack() as files, pytest.raises(UserError, match="does not fit"):
-        reviewed(files, refusal()).poll()
+    with reviewed(refusal()) as review, pytest.raises(UserError, match="does not fit"):
+        review.poll()
 
 
 def marks_of(*frames):
@@ -113,10 +110,8 @@ def test_the_marks_follow_the_pipelines_hold_and_count_everyone_who_enters():
 
 def test_frames_that_the_index_lists_but_are_dropped_get_a_mark_as_a_pause_does():
     listed = [replace(scene(seq), mono_ns=(seq + 20 * (seq > 7)) * 10**9) for seq in range(10)]
-    with ExitStack() as files:
-        review = Review(file_of(listed), files)
-        good = (Processed(each) for each in listed if each.seq not in (0, 4, 5))
-        review.process(good, threading.Event())
+    good = (each for each in listed if each.seq not in (0, 4, 5))
+    with reviewed(good, file_of(listed)) as review:
         assert sorted(review.view(Ask())[0]["take"]["marks"]["gap"]) == [(2, 5), (6, 27)]
 
 
@@ -134,9 +129,7 @@ def test_a_recording_that_is_cut_short_says_so_and_keeps_its_name(tmp_path):
     def shown():
         take = open_take(path)
         results = (scene(event.seq) for event in take.events() if isinstance(event, Frame))
-        with ExitStack() as files:
-            review = Review(take, files)
-            review.process(map(Processed, results), threading.Event())
+        with reviewed(results, take) as review:
             return review.view(Ask())[0]
 
     record()
@@ -158,8 +151,8 @@ def test_a_full_disk_keeps_what_was_processed(monkeypatch):
     def refuse(file, data):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    with ExitStack() as files:
-        fields, _ = reviewed(files, filling_up()).view(Ask(at_s=99))
+    with reviewed(filling_up()) as review:
+        fields, _ = review.view(Ask(at_s=99))
     monkeypatch.undo()
     assert fields["frame"]["seq"] == "2"
     assert "No space left on device. Make room there" in fields["losses"][0]

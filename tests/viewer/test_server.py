@@ -15,10 +15,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.stream.rig import DEADLINE_S, TWLIVE, running, until
-from tests.viewer.rig import daemon, sensors_at, serving, status_of, viewer
+from tests.viewer.rig import daemon, serving, status_of, viewer
 from twlive.errors import UserError
+from twlive.files.recording.writer import write_recording
+from twlive.simulation import simulate
+from twlive.simulation.scenes import demo_scene
 from twlive.viewer.access import Access, secret_path
-from twlive.viewer.listener import Proxy, listen, listen_at
+from twlive.viewer.listener import Proxy, listen, listen_at, listen_on_ipv6
+from twlive.viewer.live import LiveSensors
 
 OPEN_SOCKET = """url => new Promise(settle => {
     const socket = new WebSocket(url);
@@ -184,6 +188,22 @@ def test_a_terminal_gets_the_runs_own_host_which_nobody_else_can_serve(page, end
             process.terminate()
 
 
+@pytest.mark.slow
+def test_a_take_whose_page_cannot_be_served_exits_with_an_error(tmp_path):
+    take, path = simulate(demo_scene(), 1, 10), tmp_path / "take.mcap"
+    write_recording(path, [take.setup(), *take.frames()], "hall")
+    if not (taken := listen_on_ipv6(0)):
+        pytest.skip("this machine has no IPv6")
+    screen, line = pty.openpty()
+    with taken, os.fdopen(screen), os.fdopen(line, "w") as terminal:
+        command = TWLIVE, "view", path, "--port", str(taken.getsockname()[1])
+        outcome = subprocess.run(
+            command, stdout=terminal, stderr=subprocess.PIPE, text=True, timeout=DEADLINE_S
+        )
+    assert "cannot serve the page on [::1]" in outcome.stderr
+    assert outcome.returncode != 0
+
+
 def test_only_a_lasting_token_keeps_the_last_releases_bookmark_and_no_other_run_takes_its_proof():
     first, second = Access(8556), Access(8556)
     bookmark = hmac.new(secret_path().read_bytes(), b"8556", "sha256").hexdigest()[:40]
@@ -243,12 +263,12 @@ def answer_to(url, host, user=None):
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can act as a second user")
 @pytest.mark.parametrize("host", ["127.0.0.1", "::ffff:127.0.0.1"])
 def test_another_user_can_neither_redeem_the_ticket_nor_spoil_it(endpoint, host):
-    with serving(sensors_at(endpoint)) as address:
-        token = token_of(address.printed)
-        refusal = answer_to(address.once, host, user="nobody")
+    with serving(LiveSensors([endpoint])) as site:
+        token = token_of(site.address)
+        refusal = answer_to(site.ticket_address, host, user="nobody")
         assert refusal.startswith("HTTP/1.0 403") and token not in refusal
-        assert token in answer_to(address.once, host)
-        assert token not in answer_to(address.once, host)
+        assert token in answer_to(site.ticket_address, host)
+        assert token not in answer_to(site.ticket_address, host)
 
 
 def test_a_ticket_is_refused_unless_the_kernel_lists_that_very_connection():

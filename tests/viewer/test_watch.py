@@ -14,6 +14,7 @@ from twlive.result import ZoneCount
 from twlive.stream import unpack
 from twlive.stream.messages import Origin, pack, pack_result
 from twlive.viewer.colours import MIN_SCALE
+from twlive.viewer.live import LiveSensors
 from twlive.viewer.notices import sentence
 from twlive.viewer.terminal import draw, watch_in_terminal
 from twlive.viewer.watch import Watch
@@ -160,7 +161,8 @@ def test_the_terminal_draws_once_more_as_it_stops(endpoint, capsys, monkeypatch)
     monkeypatch.setenv("COLUMNS", "200")
     stop = threading.Event()
     stop.set()
-    watch_in_terminal([endpoint], stop=stop)
+    with LiveSensors([endpoint]) as sensors:
+        watch_in_terminal(sensors, stop)
     assert f"Listening for a daemon at {endpoint}." in capsys.readouterr().out
 
 
@@ -168,8 +170,12 @@ def test_a_publisher_cannot_steer_the_terminal(endpoint, monkeypatch):
     words, output, stop = "[red]\x1b]0;title\x07", io.StringIO(), threading.Event()
     console = Console(file=output, force_terminal=True, color_system="truecolor", _environ={})
     monkeypatch.setattr("twlive.viewer.terminal.Console", lambda: console)
-    with publisher(endpoint, sensor=words) as source, ThreadPoolExecutor() as pool:
-        drawing = pool.submit(watch_in_terminal, [endpoint], stop=stop)
+    with (
+        publisher(endpoint, sensor=words) as source,
+        LiveSensors([endpoint]) as sensors,
+        ThreadPoolExecutor() as pool,
+    ):
+        drawing = pool.submit(watch_in_terminal, sensors, stop)
         try:
             until(lambda: source.publish(result(flags=(words,))) or "▀" in output.getvalue())
         finally:

@@ -2,15 +2,16 @@
 
 import asyncio
 import json
+import logging
 import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Hashable, Sequence
+import webbrowser
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import urlencode
 
 from aiohttp import WSMsgType, web
@@ -24,6 +25,8 @@ from twlive.viewer.control import look_back, save_room
 from twlive.viewer.listener import LOOPBACK, Proxy, listen_on_ipv6
 from twlive.viewer.notices import sentence
 from twlive.viewer.snapshot import HISTORY_S, PROFILE_TOP_DB, Ask, Narrator, Subject
+
+log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).with_name("static")
 TICK_S = 1 / 30
@@ -47,56 +50,49 @@ _SHARED = {"PALETTE": PALETTE.tolist(), "HISTORY_S": HISTORY_S, "PROFILE_TOP_DB"
 """The constants that the page has in common with the server."""
 
 
-class Address(NamedTuple):
-    """Of the page."""
-
-    printed: str
-    once: str
-    """To put on a browser's command line. It leads to `printed`."""
-
-
-def serve_page(
-    subject: Subject,
-    listener: socket.socket,
-    stop: threading.Event,
-    on_ready: Callable[[Address], None],
-    proxy: Proxy | None = None,
-    is_token_lasting: bool = False,
-    framers: Sequence[Proxy] = (),
-    is_for_a_browser: bool = False,
-) -> None:
-    """Serve until `stop`. `on_ready` is called in a thread of its own, so it may block.
-
-    An address that `is_for_a_browser` has this run's own host, which a script may not resolve.
-    """
-    is_unix = listener.family == socket.AF_UNIX
-    place = listener.getsockname() if is_unix else listener.getsockname()[1]
-    access = Access(place, is_token_lasting or is_unix)
-    local = f"http://127.0.0.1:{place}"
-    page, listeners = proxy.origin + proxy.prefix if proxy else local, [listener]
-    if is_for_a_browser and not (proxy or is_token_lasting):
-        page = f"http://{access.host}:{place}"
-        listeners += filter(None, [listen_on_ipv6(place)])
-    query = urlencode({"token": access.token, **subject.query}, errors="replace")
-    address = Address(f"{page}/?{query}", f"{local}/?token={access.ticket}")
-    threading.Thread(target=on_ready, args=(address,), daemon=True).start()
-    asyncio.run(_Site(subject, access, address, proxy, framers).serve(listeners, stop))
-
-
 @dataclass
-class _Site:
+class Page:
     subject: Subject
-    access: Access
-    address: Address
-    proxy: Proxy | None
-    framers: Sequence[Proxy]
-    tick: asyncio.Event = field(default_factory=asyncio.Event)
-    """It follows each poll, so that a waiting page needs no timer of its own."""
+    listener: socket.socket
+    proxy: Proxy | None = None
+    framers: Sequence[Proxy] = ()
+    is_token_lasting: bool = False
+    is_for_a_browser: bool = False
+    """Then the address has this run's own host, which a script may not resolve."""
 
-    async def serve(self, listeners: list[socket.socket], stop: threading.Event) -> None:
+    def __post_init__(self) -> None:
+        is_unix = self.listener.family == socket.AF_UNIX
+        place = self.listener.getsockname() if is_unix else self.listener.getsockname()[1]
+        self.access = Access(place, self.is_token_lasting or is_unix)
+        self.listeners = [self.listener]
+        local = f"http://127.0.0.1:{place}"
+        home = self.proxy.origin + self.proxy.prefix if self.proxy else local
+        if self.is_for_a_browser and not (self.proxy or self.is_token_lasting):
+            home = f"http://{self.access.host}:{place}"
+            self.listeners += filter(None, [listen_on_ipv6(place)])
+        query = urlencode({"token": self.access.token, **self.subject.query}, errors="replace")
+        self.address = f"{home}/?{query}"
+        self.ticket_address = f"{local}/?token={self.access.ticket}"
+        """To put on a browser's command line. It leads to `address`, once."""
+        self.tick = asyncio.Event()
+        """It follows each poll, so that a waiting page needs no timer of its own."""
+
+    def open_in_browser(self) -> None:
+        """It does not wait, since a browser's command may last as long as its window."""
+
+        def launch() -> None:
+            if not webbrowser.open(self.ticket_address):
+                log.warning("no browser would open the page. Open its address, or add --terminal.")
+
+        threading.Thread(target=launch, daemon=True).start()
+
+    def serve(self, stop: threading.Event) -> None:
+        asyncio.run(self._serve(stop))
+
+    async def _serve(self, stop: threading.Event) -> None:
         application = web.Application(middlewares=[self.own_page_only])
         for prefix in {"", self.proxy.prefix if self.proxy else ""}:  # a proxy may strip it, or not
-            application.router.add_get(f"{prefix}/", self.page)
+            application.router.add_get(f"{prefix}/", self.index)
             application.router.add_get(f"{prefix}/static/shared.js", self.constants)
             application.router.add_get(f"{prefix}/challenge", self.challenge)
             application.router.add_get(f"{prefix}/live", self.live)
@@ -105,7 +101,7 @@ class _Site:
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         try:
-            for listener in listeners:
+            for listener in self.listeners:
                 await web.SockSite(runner, listener).start()
             while not stop.is_set():
                 self.subject.poll()
@@ -136,13 +132,13 @@ class _Site:
         response.headers.update(_HEADERS | {"Content-Security-Policy": policy})
         return response
 
-    async def page(self, request: web.Request) -> web.StreamResponse:
+    async def index(self, request: web.Request) -> web.StreamResponse:
         access, offered = self.access, request.query.get("token", "")
         if access.is_token(offered):
             return web.FileResponse(STATIC / "index.html")
         client, server = map(request.get_extra_info, ("peername", "sockname"))
         if client and server and ":" not in client[0] and access.redeem(offered, client, server):
-            raise web.HTTPSeeOther(self.address.printed)
+            raise web.HTTPSeeOther(self.address)
         locked = (STATIC / "locked.html").read_text()
         return web.Response(status=403, text=locked, content_type="text/html")
 

@@ -49,10 +49,10 @@ class History(NamedTuple):
     owner: object
     """Numbers are comparable only while this is the same."""
     numbers: range
-    read: Callable[[range], list[Json]]
+    read: Callable[[int], Json]
 
 
-NO_HISTORY = History(None, range(0), lambda numbers: [])
+NO_HISTORY = History(None, range(0), lambda number: {})
 
 
 class Subject(Protocol):
@@ -89,7 +89,7 @@ class Narrator:
         new = range(held.stop, wanted.stop) if continues else wanted
         self._held = history
         kept = len(wanted) - len(new)
-        return {"id": ask.id, **fields, "kept": kept, "moments": history.read(new)}
+        return {"id": ask.id, **fields, "kept": kept, "moments": [*map(history.read, new)]}
 
 
 def frame_fields(frame: FrameMessage | Result, top: float) -> Json:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 from rich.console import Console
@@ -10,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from twlive.result import IMAGE_SHAPE, Track
-from twlive.stream import ClientKeys, FrameMessage, TracksMessage
+from twlive.stream import FrameMessage, TracksMessage
 from twlive.support.arrays import Ints, Reals
 from twlive.support.text import printable
 from twlive.viewer.colours import PALETTE, levels
@@ -32,22 +31,13 @@ _WIDTH = IMAGE_SHAPE[1]
 _ALARMS = ("stale", "missing")
 
 
-def watch_in_terminal(
-    endpoints: Sequence[str],
-    *,
-    stop: threading.Event,
-    keys: Mapping[str, ClientKeys] | None = None,
-    expected: bool = False,
-) -> None:
-    """Draw on stdout until `stop`, one sensor under another. `expected` is as for a `Watch`."""
+def watch_in_terminal(sensors: LiveSensors, stop: threading.Event) -> None:
+    """Draw on stdout until `stop`, one sensor under another."""
     console = Console()
     in_place = console.is_terminal and not console.is_dumb_terminal
     colour = console.color_system in ("256", "truecolor") and not console.no_color
     due_s = time.monotonic() + (0 if in_place else LOG_REFRESH_S / 2)
-    with (
-        LiveSensors(endpoints, keys, expected) as sensors,
-        Live(console=console, auto_refresh=False) as live,
-    ):
+    with Live(console=console, auto_refresh=False) as live:
         is_last = False
         while not is_last:
             # The last round always draws, or a short stream could pass between two pictures.

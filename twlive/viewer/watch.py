@@ -3,7 +3,6 @@
 import math
 import statistics
 from collections import deque
-from itertools import islice
 
 from twlive.service.progress import Report
 from twlive.service.status import Status
@@ -90,7 +89,7 @@ class Watch:
     def history(self) -> History:
         moments = self._moments
         numbers = range(self._moment_count - len(moments), self._moment_count)
-        return History(moments, numbers, lambda new: [*islice(reversed(moments), len(new))][::-1])
+        return History(moments, numbers, lambda number: moments[number - numbers.start])
 
     def _follow_calibration(self, now_s: float) -> None:
         if report := self.status.calibration:

@@ -1,5 +1,4 @@
 import sys
-import webbrowser
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -85,20 +84,18 @@ def command(
 
     stop = stop_on_signals()
     endpoints, keys = connections(endpoints, key, server_key)
+    from twlive.viewer.live import LiveSensors
+
     if terminal:
         from twlive.viewer.terminal import watch_in_terminal
 
-        watch_in_terminal(endpoints, stop=stop, keys=keys)
+        with LiveSensors(endpoints, keys) as sensors:
+            watch_in_terminal(sensors, stop)
         return
 
     from twlive.viewer.listener import Proxy, listen, listen_at
-    from twlive.viewer.server import Address, serve_page
+    from twlive.viewer.server import Page
     from twlive.viewer.snapshot import Subject
-
-    def announce(address: Address) -> None:
-        print(address.printed, flush=True)
-        if open_page:
-            webbrowser.open(address.once)
 
     proxy = Proxy.at(url) if url else None
     framers = [Proxy.at(site, "--frame-in") for site in frame_in or ()]
@@ -107,15 +104,14 @@ def command(
         subject: Subject
         if file:
             from twlive.sources.file import FileSource, replay_config
-            from twlive.viewer.review.take import processed, reviewing
+            from twlive.viewer.review.take import Review, processed
 
-            settings = replay_config(config, model)
-            source = FileSource(file, settings, calibration, background)
-            subject = parts.enter_context(reviewing(source.take, processed(source), stop))
+            source = FileSource(file, replay_config(config, model), calibration, background)
+            subject = parts.enter_context(Review(source.take, processed(source)))
         else:
-            from twlive.viewer.live import LiveSensors
-
             subject = parts.enter_context(LiveSensors(endpoints, keys))
-        serve_page(
-            subject, listener, stop, announce, proxy, lasting_token, framers, sys.stdout.isatty()
-        )
+        page = Page(subject, listener, proxy, framers, lasting_token, sys.stdout.isatty())
+        print(page.address, flush=True)
+        if open_page:
+            page.open_in_browser()
+        page.serve(stop)

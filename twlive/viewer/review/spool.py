@@ -3,7 +3,6 @@
 import os
 import tempfile
 from array import array
-from contextlib import ExitStack
 from typing import Literal
 
 import msgpack
@@ -25,11 +24,14 @@ class FrameSpool:
     Its file has no name, so nobody else can open it, and it vanishes with the process.
     """
 
-    def __init__(self, files: ExitStack) -> None:
-        self._file = files.enter_context(tempfile.TemporaryFile(dir=spool_folder(), buffering=0))  # noqa: SIM115
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(dir=spool_folder(), buffering=0)  # noqa: SIM115
         self._offsets = array("q", [0])
         self._pack = msgpack.Packer(default=np.generic.item).pack
         self._compress = ZstdCompressor(level=1).compress
+
+    def close(self) -> None:
+        self._file.close()
 
     def append(self, moment: Json, frame: Json) -> None:
         data = b"".join(self._compress(self._pack(record)) for record in (moment, frame))
