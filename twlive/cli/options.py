@@ -50,7 +50,7 @@ ReplayConfig = Annotated[
 ]
 DaemonConfig = Annotated[
     Path | None,
-    Option(metavar="F", help="A TOML file. [default: /etc/twlive/config.toml, if it exists]"),
+    Option(metavar="F", help="The daemon's TOML file. [default: /etc/twlive/config.toml, if any]"),
 ]
 Publish = Annotated[
     str | None, Option(metavar="E", help="Where to publish, besides the private socket.")
@@ -61,10 +61,6 @@ Control = Annotated[
         metavar="ipc://PATH",
         help="The daemon's control socket. By default, that of the one daemon that is running.",
     ),
-]
-ConfigFile = Annotated[
-    Path | None,
-    Option(metavar="F", help="The daemon's config file, if it names the control socket."),
 ]
 Endpoints = Annotated[
     list[str] | None,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from twlive.cli.options import ConfigFile, Control, control_socket, in_seconds
+from twlive.cli.options import Control, DaemonConfig, control_socket, in_seconds
 from twlive.errors import UserError
 
 _SCAN_S, _WALK_S, _LONGEST_S = 5.0, 60.0, 600.0
@@ -48,7 +48,7 @@ def command(
         bool, Option("--force", help="Take the room as it is, even if someone seems to be in it.")
     ] = False,
     control: Control = None,
-    config: ConfigFile = None,
+    config: DaemonConfig = None,
 ) -> None:
     """Record the empty room as the background, or fit the array to a walk or a reflector.
 

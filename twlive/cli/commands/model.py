@@ -3,14 +3,14 @@ from typing import Annotated
 
 from typer import Argument
 
-from twlive.cli.options import ConfigFile, Control, control_socket
+from twlive.cli.options import Control, DaemonConfig, control_socket
 from twlive.service.control.client import ask
 
 
 def command(
     model: Annotated[str, Argument(metavar="M", help="A model file, or `shipped` or `paper`.")],
     control: Control = None,
-    config: ConfigFile = None,
+    config: DaemonConfig = None,
 ) -> None:
     """Switch the running daemon's model, with no gap in the stream.
 

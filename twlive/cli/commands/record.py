@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from twlive.cli.options import ConfigFile, Control, control_socket, in_seconds
+from twlive.cli.options import Control, DaemonConfig, control_socket, in_seconds
 from twlive.errors import UserError
 from twlive.support.signals import stop_on_signals
 
@@ -30,7 +30,7 @@ def command(
         Option(metavar="MB", help="Stop when the disk has only this much left. [default: 200]"),
     ] = None,
     control: Control = None,
-    config: ConfigFile = None,
+    config: DaemonConfig = None,
 ) -> None:
     """Record a take from the running daemon, and print the files written.
 

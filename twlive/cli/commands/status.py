@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from twlive.cli.options import AsJson, ConfigFile, Control, control_socket
+from twlive.cli.options import AsJson, Control, DaemonConfig, control_socket
 from twlive.service.control.client import ask
 from twlive.support.text import printable
 
@@ -11,7 +11,7 @@ from twlive.support.text import printable
 def command(
     as_json: AsJson = False,
     control: Control = None,
-    config: ConfigFile = None,
+    config: DaemonConfig = None,
 ) -> None:
     """Show how the running daemon is doing."""
     status = ask(control_socket(control, config), {"command": "status"}, timeout_s=5)
