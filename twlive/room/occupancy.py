@@ -62,12 +62,7 @@ class Attendance:
             state = self._decide(zone.name, people, zone.hold_s, now_s)
             cause = self.blind.get(zone.name) if state == "unknown" else None
             counts.append(ZoneCount(zone.name, len(people), state == "occupied", state, cause))
-        people_inside = tuple(
-            track
-            if (zones := self._zones_of[track.id]) == track.zones
-            else track._replace(zones=zones)
-            for track in inside
-        )
+        people_inside = tuple(track._replace(zones=self._zones_of[track.id]) for track in inside)
         return people_inside, tuple(counts), self._decide(None, inside, None, now_s)
 
     def _decide(
