@@ -51,6 +51,13 @@ def echo_of(scene):
     return radar.tones() - radar.background()
 
 
+def field_behind(wall, antennas_m, points_m):
+    """(antennas, points, tones): the product of a passage's factors."""
+    gain, excess_m, ripple, ripple_of = wall.passage(antennas_m, points_m, TONE_HZ)
+    delay = np.exp(-2j * np.pi * TONE_HZ * excess_m[..., None] / C)
+    return gain[..., None] * delay * ripple[ripple_of]
+
+
 def test_the_pairs_fill_the_lattice_once():
     sums_m = pair_positions_m(PAIRS).sum(axis=1)[lattice_order(PAIRS)].reshape(8, 5, 3)
     rows, columns = np.mgrid[:8, :5]
@@ -83,7 +90,7 @@ def test_a_slab_obeys_the_airy_formula(thickness_m, permittivity, angle):
     exact, _ = slab_response(layers, np.array([outside]), TONE_HZ)
     np.testing.assert_allclose(exact[0], expected, atol=1e-9)
     point_m = 3 * np.array([[np.sin(angle), 0, np.cos(angle)]])
-    tabled = Slab(0.2, layers).passage(np.zeros((1, 3)), point_m, TONE_HZ).field(TONE_HZ)
+    tabled = field_behind(Slab(0.2, layers), np.zeros((1, 3)), point_m)
     np.testing.assert_allclose(tabled[0, 0], expected, atol=0.02)
 
 
@@ -168,7 +175,7 @@ def test_the_fast_sum_equals_the_product_of_whole_fields(family):
             range_m = np.linalg.norm(image_m - antennas_m[:, None], axis=-1)[..., None]
             wave = np.exp(-2j * np.pi * TONE_HZ * (range_m / C + 0.25e-9))
             wave *= bounce * np.sqrt(image_m[:, 2:] / range_m) / range_m
-            field += wave * wall.passage(antennas_m, image_m, TONE_HZ).field(TONE_HZ)
+            field += wave * field_behind(wall, antennas_m, image_m)
         fields.append(field)
     expected = 0.3 * 0.076 / 137 * np.einsum("apf,apf,p->af", *fields, reflectivity)
     got = echo_of(Scene((person,), wall, Room(side_walls_x_m=(2.0,))))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.core.test_simulation import field_behind
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
 from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
@@ -20,11 +21,7 @@ def fan_m(range_m, height_m):
 
 def test_a_wall_of_air_changes_nothing():
     points_m = np.vstack([fan_m(0.7, 0.0), fan_m(5.0, -1.0)])
-    ratio = (
-        FullWaveWall(Masonry(0.05, 0.05, 1.0, 0.0))
-        .passage(ANTENNAS_M, points_m, TONE_HZ)
-        .field(TONE_HZ)
-    )
+    ratio = field_behind(FullWaveWall(Masonry(0.05, 0.05, 1.0, 0.0)), ANTENNAS_M, points_m)
     assert ratio.shape == (18, 26, 137)
     assert np.abs(ratio - 1).max() < 0.12
     assert np.abs(ratio - 1).mean() < 0.04
@@ -37,7 +34,7 @@ def test_an_even_wall_matches_the_plane_wave_slab_above_and_below_the_level():
         FullWaveWall(Masonry(0.05, 0.05, 2.0, 0.03)),
         Slab(0.05, (Layer(0.05, 2 - 1j * loss),)),
     )
-    got, expected = (w.passage(ANTENNAS_M, points_m, TONE_HZ).field(TONE_HZ) for w in (wall, slab))
+    got, expected = (field_behind(w, ANTENNAS_M, points_m) for w in (wall, slab))
     assert np.abs(got / expected - 1).mean() < 0.1
     np.testing.assert_allclose(wall.reflection(TONE_HZ), slab.reflection(TONE_HZ), atol=0.01)
 
@@ -52,9 +49,7 @@ def test_the_carried_field_matches_an_fdtd_that_reaches_the_points():
     seen = np.flatnonzero(np.abs(grid.x_m) < 0.4)[::10]
     expected = behind[seen] / free[seen]
     points_m = np.c_[grid.x_m[seen], np.zeros(len(seen)), np.full(len(seen), 0.45)]
-    (got,) = (
-        FullWaveWall(masonry).passage(np.array([[0.03, 0, 0]]), points_m, TONE_HZ).field(TONE_HZ)
-    )
+    (got,) = field_behind(FullWaveWall(masonry), np.array([[0.03, 0, 0]]), points_m)
     assert np.abs(expected).std() > 0.1
     assert np.linalg.norm(got - expected) < 0.1 * np.linalg.norm(expected)
 
@@ -67,6 +62,6 @@ def test_seeds_give_both_kinds_and_repeat():
 def test_any_point_gives_a_passive_answer_and_another_band_is_refused():
     wall = full_wave_wall(2)
     points_m = np.array([[0, 0, 0.01], [9, 0, 0.5], [0, -3, 0.4], [0, 0, 30.0]])
-    assert np.abs(wall.passage(ANTENNAS_M, points_m, TONE_HZ).field(TONE_HZ)).max() < 1.5
+    assert np.abs(field_behind(wall, ANTENNAS_M, points_m)).max() < 1.5
     with pytest.raises(ValueError, match="full-wave walls span"):
         wall.passage(ANTENNAS_M, points_m, np.linspace(3.3e9, 10e9, 271))

@@ -15,8 +15,8 @@ from twlive.simulation.motion import (
     Stance,
     Step,
     Times,
-    Wander,
     turn_about_y,
+    wander,
 )
 from twlive.support.arrays import Complexes, Reals
 
@@ -196,10 +196,9 @@ class Person:
     plan: tuple[Step, ...] = ()
     repeats: bool = False
 
-    def place(self, time_s: float) -> tuple[Reals, float]:
-        """The (x, z) under the pelvis, and the heading in radians."""
-        stance = self._course(time_s)
-        return np.array([stance.x_m, stance.z_m]), float(stance.heading_rad)
+    def place_m(self, time_s: float) -> Reals:
+        """The (x, z) under the pelvis."""
+        return np.array(self._course(time_s)[:2])
 
     def truths(self, times_s: Reals, person: int = 0) -> list[Truth | None]:
         """One for each time, or None while they are away."""
@@ -223,7 +222,8 @@ class Person:
         # Nobody is quite still. The body leans about the feet, and less so the more it is held up.
         unsteady = ((1 - 0.7 * stance.crouch) * (1 - 0.9 * stance.recline))[..., None, None]
         lean = joints_m[..., 1:2] / joints_m[..., [_CHEST], 1:2]
-        sway_m = self.sway_m * (self._sway(time_s) @ _SWAY_AXES)[..., None, :] * lean
+        sway = wander(time_s, (self.build.seed, 2), 2, _SWAY_HZ) @ _SWAY_AXES
+        sway_m = self.sway_m * sway[..., None, :] * lean
         speeds, starts = self._fidgets
         fidget_m = _FIDGET_M * np.sin(np.multiply.outer(time_s, speeds) + starts)
         points_m = blend @ (joints_m + chest_m * _BREATH + unsteady * (sway_m + fidget_m))
@@ -243,8 +243,9 @@ class Person:
 
     def _keep_busy(self, joints_m: Reals, time_s: Times, stance: Stance) -> None:
         """A wander that is squashed to ±1 holds still at either end, and switches quickly."""
-        quick, reaches, shifts = (wander(time_s) for wander in self._habits)
-        reaches, shifts = np.tanh(3 * reaches), np.tanh(5 * shifts)
+        quick = wander(time_s, (self.build.seed, 3), 6, corner_hz=1.0)
+        reaches = np.tanh(3 * wander(time_s, (self.build.seed, 4), 7, corner_hz=0.06))
+        shifts = np.tanh(5 * wander(time_s, (self.build.seed, 5), 4, corner_hz=0.015))
         sides = (*np.shape(time_s), 2, 3)
         hands_m = stance.hands_m[..., None] * quick * (1 + reaches[..., 6:]) / 2
         hands_m = (hands_m + stance.reach_m[..., None] * reaches[..., :6] / 2).reshape(sides)
@@ -265,27 +266,13 @@ class Person:
             sunk_m = recline * (pelvis_m - stance.spine_m[..., None])
             height_m = pelvis_m - sunk_m + cos * up_m - sin * back_m
             points_m = np.stack([points_m[..., 0], height_m, sin * up_m + cos * back_m], axis=-1)
-        points_m = turn_about_y(points_m, stance.heading_rad)
-        points_m[..., 0] += stance.x_m[..., None]
-        points_m[..., 1] += self.floor_y_m
-        points_m[..., 2] += stance.z_m[..., None]
-        return points_m
+        return stance.placed(points_m, self.floor_y_m)
 
     @cached_property
     def _course(self) -> Course:
         posture = np.radians(self.heading_deg), self.pose.crouch, self.pose.recline
         turns = not self.sidesteps
         return Course(self.route_m, self.plan, self.speed_m_s, self.repeats, turns, posture)
-
-    @cached_property
-    def _sway(self) -> Wander:
-        return Wander([self.build.seed, 2], 2, _SWAY_HZ)
-
-    @cached_property
-    def _habits(self) -> tuple[Wander, Wander, Wander]:
-        """The hands' quick motion, their reaches and bursts, and the shifts of trunk and feet."""
-        seed = self.build.seed
-        return Wander([seed, 3], 6, 1.0), Wander([seed, 4], 7, 0.06), Wander([seed, 5], 4, 0.015)
 
     @cached_property
     def _fidgets(self) -> Reals:

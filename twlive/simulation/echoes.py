@@ -57,20 +57,20 @@ class Echoes:
         """(frames, pairs, tones): what the bodies add to the sweeps whose middles are at `times_s`.
         That includes what their shadows take from `fixed`."""
         echoes = np.zeros((len(times_s), *self.fixed.shape[1:]), np.complex64)
-        parts, casters = [], []
+        parts, casters, depth = [], [], self._scene.room.shadow
         for body in bodies:
             points_m, strength = body.scatterers(times_s[:, None] + self._instants_s)
             if strength.any():
                 parts.append((points_m, np.broadcast_to(strength, points_m.shape[:-1])[:, 0]))
-                if isinstance(body, Person) and self._scene.room.shadow:
+                if isinstance(body, Person) and depth:
                     casters.append(Scatterers(self._seen(points_m[:, 0]), parts[-1][1]))
         if not parts:
             return echoes
         if casters:
-            echoes += np.tensordot(self._lit(self._fixed_m, casters) - 1, self.fixed, 1)
+            echoes += np.tensordot(shadow(self._fixed_m, casters, depth) - 1, self.fixed, 1)
             for index, (points_m, strength) in enumerate(parts):
                 middle_m = self._seen(points_m[:, 0].mean(axis=1, keepdims=True))
-                parts[index] = points_m, strength * self._lit(middle_m, casters)
+                parts[index] = points_m, strength * shadow(middle_m, casters, depth)
         points_m = np.concatenate([points_m for points_m, _ in parts], axis=-2)
         self._add_direct(echoes, points_m, np.concatenate([s for _, s in parts], axis=-1))
         if self._multipath:
@@ -80,10 +80,6 @@ class Echoes:
 
     def _seen(self, points_m: Reals) -> Reals:
         return in_sensor_axes(points_m, self._scene.sensor)
-
-    def _lit(self, points_m: Reals, casters: list[Scatterers]) -> Reals:
-        shadows = [shadow(points_m, caster, self._scene.room.shadow) for caster in casters]
-        return np.asarray(np.prod(shadows, axis=0), np.float32)
 
     def _add_direct(self, echoes: Complexes, points_m: Reals, reflectivity: Complexes) -> None:
         """The exact sum over (frames, instants, points, 3) scatterers and their mirror images."""

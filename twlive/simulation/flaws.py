@@ -77,22 +77,17 @@ class Receiver:
         self._wobble_s = 0.0
 
     def flutter(self, static: Complexes, times_s: Reals) -> Complexes:
-        """(frames, pairs, tones): the static echoes, each range bin's gain wandering about 1."""
-        if self._flaws.flutter_db is None:
-            return static
+        """(frames, pairs, tones): how the static echoes change, with a flutter of 0 dB."""
         wobbles = np.empty((len(times_s), 1, len(self._wobble)), np.complex64)
         for frame, time_s in enumerate(times_s):
             kept = np.exp(-abs(time_s - self._wobble_s) / _FLUTTER_S)
             fresh = _complex_normal(self._flutter, self._wobble.shape)
-            self._wobble, self._wobble_s = (
-                kept * self._wobble + np.sqrt(1 - kept**2) * fresh,
-                time_s,
-            )
+            self._wobble = kept * self._wobble + np.sqrt(1 - kept**2) * fresh
+            self._wobble_s = time_s
             wobbles[frame] = self._wobble
         shared = 1j * (2 * _SHARED_FLUTTER) ** 0.5 * wobbles[..., :1].real
         own = (1 - _SHARED_FLUTTER) ** 0.5 * wobbles[..., 1:]
-        gain = 1 + 10 ** (self._flaws.flutter_db / 20) * (shared + own)
-        return np.asarray(fft.fft(fft.ifft(static) * gain))
+        return np.asarray(fft.fft(fft.ifft(static) * (shared + own)))
 
     def __call__(self, signal: Complexes, times_s: Reals, averaged: int = 1) -> Complexes:
         """(frames, pairs, tones), each the mean of `averaged` triggers. It overwrites `signal`."""

@@ -21,7 +21,7 @@ from twlive.simulation.motion import (
     Step,
     Walk,
 )
-from twlive.simulation.scenes import Room, Scene, random_breathing, random_build
+from twlive.simulation.scenes import Room, Scene, echoing, random_breathing, random_build
 from twlive.simulation.things import Chair, Curtain, Door, Fan, Pet, Robot
 from twlive.simulation.wall_families import log_uniform
 from twlive.simulation.walls import Wall
@@ -61,27 +61,19 @@ class Home:
         """`things` are named as the methods that draw them, as in "fan" or "sleeping pet"."""
         rng = self._rng
         bodies: list[Body] = [getattr(self, name.replace(" ", "_"))() for name in things]
-        cupboards = rng.uniform((-2.0, -1.0, 1.3), (2.0, 0.6, 6.0), (rng.integers(2, 8), 3))
-        furniture = [Reflector((x, y, z), rng.uniform(0.2, 1.5)) for x, y, z in cupboards]
-        room = Room(
-            (*furniture, *(body for body in bodies if not isinstance(body, Pet | Robot))),
-            tuple(x_m for x_m in self._sides_m if rng.random() < 0.4),
-            side_reflection=rng.uniform(0.1, 0.4),
-            multipath_db=rng.uniform(-22, -10),
-            multipath_db_per_m=log_uniform(rng, 3, 15),
-            floor_reflection=rng.uniform(0.1, 0.35),
-            shadow=rng.uniform(0.3, 0.8),
-        )
+        places_m = rng.uniform((-2.0, -1.0, 1.3), (2.0, 0.6, 6.0), (rng.integers(2, 8), 3))
+        cupboards = [Reflector((x, y, z), rng.uniform(0.2, 1.5)) for x, y, z in places_m]
+        furniture = *cupboards, *(body for body in bodies if not isinstance(body, Pet | Robot))
+        sides_m = tuple(x_m for x_m in self._sides_m if rng.random() < 0.4)
+        room = echoing(rng, Room(furniture, sides_m, side_reflection=rng.uniform(0.1, 0.4)))
         roaming = (body for body in bodies if isinstance(body, Pet | Robot))
         return Scene((*(self.person() for _ in range(people)), *roaming), self._wall, room)
 
     def person(self) -> Person:
         """Someone who visits again and again, and has two seats of their own."""
         rng, habits = self._rng, self._habits
-        seats_m, speed_m_s = (
-            (self._own_spot(), self._own_spot()),
-            log_uniform(rng, *habits.speed_m_s),
-        )
+        seats_m = self._own_spot(), self._own_spot()
+        speed_m_s = log_uniform(rng, *habits.speed_m_s)
         is_in, seat = rng.random() < 0.4, 0
         plan: list[Step] = self._stay() if is_in else [Away(rng.uniform(0, habits.away_s[1]))]
         while sum(step.seconds for step in plan if not isinstance(step, Walk)) < self._seconds:

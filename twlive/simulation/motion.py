@@ -1,6 +1,7 @@
 """How the living move: breathing, idle wandering, and a plan of where to go and what to do."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,25 +13,27 @@ Spot: TypeAlias = tuple[float, float]
 Times: TypeAlias = float | Reals
 """One time in seconds, or an array of any shape, which the result then begins with."""
 
+_WAVES = 24
+_BREATHING_CYCLES = 2 * np.pi / np.array([23.0, 71.0])
+"""Radians a second of the two slow cycles by which breathing changes."""
 
-class Wander:
-    """Smooth random motion of unit RMS, whose power falls as 1/f² above `corner_hz`."""
 
-    _WAVES = 24
+def wander(time_s: Times, seed: tuple[int, int], axes: int, corner_hz: float) -> Reals:
+    """(..., axes): smooth random motion of unit RMS, whose power falls as 1/f² above the corner."""
+    ratio, start, weight = _waves(seed, axes)
+    turns = np.multiply.outer(time_s, corner_hz * ratio) + start
+    waves = np.sin((2 * np.pi * (turns - np.rint(turns))).astype(np.float32))
+    return np.asarray((waves * weight).sum(axis=-1))
 
-    def __init__(self, seed: list[int], axes: int, corner_hz: float) -> None:
-        rng = np.random.default_rng(seed)
-        steps = (np.arange(self._WAVES) + rng.random((axes, self._WAVES))) / self._WAVES
-        ratio = 0.1 * 100**steps  # from a tenth of the corner to ten times it
-        weight = np.sqrt(ratio / (1 + ratio**2))
-        self._weight = weight * np.sqrt(2 / (weight**2).sum(axis=1, keepdims=True))
-        self._rate_hz, self._start = corner_hz * ratio, rng.random(ratio.shape)
 
-    def __call__(self, time_s: Times) -> Reals:
-        """(..., axes)"""
-        turns = np.multiply.outer(time_s, self._rate_hz) + self._start
-        waves = np.sin((2 * np.pi * (turns - np.rint(turns))).astype(np.float32))
-        return np.asarray((waves * self._weight).sum(axis=-1))
+@lru_cache(maxsize=256)
+def _waves(seed: tuple[int, int], axes: int) -> tuple[Reals, Reals, Reals]:
+    rng = np.random.default_rng(seed)
+    steps = (np.arange(_WAVES) + rng.random((axes, _WAVES))) / _WAVES
+    ratio = 0.1 * 100**steps  # from a tenth of the corner to ten times it
+    weight = np.sqrt(ratio / (1 + ratio**2))
+    weight *= np.sqrt(2 / (weight**2).sum(axis=1, keepdims=True))
+    return ratio, rng.random(ratio.shape), weight
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,8 @@ class Breathing:
 
     def chest_m(self, time_s: Times, seed: int = 0) -> Reals:
         """How far the chest stands out from its place at rest."""
-        speeds, angles = self._changes(time_s, seed)
-        ahead_s = (self.variation * np.sin(angles) / speeds).sum(axis=-1)
+        angles = self._angles(time_s, seed)
+        ahead_s = (self.variation * np.sin(angles) / _BREATHING_CYCLES).sum(axis=-1)
         share = (self.per_minute / 60 * (time_s + ahead_s) + seed / np.pi) % 1
         angle = np.interp(share, (0, self.inhale, 1 - self.pause), (0, np.pi, 2 * np.pi))
         depth_m = self.depth_m * (1 + 3 * self.variation * np.sin(angles).sum(axis=-1))
@@ -62,14 +65,12 @@ class Breathing:
 
     def rate(self, time_s: Times, seed: int = 0) -> Reals:
         """The true breaths a minute."""
-        _, angles = self._changes(time_s, seed)
+        angles = self._angles(time_s, seed)
         return np.asarray(self.per_minute * (1 + self.variation * np.cos(angles).sum(axis=-1)))
 
     @staticmethod
-    def _changes(time_s: Times, seed: int) -> tuple[Reals, Reals]:
-        """Two slow cycles, of about 23 and 71 s: their radians a second, and their angles now."""
-        speeds = 2 * np.pi / np.array([23.0, 71.0])
-        return speeds, np.multiply.outer(time_s, speeds) + seed * np.array([1.0, 2.0])
+    def _angles(time_s: Times, seed: int) -> Reals:
+        return np.asarray(np.multiply.outer(time_s, _BREATHING_CYCLES) + seed * np.array([1, 2]))
 
 
 class Walk(NamedTuple):
@@ -170,6 +171,11 @@ class Stance(NamedTuple):
     reach_m: Reals
     shift_m: Reals
     """These three are those of `Busy`."""
+
+    def placed(self, points_m: Reals, floor_y_m: float) -> Reals:
+        """(..., n, 3) points of a body that stood at the origin and faced -z, once it is here."""
+        place_m = np.stack([self.x_m, np.full_like(self.x_m, floor_y_m), self.z_m], axis=-1)
+        return turn_about_y(points_m, self.heading_rad) + place_m[..., None, :]
 
 
 _TURN_S, _SIT_S, _LIE_S, _FALL_S = 0.6, 1.5, 3.0, 1.2
@@ -274,29 +280,26 @@ class Course:
             _TURN_S * max(abs(turn), 2 * abs(roll_rad - float(last.roll_rad))),
         )
         if seconds:
-            turned: dict[str, Times] = {
-                "heading_rad": last.heading_rad + turn,
-                "roll_rad": roll_rad,
-            }
+            turned = {"heading_rad": float(last.heading_rad) + turn, "roll_rad": roll_rad}
             self._ease_to(seconds, crouch=crouch, recline=recline, spine_m=spine_m, **turned)
 
     def _ease_to(self, seconds: float, **ends: Times) -> None:
         last, after_s = self._last._asdict(), _key_times_s(seconds)
-        share = _ease(after_s / seconds)
+        share = ease(after_s, 0, seconds)
         self._add(after_s, **{key: last[key] + share * (ends[key] - last[key]) for key in ends})
 
     def _walk(self, to_m: Spot) -> None:
         last, (length_m, heading) = self._last, self._way(to_m)
         seconds = length_m / self._speed_m_s + _SPEED_UP_S
         after_s = _key_times_s(seconds)
-        gait = _ease(after_s / _SPEED_UP_S) * _ease((seconds - after_s) / _SPEED_UP_S)
+        gait = ease(after_s, 0, _SPEED_UP_S) * ease(seconds - after_s, 0, _SPEED_UP_S)
         share = np.cumsum(gait) / gait.sum()
         turn = self._turn_to(heading) if self._turns else 0.0
         self._add(
             after_s,
             x_m=last.x_m + share * (to_m[0] - last.x_m),
             z_m=last.z_m + share * (to_m[1] - last.z_m),
-            heading_rad=last.heading_rad + _ease(after_s / _TURN_S) * turn,
+            heading_rad=last.heading_rad + ease(after_s, 0, _TURN_S) * turn,
             gait=gait,
         )
 
@@ -315,14 +318,9 @@ def _key_times_s(seconds: float) -> Reals:
     return np.linspace(0, seconds, int(seconds / _KEY_S) + 2)[1:]
 
 
-def _ease(share: Reals) -> Reals:
-    """From 0 to 1 as `share` is, but with no jolt at either end."""
-    return np.asarray((1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2)
-
-
 def ease(time_s: Times, start_s: float, seconds: float) -> Reals:
-    """How much is done, from 0 to 1, of a smooth move."""
-    return _ease((np.asarray(time_s) - start_s) / seconds)
+    """How much is done, from 0 to 1, of a move that has no jolt at either end."""
+    return np.asarray((1 - np.cos(np.pi * np.clip((time_s - start_s) / seconds, 0, 1))) / 2)
 
 
 def turn_about_y(points_m: Reals, heading_rad: Times) -> Reals:

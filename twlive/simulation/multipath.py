@@ -54,15 +54,18 @@ def with_images(points_m: Reals, room: Room) -> tuple[Reals, Reals]:
     return np.stack(images_m, axis=-3), np.array(bounces)
 
 
-def shadow(lit_m: Reals, caster: Scatterers, depth: float) -> Reals:
-    """(frames, n): the share of their echoes that (frames or 1, n, 3) points keep, behind a body
-    that is given for each frame. All is in the sensor's axes."""
-    middle_m = caster.points_m.mean(axis=-2, keepdims=True)
-    along = (middle_m * lit_m).sum(axis=-1) / (lit_m**2).sum(axis=-1)
-    miss = (((middle_m - along[..., None] * lit_m) / _SHADOW_M) ** 2).sum(axis=-1)
-    is_there = caster.reflectivity.any(axis=-1, keepdims=True)
-    in_front = np.clip(10 * (0.95 - along), 0, 1) * (along > 0)
-    return np.asarray(1 - depth * is_there * in_front * np.exp(-miss / 2))
+def shadow(lit_m: Reals, casters: list[Scatterers], depth: float) -> Reals:
+    """(frames, n): the share of their echoes that (frames or 1, n, 3) points keep, behind bodies
+    that are given for each frame. All is in the sensor's axes."""
+    kept = np.ones(lit_m.shape[:-1])
+    for points_m, reflectivity in casters:
+        middle_m = points_m.mean(axis=-2, keepdims=True)
+        along = (middle_m * lit_m).sum(axis=-1) / (lit_m**2).sum(axis=-1)
+        miss = (((middle_m - along[..., None] * lit_m) / _SHADOW_M) ** 2).sum(axis=-1)
+        is_there = reflectivity.any(axis=-1, keepdims=True)
+        in_front = np.clip(10 * (0.95 - along), 0, 1) * (along > 0)
+        kept = kept * (1 - depth * is_there * in_front * np.exp(-miss / 2))
+    return kept.astype(np.float32)
 
 
 class DenseMultipath:

@@ -37,10 +37,8 @@ class Radar:
 
         count = len(sensor.pairs)
         self._coupling = _coupling(board, count, sensor.tone_hz)
-        self._drift_cycles = (
-            board.uniform(1 / 1800, 1 / 60, (2, count + 1)),
-            board.random((2, count + 1)),
-        )
+        self._drift_hz = board.uniform(1 / 1800, 1 / 60, (2, 1, count + 1))
+        self._drift_start = board.random((2, 1, count + 1))
         delay_s = INTERNAL_DELAY_S + board.normal(0, hardware.pair_delay_s, count)
         gain = np.exp(board.normal(0, hardware.pair_gain, count))
         turn = np.exp(1j * board.normal(0, hardware.pair_phase_rad, (count, 1)))
@@ -61,9 +59,8 @@ class Radar:
         bodies = self.scene.bodies if bodies is None else bodies
         coupling, room = self._coupling, self._furniture + self._shaken_wall(times_s)
         if self.hardware.flaws.flutter_db is not None:
-            static = coupling + room * self._chain
-            flutter = self._receiver.flutter(static, times_s) - static
-            coupling = coupling + flutter
+            flutter = self._receiver.flutter(coupling + room * self._chain, times_s)
+            coupling = coupling + 10 ** (self.hardware.flaws.flutter_db / 20) * flutter
         echoes = self._echoes(bodies + self._moving, times_s)
         echoes += room
         return self._capture(coupling, echoes, times_s)
@@ -80,12 +77,9 @@ class Radar:
         self, coupling: Complexes, echoes: Complexes, times_s: Reals, averaged: int = 1
     ) -> Complexes:
         """What the board reports of (frames, pairs, tones) `echoes`, which it overwrites."""
-        rate_hz, start = self._drift_cycles
-        waves = np.sin(2 * np.pi * (rate_hz[:, None] * times_s[:, None] + start[:, None]))
+        waves = np.sin(2 * np.pi * (self._drift_hz * times_s[:, None] + self._drift_start))
         gain, phase = (waves[..., :1] + waves[..., 1:]) / 4 * self.hardware.drift
-        drift = np.exp(gain * _DRIFT.real + 1j * phase * _DRIFT.imag).astype(np.complex64)[
-            ..., None
-        ]
+        drift = np.exp(gain * _DRIFT.real + 1j * phase * _DRIFT.imag)[..., None].astype("c8")
         echoes *= self._chain
         if self.hardware.drift_all:
             echoes *= drift

@@ -1,15 +1,15 @@
 """Who is where, behind what."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from twlive.room.plan import SensorPose
 from twlive.simulation.bodies import Body, Build, Person, Pose, Reflector
-from twlive.simulation.motion import Breathing, Sit, Walk
+from twlive.simulation.motion import Breathing, Sit, Spot, Walk
 from twlive.simulation.things import Fan
-from twlive.simulation.wall_families import WOOD, rough_screen
+from twlive.simulation.wall_families import WOOD, log_uniform, rough_screen
 from twlive.simulation.walls import Layer, Slab, Wall
 
 
@@ -94,13 +94,21 @@ def stroll_scene() -> Scene:
 
 
 def random_room(rng: Generator) -> Room:
-    corners_m = (-2.0, -1.0, 1.3), (2.0, 0.6, 6.0)
-    furniture = tuple(
-        Reflector((x_m, y_m, z_m), rng.uniform(0.2, 1.5))
-        for x_m, y_m, z_m in rng.uniform(*corners_m, (rng.integers(6), 3))
-    )
+    places_m = rng.uniform((-2.0, -1.0, 1.3), (2.0, 0.6, 6.0), (rng.integers(6), 3))
+    furniture = tuple(Reflector((x, y, z), rng.uniform(0.2, 1.5)) for x, y, z in places_m)
     sides_m = tuple(side * rng.uniform(1.3, 3.0) for side in (-1, 1) if rng.random() < 0.25)
     return Room(furniture, sides_m, rng.uniform(0.1, 0.4))
+
+
+def echoing(rng: Generator, room: Room) -> Room:
+    """The room, with the dense multipath, the floor and the shadows of a home."""
+    return replace(
+        room,
+        multipath_db=rng.uniform(-22, -10),
+        multipath_db_per_m=log_uniform(rng, 3, 15),
+        floor_reflection=rng.uniform(0.1, 0.35),
+        shadow=rng.uniform(0.3, 0.8),
+    )
 
 
 def random_build(rng: Generator, held_out: bool = False) -> Build:
@@ -149,23 +157,18 @@ def random_people(
     """
     nearest_z_m = scene.wall.standoff_m + scene.wall.thickness_m + 0.45 if scene.wall else 0.0
 
-    def free_place(taken: list[tuple[float, float]]) -> tuple[float, float]:
+    def free_place(taken: list[Spot]) -> Spot:
         while True:
             range_m = rng.uniform(1.0, 4.0)
             azimuth = np.radians(rng.uniform(-50, 50) if evenly else rng.triangular(-45, 0, 45))
             x_m, z_m = range_m * np.sin(azimuth), range_m * np.cos(azimuth)
-            inside = all(
-                x_m / side_m < 1 - 0.6 / abs(side_m) for side_m in scene.room.side_walls_x_m
-            )
-            if (
-                inside
-                and z_m > nearest_z_m
-                and all(np.hypot(x_m - x, z_m - z) > 1 for x, z in taken)
-            ):
+            is_inside = all(x_m / side < 1 - 0.6 / abs(side) for side in scene.room.side_walls_x_m)
+            is_apart = all(np.hypot(x_m - x, z_m - z) > 1 for x, z in taken)
+            if is_inside and is_apart and z_m > nearest_z_m:
                 return x_m, z_m
 
     (life,) = rng.spawn(1)
-    places: list[tuple[float, float]] = []
+    places: list[Spot] = []
     for _ in range(count):
         places.append(free_place(places))
     return tuple(

@@ -84,7 +84,7 @@ class Sketch:
             glints = rng.lognormal(0, rng.uniform(0, 1.0), points_m.shape[1])
             glints *= 10 ** (rng.normal(0, 2.5) / 20) / np.sqrt(np.mean(glints**2))
             middle_m = in_sensor_axes(points_m.mean(axis=1, keepdims=True), self._scene.sensor)
-            lit = np.prod([shadow(middle_m, caster, room.shadow) for caster in casters], axis=0)
+            lit = shadow(middle_m, casters, room.shadow)
             blur = self._blur_for_a_body()
             self._add_body(whole, Scatterers(points_m, reflectivity * glints * lit), blur)
             if body in things:
@@ -173,9 +173,7 @@ class Sketch:
         for echo, *path in zip(echoes, amplitude, 2 * range_m, way, way, strict=True):
             paths = EchoPaths(*(part[None] for part in path))
             self._add_paths(echo[None], slice(1), paths, self._blur_for_a_body())
-        lit = np.ones((frames, len(fixed)), "c8")
-        for caster in casters:
-            lit *= shadow(places_m, caster, self._scene.room.shadow)
+        lit = shadow(places_m, casters, self._scene.room.shadow)
 
         # The board's ringing and the wall lie near, and the room's small things everywhere.
         near_m, range_m = rng.uniform(0.1, 1.1, (3, 1)), self._radar.range_m

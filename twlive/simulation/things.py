@@ -13,9 +13,9 @@ from twlive.simulation.motion import (
     Step,
     Times,
     Walk,
-    Wander,
     ease,
     turn_about_y,
+    wander,
 )
 from twlive.support.arrays import Complexes, Reals
 
@@ -51,7 +51,8 @@ class Fan:
 
     def scatterers(self, time_s: Times) -> Scatterers:
         # The motor's speed wanders by a few parts in a thousand, and the head's gear by more.
-        blades_s, head_s = np.moveaxis(self._lead(time_s) * (0.01, 0.25), -1, 0)
+        lead_s = wander(time_s, (self.seed, 1), 2, corner_hz=0.02) * (0.01, 0.25)
+        blades_s, head_s = np.moveaxis(lead_s, -1, 0)
         turns = self.turns_per_s * (time_s + blades_s)
         angles = 2 * np.pi * np.add.outer(turns, np.arange(3) / 3)
         tips = np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
@@ -63,10 +64,6 @@ class Fan:
         heading = np.radians(self.heading_deg + self.oscillation_deg * swing)
         strengths = _glints(self.seed, [0.08] * 6 + [0.2, 0.1, 0.1])
         return Scatterers(turn_about_y(points_m, heading) + self.position_m, strengths)
-
-    @cached_property
-    def _lead(self) -> Wander:
-        return Wander([self.seed, 1], 2, corner_hz=0.02)
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Door:
 
     def scatterers(self, time_s: Times) -> Scatterers:
         if self.opens_at_s is None:
-            late_s, gust = np.moveaxis(self._draught(time_s), -1, 0)
+            late_s, gust = np.moveaxis(wander(time_s, (self.seed, 1), 2, corner_hz=0.02), -1, 0)
             share = np.sin(np.pi * (time_s + late_s) / self.period_s) ** 2 * (1 + gust / 4)
         else:
             share = ease(time_s, self.opens_at_s, 2.0)
@@ -94,10 +91,6 @@ class Door:
         points_m = turn_about_y(_panel_m(0.8, 2.0, self.seed), angle)
         hinge_m = self.hinge_m[0], FLOOR_Y_M, self.hinge_m[1]
         return Scatterers(points_m + hinge_m, _glints(self.seed, [0.25] * 9))
-
-    @cached_property
-    def _draught(self) -> Wander:
-        return Wander([self.seed, 1], 2, corner_hz=0.02)
 
 
 @dataclass(frozen=True)
@@ -114,15 +107,11 @@ class Curtain:
     def scatterers(self, time_s: Times) -> Scatterers:
         width_m, height_m = 1.2, 2.2
         cloth_m = _panel_m(width_m, height_m, self.seed)
-        gusts = self._gusts(time_s)  # one for the whole cloth, then one for each fold
+        gusts = wander(time_s, (self.seed, 3), 10, corner_hz=0.25)  # the cloth's, then each fold's
         stir_m = self.stir_m * (1 - cloth_m[:, 1] / height_m) * (gusts[..., :1] + gusts[..., 1:])
         corner_m = self.centre_m[0] - width_m / 2, FLOOR_Y_M, self.centre_m[1]
         points_m = cloth_m + corner_m + np.multiply.outer(stir_m, (0, 0, np.sqrt(0.5)))
         return Scatterers(points_m, _glints(self.seed, [0.04] * 9))
-
-    @cached_property
-    def _gusts(self) -> Wander:
-        return Wander([self.seed, 3], 10, corner_hz=0.25)
 
 
 @dataclass(frozen=True)
@@ -172,10 +161,8 @@ class Pet:
         stride = stance.gait * np.sin(np.pi * time_s * self.speed_m_s / self.height_m)
         points_m = self.height_m * (np.array(trunk + legs) + np.multiply.outer(stride, step))
         points_m += np.multiply.outer(self.breathing.chest_m(time_s, self.seed), swell)
-        place_m = np.stack(np.broadcast_arrays(stance.x_m, FLOOR_Y_M, stance.z_m), axis=-1)
         strengths = self.height_m * _glints(self.seed, [0.3, 0.55, 0.45] + [0.12] * 4)
-        points_m = turn_about_y(points_m, stance.heading_rad) + place_m[..., None, :]
-        return Scatterers(points_m, strengths * stance.present[..., None])
+        return Scatterers(stance.placed(points_m, FLOOR_Y_M), strengths * stance.present[..., None])
 
     @cached_property
     def _course(self) -> Course:
@@ -191,10 +178,8 @@ class Robot:
     seed: int = 0
 
     def scatterers(self, time_s: Times) -> Scatterers:
-        stance = self._course(time_s)
         shell_m = np.array([[0, 0.06, -0.16], [0.14, 0.05, 0.08], [-0.14, 0.05, 0.08], [0, 0.1, 0]])
-        place_m = np.stack(np.broadcast_arrays(stance.x_m, FLOOR_Y_M, stance.z_m), axis=-1)
-        points_m = turn_about_y(shell_m, stance.heading_rad) + place_m[..., None, :]
+        points_m = self._course(time_s).placed(shell_m, FLOOR_Y_M)
         return Scatterers(points_m, _glints(self.seed, [0.18, 0.12, 0.12, 0.1]))
 
     @cached_property

@@ -28,10 +28,6 @@ class Passage(NamedTuple):
     ripple_of: Ints
     """(antennas,): which kind each antenna sees."""
 
-    def field(self, tone_hz: Reals) -> Complexes:
-        """(antennas, points, tones): the product."""
-        return phasors(self.gain, self.excess_m, tone_hz) * self.ripple[self.ripple_of]
-
 
 class Wall(Protocol):
     @property

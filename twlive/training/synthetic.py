@@ -21,7 +21,7 @@ from twlive.simulation.flaws import Flaws
 from twlive.simulation.hardware import SWEEP_S, Hardware, random_hardware
 from twlive.simulation.motion import Times
 from twlive.simulation.radar import Radar
-from twlive.simulation.scenes import Room, Scene, random_people, random_room
+from twlive.simulation.scenes import Scene, echoing, random_people, random_room
 from twlive.simulation.things import Chair, Fan, Pet
 from twlive.simulation.wall_families import ALL_WALLS, log_uniform
 from twlive.simulation.walls import Wall
@@ -77,7 +77,10 @@ class SimulatedSite:
         else:
             wall = ALL_WALLS[family](rng)
         hardware, board = _hardware(rng, split), int(rng.integers(2**31))
-        room, height_m = _room(rng), rng.uniform(0.7, 1.5)
+        room = random_room(rng)
+        if rng.random() >= _BARE_ROOMS:
+            room = echoing(rng, room)
+        height_m = rng.uniform(0.7, 1.5)
         scene = Scene((), wall, room, SensorPose(height_m=height_m))
         self.lift_m = -FLOOR_Y_M - height_m
         """What turns the scene's y into the sensor's."""
@@ -166,22 +169,8 @@ class SimulatedSite:
 def place_m(body: Body, time_s: float) -> Reals:
     """(x, z)."""
     if isinstance(body, Person):
-        return body.place(time_s)[0]
+        return body.place_m(time_s)
     return np.asarray(body.scatterers(np.array([time_s])).points_m[0].mean(axis=0)[::2])
-
-
-def _room(rng: Generator) -> Room:
-    """Most have the floor, the dense multipath and the shadows of a home."""
-    room = random_room(rng)
-    if rng.random() < _BARE_ROOMS:
-        return room
-    return replace(
-        room,
-        multipath_db=rng.uniform(-22, -10),
-        multipath_db_per_m=log_uniform(rng, 3, 15),
-        floor_reflection=rng.uniform(0.1, 0.35),
-        shadow=rng.uniform(0.3, 0.8),
-    )
 
 
 def _hardware(rng: Generator, split: Split) -> Hardware:

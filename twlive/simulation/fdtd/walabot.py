@@ -1,7 +1,7 @@
 """Full-wave walls for the live product: a pulse over the Walabot's band from its antennas.
 
 The FDTD covers the board and the wall. Its field on a line just behind the wall is carried to the
-scatterers by `kirchhoff`. The walls do not vary with height, so each column of antennas is one run.
+scatterers by an integral. The walls do not vary with height, so each column of antennas is one run.
 """
 
 from functools import lru_cache
@@ -13,10 +13,10 @@ from scipy.signal.windows import tukey
 
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
 from twlive.simulation.fdtd.cache import cached
-from twlive.simulation.fdtd.kirchhoff import over_free_space
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, PML_CELLS, Grid, nodes_m
 from twlive.simulation.fdtd.solver import in_threads, response
+from twlive.simulation.multipath import unit_phasors
 from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
 from twlive.support.arrays import Complexes, Reals
 
@@ -87,19 +87,19 @@ class FullWaveWall:
         columns_m = COLUMNS_X_M.tolist()
         field = cached(lambda: np.array(in_threads(run, columns_m)), masonry, columns_m)
         self._field = np.ascontiguousarray(field.transpose(2, 0, 1))
-        self._line_m = np.stack([x_m[::_CELLS_PER_SAMPLE], np.full(samples, line_z_m)], axis=1)
+        """(tones, columns, samples)"""
+        self._line_x_m, self._line_z_m = x_m[::_CELLS_PER_SAMPLE], line_z_m
         inside = (medium.grid.z_m > masonry.front_m) & (medium.grid.z_m < masonry.back_m)
         self._mean_permittivity = np.sqrt(medium.permittivity[inside]).mean() ** 2
 
     def passage(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Passage:
         """For evenly spaced tones within `TONE_HZ`."""
-        z_m = np.maximum(points_m[:, 2], self._line_m[0, 1] + _CLEARANCE_M)
+        z_m = np.maximum(points_m[:, 2], self._line_z_m + _CLEARANCE_M)
         slope = np.clip(points_m[:, 0] / np.maximum(points_m[:, 2], 1e-3), -_MAX_SLOPE, _MAX_SLOPE)
         level_m = np.stack([slope * z_m, z_m], axis=1)
-        wavenumber = 2 * np.pi * TONE_HZ / LIGHT_M_S
-        ratio = over_free_space(self._field, self._line_m, COLUMNS_X_M, level_m, wavenumber)
-        ratio = ratio.reshape(-1, len(TONE_HZ)) @ _spline(tone_hz[0], tone_hz[-1], len(tone_hz))
-        ratio = ratio.reshape(len(COLUMNS_X_M), len(points_m), -1)
+        spline = _spline(tone_hz[0], tone_hz[-1], len(tone_hz))
+        ratio = self._over_free_space(level_m).reshape(-1, len(TONE_HZ)) @ spline
+        ripple = ratio.reshape(len(COLUMNS_X_M), len(points_m), -1)
 
         column = np.abs(antennas_m[:, :1] - COLUMNS_X_M).argmin(axis=1)
         rays_m = points_m - antennas_m[:, None]
@@ -107,15 +107,33 @@ class FullWaveWall:
         level = z_m / np.hypot(level_m[:, 0] - COLUMNS_X_M[column, None], z_m)
         even = (Layer(self.thickness_m, complex(self._mean_permittivity)),)
         delay_m = excess_path_m(even, slant) - excess_path_m(even, level)
-        return Passage(np.ones_like(delay_m), delay_m, np.asarray(ratio, np.complex64), column)
+        return Passage(np.ones_like(delay_m), delay_m, np.asarray(ripple, np.complex64), column)
 
     def reflection(self, tone_hz: Reals) -> Complexes:
         """That of the wall without its inserts. It is static, so it only feeds the background."""
-        loss = (
-            IMPEDANCE_OHM * self.masonry.conductivity_s_m * LIGHT_M_S / (2 * np.pi * tone_hz.mean())
-        )
+        wavenumber = 2 * np.pi * tone_hz.mean() / LIGHT_M_S
+        loss = IMPEDANCE_OHM * self.masonry.conductivity_s_m / wavenumber
         layer = Layer(self.thickness_m, complex(self.masonry.permittivity, -loss))
         return np.asarray(slab_response((layer,), np.ones(1), tone_hz)[1][0])
+
+    def _over_free_space(self, points_m: Reals) -> Complexes:
+        """(columns, points, tones): each run's field at (points, 2) x and z, over free space's.
+
+        This is the Rayleigh-Sommerfeld integral. It holds from a few wavelengths past the line.
+        """
+        wavenumber, step_m = 2 * np.pi * TONE_HZ / LIGHT_M_S, _CELLS_PER_SAMPLE * _CELL_M
+        x_m, ahead_m = (points_m - (0, self._line_z_m)).astype(np.float32).T[..., None]
+        slant_m = np.sqrt((x_m - self._line_x_m.astype(np.float32)) ** 2 + ahead_m**2)
+        waves = ahead_m / slant_m**1.5 * unit_phasors(-float(wavenumber[0]) * slant_m)
+        to_next_tone = unit_phasors(-float(wavenumber[1] - wavenumber[0]) * slant_m)
+        sums = np.empty((len(COLUMNS_X_M), len(points_m), len(TONE_HZ)), np.complex64)
+        for tone, on_line in enumerate(self._field):
+            sums[..., tone] = on_line @ waves.T
+            waves *= to_next_tone
+
+        direct_m = np.hypot(points_m[:, 0] - COLUMNS_X_M[:, None], points_m[:, 1])[..., None]
+        scale = (2 * step_m * wavenumber * np.sqrt(direct_m)).astype(np.float32)
+        return np.asarray(1j * sums * scale * unit_phasors(wavenumber * direct_m))
 
 
 @lru_cache(maxsize=4)
