@@ -24,7 +24,7 @@ from twlive.simulation.motion import (
 from twlive.simulation.scenes import Room, Scene, echoing, random_breathing, random_build
 from twlive.simulation.things import Chair, Curtain, Door, Fan, Pet, Robot
 from twlive.simulation.wall_families import log_uniform
-from twlive.simulation.walls import Wall
+from twlive.simulation.walls import Slab
 
 _APART_M = 0.7
 """The least between two seats: side by side on a sofa."""
@@ -49,7 +49,7 @@ class Habits:
 class Home:
     """Hands out places that are apart, and draws the people and things that use them."""
 
-    def __init__(self, rng: Generator, seconds: float, wall: Wall | None, habits: Habits) -> None:
+    def __init__(self, rng: Generator, seconds: float, wall: Slab | None, habits: Habits) -> None:
         self._rng, self._seconds, self._wall, self._habits = rng, seconds, wall, habits
         self._nearest_z_m = wall.standoff_m + wall.thickness_m + 0.45 if wall else 0.45
         self._sides_m = rng.uniform(1.5, 3.2, 2) * (-1, 1)

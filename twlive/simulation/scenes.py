@@ -10,7 +10,7 @@ from twlive.simulation.bodies import Body, Build, Person, Pose, Reflector
 from twlive.simulation.motion import Breathing, Sit, Spot, Walk
 from twlive.simulation.things import Fan
 from twlive.simulation.wall_families import WOOD, log_uniform, rough_screen
-from twlive.simulation.walls import Layer, Slab, Wall
+from twlive.simulation.walls import Layer, Slab
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Scene:
     """
 
     bodies: tuple[Body, ...] = ()
-    wall: Wall | None = None
+    wall: Slab | None = None
     room: Room = field(default_factory=Room)
     sensor: SensorPose = field(default_factory=SensorPose)
 

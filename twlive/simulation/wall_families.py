@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from twlive.simulation.walls import Layer, PhaseScreen, Slab, Wall
+from twlive.simulation.walls import Layer, PhaseScreen, Slab
 from twlive.support.arrays import Reals
 
 _WAVELENGTH_M = 0.042
@@ -67,14 +67,14 @@ def _bars(rng: Generator, pitch_m: float, width_m: float) -> Callable[[Reals], R
     return cover
 
 
-def _rough(rng: Generator, scales_m: tuple[float, float] = (0.02, 0.3)) -> Wall:
+def _rough(rng: Generator, scales_m: tuple[float, float] = (0.02, 0.3)) -> Slab:
     """Rubble, uneven plaster, a bookcase: 0.3 to 1.1 rad of one-way phase error."""
     rms_m = rng.uniform(0.3, 1.1) * _WAVELENGTH_M / (2 * np.pi)
     layers = _layer(rng, (WOOD, PLASTERBOARD, BRICK)[rng.integers(3)], 0.01, 0.12)
     return Slab(_standoff_m(rng), layers, rough_screen(rng, rms_m, log_uniform(rng, *scales_m)))
 
 
-def _stone(rng: Generator) -> Wall:
+def _stone(rng: Generator) -> Slab:
     """Courses of stones, of which each has a delay of its own."""
     width_m, height_m = rng.uniform((0.12, 0.08), (0.4, 0.25))
     delays_m, starts = rng.normal(0, rng.uniform(0.003, 0.008), (16, 16)), rng.random(17)
@@ -87,7 +87,7 @@ def _stone(rng: Generator) -> Wall:
     return Slab(_standoff_m(rng), _layer(rng, BRICK, 0.05, 0.12), screen)
 
 
-def _logs(rng: Generator) -> Wall:
+def _logs(rng: Generator) -> Slab:
     """Level logs or bowed boards, each of which is a lens."""
     pitch_m, bulge_m = rng.uniform((0.15, 0.008), (0.35, 0.025))
     start = rng.random()
@@ -98,14 +98,14 @@ def _logs(rng: Generator) -> Wall:
     return Slab(_standoff_m(rng), _layer(rng, WOOD, 0.04, 0.12), screen)
 
 
-def _studs(rng: Generator) -> Wall:
+def _studs(rng: Generator) -> Slab:
     layers = _drywall(rng)
     stud = _bars(rng, rng.uniform(0.3, 0.6), rng.uniform(0.038, 0.09))
     delay_m = layers[1].thickness_m * (np.sqrt(WOOD.real) - 1)
     return Slab(_standoff_m(rng), layers, lambda x, y: (1 - 0.35 * stud(x), delay_m * stud(x)))
 
 
-def _rebar(rng: Generator) -> Wall:
+def _rebar(rng: Generator) -> Slab:
     pitch_m = rng.uniform(0.1, 0.25)
     upright, level = _bars(rng, pitch_m, 0.03), _bars(rng, pitch_m, 0.03)
     delay_m = rng.uniform(0.008, 0.016)
@@ -117,7 +117,7 @@ def _rebar(rng: Generator) -> Wall:
     return Slab(_standoff_m(rng), _layer(rng, LIGHT_CONCRETE, 0.05, 0.1), screen)
 
 
-def _hollow_block(rng: Generator) -> Wall:
+def _hollow_block(rng: Generator) -> Slab:
     """Webs between the cavities, and a bed of mortar between the courses."""
     shell = _layer(rng, BRICK, 0.015, 0.03)
     web = _bars(rng, rng.uniform(0.1, 0.22), rng.uniform(0.025, 0.05))
@@ -131,7 +131,7 @@ def _hollow_block(rng: Generator) -> Wall:
     return Slab(_standoff_m(rng), (*shell, Layer(rng.uniform(0.06, 0.12), AIR), *shell), screen)
 
 
-WALL_FAMILIES: dict[str, Callable[[Generator], Wall | None]] = {
+WALL_FAMILIES: dict[str, Callable[[Generator], Slab | None]] = {
     "none": lambda rng: None,
     "glass": lambda rng: Slab(_standoff_m(rng), _layer(rng, GLASS, 0.004, 0.024)),
     "wood": lambda rng: Slab(_standoff_m(rng), _layer(rng, WOOD, 0.015, 0.045)),
@@ -152,7 +152,7 @@ ALL_WALLS = WALL_FAMILIES | {
 }
 
 
-def random_wall(family: str, seed: int = 0) -> Wall | None:
+def random_wall(family: str, seed: int = 0) -> Slab | None:
     """One wall of a family. The seed fixes its distance, thickness and make."""
     if family not in ALL_WALLS:
         raise ValueError(f"there is no wall {family!r}. Choose from {', '.join(ALL_WALLS)}.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,20 +27,6 @@ class Passage(NamedTuple):
     """(kinds, points, tones) complex64: loss, and echoes inside the wall."""
     ripple_of: Ints
     """(antennas,): which kind each antenna sees."""
-
-
-class Wall(Protocol):
-    @property
-    def standoff_m(self) -> float:
-        """From the board to the near face."""
-
-    @property
-    def thickness_m(self) -> float: ...
-
-    def passage(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Passage: ...
-
-    def reflection(self, tone_hz: Reals) -> Complexes:
-        """(tones,): the reflection coefficient at the near face, at normal incidence."""
 
 
 class Layer(NamedTuple):
@@ -109,6 +95,7 @@ class Slab:
     """
 
     standoff_m: float
+    """From the board to the near face."""
     layers: tuple[Layer, ...]
     screen: PhaseScreen | None = None
 
@@ -134,4 +121,5 @@ class Slab:
         return Passage(gain, path_m, ripple[None], np.zeros(len(antennas_m), np.intp))
 
     def reflection(self, tone_hz: Reals) -> Complexes:
+        """(tones,): the reflection coefficient at the near face, at normal incidence."""
         return np.asarray(slab_response(self.layers, np.ones(1), tone_hz)[1][0])

@@ -24,7 +24,7 @@ from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import Scene, echoing, random_people, random_room
 from twlive.simulation.things import Chair, Fan, Pet
 from twlive.simulation.wall_families import ALL_WALLS, log_uniform
-from twlive.simulation.walls import Wall
+from twlive.simulation.walls import Slab
 from twlive.support.arrays import Complexes, Reals
 from twlive.training.examples import FramePair, Observation
 
@@ -71,7 +71,7 @@ class SimulatedSite:
     def __init__(self, rng: Generator, family: str, split: Split, quieter_db: float = 0.0) -> None:
         """The wall's radar has `quieter_db` less noise than the clear one."""
         self._rng, self._split = rng, split
-        wall: Wall | None
+        wall: Slab | None
         if family == FULL_WAVE:
             wall = _full_wave_wall(int(rng.choice(_FULL_WAVE_SEEDS[split])))
         else:

@@ -20,8 +20,8 @@ class Grid:
 
     @classmethod
     def around(cls, x_m: Reals, z_m: Reals) -> "Grid":
-        """These nodes, and a PML outside them."""
-        return cls(_with_pml(x_m), _with_pml(z_m))
+        """These nodes, and a PML outside them whose cells mirror the outermost ones."""
+        return cls(*(np.pad(axis, PML_CELLS, "reflect", reflect_type="odd") for axis in (x_m, z_m)))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -85,12 +85,6 @@ class Medium:
 def nodes_m(start_m: float, stop_m: float, cell_m: float) -> Reals:
     """The multiples of `cell_m` from about `start_m` to about `stop_m`."""
     return np.arange(round(start_m / cell_m), round(stop_m / cell_m) + 1) * cell_m
-
-
-def _with_pml(axis_m: Reals) -> Reals:
-    cells = np.arange(1, PML_CELLS + 1)
-    below_m = axis_m[0] - cells[::-1] * (axis_m[1] - axis_m[0])
-    return np.concatenate([below_m, axis_m, axis_m[-1] + cells * (axis_m[-1] - axis_m[-2])])
 
 
 def _along(axis_m: Reals, step_m: float) -> Reals:

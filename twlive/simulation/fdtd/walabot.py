@@ -12,12 +12,13 @@ from scipy.signal import resample
 from scipy.signal.windows import tukey
 
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
+from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.fdtd.cache import cached
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, PML_CELLS, Grid, nodes_m
 from twlive.simulation.fdtd.solver import in_threads, response
 from twlive.simulation.multipath import unit_phasors
-from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
+from twlive.simulation.walls import Layer, Passage, Slab, excess_path_m
 from twlive.support.arrays import Complexes, Reals
 
 COLUMNS_X_M = np.unique([x_m for x_m, _, _ in ANTENNA_M.values()])
@@ -36,7 +37,7 @@ _RINGING_M = 1.5
 _BRICK, _CONCRETE = np.array([3.91, 0.032]), np.array([5.24, 0.21])
 
 
-def full_wave_wall(seed: int) -> Wall:
+def full_wave_wall(seed: int) -> Slab:
     """A wall with metal rods (even seeds) or air gaps (odd seeds). Made once, then cached."""
     return FullWaveWall(random_masonry(seed))
 
@@ -59,16 +60,19 @@ def random_masonry(seed: int) -> Masonry:
     return Masonry(standoff_m, thickness_m, permittivity, conductivity_s_m, (inserts,))
 
 
-class FullWaveWall:
-    """A `Wall` that is full-wave in the level plane, within 62° of straight ahead.
+class FullWaveWall(Slab):
+    """A wall whose passage is full-wave in the level plane, within 62° of straight ahead.
 
     The rest of a ray's slant (its elevation, and any azimuth past 62°) adds the delay of an even
-    slab, and so refracts. An antenna of a turned board uses the nearest column's run.
+    slab, and so refracts. An antenna of a turned board uses the nearest column's run. Its own echo
+    only feeds the background, so that is the slab's, without the inserts.
     """
 
     def __init__(self, masonry: Masonry) -> None:
-        self.masonry = masonry
-        self.standoff_m, self.thickness_m = masonry.front_m, masonry.thickness_m
+        wavenumber = 2 * np.pi * WALABOT_PRO.tone_hz.mean() / LIGHT_M_S
+        loss = IMPEDANCE_OHM * masonry.conductivity_s_m / wavenumber
+        layer = Layer(masonry.thickness_m, complex(masonry.permittivity, -loss))
+        super().__init__(masonry.front_m, (layer,))
         # Wide enough for the steepest ray, its Fresnel zone, and a fade that hides the line's end.
         line_z_m = round(masonry.back_m / _CELL_M + 10) * _CELL_M
         half_m = _MAX_SLOPE * (line_z_m - 0.7 * masonry.thickness_m) + 0.3 + _FADE_M
@@ -108,13 +112,6 @@ class FullWaveWall:
         even = (Layer(self.thickness_m, complex(self._mean_permittivity)),)
         delay_m = excess_path_m(even, slant) - excess_path_m(even, level)
         return Passage(np.ones_like(delay_m), delay_m, np.asarray(ripple, np.complex64), column)
-
-    def reflection(self, tone_hz: Reals) -> Complexes:
-        """That of the wall without its inserts. It is static, so it only feeds the background."""
-        wavenumber = 2 * np.pi * tone_hz.mean() / LIGHT_M_S
-        loss = IMPEDANCE_OHM * self.masonry.conductivity_s_m / wavenumber
-        layer = Layer(self.thickness_m, complex(self.masonry.permittivity, -loss))
-        return np.asarray(slab_response((layer,), np.ones(1), tone_hz)[1][0])
 
     def _over_free_space(self, points_m: Reals) -> Complexes:
         """(columns, points, tones): each run's field at (points, 2) x and z, over free space's.
