@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twlive.paper.doppler.echoes import StrideEchoes
-from twlive.paper.doppler.imaging import (
+from twlive.paper.doppler import (
     AZIMUTH_DEG,
     ELEVATION_DEG,
+    StrideEchoes,
     doppler_peaks,
     frontal_images,
     render,
 )
-from twlive.paper.doppler.walker import Stride, Walker, ellipsoid_reflectivity, random_walker
 from twlive.paper.plan import FULL, QUICK
+from twlive.paper.walker import Stride, ellipsoid_reflectivity, random_stride
 from twlive.simulation.fdtd.room import Domain
 
 WAVELENGTH_M = 0.03997
@@ -54,7 +54,7 @@ def test_doppler_separates_two_scatterers_inside_one_beam():
 
 
 def test_the_free_space_walker_shows_head_arms_and_legs():
-    stride = Walker().stride(0)
+    stride = random_stride(0, 0)
     images = frontal_images(StrideEchoes(stride).in_free_space(), 30)
     assert images.shape == (30, 92, 92)
     image = images.mean(axis=0) / images.mean(axis=0).max()
@@ -67,7 +67,7 @@ def test_the_free_space_walker_shows_head_arms_and_legs():
 
 
 def test_limbs_swing_toward_the_radar_head_on_and_across_it_side_on():
-    head_on, side_on = (np.ptp(Walker().stride(a).points_m[:, -1], axis=0) for a in (0, 90))
+    head_on, side_on = (np.ptp(random_stride(0, a).points_m[:, -1], axis=0) for a in (0, 90))
     assert head_on[0] < 0.01 < 0.4 < head_on[2]
     np.testing.assert_allclose(side_on, head_on[::-1], atol=1e-9)
 
@@ -116,7 +116,7 @@ def test_a_stride_outside_the_room_is_refused():
 def test_every_walker_stays_inside_the_room_and_the_field_of_view(plan):
     for seed in range(plan.walkers):
         for aspect_deg in (0, 45, 90, 180):
-            x_m, y_m, z_m = random_walker(seed).stride(aspect_deg).points_m.T
+            x_m, y_m, z_m = random_stride(seed, aspect_deg).points_m.T
             assert np.abs(x_m).max() < plan.domain.half_width_m
             assert z_m.max() + 0.5 < plan.domain.far_m
             assert np.abs(y_m / z_m).max() < np.tan(np.radians(30))

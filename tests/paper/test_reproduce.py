@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 from twlive.errors import UserError
 from twlive.paper import experiments
-from twlive.paper.pairs import Pairs, Simulated
+from twlive.paper.pairs import Pairs, Standing
 from twlive.paper.plan import FULL, QUICK, RunSize
 from twlive.simulation.fdtd.cache import cache_dir
 from twlive.simulation.fdtd.room import Domain
@@ -46,7 +46,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wood():
-    return Simulated(TINY).standing("wood")
+    return Standing("wood", training_percent=100).split(TINY, held_out=False)[0]
 
 
 def test_every_table_stands_beside_the_paper_and_the_controls(run):

@@ -4,21 +4,19 @@ import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from twlive.calibration.state import Calibration
-from twlive.paper.doppler.echoes import StrideEchoes
-from twlive.paper.doppler.imaging import frontal_images
-from twlive.paper.doppler.walker import random_walker
-from twlive.paper.plan import RunSize
+from twlive.paper.doppler import StrideEchoes, frontal_images
+from twlive.paper.plan import HEADLINE_FRAMES, RunSize
 from twlive.paper.published import ASPECTS
+from twlive.paper.walker import random_stride
 from twlive.pipeline import Chain, Setup
 from twlive.sensor.frame import Frame
 from twlive.simulation.bodies import Build, Person
-from twlive.simulation.fdtd.room import WALLS
+from twlive.simulation.fdtd.room import WALLS, Domain
 from twlive.simulation.radar import Radar
 from twlive.simulation.scenes import REFLECTOR_POSE, Scene
 from twlive.simulation.wall_families import GLASS, WOOD
@@ -72,67 +70,84 @@ def joined(parts: Iterable[Pairs]) -> Pairs:
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Simulated:
-    """Makes each set when it is first asked for. A wall or an aspect of "mixed" is all of them."""
+class Walking(NamedTuple):
+    """Section III: the first `frames` Doppler-enhanced images of each stride.
 
-    def __init__(self, plan: RunSize) -> None:
-        self.plan = plan
-        self.fields = cache(self._fields)
-        self._strides = cache(self._simulate_strides)
-        self._takes = cache(self._simulate_takes)
+    A wall or an aspect of "mixed" is all of them.
+    """
 
-    def walking(self, wall: str, aspect: str, frames: int) -> Pairs:
-        """Section III: the first `frames` Doppler-enhanced images of each stride."""
+    wall: str = "mixed"
+    aspect: str = "0"
+    frames: int = HEADLINE_FRAMES
+
+    def split(self, plan: RunSize, held_out: bool) -> tuple[Pairs, Pairs]:
         sets = [
-            self._strides(name, int(degrees))
-            for name in (WALLS if wall == "mixed" else [wall])
-            for degrees in (ASPECTS[:-1] if aspect == "mixed" else [aspect])
+            _strides(plan, wall, int(aspect))
+            for wall in (WALLS if self.wall == "mixed" else [self.wall])
+            for aspect in (ASPECTS[:-1] if self.aspect == "mixed" else [self.aspect])
         ]
-        return joined(pairs.where(pairs.frame < frames) for pairs in sets)
+        return joined(pairs.where(pairs.frame < self.frames) for pairs in sets).split(80, held_out)
 
-    def standing(self, wall: str) -> Pairs:
-        """Section IV: the live pipeline's raw images of four people at 2 m, holding reflectors."""
-        clear, again = self._takes("clear"), self._takes("again")
-        person, take = np.indices((len(_SUBJECTS), self.plan.takes)).reshape(2, -1)
+    def __str__(self) -> str:
+        return f"walking, {self.wall} wall, aspect {self.aspect}, {self.frames} frames"
+
+
+class Standing(NamedTuple):
+    """Section IV: the live pipeline's raw images of four people at 2 m, holding reflectors."""
+
+    wall: str = "mixed"
+    training_percent: int = 80
+
+    def split(self, plan: RunSize, held_out: bool) -> tuple[Pairs, Pairs]:
+        clear, again = _takes(plan.takes, "clear"), _takes(plan.takes, "again")
+        person, take = np.indices((len(_SUBJECTS), plan.takes)).reshape(2, -1)
         return joined(
-            Pairs(self._takes(name), clear, again, person, take, np.zeros_like(take))
-            for name in (PANELS if wall == "mixed" else [wall])
-        )
+            Pairs(_takes(plan.takes, panel), clear, again, person, take, np.zeros_like(take))
+            for panel in (PANELS if self.wall == "mixed" else [self.wall])
+        ).split(self.training_percent, held_out)
 
-    def _fields(self, wall: str | None) -> Complexes:
-        log.info("  FDTD: %s", wall or "free space")
-        return self.plan.domain.fields(None if wall is None else WALLS[wall])
+    def __str__(self) -> str:
+        return f"standing, {self.wall} wall, {self.training_percent} % training"
 
-    def _simulate_strides(self, wall: str, aspect_deg: int) -> Pairs:
-        ratio = self.fields(wall) / self.fields(None)
-        strides, frames = [], max(self.plan.frame_counts)
-        for person in range(self.plan.walkers):
-            echoes = StrideEchoes(random_walker(person).stride(aspect_deg))
-            clear = frontal_images(echoes.in_free_space(), frames)
-            rng = np.random.default_rng([person, aspect_deg, list(WALLS).index(wall)])
-            samples = islice(
-                echoes.through(ratio, self.plan.domain.kept, rng), self.plan.wall_samples
-            )
-            for take, sample in enumerate(samples):
-                labels = np.full(frames, person), np.full(frames, take), np.arange(frames)
-                strides.append(Pairs(frontal_images(sample, frames), clear, clear, *labels))
-        pairs = joined(strides)
-        return pairs._replace(again=pairs.clear)
 
-    def _simulate_takes(self, capture: str) -> Reals:
-        """The same takes through a panel or, under any other name, with no wall and new noise."""
-        radar = Radar(
-            Scene(wall=PANELS.get(capture)), seed=["clear", "again", *PANELS].index(capture)
-        )
-        chain = Chain(Setup(radar.sensor, Calibration(radar.background())))
-        images: list[Reals] = []
-        for person, build in enumerate(_SUBJECTS):
-            rng = np.random.default_rng(person)
-            for take in range(self.plan.takes):
-                tones = radar.tones(10.0 * take, (_stand(build, rng),))
-                stamp_ns = len(images) * _TAKES_APART_NS
-                images.append(chain.process(Frame(len(images), stamp_ns, stamp_ns, tones)).raw)
-        return np.array(images)
+Case = Walking | Standing
+
+
+@cache
+def fields(domain: Domain, wall: str | None) -> Complexes:
+    log.info("  FDTD: %s", wall or "free space")
+    return domain.fields(None if wall is None else WALLS[wall])
+
+
+@cache
+def _strides(plan: RunSize, wall: str, aspect_deg: int) -> Pairs:
+    ratio = fields(plan.domain, wall) / fields(plan.domain, None)
+    strides, frames = [], max(plan.frame_counts)
+    for person in range(plan.walkers):
+        echoes = StrideEchoes(random_stride(person, aspect_deg))
+        clear = frontal_images(echoes.in_free_space(), frames)
+        rng = np.random.default_rng([person, aspect_deg, list(WALLS).index(wall)])
+        samples = echoes.through(ratio, plan.domain.kept, rng)
+        for take in range(plan.wall_samples):
+            labels = np.full(frames, person), np.full(frames, take), np.arange(frames)
+            strides.append(Pairs(frontal_images(next(samples), frames), clear, clear, *labels))
+    pairs = joined(strides)
+    return pairs._replace(again=pairs.clear)
+
+
+@cache
+def _takes(count: int, capture: str) -> Reals:
+    """The same takes through a panel or, under any other name, with no wall and new noise."""
+    radar = Radar(Scene(wall=PANELS.get(capture)), seed=["clear", "again", *PANELS].index(capture))
+    chain = Chain(Setup(radar.sensor, Calibration(radar.background())))
+    images: list[Reals] = []
+    for person, build in enumerate(_SUBJECTS):
+        rng = np.random.default_rng(person)
+        for take in range(count):
+            tones = radar.tones(10.0 * take, (_stand(build, rng),))
+            stamp_ns = len(images) * _TAKES_APART_NS
+            images.append(chain.process(Frame(len(images), stamp_ns, stamp_ns, tones)).raw)
+    return np.array(images)
 
 
 def _stand(build: Build, rng: np.random.Generator) -> Person:

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from twlive.paper.pairs import Simulated
+from twlive.paper.pairs import fields
 from twlive.paper.report import Row
-from twlive.simulation.fdtd.room import WALLS
+from twlive.simulation.fdtd.room import WALLS, Domain
 
 _SWEPT = {
     "nmse": "NMSE",
@@ -15,20 +15,19 @@ _SWEPT = {
 }
 
 
-def field_maps(data: Simulated) -> Figure:
+def field_maps(domain: Domain) -> Figure:
     """The mean field of the element nearest the middle, and its standard deviation."""
     figure = Figure(figsize=(8, 7.5), layout="constrained")
     axes = figure.subplots(2, 1 + len(WALLS), sharex=True, sharey=True)
-    grid = data.plan.domain.kept
+    grid = domain.kept
     extent = grid.x_m[0], grid.x_m[-1], grid.z_m[0], grid.z_m[-1]
     for column, wall in enumerate([None, *WALLS]):
         axes[0, column].set_title((wall or "free space").replace("_", " "))
         axes[1, column].set_xlabel("x (m)")
-        for layer, field in enumerate(data.fields(wall)[:, 4]):
+        for layer, field in enumerate(fields(domain, wall)[:, 4]):
             level_db = 20 * np.log10(np.maximum(np.abs(field), 1e-9))
-            shown = axes[layer, column].imshow(
-                level_db, origin="lower", extent=extent, clim=(-65, -25)
-            )
+            panel = axes[layer, column]
+            shown = panel.imshow(level_db, origin="lower", extent=extent, clim=(-65, -25))
     axes[0, 0].set_ylabel("mean\nz (m)")
     axes[1, 0].set_axis_off()
     axes[1, 1].set_ylabel("standard deviation")

@@ -1,1 +1,0 @@
-"""The paper's section III: Doppler-enhanced images of a walker behind FDTD walls."""
