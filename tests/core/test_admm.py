@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from twlive.training.admm import SolverSettings, fit_network
 from twlive.training.controls import Controls
 from twlive.training.examples import FramePair, folds
-from twlive.training.intervals import estimate
-from twlive.training.metrics import nmse, ssim
+from twlive.training.metrics import estimate, nmse, ssim
 from twlive.training.subspace import principal_subspace
 
 EXACT = SolverSettings(ridge_in=1e-10, ridge_out=1e-7, iterations=600, tolerance=1e-7)
@@ -103,7 +102,7 @@ def test_scores_and_controls_on_known_images():
     rng = np.random.default_rng(0)
     truth = (rng.random((200, 5)) @ rng.random((5, 144))).reshape(-1, 12, 12).astype(np.float32)
     flipped = truth[:, ::-1].copy()
-    answers = Controls(flipped[:150], truth[:150])(flipped[150:])
+    answers = Controls(flipped[:150], truth[:150], np.arange(150))(flipped[150:])
     errors = {name: nmse(answer, truth[150:]).mean() for name, answer in answers.items()}
     assert errors["black"] == 1
     assert errors["ridge"] < errors["mean"] / 5 < errors["input"] / 5

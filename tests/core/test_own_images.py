@@ -78,7 +78,7 @@ def test_the_manuals_formula_gives_the_built_in_models_clean():
 
 @pytest.mark.parametrize("mapping", ["linear", "tanh", "sigmoid"])
 def test_any_shape_is_learnt_and_exported_but_the_daemon_refuses_it(mapping):
-    network = twlive.Autoencoder(hidden=20).set_params(mapping=mapping).fit(WALL[:80], CLEAR[:80])
+    network = twlive.Autoencoder(hidden=20, mapping=mapping).fit(WALL[:80], CLEAR[:80])
     assert network.score(WALL[80:], CLEAR[80:]) > 0.9
     assert (network.W1_.shape, network.W2_.shape) == ((20, 48), (48, 20))
     network.save("m")

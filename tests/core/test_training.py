@@ -13,7 +13,7 @@ import twlive
 from tests.core.reference import PAIRS, Board, bumpy_wall, echoes, stick_figure
 from tests.core.test_denoiser import FIXTURE, errors, processor
 from twlive.denoise.chips import ChipCorrection
-from twlive.denoise.store import load_model
+from twlive.denoise.store import load_model, save_model
 from twlive.training.evaluation import evaluate_suite, summarise
 from twlive.training.report import tables
 from twlive.training.suite import CASES, Case
@@ -139,6 +139,15 @@ def test_evaluate_scores_files_beside_the_controls(site):
     assert 0 < summary["cases"]["wall"]["nmse"]["model"]["interval"] < scores["model"]
     assert summary == json.loads((site / "evaluation/scores.json").read_text())
     assert (site / "evaluation/sheet.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_evaluate_refuses_a_model_of_other_pairs_before_it_makes_its_folder(tmp_path):
+    model = load_model("shipped")
+    sensor = replace(model.sensor, pairs=model.sensor.pairs[:20])
+    save_model(replace(model, sensor=sensor), tmp_path / "m")
+    done = train("evaluate", "--model", "m", cwd=tmp_path)
+    assert done.returncode == 1 and "does not fit the simulated suite" in done.stderr
+    assert not (tmp_path / "evaluation").exists()
 
 
 def test_the_suite_scores_takes_beside_the_controls():

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,7 @@ MAX_PIXELS, MAX_HIDDEN = 2**17, 10_000
 
 @dataclass(eq=False)
 class Autoencoder:
-    """It has scikit-learn's habits. Images are (n, rows, columns) linear amplitudes.
+    """Images are (n, rows, columns) linear amplitudes.
 
     mapping: the hidden layer's φ: `linear`, `tanh` or `sigmoid`.
     coupling: the paper's λ.
@@ -40,13 +40,6 @@ class Autoencoder:
     coupling: float = SolverSettings.coupling
     iterations: int = SolverSettings.iterations
     dual: bool = SolverSettings.dual
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return asdict(self)
-
-    def set_params(self, **params: Any) -> Self:
-        vars(self).update(type(self)(**self.get_params() | params).get_params())
-        return self
 
     def fit(self, wall: ArrayLike, clear: ArrayLike) -> Self:
         is_known = self.mapping in get_args(Activation) and self.iterations > 0
@@ -82,7 +75,7 @@ class Autoencoder:
     def save(self, path: str | Path) -> None:
         """As a model file. One of 91×37 images runs in the daemon."""
         plain = PlainCorrection(self.network_)
-        recipe = {"solver": self.get_params(), "image_shape": self.image_shape_}
+        recipe = {"solver": asdict(self), "image_shape": self.image_shape_}
         save_model(Model(WALABOT_PRO, correction=plain, recipe=recipe), Path(path))
 
 

@@ -14,14 +14,7 @@ from twlive.training.synthetic import SimulatedSite
 _WALK_PERIOD_S = 0.05
 _SCENE_PERIOD_S = 10.0
 """Long enough for nothing to be carried from one scene into the next."""
-_COLUMNS = {
-    "frame": "%d",
-    "time_s": "%.2f",
-    "person": "%d",
-    **dict.fromkeys(("x_m", "y_m", "z_m"), "%.3f"),
-    "moving": "%d",
-    "breaths_per_minute": "%.2f",
-}
+_HEADER = "frame,time_s,person,x_m,y_m,z_m,moving,breaths_per_minute"
 
 
 def write_pair(
@@ -38,14 +31,12 @@ def write_pair(
         scenes = with_progress(zip(times_s, casts, strict=True), f"Simulating {path.name}", frames)
         tones = np.array([radar.tones(time_s, cast) for time_s, cast in scenes])
         write_capture(path, radar.sensor, tones, times_s, radar.background())
-    rows = [
-        (frame, times_s[frame], *truth._replace(y_m=truth.y_m + site.lift_m))[: len(_COLUMNS)]
-        for frame, cast in enumerate(casts)
-        for index, person in enumerate(cast)
-        for truth in filter(None, person.truths(times_s[[frame]], index))
-    ]
+    lines = [_HEADER]
+    for frame, (time_s, cast) in enumerate(zip(times_s, casts, strict=True)):
+        for index, person in enumerate(cast):
+            for truth in filter(None, person.truths(times_s[[frame]], index)):
+                place = f"{truth.x_m:.3f},{truth.y_m + site.lift_m:.3f},{truth.z_m:.3f}"
+                doing = f"{truth.moving:d},{truth.breaths_per_minute:.2f}"
+                lines.append(f"{frame},{time_s:.2f},{index},{place},{doing}")
     with replacing(paths[2], NEW, mode=0o644) as file:
-        table = np.reshape(rows, (-1, len(_COLUMNS)))
-        np.savetxt(
-            file, table, list(_COLUMNS.values()), ",", header=",".join(_COLUMNS), comments=""
-        )
+        file.writelines(f"{line}\n".encode() for line in lines)

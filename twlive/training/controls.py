@@ -10,32 +10,27 @@ from twlive.training.subspace import principal_subspace
 class Controls:
     """Fitted to (n, rows, columns) training images.
 
-    The ridge weight is chosen on every fifth of `groups`, which by default are the single images.
+    The ridge weight is chosen on every fifth of the `groups`, within which images are alike.
     """
 
-    def __init__(self, wall: Reals, clear: Reals, groups: Ints | None = None) -> None:
+    def __init__(self, wall: Reals, clear: Reals, groups: Ints) -> None:
         inputs, outputs = as_rows(wall), as_rows(clear)
         self._source = principal_subspace(inputs, 300)
-        self._mean = outputs.mean(axis=0)
-        x, y = self._source.project(inputs), outputs - self._mean
-        labels = np.arange(len(x)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        held = labels % 5 == 1
-        strengths = [1e-2]
-        if held.any():
-            strengths = sorted(
-                10.0 ** np.arange(-5, 1),
-                key=lambda strength: nmse(
-                    self._images(x[held] @ _ridge(x[~held], y[~held], strength), clear.shape),
-                    clear[held],
-                ).mean(),
-            )
-        self._weights = _ridge(x, y, strengths[0])
+        self._mean = outputs.mean(axis=0).reshape(clear.shape[1:])
+        x, y = self._source.project(inputs), outputs - self._mean.ravel()
+        held = np.unique(groups, return_inverse=True)[1] % 5 == 1
+
+        def error(strength: float) -> float:
+            answers = x[held] @ _ridge(x[~held], y[~held], strength)
+            return float(nmse(self._images(answers), clear[held]).mean())
+
+        best = min(10.0 ** np.arange(-5, 1), key=error) if held.any() else 1e-2
+        self._weights = _ridge(x, y, best)
 
     def __call__(self, wall: Reals) -> dict[str, Reals]:
         """Each control's images, by its name."""
-        x = self._source.project(as_rows(wall))
-        mean = np.broadcast_to(self._mean.reshape(wall.shape[1:]), wall.shape)
-        ridge = self._images(x @ self._weights, wall.shape)
+        mean = np.broadcast_to(self._mean, wall.shape)
+        ridge = self._images(self._source.project(as_rows(wall)) @ self._weights)
         return {"input": wall, "black": np.zeros_like(wall), "mean": mean, "ridge": ridge}
 
     def scores(self, wall: Reals, clear: Reals, **others: Reals) -> dict[str, dict[str, float]]:
@@ -47,8 +42,8 @@ class Controls:
             for name, metric in METRICS.items()
         }
 
-    def _images(self, centred: Reals, shape: tuple[int, ...]) -> Reals:
-        return np.asarray(np.maximum(centred + self._mean, 0)).reshape(-1, *shape[1:])
+    def _images(self, centred: Reals) -> Reals:
+        return np.asarray(np.maximum(centred.reshape(-1, *self._mean.shape) + self._mean, 0))
 
 
 def _ridge(x: Reals, y: Reals, strength: float) -> Reals:

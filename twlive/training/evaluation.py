@@ -10,11 +10,10 @@ from twlive.denoise.model import Model
 from twlive.errors import UserError
 from twlive.imaging.picture import form_picture
 from twlive.pipeline import IMAGING, Chain
-from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation import Person, Scene, simulate
 from twlive.support.arrays import Ints
 from twlive.training.examples import FramePair, folds, shows_target, thinned, with_target
-from twlive.training.intervals import estimates
+from twlive.training.metrics import estimates
 from twlive.training.progress import on_all_cores
 from twlive.training.report import Titled
 from twlive.training.scoring import INPUT, Rivals, Scores, Trial
@@ -56,9 +55,6 @@ def evaluate_suite(
 ) -> list[Batch]:
     """Each case at this many sites, each with its own wall, room, board and people."""
     imaging = models[MODEL].imaging
-    for model in models.values():
-        if misfit := model.misfit(WALABOT_PRO, imaging):
-            raise UserError(f"{model.id} does not fit the simulated suite: {misfit}. Use --pair.")
     # The controls are tuned on uneven walls, where the network has to beat them.
     lessons = [Case(wall, "single") for wall in ("rough", "studs")]
     taught = [e for case in lessons for e in suite_examples(case, "training", range(sites))]

@@ -23,29 +23,28 @@ _FRAMES_PER_POSE = 40
 
 def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[FramePair]]:
     """A blank model that describes the stream, and the examples of (wall, clear) files."""
-    opened = [
-        [(open_take(wall), open_take(clear)) for wall, clear in kind] for kind in (pairs, poses)
-    ]
-    for wall, clear in opened[0]:
+    if not (pairs or poses):
+        raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")
+    paired = [(open_take(wall), open_take(clear)) for wall, clear in pairs]
+    posed = [(open_take(wall), open_take(clear)) for wall, clear in poses]
+    for wall, clear in paired:
         if wall.frames != clear.frames:
             raise UserError(
                 f"--pair matches frame to frame, but {wall.path} has {wall.frames} frames and "
                 f"{clear.path} has {clear.frames}. For one still pose recorded twice, use --pose."
             )
-    if not (pairs or poses):
-        raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")
-    first = next(e for e in (opened[0] or opened[1])[0][0].events() if isinstance(e, Setup))
+    first = next(e for e in (paired or posed)[0][0].events() if isinstance(e, Setup))
     blank = Model(first.sensor, first.imaging, first.mounting.sideways)
     examples: list[FramePair] = []
-    stretch = max(1, -(-sum(wall.frames for wall, _ in opened[0]) // _STRETCHES))
+    stretch = max(1, -(-sum(wall.frames for wall, _ in paired) // _STRETCHES))
     take = 0
-    for wall, clear in opened[0]:
+    for wall, clear in paired:
         walls, clears = _read(wall, blank), _read(clear, blank)
         # A walker's next frame is another scene, so these examples have no second clear capture.
         for index in sorted(walls.keys() & clears.keys()):
             examples.append(_example(walls[index], clears[index], take + index // stretch))
         take += -(-wall.frames // stretch)
-    for take, files in enumerate(opened[1], start=take):  # noqa: B020
+    for take, files in enumerate(posed, start=take):  # noqa: B020
         seen, wanted = (
             list(_read(file, blank, -(-file.frames // _FRAMES_PER_POSE)).values()) for file in files
         )

@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 from twlive.support.arrays import Reals
 from twlive.support.atomic import replacing
 from twlive.support.kinds import Kind
-from twlive.training.intervals import Estimate
-from twlive.training.metrics import to_peak
+from twlive.training.metrics import Estimate, to_peak
 from twlive.training.scoring import INPUT
 
 Titled: TypeAlias = tuple[str, Reals]

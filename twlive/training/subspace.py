@@ -1,7 +1,7 @@
 """The few directions that hold nearly all of a set of images."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -17,8 +17,7 @@ def blocks(count: int) -> Iterator[slice]:
     return (slice(start, start + BLOCK) for start in range(0, count, BLOCK))
 
 
-@dataclass(frozen=True, eq=False)
-class Subspace:
+class Subspace(NamedTuple):
     mean: Reals
     """(pixels,)"""
     basis: Reals
@@ -34,17 +33,14 @@ def principal_subspace(rows: Reals, max_rank: int, energy: float = 0.9999) -> Su
     rows = rows[:: -(-len(rows) // _ENOUGH_ROWS)]
     mean = rows.mean(axis=0, dtype=float).astype(np.float32)
     width = min(max_rank + 16, *rows.shape)
-    basis = np.random.default_rng(0).standard_normal((rows.shape[1], width), np.float32)
-    total = 0.0
-    for last in (False, False, True):
-        basis = scipy.linalg.qr(basis, mode="economic")[0]
+    product = np.random.default_rng(0).standard_normal((rows.shape[1], width), np.float32)
+    for _ in range(3):
+        basis = scipy.linalg.qr(product, mode="economic")[0]
         product, total = np.zeros_like(basis), 0.0
         for part in blocks(len(rows)):
             centred = rows[part] - mean
             product += centred.T @ (centred @ basis)
             total += float(np.vdot(centred, centred))
-        if not last:
-            basis = product
     variances, axes = np.linalg.eigh((basis.T @ product).astype(float))
     rank = min(int(np.searchsorted(np.cumsum(variances[::-1]), energy * total)) + 1, max_rank)
     return Subspace(mean, (basis @ axes[:, ::-1][:, :rank]).astype(np.float32))

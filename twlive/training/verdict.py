@@ -4,7 +4,7 @@ import numpy as np
 
 from twlive.denoise.model import Model
 from twlive.training.evaluation import MODEL, SHIPPED
-from twlive.training.intervals import estimates
+from twlive.training.metrics import estimates
 from twlive.training.report import markdown_table
 from twlive.training.scoring import INPUT, Rivals, Trial
 from twlive.training.site import WORTHWHILE, SiteFit

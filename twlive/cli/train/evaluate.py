@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.train_options import Pairs, Poses
+from twlive.cli.train import Pairs, Poses
 from twlive.errors import UserError
 from twlive.support.atomic import check_output, make_folder, replacing
 from twlive.support.extras import require
@@ -34,7 +34,9 @@ def command(
 ) -> None:
     """Score a model beside its controls, on your files or else on the simulated suite."""
     require("train", "Scoring a model")
+    from twlive.denoise.model import Model
     from twlive.denoise.store import BUILT_IN, load_model
+    from twlive.sensor.description import WALABOT_PRO
     from twlive.training.evaluation import MODEL, SHIPPED, evaluate_files, evaluate_suite, summarise
     from twlive.training.recorded import read_examples
     from twlive.training.report import PLOT, SCORES, image_sheet, save_figure, tables
@@ -43,12 +45,13 @@ def command(
 
     first, *others = map(load_model, dict.fromkeys(model or [SHIPPED]))
     models = {MODEL: first} | {f"{MODEL} {i}": other for i, other in enumerate(others, start=2)}
-    stream = first
+    stream, what, advice = Model(WALABOT_PRO, first.imaging), "the simulated suite", "Use --pair."
     if pair or pose:
         stream, examples = read_examples(pair or [], pose or [])
-        for named in models.values():
-            if misfit := named.misfit(stream.sensor, stream.imaging):
-                raise UserError(f"{named.id} does not fit these files: {misfit}. Name another.")
+        what, advice = "these files", "Name another."
+    for named in models.values():
+        if misfit := named.misfit(stream.sensor, stream.imaging):
+            raise UserError(f"{named.id} does not fit {what}: {misfit}. {advice}")
     for name in BUILT_IN:
         if not load_model(name).misfit(stream.sensor, stream.imaging):
             models[name] = load_model(name)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.train_options import Pairs, Poses
+from twlive.cli.train import Pairs, Poses
 from twlive.errors import UserError
 from twlive.support.atomic import check_output
 from twlive.support.extras import require
