@@ -1,7 +1,7 @@
 """Full-wave walls for the live product: a pulse over the Walabot's band from its antennas.
 
 The FDTD covers the board and the wall. Its field on a line just behind the wall is carried to the
-scatterers by `kirchhoff`. The walls do not vary with height, so each column of antennas is one run.
+scatterers by an integral. The walls do not vary with height, so each column of antennas is one run.
 """
 
 from functools import lru_cache
@@ -12,12 +12,13 @@ from scipy.signal import resample
 from scipy.signal.windows import tukey
 
 from twlive.sensor.antennas import ANTENNA_M, LIGHT_M_S
+from twlive.sensor.description import WALABOT_PRO
 from twlive.simulation.fdtd.cache import cached
-from twlive.simulation.fdtd.kirchhoff import over_free_space
 from twlive.simulation.fdtd.masonry import Inserts, Masonry
 from twlive.simulation.fdtd.medium import IMPEDANCE_OHM, PML_CELLS, Grid, nodes_m
 from twlive.simulation.fdtd.solver import in_threads, response
-from twlive.simulation.walls import Layer, Passage, Wall, excess_path_m, slab_response
+from twlive.simulation.multipath import unit_phasors
+from twlive.simulation.walls import Layer, Passage, Slab, excess_path_m
 from twlive.support.arrays import Complexes, Reals
 
 COLUMNS_X_M = np.unique([x_m for x_m, _, _ in ANTENNA_M.values()])
@@ -36,7 +37,7 @@ _RINGING_M = 1.5
 _BRICK, _CONCRETE = np.array([3.91, 0.032]), np.array([5.24, 0.21])
 
 
-def full_wave_wall(seed: int) -> Wall:
+def full_wave_wall(seed: int) -> Slab:
     """A wall with metal rods (even seeds) or air gaps (odd seeds). Made once, then cached."""
     return FullWaveWall(random_masonry(seed))
 
@@ -59,16 +60,19 @@ def random_masonry(seed: int) -> Masonry:
     return Masonry(standoff_m, thickness_m, permittivity, conductivity_s_m, (inserts,))
 
 
-class FullWaveWall:
-    """A `Wall` that is full-wave in the level plane, within 62° of straight ahead.
+class FullWaveWall(Slab):
+    """A wall whose passage is full-wave in the level plane, within 62° of straight ahead.
 
     The rest of a ray's slant (its elevation, and any azimuth past 62°) adds the delay of an even
-    slab, and so refracts. An antenna of a turned board uses the nearest column's run.
+    slab, and so refracts. An antenna of a turned board uses the nearest column's run. Its own echo
+    only feeds the background, so that is the slab's, without the inserts.
     """
 
     def __init__(self, masonry: Masonry) -> None:
-        self.masonry = masonry
-        self.standoff_m, self.thickness_m = masonry.front_m, masonry.thickness_m
+        wavenumber = 2 * np.pi * WALABOT_PRO.tone_hz.mean() / LIGHT_M_S
+        loss = IMPEDANCE_OHM * masonry.conductivity_s_m / wavenumber
+        layer = Layer(masonry.thickness_m, complex(masonry.permittivity, -loss))
+        super().__init__(masonry.front_m, (layer,))
         # Wide enough for the steepest ray, its Fresnel zone, and a fade that hides the line's end.
         line_z_m = round(masonry.back_m / _CELL_M + 10) * _CELL_M
         half_m = _MAX_SLOPE * (line_z_m - 0.7 * masonry.thickness_m) + 0.3 + _FADE_M
@@ -87,19 +91,19 @@ class FullWaveWall:
         columns_m = COLUMNS_X_M.tolist()
         field = cached(lambda: np.array(in_threads(run, columns_m)), masonry, columns_m)
         self._field = np.ascontiguousarray(field.transpose(2, 0, 1))
-        self._line_m = np.stack([x_m[::_CELLS_PER_SAMPLE], np.full(samples, line_z_m)], axis=1)
+        """(tones, columns, samples)"""
+        self._line_x_m, self._line_z_m = x_m[::_CELLS_PER_SAMPLE], line_z_m
         inside = (medium.grid.z_m > masonry.front_m) & (medium.grid.z_m < masonry.back_m)
         self._mean_permittivity = np.sqrt(medium.permittivity[inside]).mean() ** 2
 
     def passage(self, antennas_m: Reals, points_m: Reals, tone_hz: Reals) -> Passage:
         """For evenly spaced tones within `TONE_HZ`."""
-        z_m = np.maximum(points_m[:, 2], self._line_m[0, 1] + _CLEARANCE_M)
+        z_m = np.maximum(points_m[:, 2], self._line_z_m + _CLEARANCE_M)
         slope = np.clip(points_m[:, 0] / np.maximum(points_m[:, 2], 1e-3), -_MAX_SLOPE, _MAX_SLOPE)
         level_m = np.stack([slope * z_m, z_m], axis=1)
-        wavenumber = 2 * np.pi * TONE_HZ / LIGHT_M_S
-        ratio = over_free_space(self._field, self._line_m, COLUMNS_X_M, level_m, wavenumber)
-        ratio = ratio.reshape(-1, len(TONE_HZ)) @ _spline(tone_hz[0], tone_hz[-1], len(tone_hz))
-        ratio = ratio.reshape(len(COLUMNS_X_M), len(points_m), -1)
+        spline = _spline(tone_hz[0], tone_hz[-1], len(tone_hz))
+        ratio = self._over_free_space(level_m).reshape(-1, len(TONE_HZ)) @ spline
+        ripple = ratio.reshape(len(COLUMNS_X_M), len(points_m), -1)
 
         column = np.abs(antennas_m[:, :1] - COLUMNS_X_M).argmin(axis=1)
         rays_m = points_m - antennas_m[:, None]
@@ -107,15 +111,26 @@ class FullWaveWall:
         level = z_m / np.hypot(level_m[:, 0] - COLUMNS_X_M[column, None], z_m)
         even = (Layer(self.thickness_m, complex(self._mean_permittivity)),)
         delay_m = excess_path_m(even, slant) - excess_path_m(even, level)
-        return Passage(np.ones_like(delay_m), delay_m, np.asarray(ratio, np.complex64), column)
+        return Passage(np.ones_like(delay_m), delay_m, np.asarray(ripple, np.complex64), column)
 
-    def reflection(self, tone_hz: Reals) -> Complexes:
-        """That of the wall without its inserts. It is static, so it only feeds the background."""
-        loss = (
-            IMPEDANCE_OHM * self.masonry.conductivity_s_m * LIGHT_M_S / (2 * np.pi * tone_hz.mean())
-        )
-        layer = Layer(self.thickness_m, complex(self.masonry.permittivity, -loss))
-        return np.asarray(slab_response((layer,), np.ones(1), tone_hz)[1][0])
+    def _over_free_space(self, points_m: Reals) -> Complexes:
+        """(columns, points, tones): each run's field at (points, 2) x and z, over free space's.
+
+        This is the Rayleigh-Sommerfeld integral. It holds from a few wavelengths past the line.
+        """
+        wavenumber, step_m = 2 * np.pi * TONE_HZ / LIGHT_M_S, _CELLS_PER_SAMPLE * _CELL_M
+        x_m, ahead_m = (points_m - (0, self._line_z_m)).astype(np.float32).T[..., None]
+        slant_m = np.sqrt((x_m - self._line_x_m.astype(np.float32)) ** 2 + ahead_m**2)
+        waves = ahead_m / slant_m**1.5 * unit_phasors(-float(wavenumber[0]) * slant_m)
+        to_next_tone = unit_phasors(-float(wavenumber[1] - wavenumber[0]) * slant_m)
+        sums = np.empty((len(COLUMNS_X_M), len(points_m), len(TONE_HZ)), np.complex64)
+        for tone, on_line in enumerate(self._field):
+            sums[..., tone] = on_line @ waves.T
+            waves *= to_next_tone
+
+        direct_m = np.hypot(points_m[:, 0] - COLUMNS_X_M[:, None], points_m[:, 1])[..., None]
+        scale = (2 * step_m * wavenumber * np.sqrt(direct_m)).astype(np.float32)
+        return np.asarray(1j * sums * scale * unit_phasors(wavenumber * direct_m))
 
 
 @lru_cache(maxsize=4)
