@@ -3,6 +3,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,18 +14,25 @@ from tools.benchmarks.frame import disagreement
 from twlive.calibration.state import Calibration
 from twlive.errors import BadFrameError
 from twlive.files.take import open_take
-from twlive.imaging.scatterers import find_peaks
+from twlive.imaging import clean
 from twlive.imaging.settings import ImagingSettings
 from twlive.pipeline import Pipeline, Setup, follow
 from twlive.ranging.tones import to_signals
 from twlive.sensor.description import WALABOT_PRO
 from twlive.sensor.frame import Frame
 from twlive.sensor.mounting import Mounting
+from twlive.sensor.steering import ACROSS, UP, UP_DFT
 from twlive.simulation import simulate
 from twlive.simulation.scenes import stroll_scene
 
 SENSOR = replace(WALABOT_PRO, pairs=tuple(PAIRS))
 ARRAYS = Path(__file__).parents[3] / "shared" / "measured" / "arrays"
+
+
+@numba.njit
+def find_peaks(waves, thresholds, live):
+    peaks = np.empty((len(waves) * clean.STEPS, 5), np.float32)
+    return peaks[: clean.find_peaks(waves, thresholds, live, UP_DFT, UP, ACROSS, peaks)]
 
 
 def peak_pixel(image):

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,11 +10,14 @@ from tests.core.reference import PAIRS
 from twlive.errors import BadFrameError, UserError
 from twlive.files.summary import strongest_echo_m
 from twlive.ranging.band import describe
-from twlive.ranging.fft import RowFft
+from twlive.ranging.fft import RowFft, transform_rows
 from twlive.ranging.tones import ToneExtractor, to_signals
 from twlive.sensor.description import WALABOT_PRO, SensorDescription
 
 MEASURED = Path(__file__).parents[3] / "shared" / "measured"
+
+
+TRANSFORM = numba.njit(lambda block, twiddles: transform_rows(block, twiddles))
 
 
 def random_tones(sensor, seed=0):
@@ -25,7 +29,7 @@ def test_fft_agrees_with_numpy(bits, lanes, sign):
     fft = RowFft(1 << bits, lanes, sign)
     fft.block[:] = np.random.default_rng(bits).normal(size=fft.block.shape)
     waves = fft.block[0] + 1j * fft.block[1]
-    fft()
+    TRANSFORM(fft.block, fft.twiddles)
     real, imag = fft.block[:, fft.rows]
     exact = np.fft.fft(waves, axis=0) if sign < 0 else np.fft.ifft(waves, axis=0, norm="forward")
     np.testing.assert_allclose(real + 1j * imag, exact, atol=1e-4)

@@ -69,12 +69,8 @@ _NEWEST = slice(-2 * COVARIANCES, -COVARIANCES)
 def _draw_chip(chip: Chip, view: FrameView, group: int) -> None:
     """Both of its canvases, centred on the group's smoothed target."""
     raw, picture, values, target = view.raw, view.integrated, chip.values, view.targets[group]
-    chip.across, chip.up, chip.drawn_s, chip.estimate = (
-        target.across,
-        target.up,
-        target.seen_s,
-        None,
-    )
+    chip.across, chip.up = target.across, target.up
+    chip.drawn_s, chip.estimate = target.seen_s, None
     where = picture.groups, group, chip.across, chip.up
     chip.peak = draw(values[INTEGRATED], picture.scatterers, picture.owner, *where) + _FAINTEST
     claimed = raw.owner if raw is picture else UNCLAIMED

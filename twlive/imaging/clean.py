@@ -15,14 +15,13 @@ import numpy as np
 from twlive.sensor.steering import (
     BEAMS,
     FINE,
-    dft_table,
     fine_elevation,
     fine_steps,
     form_column_beams,
     strongest,
 )
-from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Complexes, Float1, Float2, Reals
-from twlive.support.jit import inlined, kernel, scratch
+from twlive.support.arrays import Bool1, Complex1, Complex2, Float1, Float2
+from twlive.support.jit import inlined, scratch
 
 STEPS, DEPTH = 4, 0.1
 """A wavefront gives up to four scatterers, down to 20 dB under its strongest."""
@@ -33,23 +32,8 @@ BIN, ACROSS, UP, REAL, IMAG = range(5)
 """The columns of a table of peaks."""
 
 
-class PeakFinder:
-    """For a lattice with these steering tables."""
-
-    def __init__(self, up: Complexes, across: Complexes) -> None:
-        self._tables = dft_table(up), up, across
-
-    def __call__(self, waves: Complexes, thresholds: Reals, live: Bools) -> Reals:
-        """(n, 5) peaks of (bins, rows × columns) complex64, where what is not `live` is zero.
-
-        A peak's amplitude is per element, and is above its bin's float32 threshold.
-        """
-        peaks = np.empty((len(waves) * STEPS, 5), np.float32)
-        return peaks[: _clean(waves, thresholds, live, *self._tables, peaks)]
-
-
-@kernel
-def _clean(
+@inlined
+def find_peaks(
     waves: Complex2,
     thresholds: Float1,
     live: Bool1,
@@ -58,6 +42,10 @@ def _clean(
     across: Complex2,
     peaks: Float2,
 ) -> int:
+    """Fill in and count the peaks of (bins, rows × columns), where what is not `live` is zero.
+
+    A peak's amplitude is per element, and is above its bin's threshold.
+    """
     columns, filled, count = across.shape[1], 0, 0
     wave, beams = scratch(len(live), np.complex64), scratch((columns + 1, 2 * BEAMS), np.float32)
     power = scratch(len(across) // FINE * BEAMS, np.float32)

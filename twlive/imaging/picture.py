@@ -1,6 +1,5 @@
 """Everything that imaging makes of one cube."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -60,15 +59,11 @@ class Picture:
         return replace(self, _grouping=find_groups(confirmed))
 
     def _grouped(self) -> tuple[Reals, Ints]:
-        self._grouping = self._grouping or find_groups(self.scatterers)
+        if self._grouping is None:
+            self._grouping = find_groups(self.scatterers) if self.has_target else _NO_GROUPS
         return self._grouping
 
 
 def form_picture(cube: Cube, settings: ImagingSettings) -> Picture:
-    scatterers = find_scatterers(cube)
-    if not len(scatterers):
-        return Picture(cube, scatterers, settings, False, 0.0, _grouping=_NO_GROUPS)
-    margins = scatterers[:, MARGIN].tolist()
-    return Picture(
-        cube, scatterers, settings, max(margins) > CONFIRMATION, math.hypot(*margins) ** 2
-    )
+    scatterers, margin, power = find_scatterers(cube)
+    return Picture(cube, scatterers, settings, margin > CONFIRMATION, power)

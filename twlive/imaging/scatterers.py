@@ -4,41 +4,41 @@ import math
 
 import numpy as np
 
-from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, UP, PeakFinder
+from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, STEPS, UP, find_peaks
 from twlive.imaging.cube import Cube
 from twlive.sensor import steering
 from twlive.sensor.antennas import ARRAY_CENTRE_M
-from twlive.support.arrays import Double1, Double2, Float1, Float2, Reals
-from twlive.support.jit import kernel
+from twlive.support.arrays import Bool1, Complex2, Double1, Double2, Float1, Float2, Reals
+from twlive.support.jit import kernel, scratch
 
 X, Y, Z, RANGE, AMPLITUDE, PHASE, MARGIN = range(7)
 """The columns of a table of scatterers: metres from the board's centre, noise floors, radians, and
 the amplitude over its range bin's threshold."""
 
-find_peaks = PeakFinder(steering.UP, steering.ACROSS)
 
-
-def find_scatterers(cube: Cube) -> Reals:
-    """(n, 7) float32, in order of range."""
-    peaks = find_peaks(cube.waves, cube.thresholds, cube.live)
-    out = np.empty((len(peaks), 7), np.float32)
-    if not len(peaks):
-        return out
-    geometry = cube.sine_per_cycle, cube.board_to_room
-    return out[: _locate(peaks, cube.range_m, cube.thresholds, *geometry, out)]
+def find_scatterers(cube: Cube) -> tuple[Reals, float, float]:
+    """(n, 7) float32, in order of range. Then their greatest margin, and the sum of the squares."""
+    out = np.empty((len(cube.waves) * STEPS, 7), np.float32)
+    count, most, power = _locate(*cube, out)
+    return out[:count], most, power
 
 
 @kernel
 def _locate(
-    peaks: Float2,
+    waves: Complex2,
     range_m: Double1,
     thresholds: Float1,
     sine_per_cycle: float,
     board_to_room: Double2,
+    live: Bool1,
     out: Float2,
-) -> int:
-    count = 0
-    for i in range(len(peaks)):
+) -> tuple[int, float, float]:
+    peaks = scratch((len(out), 5), np.float32)
+    found = find_peaks(
+        waves, thresholds, live, steering.UP_DFT, steering.UP, steering.ACROSS, peaks
+    )
+    count, most, power = 0, 0.0, 0.0
+    for i in range(found):
         u, v = peaks[i, ACROSS] * sine_per_cycle, peaks[i, UP] * sine_per_cycle
         if u * u + v * v >= 1:
             continue  # The FFT's corners are no real direction.
@@ -50,5 +50,6 @@ def _locate(
         out[count, Z], out[count, RANGE] = z_m, math.sqrt(x_m * x_m + y_m * y_m + z_m * z_m)
         out[count, AMPLITUDE], out[count, PHASE] = math.sqrt(re * re + im * im), math.atan2(im, re)
         out[count, MARGIN] = out[count, AMPLITUDE] / thresholds[range_bin]
+        most, power = max(most, out[count, MARGIN] * 1.0), power + out[count, MARGIN] ** 2
         count += 1
-    return count
+    return count, most, power

@@ -12,13 +12,14 @@ from numpy.random import Generator
 from scipy.ndimage import map_coordinates
 from scipy.signal.windows import hann
 
-from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, UP, PeakFinder
+from twlive.imaging.clean import ACROSS, BIN, IMAG, REAL, STEPS, UP, find_peaks
 from twlive.paper.walker import RANGE_M, SAMPLE_HZ, Stride
 from twlive.sensor.antennas import LIGHT_M_S
-from twlive.sensor.steering import steering_table
+from twlive.sensor.steering import dft_table, steering_table
 from twlive.simulation.fdtd.medium import Grid
 from twlive.simulation.fdtd.room import ARRAY_Z_M, CARRIER_HZ, ELEMENT_M
-from twlive.support.arrays import Complexes, Reals
+from twlive.support.arrays import Bools, Complexes, Reals
+from twlive.support.jit import kernel
 
 _DWELLS = 30
 """Of one stride. They overlap."""
@@ -31,7 +32,8 @@ ELEVATION_DEG = AZIMUTH_DEG[::-1]
 _SPLINE_MARGIN = 8
 _SENSITIVITY = 0.003
 """The weakest echo that counts: -50 dB of a square metre, at the walker's range."""
-_find_peaks = PeakFinder(*[steering_table(len(ELEMENT_M))] * 2)
+_STEERING = steering_table(len(ELEMENT_M))
+_DFT = dft_table(_STEERING)
 _SINE_PER_CYCLE = LIGHT_M_S / CARRIER_HZ / (2 * (ELEMENT_M[1] - ELEMENT_M[0]))
 _SIGMA = 0.886 / 2.355 * _SINE_PER_CYCLE / len(ELEMENT_M)
 """A Gaussian point response as wide as the array's beam, in direction cosine."""
@@ -94,10 +96,16 @@ def doppler_peaks(dwell: Complexes) -> Reals:
     audible = np.sqrt((np.abs(bins) ** 2).mean(axis=1)) > _SENSITIVITY
     waves = bins[audible].astype(np.complex64)
     thresholds = np.full(len(waves), _SENSITIVITY, np.float32)
-    peaks = _find_peaks(waves, thresholds, np.ones(waves.shape[1], bool))
+    peaks = np.empty((len(waves) * STEPS, 5), np.float32)
+    peaks = peaks[: _find_peaks(waves, thresholds, np.ones(waves.shape[1], bool), peaks)]
     doppler_hz = DOPPLER_HZ[audible][peaks[:, BIN].astype(int)]
     cosines = peaks[:, [ACROSS, UP]] * _SINE_PER_CYCLE
     return np.column_stack([doppler_hz, cosines, np.hypot(peaks[:, REAL], peaks[:, IMAG])])
+
+
+@kernel
+def _find_peaks(waves: Complexes, thresholds: Reals, live: Bools, peaks: Reals) -> int:
+    return find_peaks(waves, thresholds, live, _DFT, _STEERING, _STEERING, peaks)
 
 
 def render(peaks: Reals) -> Reals:

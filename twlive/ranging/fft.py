@@ -6,30 +6,26 @@ which LLVM vectorises for AVX2 and NEON alike. The rows come out in bit-reversed
 
 import numpy as np
 
-from twlive.support.arrays import Complex1, Float2
-from twlive.support.jit import kernel
+from twlive.support.arrays import Complex1, Float3
+from twlive.support.jit import inlined
 
 
 class RowFft:
-    """`out[k] = Σ in[n] exp(sign j 2π k n / size)`, where `size` is a power of two."""
+    """What `transform_rows` needs for `out[k] = Σ in[n] exp(sign j 2π k n / size)`."""
 
     def __init__(self, size: int, lanes: int, sign: int) -> None:
         room = np.empty(2 * size * lanes + 16, np.float32)
         first = -room.ctypes.data % 64 // 4  # A load that straddles two cache lines is slow.
         self.block = room[first : first - 16].reshape(2, size, lanes)
-        """The input, and after a call the output."""
+        """The input, and afterwards the output. Its `size` is a power of two."""
         self.rows = np.array([int(f"{k:0{size.bit_length() - 1}b}"[::-1], 2) for k in range(size)])
         """Where each `out[k]` is."""
-        self._twiddles = np.exp(sign * 2j * np.pi * self.rows[::2] / size).astype(np.complex64)
-        self._planes = self.block.reshape(2, -1)
-
-    def __call__(self) -> None:
-        _butterflies(self._planes, self._twiddles)
+        self.twiddles = np.exp(sign * 2j * np.pi * self.rows[::2] / size).astype(np.complex64)
 
 
-@kernel
-def _butterflies(planes: Float2, twiddles: Complex1) -> None:
-    groups = 1
+@inlined
+def transform_rows(block: Float3, twiddles: Complex1) -> None:
+    planes, groups = block.reshape((2, block[0].size)), 1
     while groups <= len(twiddles):
         run = planes.shape[1] // (2 * groups)
         for group in range(groups):

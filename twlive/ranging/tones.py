@@ -3,9 +3,9 @@
 import numpy as np
 
 from twlive.errors import BadFrameError
-from twlive.ranging.fft import RowFft
+from twlive.ranging.fft import RowFft, transform_rows
 from twlive.sensor.description import SensorDescription
-from twlive.support.arrays import Complex2, Complexes, Float3, Int2, Reals
+from twlive.support.arrays import Complex1, Complex2, Complexes, Float3, Int2, Reals
 from twlive.support.jit import kernel, scratch
 
 _MAX_LEAK = 1e-8
@@ -65,9 +65,9 @@ class ToneExtractor:
             )
         signals = np.ascontiguousarray(signals, np.float32 if signals.itemsize <= 4 else np.float64)
         if self._usable and _sample_combs(signals, self._lag, self._fft.block):
-            self._fft()
-            tones = np.empty((len(signals), sensor.tones), np.complex64)
-            if _unmix(self._fft.block, self._rows, self._unmix, self._first, tones) <= _MAX_LEAK:
+            fft, tones = self._fft, np.empty((len(signals), sensor.tones), np.complex64)
+            leak = _unmix(fft.block, fft.twiddles, self._rows, self._unmix, self._first, tones)
+            if leak <= _MAX_LEAK:
                 return tones
         with np.errstate(all="ignore"):
             exact = exact_tones(sensor, signals)
@@ -94,8 +94,11 @@ def _sample_combs(signals: Reals, lag: int, block: Reals) -> bool:
 
 
 @kernel
-def _unmix(block: Float3, rows: Int2, unmix: Complex2, first: int, tones: Complex2) -> float:
+def _unmix(
+    block: Float3, twiddles: Complex1, rows: Int2, unmix: Complex2, first: int, tones: Complex2
+) -> float:
     """Solve for each bin of the window, keep the band's, and return the rest's share of energy."""
+    transform_rows(block, twiddles)
     pairs, count = tones.shape
     solved = scratch((2, pairs), np.float32)
     inside = outside = 0.0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twlive.ranging.fft import RowFft
+from twlive.ranging.fft import RowFft, transform_rows
 from twlive.sensor.antennas import (
     ARRAY_CENTRE_M,
     INTERNAL_DELAY_S,
@@ -18,6 +18,7 @@ from twlive.sensor.description import SensorDescription
 from twlive.support.arrays import (
     BinsByElements,
     Bools,
+    Complex1,
     Complex2,
     Complexes,
     Float3,
@@ -103,10 +104,9 @@ class RangeTransform:
         self._fft = RowFft(count, len(order), +1)
 
     def __call__(self, tones: PairsByTones) -> BinsByElements:
-        echoes = np.empty(self.focus.shape, np.complex64)
-        _weigh(np.ascontiguousarray(tones, np.complex64), self.order, self.weights, self._fft.block)
-        self._fft()
-        _focus(self._fft.block, self._fft.rows, self.focus, echoes)
+        fft, echoes = self._fft, np.empty(self.focus.shape, np.complex64)
+        tables = self.order, self.weights, fft.block, fft.twiddles, fft.rows, self.focus
+        _compress(np.ascontiguousarray(tones, np.complex64), *tables, echoes)
         return echoes
 
     def between(self, nearest_m: float, farthest_m: float) -> Bools:
@@ -115,7 +115,17 @@ class RangeTransform:
 
 
 @kernel
-def _weigh(tones: Complex2, order: Int1, weights: Complex2, block: Float3) -> None:
+def _compress(
+    tones: Complex2,
+    order: Int1,
+    weights: Complex2,
+    block: Float3,
+    twiddles: Complex1,
+    rows: Int1,
+    turns: Complex2,
+    echoes: Complex2,
+) -> None:
+    """Weigh the tones, transform them, and focus each range bin."""
     size = block.shape[1]
     weighed = scratch(2 * size, np.complex64)
     folded = weighed[size:]
@@ -128,10 +138,7 @@ def _weigh(tones: Complex2, order: Int1, weights: Complex2, block: Float3) -> No
             weighed[f] += folded[f]
         for f in range(size):
             block[0, f, element], block[1, f, element] = weighed[f].real, weighed[f].imag
-
-
-@kernel
-def _focus(block: Float3, rows: Int1, turns: Complex2, echoes: Complex2) -> None:
+    transform_rows(block, twiddles)
     for i in range(len(rows)):
         real, imag = block[0, rows[i]], block[1, rows[i]]
         for element in range(len(real)):

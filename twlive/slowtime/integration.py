@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from twlive.ranging.profiles import Profiles, distance, inner, noise_power, power_of
+from twlive.ranging.profiles import Profiles, count_of, distance, inner, noise_power, power_of
 from twlive.support.arrays import Bool1, Bools, Complex1, Complex2, Complex3, Float1, Float2
 from twlive.support.jit import inlined, kernel
 
@@ -30,6 +30,9 @@ _WANDER_RAD2_S = 0.5
 """How fast breathing spreads an echo's phase. The means are turned to follow it."""
 _SETTLE_S, _TRUSTED_S = 0.3, 4.0
 """An echo that has kept still for 0.3 s is taken to be there for 4 s while someone passes it."""
+_HELD_S, _YOUNG_S = 0.11, 1.5
+"""While nothing moves, one answer serves for the first of these times, and so does its picture.
+Until the means are as old as the second, each frame changes them too much for that."""
 
 
 class Integrator:
@@ -45,6 +48,7 @@ class Integrator:
         self._state[2], self._state[3] = first.energy / first.noise**2, -_TRUSTED_S
         self._static = 0.0
         """The noise that averaging does not lower, since it is the background's own."""
+        self._answer, self._answered_s, self._age_s = first, 0.0, 0.0
 
     def __call__(self, shown: Profiles, moving: Bools, elapsed_s: float) -> Profiles:
         """The long mean and its noise, or the frame's own in the range bins that move."""
@@ -54,7 +58,12 @@ class Integrator:
         self._static = _integrate(
             echoes, noise, moving, self._means, self._state, elapsed_s, live, self._static
         )
-        return Profiles(echoes, shown.clutter, shown.range_m, noise, *shown[4:])
+        self._age_s += elapsed_s
+        is_calm = self._age_s > _YOUNG_S and not count_of(moving)
+        if not is_calm or self._age_s >= self._answered_s + _HELD_S:
+            self._answered_s = self._age_s
+            self._answer = Profiles(echoes, shown.clutter, shown.range_m, noise, *shown[4:])
+        return self._answer
 
 
 @kernel
