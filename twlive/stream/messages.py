@@ -57,29 +57,26 @@ def pack_result(
     """One frame's message for each of `topics`. Without users' `stages`, that topic has none."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
+    has_targets = "targets" in topics or "frame" in topics
+    targets = [target._asdict() for target in result.targets] if has_targets else []
     packer, messages = msgpack.Packer(default=np.generic.item), []
     for topic in topics:
-        if body := _body(topic, result, stages):
+        if body := _body(topic, result, targets, stages):
             messages.append(tag(topic) + packer.pack(head | body))
     return messages
 
 
-def _body(topic: str, result: Result, stages: Mapping[str, object] | None) -> dict[str, object]:
+def _body(topic: str, result: Result, targets: object, stages: object) -> dict[str, object]:
     match topic:
         case "tracks":
             return people(result.tracks, result.zones, result.occupancy, result.events)
         case "raw" | "clean" | "points":
             return _array(getattr(result, topic))
         case "targets":
-            return {"targets": [target._asdict() for target in result.targets]}
+            return {"targets": targets}
         case "frame":
             images = {"raw": _data(result.raw), "clean": _data(result.clean)}
-            return {
-                "shape": IMAGE_SHAPE,
-                "dtype": DTYPE,
-                **images,
-                **_body("targets", result, None),
-            }
+            return {"shape": IMAGE_SHAPE, "dtype": DTYPE, **images, "targets": targets}
         case "profile":
             bins = len(axis_m := result.range_m)
             first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
@@ -107,5 +104,6 @@ def _array(values: Reals) -> dict[str, object]:
     return {"shape": values.shape, "dtype": DTYPE, "data": _data(values)}
 
 
-def _data(values: Reals) -> bytes:
-    return np.asarray(values, _FLOAT32).tobytes()
+def _data(values: Reals) -> memoryview:
+    """msgpack copies it straight from the array."""
+    return np.ascontiguousarray(values, _FLOAT32).data
