@@ -17,6 +17,8 @@ from twlive.stream.messages import DTYPE, VERSION
 from twlive.support.arrays import Reals
 
 Fields = dict[str, Any]
+_Field = tuple[str, Callable[[Any], Any], Any]
+"""Its key on the wire, the function that reads its value, and its default."""
 
 MAX_MESSAGE_BYTES = 262_144
 """About ten times a `frame` message."""
@@ -25,6 +27,7 @@ MAX_ITEMS = 256
 MAX_MEASURE = 1e9
 """Beyond any place, speed or level, and beyond a track's age in seconds for thirty years."""
 _LENGTHS = {"plan_m": 2, "covariance": 16}
+_WIRE_KEYS = {"people": "count"}
 
 
 class MessageError(UserError):
@@ -162,12 +165,13 @@ def _attributes(topic: str, fields: Fields) -> Fields:
             first_m, step_m = (_measure(name, fields.get(name)) for name in ("first_m", "step_m"))
             return {topic: profile, "range_m": first_m + step_m * np.arange(len(profile))}
         case "tracks":
-            zones, events = _maps(fields.get("zones")), _maps(fields.get("events") or [])
-            return {
-                "zones": [zone | {"people": zone.get("count")} for zone in zones],
-                "events": [event for event in events if event.get("kind") in get_args(EventKind)],
-            }
+            events = _exactly(list, "events", fields.get("events") or [])
+            return {"events": [*filter(_is_known_event, events)]}
     return {"fields": fields}
+
+
+def _is_known_event(event: object) -> bool:
+    return _exactly(dict, "events", event).get("kind") in get_args(EventKind)
 
 
 @cache
@@ -189,26 +193,21 @@ def _reader(hint: Any, name: str) -> Callable[[Any], Any]:
     return lambda array: array
 
 
-def _field(declared: Parameter) -> Callable[[Fields], Any]:
-    """One that is absent, nil or an unknown word gets its default, if it has one."""
-    name, hint, default = declared.name, declared.annotation, declared.default
-    if default is Parameter.empty and NoneType in get_args(hint):
-        default = None
-    convert = _reader(hint, name)
-
-    def read(fields: Fields) -> Any:
-        if (value := fields.get(name)) is not None and (value := convert(value)) is not None:
-            return value
-        if default is Parameter.empty:
-            raise MessageError(f"a message has no {name} that this version knows")
-        return default
-
-    return read
+def _field(declared: Parameter) -> _Field:
+    key, hint = _WIRE_KEYS.get(declared.name, declared.name), declared.annotation
+    is_optional = declared.default is Parameter.empty and NoneType in get_args(hint)
+    return key, _reader(hint, key), None if is_optional else declared.default
 
 
-def _record(kind: type, name: str, readers: list[Callable[[Fields], Any]], value: object) -> object:
-    fields = _exactly(dict, name, value)
-    return kind(*[read(fields) for read in readers])
+def _record(kind: type, name: str, declared: list[_Field], value: object) -> object:
+    """A field that is absent, nil or an unknown word gets its default, if it has one."""
+    fields, values = _exactly(dict, name, value), []
+    for key, read, default in declared:
+        found = None if fields.get(key) is None else read(fields[key])
+        if found is None and default is Parameter.empty:
+            raise MessageError(f"a message has no {key} that this version knows")
+        values.append(default if found is None else found)
+    return kind(*values)
 
 
 def _items(read: Callable[[Any], Any], name: str, value: object) -> tuple[Any, ...]:
@@ -218,10 +217,6 @@ def _items(read: Callable[[Any], Any], name: str, value: object) -> tuple[Any, .
     return items
 
 
-def _maps(value: object) -> tuple[Fields, ...]:
-    return _items(partial(_exactly, dict, "zone or event"), "zones or events", value)
-
-
 def _exactly(kind: type, name: str, value: object) -> Any:
     if type(value) is not kind:
         raise MessageError(f"a message has no {name} of type {kind.__name__}")
@@ -229,7 +224,7 @@ def _exactly(kind: type, name: str, value: object) -> Any:
 
 
 def _measure(name: str, value: object) -> float:
-    if not isinstance(value, int | float) or not abs(value) < MAX_MEASURE:
+    if not isinstance(value, (float, int)) or not abs(value) < MAX_MEASURE:
         raise MessageError(f"a message has no {name} that is a possible number")
     return float(value)
 
