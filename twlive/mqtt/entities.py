@@ -1,6 +1,6 @@
 """What Home Assistant shows of a sensor. The daemon has made every decision: this only words it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from twlive.mqtt.discovery import UNKNOWN, Entity, topic_level
@@ -42,6 +42,8 @@ def with_floor_held(message: TracksMessage, last: TracksMessage | None) -> Track
     """As with events, someone stays on the floor while their posture is in doubt."""
     earlier = last.tracks if last and last.stream == message.stream else ()
     down = {track.id: track.posture for track in earlier if track.posture == "on_floor"}
+    if not down:
+        return message
     tracks = (each._replace(posture=each.posture or down.get(each.id)) for each in message.tracks)
     return replace(message, tracks=tuple(tracks))
 
@@ -59,13 +61,6 @@ def problem(outage: str | None, status: StatusMessage | None) -> Iterator[Entity
 def _place(
     zone: str | None, occupancy: Occupancy, count: int, tracks: Sequence[Track]
 ) -> Iterator[Entity]:
-    def entity(
-        component: str, key: str, name: str, traits: Mapping[str, object], state: object
-    ) -> Entity:
-        key = key if zone is None else f"zone_{topic_level(zone)}_{key}"
-        name = name.capitalize() if zone is None else f"{zone} {name}"
-        return Entity(component, key, name, traits, UNKNOWN if state is None else str(state))
-
     # Always the nearest still person's rate, so that it does not hop to whoever is sure just now.
     still = [track for track in tracks if track.activity == "still"]
     rate = min(still, key=lambda track: track.range_m).breaths_per_minute if still else None
@@ -78,11 +73,17 @@ def _place(
     still_min = int(min(track.still_s for track in tracks) // 60) if tracks else None
     on_off = {"occupied": "ON", "clear": "OFF"}.get(occupancy)
     known_count = count if count or occupancy != "unknown" else None
-    yield entity("binary_sensor", "occupancy", "occupancy", _OCCUPANCY, on_off)
-    yield entity("sensor", "count", "people count", _COUNT, known_count)
-    yield entity("sensor", "activity", "activity", _ACTIVITY, activity)
-    yield entity("sensor", "breathing_rate", "breathing rate", _BREATHING, rate and round(rate))
     on_floor = "ON" if posture == "on_floor" else none_down
-    yield entity("binary_sensor", "on_floor", "on the floor", _ON_FLOOR, on_floor)
-    yield entity("sensor", "posture", "posture", _POSTURE, posture)
-    yield entity("sensor", "still_minutes", "minutes since anyone moved", _STILLNESS, still_min)
+    prefix = "" if zone is None else f"zone_{topic_level(zone)}_"
+    for component, key, name, traits, state in (
+        ("binary_sensor", "occupancy", "occupancy", _OCCUPANCY, on_off),
+        ("sensor", "count", "people count", _COUNT, known_count),
+        ("sensor", "activity", "activity", _ACTIVITY, activity),
+        ("sensor", "breathing_rate", "breathing rate", _BREATHING, rate and round(rate)),
+        ("binary_sensor", "on_floor", "on the floor", _ON_FLOOR, on_floor),
+        ("sensor", "posture", "posture", _POSTURE, posture),
+        ("sensor", "still_minutes", "minutes since anyone moved", _STILLNESS, still_min),
+    ):
+        name = name.capitalize() if zone is None else f"{zone} {name}"
+        words = UNKNOWN if state is None else str(state)
+        yield Entity(component, prefix + key, name, traits, words)
