@@ -19,6 +19,7 @@ STALE_PERIODS = 2.5
 IDLE_STATES = ("starting", "no_sensor", "stopped")
 _NEEDS_FIXING = ("room_changed", "uncalibrated")
 """Of the states in which frames come. With no background, people are found all the same."""
+_NO_TRACKS = "its daemon runs but sends no tracks. An older twlive needs upgrading"
 _WAKE_S = 0.1
 
 
@@ -32,7 +33,6 @@ class Outages:
         self._frame_s = dict.fromkeys(subscriber.endpoints, time.monotonic())
         self._period_s = dict.fromkeys(subscriber.endpoints, 0.0)
         self._advice = cache(silence_advice)
-        self._idle: dict[str, str] = {}
 
     def listen(self, stop: Event) -> Iterator[TracksMessage | StatusMessage | None]:
         """Each message until `stop`, and None ten times a second while there is none."""
@@ -43,30 +43,31 @@ class Outages:
             yield message
 
     def _note(self, message: TracksMessage | StatusMessage) -> None:
+        endpoint, now_s = message.endpoint, time.monotonic()
         if isinstance(message, TracksMessage):
-            self._period_s[message.endpoint] = time.monotonic() - self._frame_s[message.endpoint]
-            self._frame_s[message.endpoint] = time.monotonic()
-            self._idle.pop(message.endpoint, None)
+            self._period_s[endpoint] = now_s - self._frame_s[endpoint]
+            self._frame_s[endpoint] = now_s
+            self._set_cause(endpoint, None)
         elif message.state in IDLE_STATES:
-            self._frame_s[message.endpoint] = time.monotonic()
+            self._frame_s[endpoint] = now_s
             cause = message.fields.get("cause")
             said = f"{message.state}: {cause}" if cause else message.state
-            self._idle[message.endpoint] = f"its daemon says {said}"
+            self._set_cause(endpoint, f"its daemon says {said}")
 
     def _review(self) -> None:
         lost, now_s = self._subscriber.lost(), time.monotonic()
         for endpoint, frame_s in self._frame_s.items():
-            cause = self._idle.get(endpoint)
             if endpoint in lost:
-                cause = f"nothing answers at {endpoint}. {self._advice(endpoint)}"
-                self._idle[endpoint] = cause  # until a frame comes, not just a status
                 self._frame_s[endpoint] = now_s
+                advice = self._advice(endpoint)
+                self._set_cause(endpoint, f"nothing answers at {endpoint}. {advice}")
             elif now_s - frame_s > max(STALE_S, STALE_PERIODS * self._period_s[endpoint]):
-                cause = "its daemon runs but sends no tracks. An older twlive needs upgrading"
-            if cause != self.causes.get(endpoint):
-                self._report(endpoint, cause)
+                self._set_cause(endpoint, _NO_TRACKS)
 
-    def _report(self, endpoint: str, cause: str | None) -> None:
+    def _set_cause(self, endpoint: str, cause: str | None) -> None:
+        """It holds until another takes its place or a frame comes, not just a status."""
+        if cause == self.causes.get(endpoint):
+            return
         label = printable(self._subscriber.label(endpoint))
         if cause:
             self.causes[endpoint] = cause
