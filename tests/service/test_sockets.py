@@ -15,7 +15,7 @@ from twlive.errors import UserError
 from twlive.service.control import address
 from twlive.service.control.server import ControlServer
 from twlive.stream import Subscriber
-from twlive.stream.endpoints import ipc_path, silence_advice
+from twlive.stream.endpoints import silence_advice
 from twlive.stream.keys import create_keys, load_server_keys
 from twlive.support import sockets
 
@@ -64,8 +64,8 @@ def test_another_user_cannot_open_the_default_stream(folder, request, source, is
         request.getfixturevalue("as_service")
     with publisher(None, source=source) as stream:
         (endpoint,) = stream.endpoints
-        assert not can_connect(ipc_path(endpoint), NOBODY)
-        assert can_connect(ipc_path(endpoint), os.getgid()) == is_service
+        assert not can_connect(sockets.ipc_path(endpoint), NOBODY)
+        assert can_connect(sockets.ipc_path(endpoint), os.getgid()) == is_service
 
 
 def test_a_user_outside_the_group_is_told_how_to_join(monkeypatch):
@@ -131,7 +131,7 @@ def test_cron_and_a_login_find_each_others_daemons(folder, monkeypatch, has_logi
 
 def test_a_folder_that_others_can_write_to_is_not_searched():
     with publisher(None, source="walabot") as planted:
-        ipc_path(planted.endpoint).parent.chmod(0o777)
+        sockets.ipc_path(planted.endpoint).parent.chmod(0o777)
         with Subscriber() as subscriber:
             for _ in range(5):
                 planted.publish(result())

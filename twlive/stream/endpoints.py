@@ -12,6 +12,7 @@ import zmq
 
 from twlive.errors import UserError
 from twlive.support import sockets
+from twlive.support.sockets import ipc_path
 
 DEFAULT_ENDPOINT = "local"
 """To a subscriber, whichever private socket `find_stream` gives."""
@@ -19,13 +20,6 @@ USUAL_TCP = "tcp://127.0.0.1:5556"
 """Every user of the machine can read this, so only the simulator opens it unasked."""
 
 _TCP = re.compile(r"tcp://(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+|\*):(?P<port>\d{1,5}|\*)", re.ASCII)
-# "@" and "*" would make ZeroMQ use a socket whose permissions we cannot set.
-_IPC = re.compile(r"ipc://(?P<path>[^@*\0][^\0]*)")
-
-
-def ipc_path(endpoint: str) -> Path | None:
-    match = _IPC.fullmatch(endpoint)
-    return Path(match["path"]) if match else None
 
 
 def host_and_port(endpoint: str) -> tuple[str, str]:

@@ -5,16 +5,11 @@ from collections.abc import Sequence
 import zmq
 
 from twlive.errors import UserError
-from twlive.stream.endpoints import (
-    DEFAULT_ENDPOINT,
-    USUAL_TCP,
-    find_stream,
-    host_and_port,
-    ipc_path,
-)
+from twlive.stream.endpoints import DEFAULT_ENDPOINT, USUAL_TCP, find_stream, host_and_port
 from twlive.stream.keys import ClientKeys
 from twlive.stream.messages import tag
 from twlive.stream.reader import MAX_MESSAGE_BYTES
+from twlive.support.sockets import ipc_path
 
 QUEUE_MESSAGES = 200
 """Held for each sensor and topic while the caller is busy, unless it wants only the newest."""

@@ -6,18 +6,18 @@ import termios
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import cast
 
 import zmq
 
 from twlive.errors import UserError
 from twlive.result import Result
-from twlive.stream.endpoints import USUAL_TCP, bind, ipc_path, is_local, private_endpoint
+from twlive.stream.endpoints import USUAL_TCP, bind, is_local, private_endpoint
 from twlive.stream.keys import ServerKeys
 from twlive.stream.messages import IMAGE_TOPICS, RESULT_TOPICS, Origin, pack, pack_result, tag
 from twlive.support.closing import Closing
-from twlive.support.sockets import refuse_sensors_socket
+from twlive.support.sockets import ipc_path, refuse_sensors_socket
 
 log = logging.getLogger(__name__)
 
@@ -135,8 +135,9 @@ class Publisher(Closing):
         self._mono_ns, self._frames_flow = result.mono_ns, True
         if self.lossless:
             self._wait_until_wanted()
-        topics, self._chosen = self._chosen, None
-        if topics := self.wanted() if topics is None else topics:
+        topics = self.wanted() if self._chosen is None else self._chosen
+        self._chosen = None
+        if topics:
             for message in pack_result(result, self.origin, topics, stages):
                 self.send(message)
 
@@ -169,11 +170,12 @@ class Publisher(Closing):
     def send(self, message: bytes) -> None:
         """Returns at once, unless lossless: then it waits until every subscriber has room."""
         while True:
-            with suppress(zmq.Again):
+            try:
                 self._socket.send(message)
                 return
-            if self._stop.is_set():
-                return
+            except zmq.Again:
+                if self._stop.is_set():
+                    return
 
     def close(self) -> None:
         if self.lossless and not self._socket.closed:

@@ -1,6 +1,7 @@
 """Where the daemons of this machine keep their Unix sockets, and which are a real sensor's."""
 
 import os
+import re
 import socket
 import stat
 import tomllib
@@ -12,6 +13,12 @@ SERVICE_CONFIG = Path("/etc/twlive/config.toml")
 LOGIN_FOLDERS = Path("/run/user")
 SENSOR_STREAM, SENSOR_CONTROL = "stream.sock", "control.sock"
 """The name of any other socket ends in its process's id."""
+
+
+def ipc_path(endpoint: str) -> Path | None:
+    """A name that starts with "@" or "*" would give a socket whose permissions we cannot set."""
+    match = re.fullmatch(r"ipc://([^@*\0][^\0]*)", endpoint)
+    return Path(match[1]) if match else None
 
 
 def service_folder() -> Path:
@@ -82,9 +89,8 @@ def _configured_sockets() -> list[str]:
 
 def _place(endpoint: str) -> str:
     """The file or the port, however the endpoint is spelt."""
-    if endpoint.startswith("ipc://") and "\0" not in endpoint:
-        return os.path.realpath(endpoint.removeprefix("ipc://"))
-    return endpoint.rpartition(":")[2]
+    path = ipc_path(endpoint)
+    return os.path.realpath(path) if path else endpoint.rpartition(":")[2]
 
 
 def _user_folders() -> list[Path]:

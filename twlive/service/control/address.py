@@ -10,16 +10,15 @@ _MAX_PATH_BYTES = 107  # sun_path
 
 
 def parse(endpoint: str) -> Path:
-    path = endpoint.removeprefix("ipc://")
-    # An abstract socket (@name) has no permissions, so anyone could open it.
-    if path == endpoint or not path or path.startswith("@") or "\0" in path:
+    path = sockets.ipc_path(endpoint)
+    if path is None:
         raise UserError(
             f"the control endpoint {endpoint!r} is not a local file. "
             "Give ipc://PATH, such as ipc:///tmp/twlive.sock."
         )
     if len(os.fsencode(path)) > _MAX_PATH_BYTES:
         raise UserError(f"{path} is over a socket's {_MAX_PATH_BYTES} bytes. Use a shorter path.")
-    return Path(path)
+    return path
 
 
 def service_socket() -> Path:
