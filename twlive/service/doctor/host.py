@@ -34,17 +34,18 @@ class Host:
     page_bytes: int = os.sysconf("SC_PAGESIZE")
     groups: frozenset[str] = field(default_factory=_own_groups)
 
-    def read(self, pattern: str) -> dict[Path, str]:
-        """The text of each readable file that matches."""
-        found = {}
-        for path in sorted(self.root.glob(pattern)):
-            with suppress(OSError):
-                found[path] = path.read_text(errors="replace")
-        return found
+
+def _text(*paths: Path) -> str:
+    """What these files hold. One that is missing or closed to us counts as empty."""
+    text = ""
+    for path in paths:
+        with suppress(OSError):
+            text += path.read_text(errors="replace")
+    return text
 
 
 def check_host(host: Host, launch: Launch) -> Iterator[Finding]:
-    board = "".join(host.read("proc/device-tree/model").values()).strip("\0") or host.machine
+    board = _text(host.root / "proc/device-tree/model").strip("\0") or host.machine
     yield Finding("note", "machine", f"{board}, Python {platform.python_version()}")
     fits = host.page_bytes == 4096 or host.machine != "aarch64"
     yield judge(fits, "page size", f"{host.page_bytes // 1024} kB", advice.USE_4K_PAGES)
@@ -75,7 +76,7 @@ def _word_sizes(host: Host, launch: Launch) -> Finding:
 
 
 def _package(host: Host) -> Iterator[Finding]:
-    for record in "".join(host.read("var/lib/dpkg/status").values()).split("\n\n"):
+    for record in _text(host.root / "var/lib/dpkg/status").split("\n\n"):
         if found := re.match(r"Package: (.*walabot.*)\n(?:.*\n)*?Status: install (.*)", record):
             yield judge(
                 found[2] == "ok installed",
@@ -85,7 +86,7 @@ def _package(host: Host) -> Iterator[Finding]:
                 "fail",
             )
     if (host.root / "usr/lib/walabot").is_dir():
-        listed = "/usr/lib/walabot" in "".join(host.read("etc/ld.so.conf.d/*.conf").values())
+        listed = "/usr/lib/walabot" in _text(*host.root.glob("etc/ld.so.conf.d/*.conf"))
         detail = f"/usr/lib/walabot is {'' if listed else 'not '}in ld.so.conf.d"
         yield judge(listed, "loader path", detail, advice.LIST_THE_LIBRARY)
     if (settings := host.root / "var/lib/walabot").is_dir():
@@ -106,8 +107,8 @@ def _access(host: Host) -> Iterator[Finding]:
     rules = [
         path.name
         for folder in _UDEV_FOLDERS
-        for path, text in host.read(f"{folder}/*.rules").items()
-        if re.search("walabot|vayyar", path.name + text, re.IGNORECASE)
+        for path in sorted(host.root.glob(f"{folder}/*.rules"))
+        if re.search("walabot|vayyar", path.name + _text(path), re.IGNORECASE)
     ]
     yield judge(
         bool(rules),
@@ -118,10 +119,9 @@ def _access(host: Host) -> Iterator[Finding]:
 
 
 def _power(host: Host) -> Finding:
-    for path, name in host.read("sys/class/hwmon/*/name").items():
-        if name.strip() == "rpi_volt":
-            alarm = host.read(f"sys/class/hwmon/{path.parent.name}/in0_lcrit_alarm")
-            good = "1" not in "".join(alarm.values())
+    for monitor in host.root.glob("sys/class/hwmon/*"):
+        if _text(monitor / "name").strip() == "rpi_volt":
+            good = "1" not in _text(monitor / "in0_lcrit_alarm")
             detail = f"the Pi reports {'no ' if good else ''}under-voltage now"
             return judge(good, "power", detail, advice.CHECK_THE_POWER)
     return Finding("note", "power", "not monitored here; the board draws up to 0.9 A from USB")
@@ -130,12 +130,12 @@ def _power(host: Host) -> Finding:
 def check_holders(host: Host) -> Finding:
     """The SDK gives one error for an absent sensor and a busy one. This tells them apart."""
     holders = []
-    for path, command in host.read("proc/[0-9]*/cmdline").items():
-        pid = path.parent.name
+    for process in sorted(host.root.glob("proc/[0-9]*")):
+        pid, command = process.name, _text(process / "cmdline")
         if "walabot/worker.py\0" in command:
             holders.append(f"a twlive daemon's worker (process {pid})")
-        elif "libWalabotAPI" in "".join(host.read(f"proc/{pid}/maps").values()):
-            stopped = "\nState:\tT" in "".join(host.read(f"proc/{pid}/status").values())
+        elif "libWalabotAPI" in _text(process / "maps"):
+            stopped = "\nState:\tT" in _text(process / "status")
             name = advice.one_line(command)[:60]
             holders.append(f"{name} (process {pid}{', suspended' if stopped else ''})")
     return judge(
