@@ -64,6 +64,17 @@ def test_nothing_but_bad_frames_is_an_outage(daemon, puppet):
     assert "NaN" in daemon.status()["cause"]
 
 
+def test_bad_frames_are_the_cause_again_once_the_sensor_is_back(daemon, puppet):
+    for _ in range(100_000):
+        puppet.spoil.put(lambda tones: tones * np.nan)
+    daemon.wait_for(state="no_sensor")
+    puppet.present = False
+    puppet.script.put(Outage("unplugged."))
+    daemon.wait_for(cause="unplugged.")
+    puppet.present = True
+    wait_until(lambda: "NaN" in daemon.status()["cause"], "the bad frames to be named")
+
+
 def test_a_background_that_is_unlike_the_signals_is_reported(folder):
     puppet = Puppet()
     puppet.script.put(Setup(puppet.radar.sensor, Calibration(2 * puppet.radar.background())))

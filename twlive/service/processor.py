@@ -24,6 +24,7 @@ from twlive.stream.messages import ROOM_UNREADABLE
 
 _BAD_RUN = 3
 """This many bad frames in a row are an outage."""
+_UNUSABLE = "every frame is unusable"
 Tap: TypeAlias = Recorder | Feed
 """It gets a copy of the pipeline's input on the loop's thread, so it must never block."""
 
@@ -39,7 +40,6 @@ class Processor:
         self._model = model
         self._model_is_demanded = model is not None
         self._site = site
-        self._is_live = site is not None and site.is_live
         self._taps: tuple[Tap, ...] = ()
         self._lost_by_ended_takes = self._unrecorded = 0
         self._outage: Outage | None = None
@@ -146,8 +146,9 @@ class Processor:
             self.health.dropped(frame.seq)
             self.health.complain(f"dropped frame {frame.seq}: {error}")
             self._bad_run += 1
-            if self._bad_run == _BAD_RUN:
-                self.interrupt(Outage(f"every frame is unusable: {error}"))
+            is_reported = self._outage and self._outage.cause.startswith(_UNUSABLE)
+            if self._bad_run >= _BAD_RUN and not is_reported:
+                self.interrupt(Outage(f"{_UNUSABLE}: {error}"))
             return None
         self._outage, self._bad_run = None, 0
         if self._site and self._site.is_room_lost:
@@ -221,7 +222,7 @@ class Processor:
         if any(tap.purpose == "calibrate" for tap in self._taps):
             return "calibrating", None
         if self.pipeline.setup.calibration.background is None:
-            if not self._is_live:
+            if not (self._site and self._site.is_live):
                 return "no_background", "the file holds no background of the empty room."
             return "no_background", "only what moves is imaged. Run `twlive calibrate`."
         outputs = self.pipeline.outputs
