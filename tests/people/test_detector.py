@@ -79,8 +79,8 @@ def test_a_step_is_the_mean_of_its_frames_and_a_jump_across_a_gap_is_not_seen():
     history = SlowTime(2, 1)
     for time_s, value in (0.0, 1), (0.1, 3), (0.3, 5), (10.0, 9), (10.3, 9), (10.6, 0):
         history.add(np.full((2, 1), value, np.complex64), time_s)
-    assert history.last(history.waves, 999)[:, 0, 0].tolist() == [2] + [5] * 39 + [9, 9]
-    assert np.flatnonzero(history.last(history.is_seen, 999)).tolist() == [1, 41]
+    assert history.last(999, slice(1))[0][:, 0, 0].tolist() == [2] + [5] * 39 + [9, 9]
+    assert np.flatnonzero(history.last(999, slice(1))[1]).tolist() == [1, 41]
 
 
 def test_the_spectrum_shows_a_breath_at_its_own_rate_and_explains_its_ghost():

@@ -13,7 +13,7 @@ from twlive.people.vital_signs import RATES, Arc, Chest, vital_signs
 from twlive.support.arrays import Complexes, Reals
 
 SURE = 0.65
-"""A rate is given if the network puts this much within `_WITHIN` of it. It was taught with
+"""A rate is given if the network puts this much `_NEAR` it. It was taught with
 blurred rates, so it is right far more often than that."""
 LEAST_S = 22.0
 """A rate is tried after keeping still for two of the slowest breaths."""
@@ -23,9 +23,9 @@ _TRACE_S = 10.0
 """The trace forgets sway and drift over this long."""
 _DEEPEST_MM = 20.0
 """No breath goes this far from the middle. Whoever does is shifting, and the trace restarts."""
-_FINE_RATES = np.arange(5.0, 61.0, 0.1)
-_WITHIN = np.maximum(1, _FINE_RATES / 30)
-"""One breath a minute, or more for quick breaths, whose rate wanders more."""
+_QUICKEST, _WITHIN = 61.0, np.maximum(1, RATES[:, None] / 30)
+_NEAR = np.clip(0.5 + (_WITHIN - np.abs(RATES - RATES[:, None])) / np.gradient(RATES), 0, 1)
+"""The share of each of `RATES` that is within one a minute of another, or more for quick ones."""
 
 
 class BreathMeter:
@@ -50,14 +50,10 @@ class BreathMeter:
         """Read the rate from the spectra of a chest in these range bins and this direction."""
         log_odds, self.uncounted = GatedNetwork("breathing")(spectra).ravel(), None
         chances = np.exp(log_odds - log_odds.max())
-        chances /= chances.sum()
-        # The chance of each rate's being right, from the distribution function on either side.
-        below, edges = np.cumsum(chances), RATES * np.sqrt(RATES[1] / RATES[0])
-        right = np.diff(np.interp(_FINE_RATES + _WITHIN * [[-1], [1]], edges, below), axis=0)[0]
-        near = np.abs(RATES - _FINE_RATES[best := right.argmax()]) < 1.5 * _WITHIN[best]
-        rate = float(np.average(RATES[near], weights=chances[near]))
+        right = _NEAR @ chances / chances.sum()
+        rate = float(np.average(RATES, weights=_NEAR[right.argmax()] * chances))
         # Slow frames show a rate and its alias alike, so the alias must be too quick for a breath.
-        is_sure = right.max() >= SURE and 60 * self._history.rate_hz - rate > _FINE_RATES[-1]
+        is_sure = right.max() >= SURE and 60 * self._history.rate_hz - rate > _QUICKEST
         self.per_minute = rate if is_sure and self._comes_from(rate, bins, across) else None
 
     def _comes_from(self, per_minute: float, bins: slice, across: float) -> bool:
@@ -65,7 +61,7 @@ class BreathMeter:
         at one rate are a single wavefront, whose direction is known far more finely."""
         if not self._beams.has_directions:
             return True
-        waves = self._history.last(self._history.waves[:, bins], round(LEAST_S / STEP_S))
+        waves, _ = self._history.last(round(LEAST_S / STEP_S), bins)
         angles = 2 * np.pi * per_minute / 60 * STEP_S * np.arange(len(waves) - 1)
         transform = np.hanning(len(angles)) * np.array([np.cos(angles), np.sin(angles)], "f4")
         line = np.tensordot(transform, np.diff(waves, axis=0), 1)

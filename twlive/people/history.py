@@ -1,7 +1,5 @@
 """The recent range profiles, in even steps of slow time, whatever the frame rate."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from twlive.support.arrays import Bools, Complexes, Reals
@@ -16,8 +14,6 @@ _LONGEST_CHANGE_S = 2.5
 """A change over a longer time is a jump across a gap in the frames, and counts as not seen."""
 _BURST = 6.0
 """A change with this many times the usual power is someone who passes by or shifts."""
-
-Ring = TypeVar("Ring", Complexes, Bools)
 
 
 class SlowTime:
@@ -55,9 +51,10 @@ class SlowTime:
         self._frames += 1
         return is_complete
 
-    def last(self, ring: Ring, steps: int) -> Ring:
-        """Oldest first. There are fewer where the history is shorter."""
-        return ring[np.arange(max(self.steps - steps, 0), self.steps) % STEPS]
+    def last(self, steps: int, bins: slice) -> tuple[Complexes, Bools]:
+        """`waves` and `is_seen`, oldest first. There are fewer where the history is shorter."""
+        ring = np.arange(max(self.steps - steps, 0), self.steps) % STEPS
+        return self.waves[ring, bins], self.is_seen[ring]
 
     def _complete(self) -> None:
         now, elapsed_s = self.steps % STEPS, (self.steps - self._filled_step) * STEP_S

@@ -84,9 +84,7 @@ def cells_under(rows: int, columns: int, taps: Taps) -> Ints:
 
 def digest(tensors: Weights) -> str:
     """A file of weights carries this, since damaged ones would find nobody and say nothing."""
-    parts = (
-        f"{key}{tensors[key].shape}".encode() + tensors[key].tobytes() for key in sorted(tensors)
-    )
+    parts = (f"{key}{own.shape}".encode() + own.tobytes() for key, own in sorted(tensors.items()))
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 

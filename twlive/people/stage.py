@@ -100,7 +100,6 @@ class People(Stage):
         record.events = self._events.process(record.tracks)
 
     def use_room(self, room: Room) -> None:
-        """It disturbs no track."""
         self._room = self._attendance.room = room
         if self._beams.has_directions:
             self._beams.mount(room.sensor)
@@ -126,20 +125,18 @@ class People(Stage):
 
     def _listen(self, now_s: float) -> None:
         """Measure the breathing of whoever has waited longest."""
-        beams, pose, people = self._beams, self._beams.pose, self._tracker.people
-        timed_s = min(self._history.steps * STEP_S, now_s - self._untimed_s)
+        history, beams, people = self._history, self._beams, self._tracker.people
+        timed_s = min(history.steps * STEP_S, now_s - self._untimed_s)
         still_s = {person.id: min(now_s - person.moved_s, timed_s) for person in people}
-        meters = self._breathing = {
-            id_: self._breathing.get(id_) or BreathMeter(self._history, beams)
-            for id_ in still_s
-            if still_s[id_] >= _STILL_S
-        }
+        resting = [id_ for id_ in still_s if still_s[id_] >= _STILL_S]
+        meters = {id_: self._breathing.get(id_) or BreathMeter(history, beams) for id_ in resting}
+        self._breathing = meters
         for meter in meters.values():
             if meter.uncounted:
                 return meter.count(*meter.uncounted)
         due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
         if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
-            arcs = {id_: meter.arc for id_, meter in meters.items()}
+            arcs, pose = {id_: meter.arc for id_, meter in meters.items()}, beams.pose
             known = people + self._tracker.lost  # Someone who has faded out may still lie there.
             chests = {p.id: Chest(*pose.range_and_across(p.place), arcs.get(p.id)) for p in known}
             meters[due].measured_s, own = now_s, chests.pop(due)

@@ -31,6 +31,7 @@ CERTAIN = 7.0
 MEMORY_S = 30.0
 """A move counts for this long, and so does a person who has been lost."""
 
+NEVER = -math.inf
 POSTURES: tuple[Posture, ...] = get_args(Posture)
 
 
@@ -52,7 +53,7 @@ class TrackState:
     """The latest that was theirs, at `seen_s`."""
     seen_s: float
     born_s: float
-    moved_s: float = -math.inf
+    moved_s: float = NEVER
     postures: Sequence[float] = (0.0,) * len(POSTURES)
     log_odds: float = 0.0
     id: int = 0
@@ -69,10 +70,6 @@ class TrackState:
     @property
     def confidence(self) -> float:
         return 1 / (1 + math.exp(-self.log_odds))
-
-    @property
-    def has_moved(self) -> bool:
-        return self.moved_s > -math.inf
 
     @property
     def is_moving(self) -> bool:
@@ -92,7 +89,7 @@ class Tracker:
     @property
     def suspects(self) -> list[Point]:
         """The places of likely people who have never moved, and so are slow to be confirmed."""
-        slow = (track for track in self.tracks if not track.id and not track.has_moved)
+        slow = (track for track in self.tracks if not track.id and track.moved_s == NEVER)
         return [track.place.plan_m for track in slow if track.confidence > FOUND]
 
     def use_room(self, room: Room) -> None:
@@ -169,7 +166,7 @@ class Tracker:
             track.posture = posture if chance > KEPT else None
         # People come and go by moving, so what is known of someone at rest changes slowly.
         weight = (2 * AT_REST) ** min((now_s - track.moved_s) / MEMORY_S, 1)
-        bar = KEPT if track.has_moved else FOUND
+        bar = FOUND if track.moved_s == NEVER else KEPT
         evidence = _evidence(seen.person if seen else 0, bar)
         if seen and self._excludes(seen):  # It may be the fan, so there is just time to cross.
             evidence, weight = _evidence(0, bar), 2 * AT_REST
@@ -181,7 +178,7 @@ class Tracker:
         if all(track.place.apart_m(seen.place) > 2 * BODY_M for track in self.tracks):
             start = Filter(seen.place.plan_m, self.error_m2(seen.place, BODY_M), now_s)
             track = TrackState(start, seen, now_s, now_s, log_odds=_evidence(seen.person, FOUND))
-            track.moved_s = now_s if track.is_moving else -math.inf
+            track.moved_s = now_s if track.is_moving else NEVER
             self.tracks.append(track)
 
     def _confirm(self, track: TrackState, now_s: float) -> None:

@@ -42,7 +42,7 @@ class Arc(NamedTuple):
         return complex(np.vdot(self.filters[0], wave[self.bins])) - self.centre
 
     def echoes(self, history: SlowTime, steps: int) -> Complexes:
-        waves = history.last(history.waves[:, self.bins], steps)
+        waves, _ = history.last(steps, self.bins)
         return np.asarray(waves.reshape(len(waves), -1) @ self.filters.conj().T)
 
 
@@ -59,13 +59,12 @@ def vital_signs(
 ) -> tuple[Reals, Arc]:
     """(1, rates, features) of someone who has kept still for so long, and their arc."""
     steps = round(min(still_s, _WINDOWS_S[-1]) / STEP_S)
-    span_m = chest.range_m + _BODY_DEPTH_M * np.array([-1, 1.3])
-    first, last = np.searchsorted(RANGE_M, span_m)
+    first, last = np.searchsorted(RANGE_M, chest.range_m + _BODY_DEPTH_M * np.array([-1, 1.3]))
     bins = slice(min(first, len(RANGE_M) - 1), max(last, 1))
-    waves = history.last(history.waves[:, bins], steps)
+    waves, is_seen = history.last(steps, bins)
     basis = _toward(beams, chest, others, waves.shape[2])
     waves = (waves.reshape(-1, waves.shape[2]) @ basis.conj().T).reshape(len(waves), -1)
-    changes, is_seen = np.diff(waves, axis=0), history.last(history.is_seen, steps)[1:]
+    changes, is_seen = np.diff(waves, axis=0), is_seen[1:]
     kept = burst_weights(np.vecdot(changes, changes).real, is_seen) * is_seen
     slow = _slow_changes(waves, kept)
     power = float(np.vdot(slow, slow).real) / len(slow) + 1e-30
