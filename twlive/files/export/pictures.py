@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
+from PIL import GifImagePlugin, Image, ImageChops, ImageDraw, ImageFont
 
 from twlive.files.timeline import ASSUMED_PERIOD_NS
 from twlive.result import Result
@@ -29,6 +29,7 @@ _PALETTE = (
 _GREY_INDEX = [_COLOURS + level * _GREYS // 256 for level in range(256)]
 
 _WIDTH, _HEIGHT, _PANEL = 840, 430, 320
+_WHOLE = (0, 0, _WIDTH, _HEIGHT)
 _RAW_BOX = (64, 56, _PANEL, _PANEL)
 """Left, top, width and height in pixels."""
 _CLEAN_BOX = (410, 56, _PANEL, _PANEL)
@@ -68,13 +69,19 @@ def to_pictures(path: Path, first: Result, results: Iterable[Result]) -> Generat
 
 
 def _write_gif(path: Path, pictures: Iterator[Image.Image], delays_s: Reals) -> None:
-    """At the recorded pace, and a picture at a time: Pillow's `save_all` holds them all."""
+    """At the recorded pace, and a picture at a time: Pillow's `save_all` holds them all.
+
+    Encoding takes most of the time, so each picture has only the part that has changed.
+    """
     delays_ms = (1000 * delays_s).round(-1).clip(*_GIF_DELAY_MS)
     with replacing(path, PICTURE) as file:
-        for index, picture in enumerate(pictures):
-            if index == 0:
+        last = None
+        for picture, delay_ms in zip(pictures, delays_ms.astype(int).tolist(), strict=True):
+            if last is None:
                 file.writelines(GifImagePlugin.getheader(picture, info={"loop": 0})[0])
-            file.writelines(GifImagePlugin.getdata(picture, duration=int(delays_ms[index])))
+            box = (last and ImageChops.difference(picture, last).getbbox()) or _WHOLE
+            file.writelines(GifImagePlugin.getdata(picture.crop(box), box[:2], duration=delay_ms))
+            last = picture
         file.write(b";")
 
 
