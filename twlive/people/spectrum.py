@@ -10,9 +10,9 @@ _SCANS, _EVERY_SCANS = 64, 16
 """A spectrum is of so many scans, and is measured once in so many."""
 _LINES_HZ = np.arange(3, 23) / (_SCANS * SCAN_S)
 _ANGLES = 2 * np.pi * SCAN_S * np.outer(_LINES_HZ, np.arange(_SCANS))
-_TRANSFORM = np.vstack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_TRANSFORM /= np.tile(np.sin(np.pi * SCAN_S * _LINES_HZ), 2)[:, None]
-"""Cosines and then sines. Undoing the gain of the differences leaves white noise white."""
+_GAINS = np.sin(np.pi * SCAN_S * _LINES_HZ)[:, None]
+_TRANSFORM = (np.hstack([np.cos(_ANGLES), np.sin(_ANGLES)]) / _GAINS).reshape(-1, _SCANS)
+"""Each line's cosine and sine. Undoing the gain of the differences leaves white noise white."""
 _SOURCES = 6
 _GHOST_BEHIND_M = 0.45
 """A ghost lies at least this far behind its source."""
@@ -53,7 +53,8 @@ class Spectrum:
 
 
 def _maps(beams: Beams, spectrum: Complexes) -> Reals:
-    lines = np.add(*map(beams.power, np.split(spectrum, 2))) / 2
+    by_line = np.split(spectrum, len(_LINES_HZ))  # All lines at once would take 2 MB.
+    lines = np.stack([beams.power(parts).mean(axis=2) for parts in by_line], axis=2)
     line, band, peaks = lines.max(axis=2), lines.mean(axis=2), lines.max(axis=0)
     weights = peaks * peaks * peaks + np.float32(1e-6)
     rate = np.log(4 * _LINES_HZ, dtype=np.float32) @ weights / weights.sum(axis=1)

@@ -179,7 +179,7 @@ def _best_blends(speeds: list[Reals], steps: int) -> Reals:
     return np.asarray(np.sqrt(np.abs(power)).T / 2)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def _transform(steps: int) -> Reals:
     """(2 × rates, steps). Sway is white in speed and noise in place, so quick rates are eased."""
     angles = 2 * np.pi * np.outer(RATES / 60, STEP_S * np.arange(steps))
