@@ -53,8 +53,8 @@ class Spectrum:
 
 
 def _maps(beams: Beams, spectrum: Complexes) -> Reals:
-    by_line = np.split(spectrum, len(_LINES_HZ))  # All lines at once would take 2 MB.
-    lines = np.stack([beams.power(parts).mean(axis=2) for parts in by_line], axis=2)
+    powers = map(beams.power, np.split(spectrum, 4))  # All lines at once would take 2 MB.
+    lines = np.concatenate([each[:, :, ::2] + each[:, :, 1::2] for each in powers], axis=2) / 2
     line, band, peaks = lines.max(axis=2), lines.mean(axis=2), lines.max(axis=0)
     weights = peaks * peaks * peaks + np.float32(1e-6)
     rate = np.log(4 * _LINES_HZ, dtype=np.float32) @ weights / weights.sum(axis=1)

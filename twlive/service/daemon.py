@@ -65,7 +65,7 @@ def run_daemon(
             return
         parts.enter_context(closing(source))
         loop = Loop(source, publisher, processor, stop, f"ipc://{control.absolute()}")
-        origin = vars(publisher.origin)
+        origin = publisher.origin.names()
         identity = {**origin, "endpoint": publisher.endpoint, "endpoints": publisher.endpoints}
         server.start(Requests(loop, site, identity, config.model).answer)
         endpoints = " and ".join(publisher.endpoints)

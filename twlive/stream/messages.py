@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import msgpack
 import numpy as np
@@ -22,6 +22,8 @@ MERGED, SENSOR_LOST = "merged", "sensor_lost"
 ROOM_UNREADABLE = "room_unreadable"
 """The flag of results that lack their zones, because the drawn room's file has a mistake."""
 _ZONE_KEYS = "name", "count", "occupied", "occupancy", "cause"
+_packer = partial(msgpack.Packer, default=np.generic.item)
+"""It packs NumPy's scalars as Python's."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,15 @@ class Origin:
     sensor: str
     source: str
     stream: str = field(default_factory=lambda: secrets.token_hex(8))
+    packer: msgpack.Packer = field(default_factory=_packer, compare=False, repr=False)
+    """For the one thread that packs this stream's results."""
+
+    def names(self) -> dict[str, str]:
+        return {"sensor": self.sensor, "source": self.source, "stream": self.stream}
 
     def envelope(self, time_ns: int, mono_ns: int) -> dict[str, object]:
         """The fields that every message has."""
-        return {"v": VERSION, **vars(self), "time_ns": time_ns, "mono_ns": mono_ns}
+        return {"v": VERSION, **self.names(), "time_ns": time_ns, "mono_ns": mono_ns}
 
 
 @cache
@@ -44,8 +51,7 @@ def tag(topic: str) -> bytes:
 
 
 def pack(topic: str, fields: Mapping[str, object]) -> bytes:
-    """NumPy's scalars are packed as Python's."""
-    return tag(topic) + bytes(msgpack.packb(fields, default=np.generic.item))
+    return tag(topic) + bytes(_packer().pack(fields))
 
 
 def pack_result(
@@ -59,11 +65,8 @@ def pack_result(
     head.update(seq=result.seq, flags=result.flags, model=result.model)
     has_targets = "targets" in topics or "frame" in topics
     targets = [target._asdict() for target in result.targets] if has_targets else []
-    packer, messages = msgpack.Packer(default=np.generic.item), []
-    for topic in topics:
-        if body := _body(topic, result, targets, stages):
-            messages.append(tag(topic) + packer.pack(head | body))
-    return messages
+    bodies = [(topic, _body(topic, result, targets, stages)) for topic in topics]
+    return [tag(topic) + origin.packer.pack(head | body) for topic, body in bodies if body]
 
 
 def _body(topic: str, result: Result, targets: object, stages: object) -> dict[str, object]:
