@@ -81,7 +81,7 @@ class People(Stage):
             self._followed_s = now_s
             groups = record.steady.groups.tolist() if record.has_directions else ()
             tracker.follow([tracker.room.sensor.place_of(*group[:3]) for group in groups], now_s)
-        wave = (profiles.echoes + profiles.clutter).take(self._bins, axis=0)
+        wave = profiles.whole(self._bins)
         if has_stepped := self._history.add(wave, now_s):
             with self._one_thread():
                 self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)

@@ -13,6 +13,8 @@ from twlive.support.arrays import (
     Complex2,
     Complexes,
     Float1,
+    Int1,
+    Ints,
 )
 from twlive.support.jit import inlined, kernel
 
@@ -54,6 +56,12 @@ class Profiles(NamedTuple):
     def energy(self) -> BinReals:
         return bin_energy(self.echoes)
 
+    def whole(self, bins: Ints) -> BinsByElements:
+        """All that was received in these range bins, the clutter too."""
+        whole = np.empty((len(bins), len(self.live)), np.complex64)
+        _add_bins(self.echoes, self.clutter, bins, whole)
+        return whole
+
     def amplitude(self) -> BinReals:
         """Each range bin's RMS over the live elements, in multiples of `floor`."""
         amplitude = np.empty(len(self.echoes), np.float32)
@@ -70,6 +78,13 @@ def bin_energy(echoes: BinsByElements) -> BinReals:
     """Each range bin's squared magnitudes, summed over the elements."""
     parts = np.ascontiguousarray(echoes, np.complex64).view(np.float32)
     return np.asarray(np.vecdot(parts, parts))
+
+
+@kernel
+def _add_bins(echoes: Complex2, clutter: Complex2, bins: Int1, whole: Complex2) -> None:
+    for i in range(len(bins)):
+        for element in range(whole.shape[1]):
+            whole[i, element] = echoes[bins[i], element] + clutter[bins[i], element]
 
 
 @kernel

@@ -22,7 +22,7 @@ MERGED, SENSOR_LOST = "merged", "sensor_lost"
 ROOM_UNREADABLE = "room_unreadable"
 """The flag of results that lack their zones, because the drawn room's file has a mistake."""
 _ZONE_KEYS = "name", "count", "occupied", "occupancy", "cause"
-_packer = partial(msgpack.Packer, default=np.generic.item)
+_packer = partial(msgpack.Packer, default=np.generic.item, autoreset=False)
 """It packs NumPy's scalars as Python's."""
 
 
@@ -50,8 +50,11 @@ def tag(topic: str) -> bytes:
     return f"{topic} ".encode()
 
 
-def pack(topic: str, fields: Mapping[str, object]) -> bytes:
-    return tag(topic) + bytes(_packer().pack(fields))
+def pack(topic: str, fields: Mapping[str, object], packer: msgpack.Packer | None = None) -> bytes:
+    packer = packer or _packer()
+    packer.reset()
+    packer.pack(fields)
+    return b"".join((tag(topic), packer.getbuffer()))
 
 
 def pack_result(
@@ -63,29 +66,21 @@ def pack_result(
     """One frame's message for each of `topics`. Without users' `stages`, that topic has none."""
     head = origin.envelope(result.time_ns, result.mono_ns)
     head.update(seq=result.seq, flags=result.flags, model=result.model)
-    has_targets = "targets" in topics or "frame" in topics
-    targets = [target._asdict() for target in result.targets] if has_targets else []
-    bodies = [(topic, _body(topic, result, targets, stages)) for topic in topics]
-    return [tag(topic) + origin.packer.pack(head | body) for topic, body in bodies if body]
-
-
-def _body(topic: str, result: Result, targets: object, stages: object) -> dict[str, object]:
-    match topic:
-        case "tracks":
-            return people(result.tracks, result.zones, result.occupancy, result.events)
-        case "raw" | "clean" | "points":
-            return _array(getattr(result, topic))
-        case "targets":
-            return {"targets": targets}
-        case "frame":
-            images = {"raw": _data(result.raw), "clean": _data(result.clean)}
-            return {"shape": IMAGE_SHAPE, "dtype": DTYPE, **images, "targets": targets}
-        case "profile":
-            bins = len(axis_m := result.range_m)
-            first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
-            step_m = (last_m - first_m) / max(bins - 1, 1)
-            return _array(result.profile) | {"first_m": first_m, "step_m": step_m}
-    return {"stages": stages} if stages else {}
+    bodies: dict[str, dict[str, object]] = {"stages": {"stages": stages}} if stages else {}
+    if "tracks" in topics:
+        bodies["tracks"] = people(result.tracks, result.zones, result.occupancy, result.events)
+    if "profile" in topics:
+        bins = len(axis_m := result.range_m)
+        first_m, last_m = (axis_m.item(0), axis_m.item(-1)) if bins else (0.0, 0.0)
+        step_m = (last_m - first_m) / max(bins - 1, 1)
+        bodies["profile"] = _array(result.profile) | {"first_m": first_m, "step_m": step_m}
+    if not IMAGE_TOPICS.isdisjoint(topics):
+        raw, clean = _array(result.raw), _array(result.clean)
+        targets: dict[str, object] = {"targets": [target._asdict() for target in result.targets]}
+        frame = {"shape": IMAGE_SHAPE, "dtype": DTYPE, "raw": raw["data"], "clean": clean["data"]}
+        bodies.update(raw=raw, clean=clean, targets=targets, frame=frame | targets)
+        bodies["points"] = _array(result.points)
+    return [pack(topic, head | bodies[topic], origin.packer) for topic in topics if topic in bodies]
 
 
 def people(
@@ -104,9 +99,6 @@ def people(
 
 
 def _array(values: Reals) -> dict[str, object]:
-    return {"shape": values.shape, "dtype": DTYPE, "data": _data(values)}
-
-
-def _data(values: Reals) -> memoryview:
-    """msgpack copies it straight from the array."""
-    return np.ascontiguousarray(values, _FLOAT32).data
+    """msgpack copies the data straight from the array."""
+    data = np.ascontiguousarray(values, _FLOAT32).data
+    return {"shape": values.shape, "dtype": DTYPE, "data": data}
