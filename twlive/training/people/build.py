@@ -1,4 +1,4 @@
-"""From sketched takes to the file of weights."""
+"""From simulated takes to the file of weights."""
 
 import json
 import logging

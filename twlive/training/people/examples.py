@@ -1,5 +1,6 @@
-"""Examples for the detector's networks: sketched takes' features and labels, scan by scan."""
+"""Examples for the detector's networks: takes' features and labels, scan by scan."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from twlive.people.features import Features
 from twlive.people.history import SCAN_S, SlowTime
 from twlive.people.tracker import POSTURES
 from twlive.people.vital_signs import Chest, vital_signs
+from twlive.pipeline import RANGING, Chain
 from twlive.room.plan import USUAL_HEIGHT_M, SensorPose
-from twlive.simulation.bodies import Person
+from twlive.sensor.antennas import pair_positions_m
+from twlive.simulation import Flaws, Person, Scene, Take
+from twlive.simulation.hardware import random_hardware
 from twlive.simulation.multipath import in_sensor_axes
-from twlive.simulation.scenes import Scene
 from twlive.simulation.sketch import Sketch
-from twlive.simulation.wall_families import log_uniform
+from twlive.simulation.wall_families import WALL_FAMILIES, log_uniform
 from twlive.support.arrays import Bools, Complexes, Reals
 from twlive.training.people import scenes
 
@@ -31,6 +34,9 @@ _PLACE_ERRORS = 0.1, 0.06
 """Of a track's range, and of its direction cosine."""
 _PAUSE_CHANGES = 0.1
 """The detector skips scans while little is in doubt. Here that changes at this share of scans."""
+_SIMULATED, _WALLS = 0.4, ("none", "plasterboard", "brick", "rough", "studs", "hollow-block")
+"""The share of an array's takes that are simulated in full, and their walls. A sketch is three
+times as quick, but bends all of a body's echoes alike. Other walls are kept for scoring."""
 MOST_PEOPLE = 5
 
 
@@ -60,26 +66,48 @@ class _Take:
 
     def __init__(self, rng: Generator, seconds: float, has_array: bool) -> None:
         self._rng, self._times_s = rng, scenes.frame_times_s(rng, seconds, has_array)
-        radar = scenes.instrument(rng, has_array)
-        scene = scenes.home(rng, self._times_s[-1], has_array and radar.shows_heights)
-        is_usual = abs((scene.sensor.height_m or 0) - USUAL_HEIGHT_M) < 0.2
-        knows_pose = has_array and rng.random() < (0.3 if is_usual else 0.9)
-        pose = scene.sensor if knows_pose else SensorPose()
-        elements_m = radar.elements_m if has_array else None
-        self._beams = Beams(elements_m, radar.wavelength_m, radar.range_m, pose)
-        self._history = SlowTime(len(RANGE_M), len(radar.elements_m))
-        self._whole, background = Sketch(scene, radar, self._times_s, rng).paint()
-        if has_array and rng.random() < (0.16 if radar.shows_heights else 0.8):  # Pairs are lost.
-            x_m = radar.elements_m[..., 0].sum(axis=1)
-            is_outer = (np.abs(x_m - x_m.mean()) > 0.03) & (not self._beams.is_sideways)
-            missing = is_outer if rng.random() < 0.6 else rng.random(len(x_m)) < 0.3
-            self._whole[..., missing] = background[:, missing] = 0
         is_known = rng.random() < (0.6 if has_array else 0.2)
+        if has_array and rng.random() < _SIMULATED:
+            scene, self._beams, self._whole, background = self._simulate(is_known)
+        else:
+            scene, self._beams, self._whole, background = self._sketch(has_array)
+        is_usual = abs((scene.sensor.height_m or 0) - USUAL_HEIGHT_M) < 0.2
+        if has_array and rng.random() < (0.3 if is_usual else 0.9):
+            self._beams.mount(scene.sensor)
+        self._history = SlowTime(len(RANGE_M), self._whole.shape[-1])
         self._background: Complexes | None = background[self._beams.nearest] if is_known else None
         self._people = [body for body in scene.bodies if isinstance(body, Person)]
         # A scan ends with the frame that follows it, unless a gap comes between.
         ends_s = np.minimum(self._times_s, np.r_[0, self._times_s[:-1]] + SCAN_S)
         self._truths = self._label(scene, ends_s - _LAG_S)
+
+    def _sketch(self, has_array: bool) -> tuple[Scene, Beams, Complexes, Complexes]:
+        """A home, the beams of any radar, that radar's range profiles, and the empty room's."""
+        rng, radar = self._rng, scenes.instrument(self._rng, has_array)
+        scene = scenes.home(rng, self._times_s[-1], has_array and radar.shows_heights)
+        elements_m = radar.elements_m if has_array else None
+        beams = Beams(elements_m, radar.wavelength_m, radar.range_m, SensorPose())
+        whole, background = Sketch(scene, radar, self._times_s, rng).paint()
+        if has_array and rng.random() < (0.16 if radar.shows_heights else 0.8):  # Pairs are lost.
+            x_m = radar.elements_m[..., 0].sum(axis=1)
+            is_outer = (np.abs(x_m - x_m.mean()) > 0.03) & (not beams.is_sideways)
+            missing = is_outer if rng.random() < 0.6 else rng.random(len(x_m)) < 0.3
+            whole[..., missing] = background[:, missing] = 0
+        return scene, beams, whole, background
+
+    def _simulate(self, has_background: bool) -> tuple[Scene, Beams, Complexes, Complexes]:
+        """The same of a Walabot behind a wall, from the full simulator and the chain's ranging."""
+        rng = self._rng
+        scene = scenes.home(rng, self._times_s[-1], True, WALL_FAMILIES[rng.choice(_WALLS)](rng))
+        flaws = Flaws(flutter_db=rng.uniform(-55, -35))
+        board = replace(random_hardware(rng), sweep_s=rng.uniform(0, 0.07), flaws=flaws)
+        take = Take(scene, self._times_s, board, int(rng.integers(2**31)))
+        chain = Chain(take.setup(has_background), stages=RANGING)
+        profiles = [chain.run(frame).profiles for frame in take.frames()]
+        elements_m, range_m = pair_positions_m(chain.transform.pairs), chain.transform.range_m
+        beams = Beams(elements_m, board.sensor.wavelength_m, range_m, SensorPose())
+        whole = np.array([each.echoes + each.clutter for each in profiles])
+        return scene, beams, whole, profiles[0].clutter
 
     def scans(self, breaths: list[Reel]) -> list[tuple[Reals, Reals, bool]]:
         """The rows of a `Reel`. Examples of breathing are added to `breaths`."""

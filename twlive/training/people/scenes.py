@@ -30,11 +30,12 @@ from twlive.simulation.scenes import Room, Scene
 from twlive.simulation.sketch import Instrument
 from twlive.simulation.things import Fan
 from twlive.simulation.wall_families import log_uniform
+from twlive.simulation.walls import Slab
 from twlive.support.arrays import Reals
 
 FARTHEST_M = 7.85
 _THINGS = {"chair": 0.35}
-_ARRAYS_THINGS = {"fan": 0.3, "turning fan": 0.4, "door": 0.8, "robot": 0.15}
+_ARRAYS_THINGS = {"fan": 0.3, "turning fan": 0.4, "door": 0.9, "robot": 0.15}
 _ARRAYS_THINGS |= {"curtain": 0.35, "walking pet": 0.2, "sleeping pet": 0.3}
 """The mean number of each in a take. By range alone, the second lot cannot be told from someone who
 exercises or crawls, and it is safer to count them."""
@@ -59,11 +60,11 @@ class _PutDown:
 
 
 def frame_times_s(rng: Generator, seconds: float, has_array: bool) -> Reals:
-    """Mostly slow rates, which cost least. A quick one differs little but in its noise."""
+    """Mostly slow rates, which cost least."""
     rates_hz = (0.8, 1.8), (1.9, 2.1), (2.1, 4.0), (4.0, 5.5), (5.5, 22.0)
-    chances = (0.04, 0.07, 0.08, 0.65, 0.16) if has_array else (0.02, 0.25, 0.08, 0.35, 0.3)
+    chances = (0.04, 0.07, 0.08, 0.55, 0.26) if has_array else (0.02, 0.25, 0.08, 0.35, 0.3)
     rate_hz = log_uniform(rng, *rates_hz[rng.choice(len(chances), p=chances)])
-    rate_hz = 20.0 if rate_hz > 15 else rate_hz  # Its even steps can alias a fan to a breath.
+    rate_hz = 20.0 if rate_hz > 10 else rate_hz  # Its even steps can alias a fan to a breath.
     uneven = rng.choice([0, 0.05, 0.3])
     times_s = np.cumsum(rng.uniform(1 - uneven, 1 + uneven, round(seconds * rate_hz))) / rate_hz
     for _ in range(rng.poisson(seconds / 300)):
@@ -105,7 +106,7 @@ def instrument(rng: Generator, has_array: bool) -> Instrument:
     )
 
 
-def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
+def home(rng: Generator, seconds: float, has_array: bool, wall: Slab | None = None) -> Scene:
     is_overhead = has_array and rng.random() < 0.1
     habits = Habits(
         stay_s=((1.0, 15.0), (8.0, 150.0), (15.0, 400.0))[rng.choice(3, p=(0.12, 0.48, 0.4))],
@@ -118,12 +119,12 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
     )
     if is_overhead:
         habits = replace(habits, range_m=(0.6, 4.0), widest_deg=40.0)
-    elif rng.random() < 0.07:  # a desk, or a small room
+    elif rng.random() < 0.07 and not wall:  # a desk or a small room, which a wall could fill
         habits = replace(habits, range_m=(0.45, rng.uniform(1.0, 2.0)))
     means = _THINGS | _ARRAYS_THINGS if has_array else _THINGS
     things = [name for name, mean in means.items() for _ in range(rng.poisson(mean))]
-    crowds = (0.2, 0.27, 0.25, 0.24, 0.04) if has_array else (0.12, 0.75, 0.11, 0.02)
-    scene = Home(rng, seconds, None, habits).scene(rng.choice(len(crowds), p=crowds), things)
+    crowds = (0.27, 0.32, 0.2, 0.18, 0.03) if has_array else (0.12, 0.75, 0.11, 0.02)
+    scene = Home(rng, seconds, wall, habits).scene(rng.choice(len(crowds), p=crowds), things)
     people = [_varied(rng, body) for body in scene.bodies if isinstance(body, Person)]
     if rng.random() < 0.2:  # They were at rest before the sensor started, and stay so.
         people = [_at_rest(person) for person in people]
@@ -149,7 +150,12 @@ def home(rng: Generator, seconds: float, has_array: bool) -> Scene:
     pose = SensorPose((0.0, 0.0), height_m, 0.0, tilt_deg)
     if is_overhead:
         pose = SensorPose((0.0, 2.2), rng.uniform(2.3, 3.2), rng.uniform(0, 360), -90.0)
-    return Scene((*people, *others), None, _echoing(rng, room, people, has_array), pose)
+    return Scene(
+        (*people, *others),
+        None if is_overhead else wall,
+        _echoing(rng, room, people, has_array),
+        pose,
+    )
 
 
 def _echoing(rng: Generator, room: Room, people: list[Person], has_array: bool) -> Room:
