@@ -57,7 +57,7 @@ def rate_of(history, chest=CHEST, others=(), breathing=None):
     breathing = breathing or BreathMeter(history, BEAMS)
     breathing.measure(chest, others, 45)
     breathing.count(*breathing.uncounted)
-    return breathing.per_minute
+    return breathing.rate_at(chest.across)
 
 
 def test_a_plane_wave_gains_the_arrays_size_in_its_own_beam():
@@ -193,6 +193,12 @@ def test_a_stronger_neighbour_is_cancelled_with_their_ghost():
 
 def test_the_rate_of_a_neighbour_who_has_no_track_is_not_given():
     assert rate_of(history_of(12, neighbour=90)) is None
+
+
+def test_a_track_that_drifts_aside_leaves_its_rate_behind():
+    breathing = BreathMeter(history := history_of(12), BEAMS)
+    assert rate_of(history, breathing=breathing) == pytest.approx(12, abs=0.5)
+    assert breathing.rate_at(CHEST.across + 0.15) is None
 
 
 def test_noise_has_no_rate():

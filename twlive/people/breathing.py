@@ -13,8 +13,7 @@ from twlive.people.vital_signs import RATES, Arc, Chest, vital_signs
 from twlive.support.arrays import Complexes, Reals
 
 SURE = 0.65
-"""A rate is given if the network puts this much `_NEAR` it. It was taught with
-blurred rates, so it is right far more often than that."""
+"""A rate needs this much of the network's belief `_NEAR` it, and is then right far more often."""
 LEAST_S = 22.0
 """A rate is tried after keeping still for two of the slowest breaths."""
 _OWN_WITHIN = 0.1
@@ -32,7 +31,7 @@ class BreathMeter:
     def __init__(self, history: SlowTime, beams: Beams) -> None:
         self._history, self._beams = history, beams
         self.per_minute: float | None = None
-        self.measured_s = -math.inf
+        self.measured_s, self._from = -math.inf, 0.0
         self.arc: Arc | None = None
         self._mm_per_rad = 1000 * beams.wavelength_m / (4 * math.pi)
         self._wave: Complexes | None = None
@@ -54,20 +53,23 @@ class BreathMeter:
         rate = float(np.average(RATES, weights=_NEAR[right.argmax()] * chances))
         # Slow frames show a rate and its alias alike, so the alias must be too quick for a breath.
         is_sure = right.max() >= SURE and 60 * self._history.rate_hz - rate > _QUICKEST
-        self.per_minute = rate if is_sure and self._comes_from(rate, bins, across) else None
+        self.per_minute = rate if is_sure else None
+        self._from = self._source(rate, bins, across) if self._beams.has_directions else across
 
-    def _comes_from(self, per_minute: float, bins: slice, across: float) -> bool:
+    def rate_at(self, across: float) -> float | None:
+        """The rate, if it is that of whoever is in this direction."""
+        return self.per_minute if abs(across - self._from) < _OWN_WITHIN else None
+
+    def _source(self, per_minute: float, bins: slice, across: float) -> float:
         """Two who lie within one beam may share a track. Their rates differ, though, so the echoes
         at one rate are a single wavefront, whose direction is known far more finely."""
-        if not self._beams.has_directions:
-            return True
         waves, _ = self._history.last(round(LEAST_S / STEP_S), bins)
         angles = 2 * np.pi * per_minute / 60 * STEP_S * np.arange(len(waves) - 1)
         transform = np.hanning(len(angles)) * np.array([np.cos(angles), np.sin(angles)], "f4")
         line = np.tensordot(transform, np.diff(waves, axis=0), 1)
-        wavefronts = self._beams.wavefronts(across + 2 * _OWN_WITHIN * np.array([-1, 0, 1]))
-        left, own, right = (np.abs(line @ wavefronts.conj().T) ** 2).reshape(-1, 3).sum(axis=0)
-        return bool(own > max(left, right))
+        tried = across + _OWN_WITHIN * np.linspace(-2, 2, 11)
+        power = np.abs(line @ self._beams.wavefronts(tried).conj().T) ** 2
+        return float(tried[power.reshape(-1, len(tried)).sum(axis=0).argmax()])
 
     def trace(self, wave: Complexes, now_s: float) -> float | None:
         """From a frame's (range bins, elements): millimetres, positive toward the sensor."""

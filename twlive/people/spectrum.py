@@ -10,8 +10,8 @@ _SCANS, _EVERY_SCANS = 64, 16
 """A spectrum is of so many scans, and is measured once in so many."""
 _LINES_HZ = np.arange(3, 23) / (_SCANS * SCAN_S)
 _ANGLES = 2 * np.pi * SCAN_S * np.outer(_LINES_HZ, np.arange(_SCANS))
-_GAINS = np.sin(np.pi * SCAN_S * _LINES_HZ)[:, None]
-_TRANSFORM = (np.hstack([np.cos(_ANGLES), np.sin(_ANGLES)]) / _GAINS).reshape(-1, _SCANS)
+_TRANSFORM = np.hstack([np.cos(_ANGLES), np.sin(_ANGLES)]).reshape(-1, _SCANS)
+_TRANSFORM /= np.sin(np.pi * SCAN_S * _LINES_HZ).repeat(2)[:, None]
 """Each line's cosine and sine. Undoing the gain of the differences leaves white noise white."""
 _SOURCES = 6
 _GHOST_BEHIND_M = 0.45
@@ -61,11 +61,10 @@ def _maps(beams: Beams, spectrum: Complexes) -> Reals:
 
     # All that comes from one person is a blend of the same few motions, by whichever path.
     series, sources = _sources(spectrum)
-    strongest = series[:, sources[:1]] / (np.linalg.norm(series[:, sources[0]]) + 1e-9)
-    sources.sort()
-    basis = np.hstack([strongest, np.linalg.qr(series[:, sources])[0]])
+    strongest, by_range = sources[:1], sorted(sources)
+    basis = np.hstack([np.linalg.qr(series[:, bins])[0] for bins in (strongest, by_range)])
     parts = beams.power(np.tensordot(basis.conj().T, spectrum, 1)) / len(spectrum)
-    is_behind = RANGE_M[sources, None] + _GHOST_BEHIND_M < RANGE_M
+    is_behind = RANGE_M[by_range, None] + _GHOST_BEHIND_M < RANGE_M
     nearer = (parts[:, :, 1:] * is_behind).sum(axis=2)
     levels = np.log1p(np.max([line, band, np.abs(band - nearer)], axis=1))
     shares = 4 * np.max([nearer, parts[:, :, 0]], axis=1) / (band.max(axis=0) + 1)

@@ -183,7 +183,7 @@ class Tracker:
 
     def _confirm(self, track: TrackState, now_s: float) -> None:
         """People do not come from nowhere. If someone known has gone missing, this is they."""
-        missing = self.lost + [person for person in self.people if person.is_missed]
+        missing = self.lost + [p for p in self.people if p.is_missed or p.last.person < KEPT]
         if known := min(missing, key=lambda each: track.place.apart_m(each.place), default=None):
             (self.tracks if known in self.tracks else self.lost).remove(known)
             track.id, track.born_s = known.id, known.born_s

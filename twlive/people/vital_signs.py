@@ -78,9 +78,10 @@ def vital_signs(
         slow = _slow_changes(waves, kept)
     components = _principal_components(slow)
     echoes = waves @ components.conj().T
-    weights = np.append(0, kept)[:, None] + 1e-6
-    mean = (weights * echoes).sum(axis=0) / weights.sum()
-    spread = np.sqrt((weights * np.abs(echoes - mean) ** 2).sum(axis=0) / weights.sum()) + 1e-30
+    weights = np.append(0, kept) + 1e-6
+    weights /= weights.sum()
+    mean = weights @ echoes
+    spread = np.sqrt(weights @ np.abs(echoes - mean) ** 2) + 1e-30
     points = (echoes - mean) / spread
     centres = _circle_centres(points, weights)
     angles = np.unwrap(np.angle(points - centres), axis=0)
@@ -149,9 +150,7 @@ def _principal_components(slow: Complexes) -> Complexes:
 
 def _circle_centres(points: Complexes, weights: Reals) -> Complexes:
     """Kåsa's least-squares circle through each column, which has zero mean and unit power."""
-    weights = weights / weights.sum()
-    stretch = (weights * points**2).sum(axis=0)
-    skew = (weights * np.abs(points) ** 2 * points).sum(axis=0)
+    stretch, skew = weights @ points**2, weights @ (np.abs(points) ** 2 * points)
     return np.asarray((skew - stretch * skew.conj()) / np.maximum(1 - np.abs(stretch) ** 2, 1e-6))
 
 
@@ -159,9 +158,8 @@ def _sound_centre(points: Complexes, centre: complex) -> complex:
     """A circle fitted to a mere cloud lands inside it, where the angle would spin at random. A
     point to one side of the cloud then serves."""
     distances = np.abs(points - centre)
-    if distances.std() > distances.mean() / 3:
-        return complex(3j * np.exp(0.5j * np.angle((points**2).sum())))
-    return centre
+    is_cloud = distances.std() > distances.mean() / 3
+    return complex(3j * np.exp(0.5j * np.angle((points**2).sum()))) if is_cloud else centre
 
 
 def _best_blends(speeds: list[Reals], steps: int) -> Reals:
