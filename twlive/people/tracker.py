@@ -21,7 +21,7 @@ BODY_M = 0.25
 """A body's radius. It is also a detection's further deviation, in any direction."""
 GATE = 12.0
 """The squared distance, in deviations, beyond which a measurement is not a track's."""
-FOUND, KEPT = 0.65, 0.55
+FOUND, KEPT = 0.6, 0.5
 """The probabilities above which a detection speaks for a track, and under which against it: for
 someone who has never moved, and for someone who has. From the second, a posture is given too."""
 STRONG = 0.8
