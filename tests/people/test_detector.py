@@ -55,8 +55,7 @@ def history_of(*arguments, **options):
 
 def rate_of(history, chest=CHEST, others=(), breathing=None):
     breathing = breathing or BreathMeter(history, BEAMS)
-    breathing.measure(chest, others, 45)
-    breathing.count(*breathing.uncounted)
+    list(breathing.measure(chest, others, 45))
     return breathing.rate_at(chest.across)
 
 
@@ -92,7 +91,7 @@ def test_the_spectrum_shows_a_breath_at_its_own_rate_and_explains_its_ghost():
     for change in np.diff(waves, axis=0):
         spectrum.add(change)
     step_noise = 2.0  # A scan is the mean of two steps.
-    assert [spectrum.work(BEAMS, step_noise) for _ in range(2)] == [True, False]
+    assert [len(list(spectrum.work(BEAMS, step_noise))) for _ in range(2)] == [2, 0]
     _, band, unexplained, rate, _, nearer, _ = spectrum.maps
     assert np.exp(rate[7, 18] / 2) / 4 == pytest.approx(0.375, abs=0.01)
     assert unexplained[7, 18] == pytest.approx(band[7, 18], abs=0.01)
@@ -107,7 +106,7 @@ def scans(beams, *arguments, **options):
         features = features or Features(beams, history)
         if features.advance():
             yield features.maps(None), features.level
-            features.spectrum.work(beams, features.noise)
+            list(features.spectrum.work(beams, features.noise))
 
 
 def answers():

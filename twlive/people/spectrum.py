@@ -1,5 +1,7 @@
 """What half a minute's spectrum shows of each beam: a line of breathing, and whose it is."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from twlive.people.beams import RANGE_M, Beams, centroid
@@ -32,11 +34,29 @@ class Spectrum:
         self._changes[:, self._scans % _SCANS] = change
         self._scans += 1
 
-    def work(self, beams: Beams, noise: float) -> bool:
-        """Make new `maps`, if they are due. Returns whether they were."""
-        if is_due := noise > 0 and self._scans >= self._measured + _EVERY_SCANS:
-            self._measured, self.maps = self._scans, _maps(beams, self._transformed(noise))
-        return is_due
+    def work(self, beams: Beams, noise: float) -> Iterator[None]:
+        """Make new `maps`, if they are due, and yield after each costly part."""
+        if noise <= 0 or self._scans < self._measured + _EVERY_SCANS:
+            return
+        self._measured, spectrum = self._scans, self._transformed(noise)
+        powers = map(beams.power, np.split(spectrum, 4))  # All lines at once would take 2 MB.
+        lines = np.concatenate([each[:, :, ::2] + each[:, :, 1::2] for each in powers], axis=2) / 2
+        yield
+        line, band, peaks = lines.max(axis=2), lines.mean(axis=2), lines.max(axis=0)
+        weights = peaks * peaks * peaks + np.float32(1e-6)
+        rate = np.log(4 * _LINES_HZ, dtype=np.float32) @ weights / weights.sum(axis=1)
+
+        # All that comes from one person is a blend of the same few motions, by whichever path.
+        series, sources = _sources(spectrum)
+        strongest, by_range = sources[:1], sorted(sources)
+        basis = np.hstack([np.linalg.qr(series[:, bins])[0] for bins in (strongest, by_range)])
+        parts = beams.power(np.tensordot(basis.conj().T, spectrum, 1)) / len(spectrum)
+        is_behind = RANGE_M[by_range, None] + _GHOST_BEHIND_M < RANGE_M
+        nearer = (parts[:, :, 1:] * is_behind).sum(axis=2)
+        levels = np.log1p(np.max([line, band, np.abs(band - nearer)], axis=1))
+        shares = 4 * np.max([nearer, parts[:, :, 0]], axis=1) / (band.max(axis=0) + 1)
+        self.maps = np.stack([*levels, 2 * rate, 3 * centroid(beams.above_1_m, line), *shares])
+        yield
 
     def _transformed(self, noise: float) -> Complexes:
         """(2 × lines, range bins, elements), in which noise has a power of 1."""
@@ -50,25 +70,6 @@ class Spectrum:
         spectrum = np.empty((len(_TRANSFORM), *self._changes.shape[::2]), np.complex64)
         np.matmul(transform, self._changes.view("f4"), out=spectrum.view("f4").swapaxes(0, 1))
         return spectrum
-
-
-def _maps(beams: Beams, spectrum: Complexes) -> Reals:
-    powers = map(beams.power, np.split(spectrum, 4))  # All lines at once would take 2 MB.
-    lines = np.concatenate([each[:, :, ::2] + each[:, :, 1::2] for each in powers], axis=2) / 2
-    line, band, peaks = lines.max(axis=2), lines.mean(axis=2), lines.max(axis=0)
-    weights = peaks * peaks * peaks + np.float32(1e-6)
-    rate = np.log(4 * _LINES_HZ, dtype=np.float32) @ weights / weights.sum(axis=1)
-
-    # All that comes from one person is a blend of the same few motions, by whichever path.
-    series, sources = _sources(spectrum)
-    strongest, by_range = sources[:1], sorted(sources)
-    basis = np.hstack([np.linalg.qr(series[:, bins])[0] for bins in (strongest, by_range)])
-    parts = beams.power(np.tensordot(basis.conj().T, spectrum, 1)) / len(spectrum)
-    is_behind = RANGE_M[by_range, None] + _GHOST_BEHIND_M < RANGE_M
-    nearer = (parts[:, :, 1:] * is_behind).sum(axis=2)
-    levels = np.log1p(np.max([line, band, np.abs(band - nearer)], axis=1))
-    shares = 4 * np.max([nearer, parts[:, :, 0]], axis=1) / (band.max(axis=0) + 1)
-    return np.stack([*levels, 2 * rate, 3 * centroid(beams.above_1_m, line), *shares])
 
 
 def _sources(spectrum: Complexes) -> tuple[Complexes, list[int]]:

@@ -1,7 +1,8 @@
 """The stage that turns range profiles and echoes into people, zones, occupancy and events."""
 
 import math
-from itertools import count
+from collections.abc import Iterator
+from itertools import count, islice
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from twlive.room.reach import Reach
 from twlive.sensor.antennas import pair_positions_m
 from twlive.sensor.frame import NO_TIME
 from twlive.stage import Fault, Record, Stage
-from twlive.support.arrays import Complexes, Reals
+from twlive.support.arrays import Complexes
 from twlive.support.blas import thread_limiter
 
 LONGEST_GAP_S = 32.0
@@ -30,7 +31,7 @@ LONGEST_GAP_S = 32.0
 _FOLLOW_EVERY_S = 0.17
 """Echoes that are closer in time have much the same error, and add little to a walker's place."""
 _QUICK_HZ = 12.0
-"""Above this rate, a scan's features and its network take a frame each."""
+"""Above this rate, a step's work is spread over its frames, so that none takes long."""
 _STILL_S = 7.0
 """After keeping still for so long, someone's arc can be found, and their chest traced."""
 _BREATHING_EVERY_S = 7.5
@@ -61,7 +62,7 @@ class People(Stage):
         self._detector = Detector(beams, self._history, (imaging.min_range_m, imaging.max_range_m))
         self._tracker, self._attendance = Tracker(room, self._ids), Attendance(self._room)
         self._breathing: dict[int, BreathMeter] = {}
-        self._maps: Reals | None = None
+        self._work: Iterator[None] | None = None
         farthest_m = float(RANGE_M[beams.is_measured].max(initial=0))
         self.reach = Reach(room, min(farthest_m, imaging.max_range_m))
 
@@ -82,12 +83,10 @@ class People(Stage):
             groups = record.steady.groups.tolist() if record.has_directions else ()
             tracker.follow([tracker.room.sensor.place_of(*group[:3]) for group in groups], now_s)
         wave = profiles.whole(self._bins)
-        if has_stepped := self._history.add(wave, now_s):
-            with self._one_thread():
-                self._after_step(profiles, NO_BACKGROUND not in record.flags, now_s)
-        if self._maps is not None and not (has_stepped and self._history.rate_hz > _QUICK_HZ):
-            with self._one_thread():
-                self._scan(self._maps, profiles, now_s)
+        if self._history.add(wave, now_s):
+            self._do(parts=None)
+            self._work = self._after_step(profiles, NO_BACKGROUND not in record.flags)
+        self._do(parts=1 if self._history.rate_hz > _QUICK_HZ else None)
 
         if self.reach.problem:
             record.report(Fault(OUT_OF_REACH, self.reach.problem, is_held=False))
@@ -106,24 +105,29 @@ class People(Stage):
             self._tracker.use_room(room)
             self.reach.use_room(room)
 
-    def _after_step(self, profiles: Profiles, has_background: bool, now_s: float) -> None:
-        """Spectra and breathing wait for a step with no scan, so that no frame takes long."""
-        features, tracks = self._detector.features, self._tracker.tracks
-        is_sure = min((track.log_odds for track in tracks), default=0) >= CERTAIN
+    def _do(self, parts: int | None) -> None:
+        """Do so many parts of the last step's work, or else all that are left."""
+        if self._work:
+            with self._one_thread():
+                has_more = len(list(islice(self._work, parts))) == parts
+            self._work = self._work if has_more else None
+
+    def _after_step(self, profiles: Profiles, has_background: bool) -> Iterator[None]:
+        """A step's work, with a yield wherever the rest may wait for the next frame."""
+        features, tracker, history = self._detector.features, self._tracker, self._history
+        is_sure = min((track.log_odds for track in tracker.tracks), default=0) >= CERTAIN
         if is_due := self._detector.is_due(is_sure and self._beams.has_directions):
-            self._maps = features.maps(profiles.clutter[self._bins] if has_background else None)
-        has_time = not is_due or self._history.rate_hz < 1 / STEP_S
-        if has_time and not features.spectrum.work(self._beams, features.noise):
-            self._listen(now_s)
+            maps = features.maps(profiles.clutter[self._bins] if has_background else None)
+            yield
+            tracker.scan(self._detector.scan(maps), self._last_s)
+            self._attendance.suspect(tracker.suspects)
+            walkers = [p.place for p in tracker.people if p.is_moving and not p.is_missed]
+            self.reach.measure(profiles, walkers, history.rate_hz, history.steps * STEP_S)
+        if not is_due or history.rate_hz < 1 / STEP_S:  # The rest waits for a step with no scan.
+            yield from features.spectrum.work(self._beams, features.noise)
+            yield from self._listen(self._last_s)
 
-    def _scan(self, maps: Reals, profiles: Profiles, now_s: float) -> None:
-        tracker, history, self._maps = self._tracker, self._history, None
-        tracker.scan(self._detector.scan(maps), now_s)
-        self._attendance.suspect(tracker.suspects)
-        walkers = [p.place for p in tracker.people if p.is_moving and not p.is_missed]
-        self.reach.measure(profiles, walkers, history.rate_hz, history.steps * STEP_S)
-
-    def _listen(self, now_s: float) -> None:
+    def _listen(self, now_s: float) -> Iterator[None]:
         """Measure the breathing of whoever has waited longest."""
         history, beams, people = self._history, self._beams, self._tracker.people
         timed_s = min(history.steps * STEP_S, now_s - self._untimed_s)
@@ -131,16 +135,13 @@ class People(Stage):
         resting = [id_ for id_ in still_s if still_s[id_] >= _STILL_S]
         meters = {id_: self._breathing.get(id_) or BreathMeter(history, beams) for id_ in resting}
         self._breathing = meters
-        for meter in meters.values():
-            if meter.uncounted:
-                return meter.count(*meter.uncounted)
         due = min(meters, key=lambda id_: meters[id_].measured_s, default=0)
         if due and now_s - meters[due].measured_s >= _BREATHING_EVERY_S:
             arcs, pose = {id_: meter.arc for id_, meter in meters.items()}, beams.pose
             known = people + self._tracker.lost  # Someone who has faded out may still lie there.
             chests = {p.id: Chest(*pose.range_and_across(p.place), arcs.get(p.id)) for p in known}
             meters[due].measured_s, own = now_s, chests.pop(due)
-            meters[due].measure(own, [*chests.values()], still_s[due])
+            yield from meters[due].measure(own, [*chests.values()], still_s[due])
 
     def _track(self, person: TrackState, wave: Complexes, now_s: float, is_timed: bool) -> Track:
         pose, is_placed, is_moving = self._beams.pose, self._beams.has_directions, person.is_moving

@@ -124,7 +124,7 @@ class _Take:
                 pause = pause if truth[:, 0].any() else self._rng.choice(PAUSES)
             if scans % (pause + 1) == 0:
                 rows.append((features.maps(self._background).astype("f2"), truth, not rows))
-            features.spectrum.work(beams, features.noise)
+            list(features.spectrum.work(beams, features.noise))
             if (scans := scans + 1) % _BREATHS_EVERY == turn:
                 breaths += self._breaths(chests, truth, time_s, time_s - moved_s)
         return rows
