@@ -8,7 +8,6 @@ A change to this file needs new weights: `twlive-train detector`.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -177,9 +176,8 @@ def _best_blends(speeds: list[Reals], steps: int) -> Reals:
     return np.asarray(np.sqrt(np.abs(power)).T / 2)
 
 
-@lru_cache(maxsize=2)
 def _transform(steps: int) -> Reals:
     """(2 × rates, steps). Sway is white in speed and noise in place, so quick rates are eased."""
-    angles = 2 * np.pi * np.outer(RATES / 60, STEP_S * np.arange(steps))
+    angles = 2 * np.pi * np.outer(RATES / 60, STEP_S * np.arange(steps)).astype(np.float32)
     weights = np.sin(np.pi * (np.arange(steps) + 0.5) / steps) / np.hypot(1, RATES / 20)[:, None]
     return np.vstack([np.cos(angles) * weights, np.sin(angles) * weights])
