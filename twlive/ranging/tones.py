@@ -81,15 +81,14 @@ class ToneExtractor:
 @kernel
 def _sample_combs(signals: Reals, lag: int, block: Reals) -> bool:
     """One comb goes in each plane of `block`. False if any sample at all is not finite."""
-    stride, teeth, total = signals.shape[1] // block.shape[1], block.shape[1] // 2, 0.0
-    for first in range(0, block.shape[1], teeth):  # Half a trace stays in the core's first cache.
-        for pair in range(len(signals)):
-            trace = signals[pair, first * stride : (first + teeth) * stride]
-            for i in range(len(trace)):
-                total += trace[i]
-            for tooth in range(teeth):
-                block[0, np.uint64(first + tooth), pair] = trace[np.uint64(tooth * stride)]
-                block[1, np.uint64(first + tooth), pair] = trace[np.uint64(tooth * stride + lag)]
+    stride, total = signals.shape[1] // block.shape[1], 0.0
+    for pair in range(len(signals)):
+        trace = signals[pair]
+        for i in range(len(trace)):
+            total += trace[i]
+        for tooth in range(block.shape[1]):
+            block[0, tooth, pair] = trace[np.uint64(tooth * stride)]
+            block[1, tooth, pair] = trace[np.uint64(tooth * stride + lag)]
     return abs(total) < np.inf
 
 
