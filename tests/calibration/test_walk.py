@@ -7,7 +7,7 @@ import pytest
 from tools.trials.calibration import ALL_FLAWS, Site, placing_errors_m, tones_of, walk_take
 from twlive.calibration.state import Calibration
 from twlive.calibration.walk.fit import fit_walk
-from twlive.calibration.walk.spot import Spot
+from twlive.calibration.walk.spot import StandingSpot
 from twlive.errors import UserError
 from twlive.sensor.antennas import ANTENNA_M
 from twlive.sensor.description import WALABOT_PRO as SENSOR
@@ -17,7 +17,7 @@ from twlive.simulation import Fan
 LIGHT_M_S = 299_792_458
 TURNS_S = {17: 0.0, 1: 0.013, 18: 0.031, 4: 0.04}
 TIME_S = np.arange(0, 21, 0.2)
-SPOT = Spot(0.5, 2.0)
+SPOT = StandingSpot(0.5, 2.0)
 
 
 @cache
@@ -86,7 +86,7 @@ def test_an_even_board_is_left_exactly_as_it_was():
     [
         ({"stands_s": (0, 0)}, {}, "no one was seen standing"),
         ({"pace": 0.0}, {}, "no one was seen walking"),
-        ({}, {"spot": Spot(0.5, 3.5)}, r"someone stood 2\.[01] m"),
+        ({}, {"spot": StandingSpot(0.5, 3.5)}, r"someone stood 2\.[01] m"),
         ({}, {"frames": slice(50)}, "lasts 10 s"),
         ({}, {"frames": slice(None, None, 5)}, "1.0 frames a second"),
     ],
@@ -99,7 +99,7 @@ def test_a_walk_that_settles_nothing_is_refused(walk, options, words):
 @pytest.mark.parametrize("place_m", [(0, 200), (0, -2), (3, 1), (np.nan, 2), (0, 0)])
 def test_a_spot_out_of_view_is_refused(place_m):
     with pytest.raises(UserError, match="Give metres"):
-        Spot(*place_m)
+        StandingSpot(*place_m)
 
 
 def test_pairs_that_give_no_directions_are_refused():
@@ -117,7 +117,12 @@ def test_a_person_fixes_a_flawed_board_with_a_pair_missing_beside_a_fan():
     spot_m, take = walk_take(site, 5)
     setup = take.setup()
     found = fit_walk(
-        setup.sensor, setup.calibration, Mounting(), Spot(*spot_m), tones_of(take), take.times_s
+        setup.sensor,
+        setup.calibration,
+        Mounting(),
+        StandingSpot(*spot_m),
+        tones_of(take),
+        take.times_s,
     )
     site.scene = Site(1, "wood").scene
     before_m, after_m = np.nanmedian(placing_errors_m(site, None, found.correction, people=4), 1)

@@ -25,7 +25,7 @@ from twlive.training.scoring import (
     best_scale_nmse,
     blur_and_restore,
 )
-from twlive.training.suite import EMPTY, KINDS, THING, TWO_PEOPLE, Case, Kind, suite_examples
+from twlive.training.suite import EMPTY, KINDS, THING, TWO_PEOPLE, Case, CaseKind, suite_examples
 from twlive.training.synthetic import LOSSY, MILD, UNEVEN, UNSEEN
 
 IMAGING = ImagingSettings()
@@ -41,7 +41,7 @@ def answered(
     return Trial({"clean": load_model("shipped")}, examples, IMAGING, rivals, wall)
 
 
-def examples_of(wall: str, kind: Kind, sites: range) -> list[FramePair]:
+def examples_of(wall: str, kind: CaseKind, sites: range) -> list[FramePair]:
     return with_target(suite_examples(Case(wall, kind), "test", sites), IMAGING)
 
 
@@ -94,7 +94,7 @@ def tuned_rivals() -> Rivals:
 
 
 @cache
-def scored(wall: str, kind: Kind, run: Run) -> tuple[Scores, Ints]:
+def scored(wall: str, kind: CaseKind, run: Run) -> tuple[Scores, Ints]:
     rivals = tuned_rivals() if run.has_rivals else None
     trial = answered(examples_of(wall, kind, run.seeds(SITES)), rivals=rivals)
     return {"nmse": trial.errors(), **trial.located()}, trial.takes

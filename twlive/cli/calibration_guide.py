@@ -13,7 +13,7 @@ from twlive.calibration.reflector import ArrayFit, check_places, fit_array
 from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
 from twlive.calibration.walk.fit import MIN_WALK_S, WalkFit, check_sensor
-from twlive.calibration.walk.spot import STAND_S, Spot
+from twlive.calibration.walk.spot import STAND_S, StandingSpot
 from twlive.errors import UserError
 from twlive.files.take import open_take
 from twlive.ranging.background import fit_background
@@ -159,7 +159,7 @@ def _parse_place(text: str, axes: str, example: str) -> list[float]:
 
 
 def _parse_spot(text: str) -> tuple[float, float]:
-    spot = Spot(*_parse_place(text, "X,Z", "--walk -0.5,2"))
+    spot = StandingSpot(*_parse_place(text, "X,Z", "--walk -0.5,2"))
     return spot.x_m, spot.z_m
 
 

@@ -35,7 +35,7 @@ for a moment, until each sensor has found that nobody is there."""
 RETURN_S, RETURN_M, BLIND_M = 30.0, 1.0, 3.0
 """An id waits so long for its person to show so near, or up to BLIND_M farther if they walked."""
 
-Key: TypeAlias = tuple[str, str, int]
+TrackKey: TypeAlias = tuple[str, str, int]
 """A track's endpoint, stream and id."""
 
 
@@ -43,7 +43,7 @@ Key: TypeAlias = tuple[str, str, int]
 class Sighting:
     """One sensor's track. Its `unseen_s` includes the age of its message."""
 
-    key: Key
+    key: TrackKey
     track: Track
     pose: SensorPose | None
 
@@ -81,7 +81,7 @@ class MergedPerson:
     due_s: float = -math.inf
     """From when they count."""
     group: Group = field(default_factory=list)
-    joined_s: dict[Key, float] = field(default_factory=dict)
+    joined_s: dict[TrackKey, float] = field(default_factory=dict)
     """Since when each of the group's tracks has been theirs."""
     present_s: float = -math.inf
     plan_m: Point | None = None
@@ -111,8 +111,8 @@ class Fusion:
         """Those who do not count yet."""
         self._ids = count(1)
         self._people: list[MergedPerson] = []
-        self._gates: dict[tuple[Key, Key], float] = {}
-        self._outdated: set[Key] = set()
+        self._gates: dict[tuple[TrackKey, TrackKey], float] = {}
+        self._outdated: set[TrackKey] = set()
         self._last_s = -math.inf
 
     def process(self, views: Sequence[Sequence[Sighting]], now_s: float) -> list[MergedPerson]:

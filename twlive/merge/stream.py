@@ -12,6 +12,7 @@ from twlive.sensor.frame import SIMULATED
 from twlive.stream import StatusMessage, Subscriber, TracksMessage
 from twlive.stream.messages import MERGED, ROOM_UNREADABLE, SENSOR_LOST, Origin, people
 from twlive.stream.outages import Outages, troubles
+from twlive.stream.reader import Fields
 from twlive.stream.relay import rounded
 from twlive.support.text import printable
 
@@ -22,7 +23,6 @@ FIRST_LINE_S = 1.5
 """By then each daemon that runs has sent its pose, so that the first line is of the whole room."""
 NO_POSE = "its config has no [room], so its people have no place. Set sensor_m and heading_deg."
 _PASSED_ON = SIMULATED, ROOM_UNREADABLE
-Fields = dict[str, object]
 
 
 class Merger:

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from twlive.denoise.network import Activation
 from twlive.paper import pictures, published
-from twlive.paper.pairs import PANELS, Case, Standing, Walking
+from twlive.paper.pairs import PANELS, Experiment, Standing, Walking
 from twlive.paper.plan import RunSize
 from twlive.paper.report import Results, markdown
 from twlive.paper.trials import network_for, timed_trial, trial
@@ -39,7 +39,7 @@ def reproduce(folder: Path, plan: RunSize) -> Results:
     check_output(tables_file, _TABLES)
 
     @cache
-    def scores(case: Case, split: str) -> Any:
+    def scores(case: Experiment, split: str) -> Any:
         return resumable(f"{case}, {split}", plan, partial(trial, plan, case, SPLITS[split]))
 
     results = Results()
@@ -78,14 +78,14 @@ def resumable(name: str, plan: RunSize, step: Callable[[], Any]) -> Any:
     return json.loads(text.item())
 
 
-def _cells(plan: RunSize) -> Iterator[tuple[str, Case, str, float, float]]:
+def _cells(plan: RunSize) -> Iterator[tuple[str, Experiment, str, float, float]]:
     """The published cells that `plan` runs: the table, case and metric, before and after."""
     frames = [Walking(frames=count) for count in published.FRAME_COUNTS]
     aspects = [Walking(aspect=aspect) for aspect in published.ASPECTS]
     shares = [Standing(training_percent=percent) for percent in published.TRAINING_PERCENTS]
-    columns: dict[str, Sequence[Case]]
+    columns: dict[str, Sequence[Experiment]]
     columns = {"table_2": frames, "table_3": frames, "table_4": aspects, "table_6": shares}
-    planned: list[Case] = [*aspects, *(Walking(frames=count) for count in plan.frame_counts)]
+    planned: list[Experiment] = [*aspects, *(Walking(frames=count) for count in plan.frame_counts)]
     planned += [Standing(training_percent=percent) for percent in plan.training_percents]
     for (table, metric), figures in published.FIGURES.items():
         for wall, (befores, afters) in figures.items():
@@ -94,7 +94,7 @@ def _cells(plan: RunSize) -> Iterator[tuple[str, Case, str, float, float]]:
                     yield table, case._replace(wall=wall), metric, before, after
 
 
-def _sweep(plan: RunSize) -> Iterator[tuple[Case, Autoencoder]]:
+def _sweep(plan: RunSize) -> Iterator[tuple[Experiment, Autoencoder]]:
     """Each mapping at each size and, at 500 nodes, in the paper's form with no dual variable."""
     for case, mapping in product((Walking(), Standing()), get_args(Activation)):
         network = replace(network_for(plan, case), mapping=mapping)
@@ -102,7 +102,7 @@ def _sweep(plan: RunSize) -> Iterator[tuple[Case, Autoencoder]]:
         yield case, replace(network, hidden=500, dual=False)
 
 
-def _before_and_after(plan: RunSize, mixed: Case, walls: list[str]) -> Any:
+def _before_and_after(plan: RunSize, mixed: Experiment, walls: list[str]) -> Any:
     """The first held-out image through each wall, corrected by the one model for all of them."""
     training = mixed.split(plan, held_out=True)[0]
     network = network_for(plan, mixed).fit(training.wall, training.clear)

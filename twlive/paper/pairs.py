@@ -110,7 +110,7 @@ class Standing(NamedTuple):
         return f"standing, {self.wall} wall, {self.training_percent} % training"
 
 
-Case = Walking | Standing
+Experiment = Walking | Standing
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from twlive.paper.pairs import Case, Standing, Walking
+from twlive.paper.pairs import Experiment, Standing, Walking
 from twlive.paper.plan import RunSize
 from twlive.training.autoencoder import Autoencoder
 from twlive.training.controls import Controls
@@ -22,11 +22,11 @@ _BESIDE_PIXELS = {Walking: 27, Standing: 5}
 """About 0.8 m."""
 
 
-def network_for(plan: RunSize, case: Case) -> Autoencoder:
+def network_for(plan: RunSize, case: Experiment) -> Autoencoder:
     return replace(_NETWORKS[type(case)], iterations=plan.iterations)
 
 
-def trial(plan: RunSize, case: Case, held_out: bool) -> dict[str, dict[str, float]]:
+def trial(plan: RunSize, case: Experiment, held_out: bool) -> dict[str, dict[str, float]]:
     """Each metric for every answer, and `checks` of what the paper did not test.
 
     The checks are the output's peak for an empty room (a person's is 1), and NMSE with no wall and
@@ -51,7 +51,7 @@ def trial(plan: RunSize, case: Case, held_out: bool) -> dict[str, dict[str, floa
     return scores
 
 
-def timed_trial(plan: RunSize, case: Case, network: Autoencoder) -> dict[str, Any]:
+def timed_trial(plan: RunSize, case: Experiment, network: Autoencoder) -> dict[str, Any]:
     """One point of a sweep. Inference is of one image, by the thin factors."""
     training, test = case.split(plan, held_out=False)
     start = time.perf_counter()

@@ -12,7 +12,7 @@ from twlive.calibration import file
 from twlive.calibration.file import SavedCalibration
 from twlive.calibration.stillness import MIN_FRAMES, Scan
 from twlive.calibration.walk.fit import WalkFit, fit_walk
-from twlive.calibration.walk.spot import Spot
+from twlive.calibration.walk.spot import StandingSpot
 from twlive.errors import UntimedError, UserError
 from twlive.files.base import TakeFile
 from twlive.pipeline import Setup
@@ -21,7 +21,7 @@ from twlive.sensor.frame import NO_TIME, Frame
 from twlive.sensor.mounting import Mounting
 from twlive.service.control.client import ask
 from twlive.service.control.feed import subscribe
-from twlive.service.progress import ABANDONED, Kind, Phase, Report
+from twlive.service.progress import ABANDONED, CalibrationKind, Phase, Report
 from twlive.sources.protocol import Outage
 from twlive.support.arrays import Complexes, Reals
 
@@ -35,7 +35,7 @@ _LONGEST_WALK_S = 180.0
 class Reporter:
     """Tells the daemon how one calibration is going. An error in its block is the refusal."""
 
-    def __init__(self, control: Path, kind: Kind) -> None:
+    def __init__(self, control: Path, kind: CalibrationKind) -> None:
         self._control, self._kind = control, kind
 
     def __enter__(self) -> Self:
@@ -89,7 +89,7 @@ def learn_from_walk(
     """The config's pose of the sensor, where it has one, helps to aim the array upward."""
     pose = setup.room.sensor if setup.room else SensorPose()
     trunk_m = 0.0 if pose.height_m is None else TRUNK_HEIGHT_M - pose.height_m
-    spot = Spot(*place_m, trunk_m, pose.tilt_deg)
+    spot = StandingSpot(*place_m, trunk_m, pose.tilt_deg)
     return fit_walk(setup.sensor, setup.calibration, setup.mounting, spot, tones, time_s)
 
 

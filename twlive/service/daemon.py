@@ -11,7 +11,6 @@ from twlive.config.settings import HISTORY_FILES, Config
 from twlive.config.state import claimed_folder
 from twlive.denoise.store import load_model
 from twlive.errors import UserError
-from twlive.room.history.keeper import Keeper
 from twlive.service.control import address
 from twlive.service.control.requests import Requests
 from twlive.service.control.server import ControlServer
@@ -55,6 +54,8 @@ def run_daemon(
         site = Installation(config, folder)
         processor = Processor(model, site)
         if config.history.days:
+            from twlive.room.history.keeper import Keeper  # SQLite takes over a megabyte.
+
             keeper = Keeper(folder / HISTORY_FILES[kind], config.history.days)
             processor.history = parts.enter_context(closing(keeper))
         if config.record:

@@ -123,7 +123,6 @@ class Loop:
     def _begin(self, setup: Setup) -> None:
         if pipeline := self._compile(lambda: self.processor.build(setup)):
             # A frame's matrices are so small that waking a second core costs more than it saves.
-            # Only now has numba loaded SciPy's BLAS, which needs the limit too.
             threadpool_limits(1)
             self.processor.adopt(pipeline)
 

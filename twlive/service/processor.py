@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import asdict, replace
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from twlive.config.drawing import revision
 from twlive.denoise.model import Model
@@ -12,7 +12,6 @@ from twlive.hooks import StageError
 from twlive.pipeline import Chain, Setup
 from twlive.ranging.faults import BACKGROUND_MISMATCH, ROOM_CHANGED, UNCALIBRATED
 from twlive.result import Result
-from twlive.room.history.keeper import Keeper
 from twlive.room.plan import Room
 from twlive.sensor.frame import Frame
 from twlive.service.control.feed import Feed
@@ -21,6 +20,9 @@ from twlive.service.progress import Report
 from twlive.sources.protocol import Outage
 from twlive.sources.site import Installation
 from twlive.stream.messages import ROOM_UNREADABLE
+
+if TYPE_CHECKING:
+    from twlive.room.history.keeper import Keeper
 
 _BAD_RUN = 3
 """This many bad frames in a row are an outage."""

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-Kind: TypeAlias = Literal["background", "reflector", "walk"]
+CalibrationKind: TypeAlias = Literal["background", "reflector", "walk"]
 Phase: TypeAlias = Literal["countdown", "measuring", "done", "refused"]
 
 OVERDUE_S = 30.0
@@ -19,7 +19,7 @@ ABANDONED = "`twlive calibrate` was stopped before it had finished, so nothing w
 
 
 class Report(BaseModel, frozen=True, defer_build=True, allow_inf_nan=False):
-    kind: Kind
+    kind: CalibrationKind
     phase: Phase
     remaining_s: float | None = Field(default=None, ge=0)
     """Of this phase, where that is known."""

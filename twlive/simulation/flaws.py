@@ -73,7 +73,7 @@ class Receiver:
         range_m = np.abs(fft.fftfreq(sensor.tones)) * sensor.unambiguous_range_m
         extra = (10 ** (flaws.near_noise_db / 10) - 1) / (1 + (range_m / flaws.near_noise_m) ** 8)
         self._noise_by_range = np.sqrt(1 + extra).astype(np.float32)
-        self._wobble = _complex_normal(self._flutter, (1 + sensor.tones,))
+        self._wobble = complex_normal(self._flutter, (1 + sensor.tones,))
         self._wobble_s = 0.0
 
     def flutter(self, static: Complexes, times_s: Reals) -> Complexes:
@@ -81,7 +81,7 @@ class Receiver:
         wobbles = np.empty((len(times_s), 1, len(self._wobble)), np.complex64)
         for frame, time_s in enumerate(times_s):
             kept = np.exp(-abs(time_s - self._wobble_s) / _FLUTTER_S)
-            fresh = _complex_normal(self._flutter, self._wobble.shape)
+            fresh = complex_normal(self._flutter, self._wobble.shape)
             self._wobble = kept * self._wobble + np.sqrt(1 - kept**2) * fresh
             self._wobble_s = time_s
             wobbles[frame] = self._wobble
@@ -101,20 +101,20 @@ class Receiver:
             signal *= np.exp(-2j * np.pi * self._tone_hz * delay_s)
         signal[:, self._dead] = 0
 
-        noise = _complex_normal(self._noise, signal.shape)
+        noise = complex_normal(self._noise, signal.shape)
         if flaws.near_noise_db:
             noise = fft.fft(fft.ifft(noise) * self._noise_by_range)
         if flaws.burst_tones:
             for frame in noise:
                 share = self._bursts.binomial(averaged, flaws.burst_share) / averaged
-                burst = _complex_normal(self._bursts, (len(frame), len(flaws.burst_tones)))
+                burst = complex_normal(self._bursts, (len(frame), len(flaws.burst_tones)))
                 frame[:, flaws.burst_tones] += 10 ** (flaws.burst_db / 20) * np.sqrt(share) * burst
         noise *= (self._deviation / np.sqrt(averaged)).astype(np.float32)
         signal += noise
         return signal
 
 
-def _complex_normal(rng: Generator, shape: tuple[int, ...]) -> Complexes:
+def complex_normal(rng: Generator, shape: tuple[int, ...]) -> Complexes:
     """Of unit power."""
     parts = rng.standard_normal((*shape, 2), np.float32)
     parts *= np.float32(np.sqrt(0.5))

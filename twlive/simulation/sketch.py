@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from twlive.simulation.bodies import Body, Person, Reflector, Scatterers
 from twlive.simulation.echoes import ECHO_M
+from twlive.simulation.flaws import complex_normal
 from twlive.simulation.motion import ease
 from twlive.simulation.multipath import (
     DenseMultipath,
@@ -91,12 +92,12 @@ class Sketch:
                 points_m, reflectivity = self._sample(body, np.array([-600.0]))
                 self._add_body(background, Scatterers(points_m, reflectivity * glints), blur)
         if rng.random() < 0.4:  # An echo rings inside a wall.
-            bins, ring = rng.integers(1, 6), self._complex_normal(()) * rng.uniform(0.03, 0.25)
+            bins, ring = rng.integers(1, 6), complex_normal(rng, ()) * rng.uniform(0.03, 0.25)
             for profiles in whole, background:
                 profiles[:, bins:] += ring * profiles[:, :-bins]
         static = self._add_room(whole, casters)
         self._add_noise(whole)
-        return whole, background[0] + static + self._complex_normal(static.shape) / 32**0.5
+        return whole, background[0] + static + complex_normal(rng, static.shape) / 32**0.5
 
     def _sample(self, body: Body, times_s: Reals) -> Scatterers:
         points_m, reflectivity = body.scatterers(times_s)
@@ -179,7 +180,7 @@ class Sketch:
         near_m, range_m = rng.uniform(0.1, 1.1, (3, 1)), self._radar.range_m
         near = 10 ** rng.uniform(1, 2.8, (3, 1)) * np.exp(-(((range_m - near_m) / 0.12) ** 2))
         dense = 10 ** ((self._radar.gain_db + rng.triangular(-10, 5, 45) - 2 * range_m) / 20)
-        rest = self._complex_normal((bins, elements)) * (near.sum(axis=0) + dense)[:, None]
+        rest = complex_normal(rng, (bins, elements)) * (near.sum(axis=0) + dense)[:, None]
         static = (rest + echoes.sum(axis=0)).astype("c8")
 
         flutter, memory_s = 10 ** (rng.uniform(-60, -33) / 20), log_uniform(rng, 0.02, 3)
@@ -188,7 +189,7 @@ class Sketch:
         gain += 10 ** (rng.uniform(-50, -28) / 20) * self._wobble(200.0, 1)
         if rng.random() < 0.1:  # The receiver's gain and timing jump now and then.
             jumps = np.cumsum(rng.random(frames) < np.diff(times_s, prepend=times_s[0]) / 8)
-            gain += log_uniform(rng, 0.003, 0.1) * self._complex_normal((frames, 1))[jumps]
+            gain += log_uniform(rng, 0.003, 0.1) * complex_normal(rng, (frames, 1))[jumps]
         if rng.random() < 0.15:  # The wall shakes, at a rate that the frames alias.
             shaking = np.sin(2 * np.pi * rng.uniform(15, 50) * times_s) * rng.uniform(0, 0.04)
             gain += 1j * np.outer(shaking, np.abs(range_m - near_m[0]) < 0.25)
@@ -211,20 +212,16 @@ class Sketch:
 
     def _wobble(self, memory_s: float, count: int) -> Complexes:
         """(frames, count) of unit power, which forget their past in `memory_s`."""
-        wobble = self._complex_normal((len(self._times_s), count))
+        wobble = complex_normal(self._rng, (len(self._times_s), count))
         for frame, kept in enumerate(np.exp(-np.diff(self._times_s) / memory_s).tolist(), 1):
             wobble[frame] = kept * wobble[frame - 1] + (1 - kept**2) ** 0.5 * wobble[frame]
         return wobble
-
-    def _complex_normal(self, shape: tuple[int, ...]) -> Complexes:
-        return np.asarray(self._rng.normal(0, 0.5**0.5, (*shape, 2)).view(complex)[..., 0], "c8")
 
 
 @cache
 def _noise() -> Complexes:
     """Drawing noise would take longer than all the rest, so takes use stretches of one draw."""
-    parts = np.random.default_rng(0).standard_normal(2 * _NOISE_SAMPLES, np.float32)
-    return (parts * np.float32(0.5**0.5)).view(np.complex64)
+    return complex_normal(np.random.default_rng(0), (_NOISE_SAMPLES,))
 
 
 def _pulse(band: float, taper: float) -> Reals:

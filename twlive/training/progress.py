@@ -4,8 +4,10 @@ import logging
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -18,6 +20,9 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 
+_AHEAD = 8
+"""The most results that each process makes before they are wanted."""
+
 
 def solver_log(label: str) -> Callable[[Iteration], None]:
     def show(step: Iteration) -> None:
@@ -29,12 +34,16 @@ def solver_log(label: str) -> Callable[[Iteration], None]:
     return show
 
 
-def on_all_cores(work: Callable[[T], R], jobs: Sequence[T], label: str) -> Iterator[R]:
+def on_all_cores(work: Callable[[T], R], jobs: Sequence[T], label: str) -> Generator[R]:
     """`work` of each job, in order, from one process per core."""
-    workers = min(os.cpu_count() or 1, len(jobs))
+    workers = min(len(os.sched_getaffinity(0)), len(jobs))
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    later = (pool.submit(work, job) for job in jobs)
     try:
-        yield from with_progress(pool.map(work, jobs), label, len(jobs))
+        begun = deque(islice(later, _AHEAD * workers))
+        for _ in with_progress(jobs, label, len(jobs)):
+            begun += islice(later, 1)
+            yield begun.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -14,14 +14,14 @@ from twlive.ranging.faults import MOTION_ONLY
 from twlive.support.progress import with_progress
 from twlive.training.examples import FramePair, Observation
 
-Files: TypeAlias = Sequence[tuple[Path, Path]]
+FilePairs: TypeAlias = Sequence[tuple[Path, Path]]
 
 _STRETCHES = 20
 _FRAMES_PER_POSE = 40
 """A still pose's frames are nearly alike, so more would only outweigh the other poses."""
 
 
-def read_examples(pairs: Files, poses: Files) -> tuple[Model, list[FramePair]]:
+def read_examples(pairs: FilePairs, poses: FilePairs) -> tuple[Model, list[FramePair]]:
     """A blank model that describes the stream, and the examples of (wall, clear) files."""
     if not (pairs or poses):
         raise UserError("there are no files. Give --pair WALL CLEAR or --pose WALL CLEAR.")

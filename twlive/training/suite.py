@@ -7,7 +7,7 @@ import numpy as np
 from twlive.training.examples import FramePair
 from twlive.training.synthetic import FAMILIES, FULL_WAVE, SPLITS, SimulatedSite, Split
 
-Kind: TypeAlias = Literal["single", "still", "walking"]
+CaseKind: TypeAlias = Literal["single", "still", "walking"]
 
 TWO_PEOPLE, THING, EMPTY = "two people", "person and thing", "empty room"
 RATE_HZ = 20.0
@@ -25,13 +25,13 @@ _EMPTY_FRAMES = 72
 class Case(NamedTuple):
     wall: str
     """A family of walls, `TWO_PEOPLE`, `THING` or `EMPTY`."""
-    kind: Kind
+    kind: CaseKind
 
     def __str__(self) -> str:
         return self.wall if self.kind == "single" or self.wall == EMPTY else ", ".join(self)
 
 
-KINDS: tuple[Kind, ...] = ("single", "still", "walking")
+KINDS: tuple[CaseKind, ...] = ("single", "still", "walking")
 CASES = (
     *(Case(wall, kind) for kind in KINDS for wall in (*FAMILIES, TWO_PEOPLE, THING)),
     Case(EMPTY, "still"),

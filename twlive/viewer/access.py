@@ -27,7 +27,7 @@ from twlive.errors import UserError
 log = logging.getLogger(__name__)
 
 RUNS_HOST = re.compile(r"twlive-[0-9a-f]{16}\.localhost")
-End: TypeAlias = tuple[str, int]
+TcpEnd: TypeAlias = tuple[str, int]
 """Of a TCP connection: an IPv4 address and a port."""
 
 _SECRET_BYTES = 32
@@ -63,7 +63,7 @@ class Access:
         keys = self.token, self.page_key
         return any(_same(offered, _sign(key.encode(), self.challenge)) for key in keys)
 
-    def redeem(self, offered: str, client: End, server: End) -> bool:
+    def redeem(self, offered: str, client: TcpEnd, server: TcpEnd) -> bool:
         """Another user who reads the ticket and is quicker than the browser gains nothing."""
         if self._ticket_is_spent or not _same(offered, self.ticket):
             return False
@@ -91,7 +91,7 @@ def _lasting_secret() -> bytes:
     return secret
 
 
-def _owners(client: End, server: End) -> set[int]:
+def _owners(client: TcpEnd, server: TcpEnd) -> set[int]:
     """Whose socket the client's is, by the kernel's tables. It is empty if they do not tell.
 
     An IPv6 socket can connect over IPv4 too. Its addresses then end in the IPv4 ones.

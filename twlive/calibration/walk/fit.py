@@ -7,7 +7,13 @@ import numpy as np
 
 from twlive.calibration.reflector import MAX_BOOST
 from twlive.calibration.state import Calibration
-from twlive.calibration.walk.spot import Spot, excess_range_m, find_stand, tilt_across, tilt_upward
+from twlive.calibration.walk.spot import (
+    StandingSpot,
+    excess_range_m,
+    find_stand,
+    tilt_across,
+    tilt_upward,
+)
 from twlive.calibration.walk.walker import Sightings, find_walker, noise_of
 from twlive.calibration.walk.wavefront import Aperture, fit_delays, fit_receivers, fit_transmitters
 from twlive.errors import UserError
@@ -68,7 +74,7 @@ def fit_walk(
     sensor: SensorDescription,
     calibration: Calibration,
     mounting: Mounting,
-    spot: Spot,
+    spot: StandingSpot,
     tones: Complexes,
     time_s: Reals,
 ) -> WalkFit:
@@ -158,7 +164,7 @@ class _Walk:
         )
         return _Board(delay_s, np.maximum(size, 1 / MAX_BOOST) * receivers * transmitters, turn_s)
 
-    def aimed(self, spot: Spot) -> _Board:
+    def aimed(self, spot: StandingSpot) -> _Board:
         """The fit to the whole walk, tilted so that the stand is on the spot."""
         stand = find_stand(spot, self._as_measured, self._time_s, self._range_m, self._drifting)
         walker = self.walker.with_stand(stand)

@@ -34,7 +34,7 @@ _HEIGHT_RIDGE = 0.01
 
 
 @dataclass(frozen=True)
-class Spot:
+class StandingSpot:
     """Where the walker stands first: to the right of the board's centre, and ahead on the level."""
 
     x_m: float
@@ -59,7 +59,7 @@ class Spot:
 
 
 def find_stand(
-    spot: Spot, echoes: Complexes, time_s: Reals, bin_m: Reals, drifting: Reals
+    spot: StandingSpot, echoes: Complexes, time_s: Reals, bin_m: Reals, drifting: Reals
 ) -> Sightings:
     """The first stretch in which someone keeps still at the spot's range.
 
@@ -97,7 +97,7 @@ def find_stand(
     return Sightings(frame, time_s[frame], bins, range_m, np.zeros(span))
 
 
-def _no_stand(spot: Spot, elsewhere_m: float | None) -> UserError:
+def _no_stand(spot: StandingSpot, elsewhere_m: float | None) -> UserError:
     if elsewhere_m:
         return UserError(
             f"someone stood {elsewhere_m:.1f} m from the sensor, but the spot is "
@@ -110,13 +110,13 @@ def _no_stand(spot: Spot, elsewhere_m: float | None) -> UserError:
     )
 
 
-def excess_range_m(spot: Spot, stand: Sightings) -> float:
+def excess_range_m(spot: StandingSpot, stand: Sightings) -> float:
     """What a thick wall adds to every range. It is shrunk to nothing where it is in doubt."""
     excess_m = float(stand.range_m[0]) - math.hypot(spot.range_m, _BODY_SPREAD_M)
     return excess_m - _RANGE_DOUBT_M**2 / excess_m if excess_m > _RANGE_DOUBT_M else 0.0
 
 
-def tilt_across(spot: Spot, aperture: Aperture, body: Complexes) -> float:
+def tilt_across(spot: StandingSpot, aperture: Aperture, body: Complexes) -> float:
     """What the array adds to every direction cosine in x, from the stand's corrected `body`.
 
     One range bin shows only where the body glints, so all range bins and heights vote.
@@ -130,7 +130,9 @@ def tilt_across(spot: Spot, aperture: Aperture, body: Complexes) -> float:
     return float(cosines[votes.sum(axis=(0, 1)).argmax()]) - spot.x_m / spot.range_m
 
 
-def tilt_upward(spot: Spot, aperture: Aperture, walker: Sightings, body: Complexes) -> float:
+def tilt_upward(
+    spot: StandingSpot, aperture: Aperture, walker: Sightings, body: Complexes
+) -> float:
     """The same in y. A trunk keeps its height, so it is seen at tilt + height / range."""
     upward = aperture.directions(body[:, body.shape[1] // 2])[:, 1]
     nearness = 1 / walker.range_m

@@ -21,8 +21,10 @@ def _option(summary: str) -> Any:
     )
 
 
-Pairs = Annotated[list[_Files] | None, _option("Two files whose frames match one to one.")]
-Poses = Annotated[list[_Files] | None, _option("One still pose, recorded twice at any lengths.")]
+PairOption = Annotated[list[_Files] | None, _option("Two files whose frames match one to one.")]
+PoseOption = Annotated[
+    list[_Files] | None, _option("One still pose, recorded twice at any lengths.")
+]
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.train import Pairs, Poses
+from twlive.cli.train import PairOption, PoseOption
 from twlive.errors import UserError
 from twlive.support.atomic import check_output, make_folder, replacing
 from twlive.support.extras import require
@@ -20,8 +20,8 @@ def command(
         list[str] | None,
         typer.Option(help="A model file, or shipped (the default) or paper. Repeat it to compare."),
     ] = None,
-    pair: Pairs = None,
-    pose: Poses = None,
+    pair: PairOption = None,
+    pose: PoseOption = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A folder for scores.json and sheet.png.")
     ] = Path("evaluation"),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twlive.cli.train import Pairs, Poses
+from twlive.cli.train import PairOption, PoseOption
 from twlive.errors import UserError
 from twlive.support.atomic import check_output
 from twlive.support.extras import require
@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    pair: Pairs = None,
-    pose: Poses = None,
+    pair: PairOption = None,
+    pose: PoseOption = None,
     start: Annotated[
         str, typer.Option(help="Whose correction to build on: shipped, none or a file.")
     ] = "shipped",

@@ -18,7 +18,6 @@ from twlive.denoise.model import Model
 from twlive.denoise.store import BUILT_IN, load_model
 from twlive.denoise.store import MAX_BYTES as MAX_MODEL_BYTES
 from twlive.errors import UserError, trying_to
-from twlive.room.history.report import look_back
 from twlive.service.control import wire
 from twlive.service.control.feed import Feed
 from twlive.service.loop import Loop
@@ -129,6 +128,8 @@ class Requests:
             )
         if not -(2**63) < since_ns < until_ns < min(since_ns + _LONGEST_LOOK_NS, 2**63):
             raise UserError("the daemon looks back on two days at a time. Use `twlive history`.")
+        from twlive.room.history.report import look_back
+
         path = self._processor.history.path
         return json.dumps(look_back(path, since_ns, until_ns, time_zone)).encode()
 

@@ -85,7 +85,7 @@ def rounds(recipe: DetectorRecipe) -> Iterator[list[tuple[str, list[Reel], Bools
     rng = np.random.default_rng(recipe.seed)
     kept = {name: deque[Reel](maxlen=lesson.kept) for name, lesson in recipe.lessons.items()}
     arrays = _ROUND * recipe.rounds
-    reels = drawn(((recipe.seed, n), each, recipe.scans) for n, each in enumerate(arrays))
+    reels = drawn([((recipe.seed, n), each, recipe.scans) for n, each in enumerate(arrays)])
     for count, (reel, breaths) in enumerate(reels):
         kept["array" if arrays[count] else "range"].append(jax.device_put(reel))
         kept["breathing"] += breaths

@@ -11,7 +11,7 @@ from jax import Array
 from twlive.people.network import Taps, Weights
 
 Layers = dict[str, Array]
-Pair = tuple[Array, Array]
+TwoArrays = tuple[Array, Array]
 _RUN = 16
 """Scans are taken in runs of so many, all at once, which keeps an accelerator busy."""
 _RARE = -4.0
@@ -77,7 +77,7 @@ def _running_mean(gates: Array, values: Array, is_first: Array) -> Array:
     """
 
     @jax.checkpoint
-    def step(before: Pair, scan: tuple[Array, Array, Array]) -> tuple[Pair, Pair]:
+    def step(before: TwoArrays, scan: tuple[Array, Array, Array]) -> tuple[TwoArrays, TwoArrays]:
         (mean, left), (gate, value, forgets) = before, scan
         taken = jax.nn.sigmoid(gate.astype(mean.dtype))
         kept = (1 - taken) * ~forgets[..., None, None, None]
