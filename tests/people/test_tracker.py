@@ -164,3 +164,10 @@ def test_a_weak_belief_in_something_still_is_a_suspicion_until_one_scan_is_stron
     assert (tracker.people, len(tracker.suspects)) == ([], 1)
     tracker.scan([resting(0.0, 2.0, person=0.9)], 120.0)
     assert (len(tracker.people), tracker.suspects) == (1, [])
+
+
+def test_a_walker_whose_one_strong_scan_came_early_is_found_once_the_rest_add_up():
+    """They come in, are seen well for a moment, and sit down where they are faint."""
+    beliefs = iter([0.69, 0.86, 0.76, 0.79, 0.57])
+    seen = run(lambda _: [walking(0.0, 3.6, next(beliefs))], until(2.5))
+    assert (seen[0.5], ids(seen)) == ({}, {1})

@@ -56,6 +56,7 @@ class TrackState:
     moved_s: float = NEVER
     postures: Sequence[float] = (0.0,) * len(POSTURES)
     log_odds: float = 0.0
+    was_strong: bool = False
     id: int = 0
     is_missed: bool = False
     """By the last scan."""
@@ -130,8 +131,9 @@ class Tracker:
         for index, seen in enumerate(found):
             if index not in pairs.values() and seen.person > FOUND and not self._excludes(seen):
                 self._initiate(seen, now_s)
-        for track in [each for each in self.tracks if not each.id and each.log_odds > CERTAIN / 2]:
-            if track.last.person > STRONG:
+        for track in [each for each in self.tracks if not each.id]:
+            track.was_strong |= track.last.person > STRONG
+            if track.was_strong and track.log_odds > CERTAIN / 2:
                 self._confirm(track, now_s)
 
     def _associate(self, places: Sequence[Place], spreads_m: list[float]) -> dict[TrackState, int]:
