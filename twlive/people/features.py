@@ -5,6 +5,7 @@ A change to this file, to `beams.py` or to `spectrum.py` needs new weights: `twl
 """
 
 import math
+from bisect import bisect
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ import numpy as np
 from twlive.people.beams import RANGE_M, Beams, centroid
 from twlive.people.history import SCAN_S, STEP_S, STEPS, SlowTime
 from twlive.people.spectrum import Spectrum
+from twlive.ranging.profiles import bin_energy, count_of
 from twlive.support.arrays import Bools, Complexes, Reals
 
-_SHARES = np.array([1, 0.75, 0.4, 0.06], np.complex64)[:, None, None]
-"""Of a scan's echoes, in four running means: the scan's own, and those over about 0.4, 1 and 8 s.
-The middle two differ by the band of breathing, and the last two by what is slower."""
+_KEPT = np.array([0, 0.25, 0.6, 0.94], np.complex64)[:, None, None]
+"""At each scan, of four running means of the echoes: the scan's own, and those over about 0.4, 1
+and 8 s. The middle two differ by the band of breathing, and the last two by what is slower."""
 _BAND_GAIN = 3.5
 """It brings the noise in those differences back to that of a step."""
 _NEWNESS_S = 10.0
@@ -30,10 +32,9 @@ class Features:
         self.beams, self._history = beams, history
         self._steps, self._seen, self._unwatched = 0, 0, 1.0
         self._means: dict[str, tuple[Any, float, int]] = {}
-        self._level = np.zeros_like(history.waves[0])
-        """The sum of the changes that were seen: the echoes, less any jump across a gap."""
-        self._smoothed = np.zeros((len(_SHARES), *self._level.shape), np.complex64)
-        self._change, self.spectrum = self._level.copy(), Spectrum(*self._level.shape)
+        self._lags = np.zeros_like(history.waves[: len(_KEPT)])
+        """The newest echoes less each running mean. A jump across a gap does not count."""
+        self._changes, self.spectrum = self._lags[:2].copy(), Spectrum(*self._lags.shape[1:])
         self.noise = 0.0
         """The power of a step's noise in one element. It is zero while there is no signal."""
         self.stir = 0.0
@@ -45,44 +46,42 @@ class Features:
         """Take in the steps that are complete, in twos. Returns whether `maps` has a new scan."""
         history, is_new = self._history, False
         while self._steps + 2 <= history.steps:
-            steps = np.arange(self._steps - 1, self._steps + 2) % STEPS
-            waves, is_seen = history.waves[steps], history.is_seen[steps[1:]]
-            self._steps += 2
-            self._unwatched += (float(not is_seen.any()) - self._unwatched) * SCAN_S / _NEWNESS_S
-            if is_seen.any():
-                self._take_in(waves, is_seen)
-                is_new = True
-            self.spectrum.add(self._change * is_seen.any())
+            step, self._steps = self._steps % STEPS, self._steps + 2
+            seen = count_of(is_seen := history.is_seen[step : step + 2])
+            self._unwatched += ((not seen) - self._unwatched) * SCAN_S / _NEWNESS_S
+            if seen:
+                self._seen, is_new = seen, True
+                self._take_in(history.waves, step, is_seen)
+            self.spectrum.add(self._change if seen else 0)
         return is_new and self.noise > 0
 
-    def _take_in(self, waves: Complexes, is_seen: Bools) -> None:
-        changes = self._changes = waves[1:] - waves[:-1]
+    def _take_in(self, waves: Complexes, step: int, is_seen: Bools) -> None:
+        changes, self._newest = self._changes, waves[step + 1]
+        np.subtract(waves[step], waves[step - 1], out=changes[0])
+        np.subtract(self._newest, waves[step], out=changes[1])
         changes[~is_seen] = 0
-        self._seen, smoothed = int(is_seen.sum()), self._smoothed
-        middle = self._level + changes[0] + 0.5 * changes[1]
-        self._level += changes[0] + changes[1]
-        toward = middle - smoothed
-        self._change, self._newest = toward[0], waves[2]
-        smoothed += _SHARES * toward
+        half = 0.5 * changes[1]  # The means move toward the middle of the two steps.
+        self._lags += changes[0] + half
+        self._change, self._lags = self._lags[0], _KEPT * self._lags + half
 
-        energy = np.vecdot(changes, changes).real.sum(axis=0) / (2 * self._seen * waves.shape[2])
-        self._energy, logs = energy, np.log(energy + 1e-30)
+        self._energy = np.add(*bin_energy(changes)) / (2 * self._seen * waves.shape[2])
+        logs = np.log(self._energy[self.beams.is_measured] + 1e-30)
         usual = self._mean("noise", logs, 30)
         # The noise of all range bins changes together with the number of frames in a step.
-        odd = np.sort((logs - usual)[self.beams.is_measured])
-        self.stir = float(np.abs(odd - odd[len(odd) // 2 :][:1]).max(initial=0))
+        odd = sorted((logs - usual).tolist()) or [0]
+        self.stir = max(odd[-1] - odd[len(odd) // 2], odd[len(odd) // 2] - odd[0])
+        by_bin = sorted(map(math.exp, usual.tolist()))
         # Range bins that a user's stage has blanked hold no noise.
-        by_bin = np.exp(usual[self.beams.is_measured])
-        by_bin = np.sort(by_bin[by_bin > max(1e-8 * by_bin.max(initial=0), 1e-28)])
-        self.noise = float(by_bin[len(by_bin) // 10]) if len(by_bin) else 0.0
+        by_bin = by_bin[bisect(by_bin, max(1e-8 * max(by_bin, default=0), 1e-28)) :]
+        self.noise = by_bin[len(by_bin) // 10] if by_bin else 0.0
 
     def maps(self, background: Complexes | None) -> Reals:
         """(azimuths, cells, features) of the last scan. A cell is two range bins."""
         beams, scale = self.beams, np.float32(self.noise**-0.5)
-        static = self._smoothed[2] + (self._newest - self._level)
+        static = self._newest - self._lags[2]
         # What is new in the room is judged against the background, or else against a slow mean.
         before = self._mean("room", static, 60) if background is None else background
-        bands = _BAND_GAIN * (self._smoothed[1:3] - self._smoothed[2:])
+        bands = _BAND_GAIN * (self._lags[2:] - self._lags[1:3])
         power = beams.power(np.stack([self._change, *bands, 2 * (static - before)]) * scale)
         quick = beams.power_by_transmitter(self._changes * (scale / math.sqrt(2 * self._seen)))
         quick, peaks = quick[:, :, 0] + quick[:, :, 1], power.max(axis=0).swapaxes(0, 1)

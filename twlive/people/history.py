@@ -9,7 +9,7 @@ STEP_S = 0.25
 SCAN_S = 2 * STEP_S
 """The detector scans the room after every second step."""
 STEPS = 200
-"""As many as a breathing rate is read from."""
+"""As many as a breathing rate is read from. It is even, so no scan straddles the ring's end."""
 _LONGEST_CHANGE_S = 2.5
 """A change over a longer time is a jump across a gap in the frames, and counts as not seen."""
 _BURST = 6.0

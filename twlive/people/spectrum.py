@@ -29,7 +29,7 @@ class Spectrum:
         nearer echoes leave unexplained. Then that line's rate and height, and the share of the
         band that the nearer echoes explain, and that the strongest echo does."""
 
-    def add(self, change: Complexes) -> None:
+    def add(self, change: Complexes | int) -> None:
         """(range bins, elements) from one scan to the next. It is zero where that was not seen."""
         self._changes[:, self._scans % _SCANS] = change
         self._scans += 1
