@@ -48,3 +48,15 @@ def test_saving_replaces_one_trial_in_the_file_and_on_the_page(tmp_path, monkeyp
     store.save("a.b", table)
     assert store.load() == {"a.other": other, "a.b": table}
     assert "-->\n||found, %|\n|---|---|\n|wood, thin|91.3±2.0|\n\nAfter\n" in page.read_text()
+
+
+def test_the_quick_forms_figures_are_kept_apart_and_reach_no_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "STORED", tmp_path)
+    monkeypatch.setattr(store, "PAGES", tmp_path)
+    (tmp_path / "quick").mkdir()
+    (page := tmp_path / "page.md").write_text("<!-- score: a.b -->\n")
+    whole, quick = ({("x", "y"): Figure(value, 0.0, "", "", 2)} for value in (1.0, 7.0))
+    store.save("a.b", whole)
+    store.save("a.b", quick, is_quick=True)
+    assert (store.load(), store.load(is_quick=True)) == ({"a.b": whole}, {"a.b": quick})
+    assert page.read_text().endswith("|x|1.0|\n")

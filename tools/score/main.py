@@ -52,17 +52,21 @@ def main(
     names: Annotated[list[str] | None, typer.Argument(help="Modules, or module.trial.")] = None,
     share: Annotated[float, typer.Option(help="Of each trial's takes.")] = QUICK_SHARE,
     seed: Annotated[int, typer.Option(help="Added to every seed, to tune on other takes.")] = 0,
-    save: Annotated[bool, typer.Option(help="Store the figures, and update the pages.")] = False,
+    save: Annotated[
+        bool, typer.Option(help="Store the figures. The pages show all but the quick.")
+    ] = False,
     jobs: Annotated[int, typer.Option(help="Trials at a time.")] = os.cpu_count() or 1,
 ) -> None:
     """The exit status is 1 if any figure is worse than the stored one, beyond its interval."""
-    chosen, stored, worse = trials(names or []), store.load(), 0
+    is_quick = share == QUICK_SHARE
+    chosen, stored, worse = trials(names or []), store.load(is_quick), 0
+    run = Run(share, seed, has_rivals=save and not is_quick)
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        tables = pool.map(partial(measure, run=Run(share, seed, has_rivals=save)), chosen)
+        tables = pool.map(partial(measure, run=run), chosen)
         for name, table in zip(chosen, tables, strict=True):
             worse += compare(name, table, stored[name])
             if save and table:
-                store.save(name, table)
+                store.save(name, table, is_quick)
     print(f"Figures that are worse beyond their interval: {worse}")
     raise typer.Exit(1 if worse else 0)
 

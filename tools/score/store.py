@@ -17,10 +17,15 @@ Table = dict[tuple[str, str], Figure]
 """By row and column."""
 
 
-def load() -> defaultdict[str, Table]:
+def _folder(is_quick: bool) -> Path:
+    """The quick form has figures of its own. Two takes tell little of how forty would score."""
+    return STORED / "quick" if is_quick else STORED
+
+
+def load(is_quick: bool = False) -> defaultdict[str, Table]:
     """By the trial's name, such as `chain.walkers`."""
     tables: defaultdict[str, Table] = defaultdict(dict)
-    for file in sorted(STORED.glob("*.csv")):
+    for file in sorted(_folder(is_quick).glob("*.csv")):
         _, *lines = csv.reader(file.read_text().splitlines())
         for trial, row, column, value, interval, unit, better, takes in lines:
             figure = Figure(float(value), float(interval), unit, cast(Better, better), int(takes))
@@ -28,17 +33,17 @@ def load() -> defaultdict[str, Table]:
     return tables
 
 
-def save(name: str, table: Table) -> None:
-    """Replace one trial's figures, in its module's file and on the pages."""
-    tables, module = load() | {name: table}, name.split(".")[0]
-    with (STORED / f"{module}.csv").open("w") as file:
+def save(name: str, table: Table, is_quick: bool = False) -> None:
+    """Replace one trial's figures in its module's file and, unless quick, on the pages."""
+    tables, module = load(is_quick) | {name: table}, name.split(".")[0]
+    with (_folder(is_quick) / f"{module}.csv").open("w") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(("trial", "row", "column", *Figure._fields))
         for own in (each for each in tables if each.startswith(f"{module}.")):
             for cell, figure in tables[own].items():
                 writer.writerow((own.split(".")[1], *cell, *figure))
     for page in PAGES.glob("*.md"):
-        page.write_text(with_tables(page.read_text(), tables))
+        page.write_text(with_tables(page.read_text(), load()))
 
 
 def with_tables(page: str, tables: dict[str, Table]) -> str:

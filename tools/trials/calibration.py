@@ -17,7 +17,7 @@ from twlive.calibration.state import Calibration
 from twlive.calibration.stillness import Scan
 from twlive.calibration.walk.spot import STAND_S
 from twlive.errors import UserError
-from twlive.pipeline import IMAGING, RANGING, Chain, Setup
+from twlive.pipeline import IMAGING, RANGING, Chain, Setup, follow
 from twlive.ranging.background import fit_background
 from twlive.ranging.faults import ROOM_CHANGED, SENSOR_MOVED, UNCALIBRATED
 from twlive.ranging.transform import RangeTransform
@@ -235,7 +235,7 @@ def flagged_at_s(take: Take, setup: Setup) -> tuple[float, float]:
     share of energy in one plane wave."""
     chain, first_s, shares = Chain(setup, stages=(*RANGING, CoherenceWatch)), np.inf, []
     searched = chain.transform.between(*SEARCHED_M)
-    for record in map(chain.run, take.frames()):
+    for _, record in follow(take.frames(), Chain, chain):  # It drops a wild frame.
         profiles = record.profiles
         if UNCALIBRATED in record.flags:
             first_s = min(first_s, profiles.mono_ns / 1e9)
