@@ -42,8 +42,9 @@ def save(name: str, table: Table, is_quick: bool = False) -> None:
         for own in (each for each in tables if each.startswith(f"{module}.")):
             for cell, figure in tables[own].items():
                 writer.writerow((own.split(".")[1], *cell, *figure))
-    for page in PAGES.glob("*.md"):
-        page.write_text(with_tables(page.read_text(), load()))
+    if not is_quick:
+        for page in PAGES.glob("*.md"):
+            page.write_text(with_tables(page.read_text(), tables))
 
 
 def with_tables(page: str, tables: dict[str, Table]) -> str:

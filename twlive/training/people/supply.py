@@ -21,11 +21,12 @@ def drawn(orders: Sequence[Order]) -> Iterator[tuple[Reel, list[Reel]]]:
         closing(on_all_cores(partial(_draw, folder), orders, "Simulating")) as paths,
     ):
         for path in paths:
-            yield pickle.loads(path.read_bytes())
-            path.unlink()
+            with path.open("rb") as file:
+                path.unlink()
+                yield pickle.load(file)
 
 
 def _draw(folder: str, order: Order) -> Path:
-    path = Path(folder, str(order))
-    path.write_bytes(pickle.dumps(reel(*order), pickle.HIGHEST_PROTOCOL))
+    with (path := Path(folder, str(order))).open("wb") as file:
+        pickle.dump(reel(*order), file, pickle.HIGHEST_PROTOCOL)
     return path
